@@ -1,0 +1,8 @@
+"""Fast exponential smoothing: parameter sweeps, bulk forecasts and automatic ETS.
+
+Names load on first use, so that `fastes --help` does not wait for pandas and numba. `__init__.pyi` lists them.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+from .files.reading import read as read
