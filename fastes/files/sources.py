@@ -1,0 +1,153 @@
+"""Open a text file, a workbook or a Parquet file as sheets of cells, before anything is known about their meaning.
+
+Rows and columns are labelled by position, from 0. A cell is a string, or what a workbook or Parquet file stores.
+"""
+
+import csv
+import gzip
+import importlib
+import io
+import os
+import sys
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import groupby, islice
+from pathlib import Path
+from types import ModuleType
+from typing import Any, BinaryIO
+
+import numpy as np
+import pandas as pd
+
+HEAD = 200  # Rows that decide the layout: many more than any title block.
+GZIP, PARQUET, XLSX, XLS = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+FilePath = str | os.PathLike[str]
+
+
+@dataclass
+class Sheet:
+    """The first rows of a table, and the means to fetch the rest."""
+
+    head: pd.DataFrame
+    rows: Callable[..., pd.DataFrame]  # (first row, column types worth trying, options for read_csv) -> cells
+    delimiter: str | None = None
+
+
+def extra(module: str, name: str) -> ModuleType:
+    """Import an optional library, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ValueError(f'This kind of file needs {module}. Install it with: pip install "fastes[{name}]"') from error
+
+
+def as_text(cell: Any) -> str:
+    """A cell as a spreadsheet shows it: the id 7 is "7", although workbooks store it as 7.0."""
+    if isinstance(cell, str):
+        return cell
+    if pd.api.types.is_scalar(cell) and pd.isna(cell):
+        return ""
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def open_sheets(path: FilePath, encoding: str = "utf-8") -> Mapping[str, Callable[[], Sheet]]:
+    """A loader for each sheet, by name. Only workbooks have several. The content tells the format; "-" is stdin."""
+    source: Path | bytes = Path(path).expanduser()
+    with _explained(path, encoding):
+        if path == "-":
+            source = sys.stdin.buffer.read()
+        elif isinstance(source, Path) and not source.is_file():
+            source = source.read_bytes()  # A pipe can be read only once.
+        with _open(source) as stream:
+            start = stream.read(4)
+        if start.startswith(GZIP):
+            with _open(source) as stream:
+                source = gzip.decompress(stream.read())
+    if start in (XLSX, XLS):
+        return _workbook(source, path)
+    return {"": lambda: _parquet(source, path) if start == PARQUET else _delimited(source, path, encoding)}
+
+
+def _open(source: Path | bytes) -> BinaryIO:
+    return source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
+
+
+@contextmanager
+def _explained(path: FilePath, encoding: str = "", errors: tuple[type[Exception], ...] = ()) -> Iterator[None]:
+    try:
+        yield
+    except (UnicodeError, LookupError) as error:
+        raise ValueError(
+            f"{path} cannot be read as {encoding} text. Save it as UTF-8, or name its encoding with encoding= "
+            "(--encoding), such as cp1252 or utf-16."
+        ) from error
+    except (OSError, EOFError, zlib.error, csv.Error, pd.errors.ParserError, *errors) as error:
+        reason = getattr(error, "strerror", None) or str(error).strip()
+        raise ValueError(f"{path} cannot be read: {reason}. Check the name, and that the file is whole.") from error
+
+
+def _workbook(source: Path | bytes, path: FilePath) -> dict[str, Callable[[], Sheet]]:
+    calamine = extra("python_calamine", "excel")
+    with _explained(path, errors=(calamine.CalamineError,)), _open(source) as stream:
+        book = pd.ExcelFile(stream, engine="calamine").book
+
+    def load(name: str) -> Sheet:
+        with _explained(path, errors=(calamine.CalamineError,)):
+            cells = pd.DataFrame(book.get_sheet_by_name(name).to_python(skip_empty_area=False), dtype=object)
+        return Sheet(cells[:HEAD], lambda first, *_, **__: cells[first:])
+
+    names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
+    return {name: lambda name=name: load(name) for name in names}  # type: ignore[misc]
+
+
+def _parquet(source: Path | bytes, path: FilePath) -> Sheet:
+    arrow = extra("pyarrow", "arrow")
+    with _explained(path, errors=(arrow.ArrowException,)), _open(source) as stream:
+        table = pd.read_parquet(stream)
+    table = table.reset_index(drop=table.index.names == [None] and table.index.dtype.kind == "i")
+    head = pd.DataFrame([list(table.columns), *table[:HEAD].to_numpy(object)], dtype=object)
+    table.index, table.columns = pd.RangeIndex(1, len(table) + 1), head.columns
+    return Sheet(head, lambda first, *_, **__: table.loc[first:])
+
+
+def _delimited(source: Path | bytes, path: FilePath, encoding: str) -> Sheet:
+    codec = "utf-8-sig" if encoding.lower() in ("utf-8", "utf8") else encoding
+
+    def records(delimiter: str, limit: int | None) -> Iterator[list[str]]:
+        with _explained(path, encoding), io.TextIOWrapper(_open(source), codec, newline="") as text:
+            yield from islice(csv.reader(text, delimiter=delimiter, skipinitialspace=padded), limit)
+
+    def evenness(delimiter: str) -> int:
+        """The longest run of rows that split into the same number of cells."""
+        widths = groupby(filter(None, map(len, records(delimiter, HEAD))))
+        return max((len(list(run)) for width, run in widths if width > 1), default=0)
+
+    def parse(first: int, width: int, **options: Any) -> pd.DataFrame:
+        cells = pd.read_csv(
+            source if isinstance(source, Path) else io.BytesIO(source),
+            **dict(sep=delimiter, encoding=encoding, compression=None, header=None, names=np.arange(width)),
+            **dict(skiprows=first, skipinitialspace=padded, skip_blank_lines=False, keep_default_na=False, **options),
+        )
+        return cells.set_axis(pd.RangeIndex(first, first + len(cells)))
+
+    def rows(first: int, types: dict[int, Any] | None = None, **options: Any) -> pd.DataFrame:
+        if len(head) < HEAD:
+            return head[first:]
+        with _explained(path, encoding):
+            if types:
+                try:
+                    return parse(first, head.shape[1], dtype=types, **options)
+                except ValueError:
+                    pass  # Something further down, such as a footnote, is not a plain number.
+            return parse(first, max(map(len, records(delimiter, None))), dtype=object)
+
+    # Spaces after a delimiter are kept, unless they stand before a quote.
+    padded = False
+    padded = any(cell.startswith(' "') for row in records(max("\t;|,", key=evenness), HEAD) for cell in row[1:])
+    # The comma loses ties, because it is also a decimal mark.
+    delimiter = best if evenness(best := max("\t;|,", key=evenness)) else ","
+    head = pd.DataFrame(list(records(delimiter, HEAD)), dtype=object)
+    return Sheet(head, rows, delimiter)
