@@ -1,0 +1,151 @@
+"""The panel that every verb works on: one array of values, offsets into it, and a calendar for each series."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypedDict
+
+import numpy as np
+import pandas as pd
+
+from fastes.arrays import Floats, Ints, offsets_of, owners, ranges
+from fastes.checks import check_choice, check_size, whole_number
+from fastes.data.calendar import Calendar, infer_calendar
+from fastes.data.failures import Failures
+from fastes.data.rows import Names, Rows, as_rows
+from fastes.data.times import as_text
+from fastes.kernels.layout import copy_runs, find_first, gather
+
+
+class DataOptions(TypedDict, total=False):
+    """The keywords that every verb takes for its data."""
+
+    id_col: Hashable | list[Hashable]
+    time_col: Hashable
+    target_col: Hashable
+    gaps: str | None
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Series `i` is `values[offsets[i]:offsets[i + 1]]`, one value to each step of its calendar.
+
+    A series starts with an observed value, and NaN marks those missing later. One that could not be read is empty.
+    """
+
+    values: Floats
+    offsets: Ints
+    calendar: Calendar
+    ids: pd.DataFrame | None  # One row per series; None for a single series.
+    names: Names
+    failures: Failures
+    absent: Ints  # The rows that each series lacked.
+    gaps: str | None
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> Ints:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def periods(self, period: int | None) -> Ints:
+        """Each series' seasonal period: the one given, else its calendar's, which is 0 if there are no dates."""
+        return self.calendar.periods() if period is None else np.full(len(self), whole_number("period", period))
+
+    def slice(self, first: int, last: int) -> tuple[Floats, Ints]:
+        """The values and offsets of a run of series."""
+        offsets = self.offsets[first : last + 1]
+        return self.values[offsets[0] : offsets[-1]], offsets - offsets[0]
+
+    def window(self, firsts: Ints, counts: Ints) -> "Panel":
+        """The same series, cut to `counts` steps from step `firsts`, less any missing values at the start."""
+        starts = self.offsets[:-1] + firsts
+        skipped = find_first(self.values, starts, starts + counts, np.inf, -np.inf)
+        values, offsets = gather(self.values, starts + skipped, counts - skipped), offsets_of(counts - skipped)
+        calendar = self.calendar.shifted(firsts + skipped)
+        return replace(self, values=values, offsets=offsets, calendar=calendar, failures=self.failures.copy())
+
+    def first_not_positive(self) -> Ints:
+        """The step of each series' first zero or negative value; its length if it has none."""
+        return find_first(self.values, self.offsets[:-1], self.offsets[1:], 0, np.inf)
+
+    def require_positive(self, need: str, advice: str, suspects: Any = True) -> None:
+        """Fail the series that have a zero or a negative value, which `need` cannot take."""
+        steps = self.first_not_positive()
+        if len(series := self.failures.among((steps < self.lengths) & suspects)):
+            message = f"is {{value}} at {{date}}, but {need} needs positive values. {advice}"
+            value = self.values[self.offsets[series] + steps[series]]
+            self.failures.add(series, message, value=value, date=self.date_text(series, steps[series]))
+
+    def date_text(self, series: Ints, steps: Ints) -> list[str]:
+        return as_text(self.calendar[series].dates(steps, np.ones_like(steps)))
+
+    def labelled(self, columns: Mapping[Any, Any], series: Ints | None = None) -> pd.DataFrame:
+        """A table of the ids, then `columns`. It has a row per series, or a row for each entry of `series`."""
+        return labelled(self.ids, columns, series)
+
+    def dated(self, columns: Mapping[Any, Any], firsts: Ints | None = None, counts: Ints | None = None) -> pd.DataFrame:
+        """A long table of ids, dates and `columns`: `counts` rows from step `firsts`; by default, the history."""
+        counts = self.lengths if counts is None else counts
+        dates = self.calendar.dates(np.zeros_like(counts) if firsts is None else firsts, counts)
+        _check_free([self.names.time], columns)
+        return self.labelled({self.names.time: dates, **columns}, None if self.ids is None else owners(counts))
+
+
+def labelled(ids: pd.DataFrame | None, columns: Mapping[Any, Any], series: Ints | None = None) -> pd.DataFrame:
+    labels = {}
+    for name, column in () if ids is None else ids.items():
+        cells = column.array.copy() if series is None else column.array.take(series)
+        labels[name] = pd.Series(cells, dtype=column.dtype, copy=False)
+    _check_free(labels, columns)
+    return pd.DataFrame({**labels, **columns}, copy=False)
+
+
+def _check_free(names: Any, columns: Mapping[Any, Any]) -> None:
+    if taken := [name for name in names if name in columns]:
+        raise ValueError(f"The result has a column {taken[0]!r} of its own. Rename that column of the data.")
+
+
+def as_panel(
+    data: Any,
+    id_col: Hashable | list[Hashable] = "unique_id",
+    time_col: Hashable = "ds",
+    target_col: Hashable = "y",
+    gaps: str | None = None,
+) -> Panel:
+    """Read any accepted input. Bad series are noted in `failures`, which the verb reports when it has added its own."""
+    if isinstance(data, Panel):
+        return replace(data, failures=data.failures.copy())
+    check_choice("gaps", gaps, (None, "zero", "missing"))
+    rows = as_rows(data, Names(id_col, time_col, target_col))
+    calendar, spans = infer_calendar(rows, gaps)
+    failures, counts = rows.failures, rows.ends - rows.starts
+
+    leading = find_first(rows.values, rows.starts, rows.ends, np.inf, -np.inf)
+    failures.add(failures.among(leading == counts), "has no values. Drop it, or check the value column.")
+    if gaps == "zero" and failures.ok.any():
+        lasts = rows.ends[failures.ok] - 1
+        table_end = rows.times.take(np.full(len(counts), lasts[rows.times.utc[lasts].argmax()]))
+        spans = np.where(failures.ok, calendar.steps(np.arange(len(counts)), table_end) + 1, spans)
+    absent = np.where(failures.ok, spans - counts, 0)
+
+    skipped = np.where(failures.ok, leading, spans)
+    if len(gapped := np.flatnonzero((absent > 0) & (leading > 0))):
+        skipped[gapped] = calendar.steps(gapped, rows.times.take((rows.starts + leading)[gapped]))
+    offsets = offsets_of(spans - skipped)
+    check_size("The data, with its absent rows,", offsets[-1], "Use fastes.aggregate to make the step longer.")
+    values = np.full(offsets[-1], 0.0 if gaps == "zero" else np.nan) if absent.any() else np.empty(offsets[-1])
+    calendar = calendar.shifted(skipped)
+    _place(rows, calendar, leading, absent, offsets, values)
+    return Panel(values, offsets, calendar, rows.ids, rows.names, failures, absent, gaps)
+
+
+def _place(rows: Rows, calendar: Calendar, leading: Ints, absent: Ints, offsets: Ints, values: Floats) -> None:
+    """Copy each observation to its step: complete series as blocks, the others row by row."""
+    starts = rows.starts + leading
+    counts = np.where(rows.failures.ok, rows.ends - starts, 0)
+    copy_runs(rows.values, starts, np.where(absent > 0, 0, counts), offsets, target=values)
+    if absent.any():
+        counts = np.where(absent > 0, counts, 0)
+        series, scattered = owners(counts), ranges(starts, counts)
+        values[offsets[series] + calendar.steps(series, rows.times.take(scattered))] = rows.values[scattered]

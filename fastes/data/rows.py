@@ -1,0 +1,206 @@
+"""Turn any accepted input into `Rows`: a long table, grouped by series and sorted by time, with no calendar yet."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_bool_dtype, is_integer_dtype, is_numeric_dtype
+
+from fastes.arrays import Floats, Ints, Mask, offsets_of
+from fastes.data.failures import Failures
+from fastes.data.times import Times, as_times, is_dated
+from fastes.kernels.layout import counting_sort, find_first, least_rise
+
+
+class Names(NamedTuple):
+    """The caller's column names. `id` may be a list of them."""
+
+    id: Any = "unique_id"
+    time: Hashable = "ds"
+    target: Hashable = "y"
+
+
+@dataclass
+class Rows:
+    """Series `i` is `values[starts[i]:ends[i]]`. Series are numbered in the order of their ids, not of their rows."""
+
+    names: Names
+    ids: pd.DataFrame | None  # One row per series; None for a single series.
+    starts: Ints
+    ends: Ints
+    times: Times
+    values: Floats
+    failures: Failures
+    repeats: Mask  # The series that have a date twice.
+    source: Ints | None  # Each row's place in a long input; None if no row has moved.
+
+    def source_rows(self, rows: Ints) -> Ints:
+        return rows if self.source is None else self.source[rows]
+
+    def first_flagged(self, flags: Mask) -> tuple[Ints, Ints]:
+        """The series that have a flagged row, and the first such row of each."""
+        rows = np.flatnonzero(flags)
+        first = np.append(rows, len(flags))[np.searchsorted(rows, self.starts)]
+        series = np.flatnonzero(first < self.ends)
+        return series, first[series]
+
+
+def as_table(data: Any) -> Any:
+    """A pandas object for a Polars or Arrow one; anything else as it is."""
+    data = data.collect() if hasattr(data, "collect_schema") and hasattr(data, "sink_csv") else data
+    return data.to_pandas() if hasattr(type(data), "to_pandas") else data
+
+
+def as_rows(data: Any, names: Names) -> Rows:
+    """Values that are text or infinite, and rows with no date or id, fail their series."""
+    data = as_table(data)
+    if isinstance(data, pd.Series) and data.index.nlevels > 1:
+        data = data.rename(names.target).reset_index()
+        names = Names(list(data.columns[:-2]), data.columns[-2], names.target)
+    if isinstance(data, pd.DataFrame):
+        names, ids, starts, ends, codes, time, target = _split_table(data, names)
+    else:
+        time, target = _split_series(data)
+        ids, starts, ends, codes = None, np.array([0]), np.array([len(target)]), None
+    if not len(target):
+        raise ValueError("The data is empty: there is nothing to work on.")
+    times, (values, text) = as_times(time, names.time), _as_floats(target)
+    if len(times.utc) < len(values):
+        times = times.tile(len(starts))
+
+    order, signs = None, np.empty(len(starts), np.int64)
+    if codes is not None:
+        order = _sorted_by(codes, np.arange(len(codes)))
+    least_rise(times.utc if order is None else times.utc[order], starts, ends, signs=signs)
+    if signs.min() < 0:
+        if codes is None:
+            by_place = np.argsort(starts)
+            codes = np.repeat(by_place, (ends - starts)[by_place])
+        order = _sorted_by(codes, _sorted_by(pd.factorize(times.utc, sort=True)[0], np.arange(len(codes))))
+        starts, ends = np.cumsum(ends - starts) - (ends - starts), np.cumsum(ends - starts)
+    if order is not None:
+        times, values = times.take(order), values[order]
+        least_rise(times.utc, starts, ends, signs=signs)
+
+    rows = Rows(names, ids, starts, ends, times, values, Failures(ids), signs == 0, order)
+    _check_cells(rows, target, text)
+    return rows
+
+
+def _split_series(data: Any) -> tuple[Any, Any]:
+    if isinstance(data, pd.Series):
+        return data.index, data
+    target = np.ma.filled(data.astype(float), np.nan) if np.ma.isMaskedArray(data) else np.asarray(data)
+    if target.ndim != 1:
+        raise ValueError(
+            f"Expected a list, a one-dimensional array, a Series or a table, not a {type(data).__name__} of shape "
+            f"{target.shape}. Put several series in a table; open a file with fastes.read."
+        )
+    return np.arange(len(target)), target
+
+
+def _split_table(table: pd.DataFrame, names: Names) -> tuple[Names, Any, Ints, Ints, Ints | None, Any, Any]:
+    """The names in use; the ids; each series' rows; each row's series, if they are mixed; the times; the values."""
+    if table.columns.has_duplicates:
+        raise ValueError(f"The column {table.columns[table.columns.duplicated()][0]!r} appears twice. Rename one.")
+    keys = list(names.id) if isinstance(names.id, list | tuple) else [names.id]
+    if indexed := [name for name in table.index.names if name in [*keys, names.time] and name not in table]:
+        table = table.reset_index(indexed) if indexed != [names.time] or table.index.nlevels > 1 else table
+    has_ids = all(key in table for key in keys)
+    time = table[names.time] if names.time in table else None
+    if time is None and (is_dated(table.index) or table.index.name == names.time):
+        time = table.index
+    is_long = names.target in table and (has_ids or names.time in table or table.shape[1] == 1)
+    if is_long and (has_ids or names.id == Names().id):
+        if time is None and table.shape[1] == 1:
+            time = table.index
+        if time is not None and has_ids and len(table):
+            return names, *_group(table[keys]), time, table[names.target]
+        if time is not None:
+            return names, None, np.array([0]), np.array([len(table)]), None, time, table[names.target]
+    elif not has_ids and names.target == Names().target:
+        if time is None and len(dated := [name for name in table if is_dated(table[name])]) == 1:
+            time = table[dated[0]]
+        elif time is None and table.index.name is not None and is_integer_dtype(table.index):
+            time = table.index
+        if time is not None and len(keys) == 1:
+            wide = table.drop(columns=time.name) if isinstance(time, pd.Series) else table
+            if _is_wide(wide, time):
+                ends = np.arange(1, wide.shape[1] + 1) * len(wide)
+                ids = pd.DataFrame({keys[0]: wide.columns.to_flat_index()})
+                names = names if time.name is None else names._replace(time=time.name)
+                return names, ids, ends - len(wide), ends, None, time, wide.to_numpy().ravel("F")
+    missing = [name for name in (*keys, names.time, names.target) if name not in table]
+    raise ValueError(
+        f"The table has no column {' or '.join(map(repr, missing))}; it has {list(table.columns[:12])}. Name its "
+        "columns with id_col=, time_col= and target_col=, or pass a wide table with a date index."
+    )
+
+
+def _is_wide(table: pd.DataFrame, time: Any) -> bool:
+    """A long table under other column names betrays itself by repeated dates, or by a column of nothing but text."""
+    if isinstance(time, pd.Series) and not time.is_unique:
+        return False
+    others = table.select_dtypes(exclude=["number", "bool"])
+    return not any(np.isnan(_as_floats(column)[0]).all() and column.notna().any() for _, column in others.items())
+
+
+def _group(keys: pd.DataFrame) -> tuple[pd.DataFrame, Ints, Ints, Ints | None]:
+    """Ids are hashed once for each run of equal ones, so a table that is already grouped costs one comparison a row."""
+    changes = np.zeros(len(keys), bool)
+    changes[0] = True
+    for _, column in keys.items():
+        differs = column.array[1:] != column.array[:-1]
+        changes[1:] |= differs if isinstance(differs, np.ndarray) else differs.to_numpy(bool, na_value=True)
+    heads = np.flatnonzero(changes)
+    runs = keys if len(heads) == len(keys) else keys.take(heads)
+    if keys.shape[1] == 1:
+        codes = pd.factorize(runs.iloc[:, 0], sort=True, use_na_sentinel=False)[0]
+    else:
+        codes = runs.groupby(list(keys), dropna=False, observed=True).ngroup().to_numpy()
+    lengths, a_run = np.diff(heads, append=len(keys)), np.empty(codes.max() + 1, np.int64)
+    a_run[codes] = np.arange(len(codes))
+    ids = runs.take(a_run).reset_index(drop=True)
+    if len(ids) == len(heads):
+        return ids, heads[a_run], (heads + lengths)[a_run], None
+    codes = np.repeat(codes, lengths)
+    offsets = offsets_of(np.bincount(codes))
+    return ids, offsets[:-1], offsets[1:], codes
+
+
+def _sorted_by(keys: Ints, rows: Ints) -> Ints:
+    order = np.empty_like(rows)
+    counting_sort(rows, keys, slots=offsets_of(np.bincount(keys)), order=order)
+    return order
+
+
+def _as_floats(target: Any) -> tuple[Floats, Mask | None]:
+    """The values, and which cells held something that is no number."""
+    if target.dtype.kind in "mMc":
+        raise ValueError(f"The values must be real numbers, not {target.dtype}. Check target_col.")
+    if isinstance(target.dtype, np.dtype) and target.dtype.kind in "fiub":
+        return np.asarray(target, float), None
+    if is_numeric_dtype(target.dtype) or is_bool_dtype(target.dtype):
+        return target.to_numpy(float, na_value=np.nan), None
+    cells = pd.Series(np.asarray(target, object), dtype=object)
+    values = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
+    return values, np.isnan(values) & cells.notna().to_numpy() & (cells.astype(str) != "nan").to_numpy()
+
+
+def _check_cells(rows: Rows, target: Any, text: Mask | None) -> None:
+    failures, times = rows.failures, rows.times
+    if rows.ids is not None:
+        failures.add(failures.among(rows.ids.isna().to_numpy().any(axis=1)), "has no id. Give its rows one.")
+    if times.unknown is not None:
+        series, _ = rows.first_flagged(times.unknown)
+        failures.add(series, "has a row whose date is missing or unreadable. Correct or drop that row.")
+    if text is not None:
+        series, first = rows.first_flagged(text if rows.source is None else text[rows.source])
+        message = "has the text {cell!r} at {date}. Replace it with a number, or with NaN if the value is missing."
+        failures.add(series, message, cell=np.asarray(target, object)[rows.source_rows(first)], date=times.text(first))
+    first = rows.starts + find_first(rows.values, rows.starts, rows.ends, -np.inf, np.inf)
+    if len(series := failures.among(first < rows.ends)):
+        message = "is {value} at {date}. Replace it with a number, or with NaN if the value is missing."
+        failures.add(series, message, value=rows.values[first[series]], date=times.text(first[series]))

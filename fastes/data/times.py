@@ -1,0 +1,113 @@
+"""A time column as plain integers, and back again in the caller's own type and time zone."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from fastes.arrays import Ints, Mask
+
+TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+@dataclass(frozen=True)
+class TimeType:
+    """Integers have no unit. `period` is the frequency of a column of pandas Periods."""
+
+    unit: str | None = None
+    zone: Any = None
+    period: Any = None
+
+    @property
+    def day(self) -> int:
+        return 86_400 * TICKS_PER_SECOND[self.unit] if self.unit else 1
+
+    def restore(self, ticks: Ints, on_wall: Mask | None = None) -> Any:
+        """Ticks are UTC, except where `on_wall` says that they are the local clock's reading."""
+        if self.unit is None:
+            return ticks
+        dates = ticks.view(f"M8[{self.unit}]")
+        if self.period is not None:
+            return pd.DatetimeIndex(dates).to_period(self.period).array
+        if self.zone is None:
+            return dates
+        if on_wall is not None and on_wall.any():
+            local = pd.DatetimeIndex(dates[on_wall])
+            local = local.tz_localize(self.zone, ambiguous=np.ones(len(local), bool), nonexistent="shift_forward")
+            dates[on_wall] = local.tz_convert(None)
+        return pd.DatetimeIndex(dates).tz_localize("UTC").tz_convert(self.zone).array
+
+
+@dataclass(frozen=True)
+class Times:
+    """Each row's time in UTC and on the local clock: one and the same array unless there is a time zone."""
+
+    type: TimeType
+    utc: Ints
+    wall: Ints
+    unknown: Mask | None = None  # Rows with no readable time, if there are any.
+    freq: Any = None  # The step, where an index declares it.
+
+    def take(self, rows: Ints) -> "Times":
+        utc = self.utc[rows]
+        wall = utc if self.wall is self.utc else self.wall[rows]
+        return replace(self, utc=utc, wall=wall, unknown=None if self.unknown is None else self.unknown[rows])
+
+    def tile(self, count: int) -> "Times":
+        return self.take(np.tile(np.arange(len(self.utc)), count))
+
+    def text(self, rows: Ints) -> list[str]:
+        return as_text(self.type.restore(self.utc[rows]))
+
+
+def as_text(dates: Any) -> list[str]:
+    return [str(date).removesuffix(" 00:00:00") for date in pd.Index(dates)]
+
+
+def is_dated(column: Any) -> bool:
+    if isinstance(column.dtype, pd.PeriodDtype) or column.dtype.kind == "M":
+        return True
+    return column.dtype == object and infer_dtype(column) in ("date", "datetime")
+
+
+def as_times(column: Any, name: Hashable) -> Times:
+    """Accepts dates, Periods, whole numbers, and text in ISO 8601."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu":
+        ticks = np.asarray(column, np.int64)
+        return Times(TimeType(), ticks, ticks)
+    index = pd.Index(column, copy=False)
+    if isinstance(index, pd.PeriodIndex):
+        times = as_times(index.to_timestamp(), name)
+        return replace(times, type=replace(times.type, period=index.freq), freq=index.freq)
+    if isinstance(index, pd.DatetimeIndex):
+        utc, unknown = index.asi8, index.isna() if index.hasnans else None
+        wall = utc if index.tz is None else index.tz_localize(None).asi8
+        if unknown is not None:
+            utc, wall = np.where(unknown, 0, utc), np.where(unknown, 0, wall)
+        return Times(TimeType(index.unit, index.tz), utc, wall, unknown, index.freq)
+
+    codes, distinct = pd.factorize(index, use_na_sentinel=False)
+    distinct = pd.Index(distinct.to_numpy(object, na_value=None).tolist())
+    if distinct.dtype.kind in "iuf":
+        unknown = distinct.isna()
+        if not unknown.all() and (distinct[~unknown] % 1 == 0).all():
+            ticks = distinct.fillna(0).to_numpy(np.int64)
+            return Times(TimeType(), ticks, ticks, unknown).take(codes)
+    else:
+        dates = distinct if is_dated(distinct) and distinct.dtype != object else _parse(distinct)
+        if dates.notna().any():
+            return as_times(dates, name).take(codes)
+    raise ValueError(
+        f"The times ({name!r}) must be dates or whole numbers, not values such as {distinct[:1].tolist()[0]!r}. "
+        "Convert them with pandas.to_datetime, or open the file with fastes.read."
+    )
+
+
+def _parse(distinct: pd.Index) -> pd.DatetimeIndex:
+    """Text with UTC offsets names instants but no zone, so it is kept in UTC."""
+    text = distinct.astype(str)
+    has_offsets = text.str.contains(r":\d\d(?:\.\d+)?(?:Z|[+-]\d\d)", na=False).any()
+    return pd.to_datetime(text, format="ISO8601", errors="coerce", utc=bool(has_offsets))

@@ -1,0 +1,152 @@
+"""Date arithmetic on integers: which clock a series' dates follow, and the date at any position on that clock.
+
+A date is a count of ticks since 1970, `day` of them to a day. On a clock it has a position (the month, say) and an
+anchor (the day of the month and the time of day). A series keeps one anchor, and its positions move by one step.
+"""
+
+from fastes.arrays import Ints
+from fastes.kernels.compiling import inlined, kernel, shared
+
+# From the coarsest. All but TICK read the wall clock. TICK reads UTC, and serves for integer time.
+MONTH, FIRST_WEEKDAY, LAST_WEEKDAY, WEEKDAY, DAY, WALL_TICK, TICK = range(7)
+# The columns of a table of rules, one row per series. SHORTEST is the least distance between two positions.
+CLOCK, ANCHOR, STEP, FIRST, LAST, SHORTEST = range(6)
+NO_FIT = -1
+MARCH_OF_YEAR_0 = -719468  # Years counted from March end with the leap day.
+
+
+@inlined
+def month_start(month: int) -> int:
+    """The day on which a month starts, counting months from March of the year 0."""
+    year = month // 12
+    return MARCH_OF_YEAR_0 + 365 * year + year // 4 - year // 100 + year // 400 + (153 * (month - 12 * year) + 2) // 5
+
+
+@inlined
+def weekday(days: int) -> int:
+    """Monday is 0."""
+    return (days + 3) % 7
+
+
+@shared
+def day_at(clock: int, position: int, day_of_month: int) -> int:
+    if clock == DAY:
+        return position
+    if clock == WEEKDAY:
+        return position // 5 * 7 + position % 5 - 3
+    first, last = month_start(position), month_start(position + 1) - 1
+    if clock == FIRST_WEEKDAY:
+        return first if weekday(first) < 5 else first + 7 - weekday(first)
+    if clock == LAST_WEEKDAY:
+        return last - max(weekday(last) - 4, 0)
+    return min(first + day_of_month, last)
+
+
+@shared
+def locate(clock: int, wall: int, utc: int, day: int) -> tuple[int, int, int]:
+    """A date's position, and the least and greatest anchor it agrees with: 28 February may be any day from the 28th."""
+    if clock >= WALL_TICK:
+        return utc if clock == TICK else wall, 0, 0
+    days = wall // day
+    anchor = (wall - days * day) * 32
+    if clock == DAY:
+        return days, anchor, anchor
+    if clock == WEEKDAY:
+        position = (days + 3) // 7 * 5 + min(weekday(days), 4)
+    else:
+        position = (days - MARCH_OF_YEAR_0 + 15) * 4800 // 146097  # 4,800 months have 146,097 days.
+        position -= days < month_start(position)
+    if clock == MONTH:
+        low = anchor + days - month_start(position)
+        return position, low, anchor + 30 if days + 1 == month_start(position + 1) else low
+    return position, anchor, anchor if day_at(clock, position, clock) == days else NO_FIT
+
+
+@shared
+def measure(clock: int, wall: Ints, utc: Ints, start: int, end: int, day: int, rule: Ints) -> bool:
+    """Whether sorted dates keep one anchor on this clock. If so, `rule` describes them; a lone date has step 0."""
+    first, low, high = locate(clock, wall[start], utc[start], day)
+    last, step, shortest = first, 0, 0
+    for row in range(start + 1, end):
+        position, least, greatest = locate(clock, wall[row], utc[row], day)
+        low, high, distance, last = max(low, least), min(high, greatest), position - last, position
+        if low > high or distance < 0:
+            return False
+        if distance and not distance == step == shortest:
+            shortest = min(shortest, distance) if shortest else distance
+            while distance:
+                step, distance = distance, step % distance
+    if low > high:
+        return False
+    rule[CLOCK], rule[ANCHOR], rule[STEP] = clock, high, step
+    rule[FIRST], rule[LAST], rule[SHORTEST] = first, last, shortest
+    return True
+
+
+@inlined
+def convinces(rule: Ints, wall: Ints, utc: Ints, start: int, end: int, day: int) -> bool:
+    """Whether a clock that fits is also the natural reading. Any single date, for one, fits a monthly clock."""
+    clock, rows, span = rule[CLOCK], end - start, rule[LAST] - rule[FIRST]
+    if clock == MONTH:
+        return rows > 1 or rule[ANCHOR] == 0 or rule[ANCHOR] == 30
+    if clock <= LAST_WEEKDAY:
+        return rows > 2
+    if clock == WEEKDAY:  # Ten scattered days rarely all miss the weekend.
+        skips_weekend = wall[end - 1] - wall[start] > span * day
+        return rule[STEP] == 1 and skips_weekend and (span < rows or rows >= 10)
+    if clock == WALL_TICK:  # Every six hours from local midnight, say, across a clock change.
+        return rule[STEP] > day // 24 and wall[end - 1] - wall[start] != utc[end - 1] - utc[start]
+    return True
+
+
+@kernel
+def find_rules(
+    wall: Ints, utc: Ints, starts: Ints, ends: Ints, day: int, coarsest: int, only: bool, rules: Ints
+) -> None:
+    """Each series' rule on the first clock that convinces, or on `only` the one given. NO_FIT where there is none."""
+    for series in range(len(starts)):
+        start, end, rule = starts[series], ends[series], rules[series]
+        repeats = series > 0 and end - start == ends[series - 1] - starts[series - 1]
+        if repeats:
+            differences, earlier, later = 0, utc[starts[series - 1] : ends[series - 1]], utc[start:end]
+            for row in range(end - start):
+                differences |= earlier[row] ^ later[row]
+            repeats = differences == 0
+        if repeats:
+            for column in range(len(rule)):
+                rule[column] = rules[series - 1, column]
+            continue
+        rule[CLOCK] = NO_FIT
+        for clock in range(coarsest, coarsest + 1 if only else TICK + 1):
+            if measure(clock, wall, utc, start, end, day, rule) and convinces(rule, wall, utc, start, end, day):
+                break
+
+
+@kernel
+def find_positions(rules: Ints, series: Ints, wall: Ints, utc: Ints, day: int, steps: Ints) -> None:
+    """How many steps after its series' first date each date lies, rounded down."""
+    for row in range(len(series)):
+        rule = rules[series[row]]
+        steps[row] = (locate(rule[CLOCK], wall[row], utc[row], day)[0] - rule[FIRST]) // rule[STEP]
+
+
+@kernel
+def find_dates(rules: Ints, firsts: Ints, counts: Ints, day: int, ticks: Ints) -> None:
+    """For each rule, `counts` dates in a row, from `firsts` steps after its first date."""
+    row = 0
+    for series in range(len(rules)):
+        rule, count = rules[series], counts[series]
+        clock, anchor, step = rule[CLOCK], rule[ANCHOR], rule[STEP]
+        position = rule[FIRST] + firsts[series] * step
+        repeats = series > 0 and count == counts[series - 1] and firsts[series] == firsts[series - 1]
+        for column in range(LAST):
+            repeats = repeats and rule[column] == rules[series - 1, column]
+        earlier, dates = ticks[row - count if repeats else row :], ticks[row:]
+        for k in range(count):
+            if repeats:
+                dates[k] = earlier[k]
+            elif clock >= WALL_TICK:
+                dates[k] = position + k * step
+            else:
+                dates[k] = day_at(clock, position + k * step, anchor % 32) * day + anchor // 32
+        row += count

@@ -1,0 +1,74 @@
+"""How kernels are compiled and cached: `kernel` for those Python calls, `inlined` and `shared` for their parts."""
+
+import contextlib
+import hashlib
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numba import njit
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# No fastmath: it removes NaN checks, and lets floats and lanes round differently. `lanes.fma` fuses explicitly.
+OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+# Kernels allocate nothing, so they need no reference counts, whose atomic updates would stall the inner loops.
+OPTIONS["_nrt"] = False
+
+# Numba's cache misses an edit to a callee in another file, so each cache entry is named after all the sources.
+SOURCES = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))).hexdigest()[:12]
+
+
+def inlined(function: Function) -> Function:
+    """A part that is copied into its callers, where constant arguments, such as the model's form, fold away."""
+    return cast(Function, njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function))
+
+
+def shared(function: Function) -> Function:
+    """A part that kernels call: quicker to compile than an inlined one."""
+    return cast(Function, njit(no_cpython_wrapper=True, **OPTIONS)(function))
+
+
+def kernel(function: Callable[..., Any], variant: str = "") -> Callable[..., Any]:
+    """Compile on first use, without the GIL. Pass inputs by position, and the arrays to be written by keyword.
+
+    Inputs arrive as read-only, contiguous views whatever their origin, so each kernel has one signature and its cache
+    one entry. Two processes that add different entries to one cache index can end up running each other's code.
+    """
+    function.__qualname__ = f"{function.__name__}{variant}_{SOURCES}"
+    compiled = njit(nogil=True, **OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # No cache folder is writable.
+        compiled.enable_caching()
+
+    def call(*inputs: Any, **outputs: Any) -> Any:
+        if compiled.overloads:
+            return compiled(*map(_read_only, inputs), **outputs)
+        with event.install_listener("numba:compile", _Notice()):
+            return compiled(*map(_read_only, inputs), **outputs)
+
+    return call
+
+
+def _read_only(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        value = np.ascontiguousarray(value).view()
+        value.setflags(write=False)
+    return value
+
+
+class _Notice(event.Listener):
+    def on_start(self, _: event.Event) -> None:
+        _explain_the_wait()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+@cache
+def _explain_the_wait() -> None:
+    if sys.stderr and sys.stderr.isatty():
+        print("fastes: compiling for this processor. It takes some seconds, on first use only.", file=sys.stderr)

@@ -1,0 +1,56 @@
+"""Put a table's rows in order, and look over the values of each series, in single passes."""
+
+import numpy as np
+
+from fastes.arrays import Floats, Ints
+from fastes.kernels.compiling import kernel
+
+
+@kernel
+def counting_sort(rows: Ints, keys: Ints, slots: Ints, order: Ints) -> None:
+    """Sort `rows` by `keys[row]`, keeping the order of equals. `slots[key]` is where that key's rows begin."""
+    for row in rows:
+        order[slots[keys[row]]] = row
+        slots[keys[row]] += 1
+
+
+@kernel
+def least_rise(ticks: Ints, starts: Ints, ends: Ints, signs: Ints) -> None:
+    """Per series: 1 if its dates rise throughout, 0 if one repeats, -1 if one falls."""
+    for series in range(len(starts)):
+        dates, repeats, falls = ticks[starts[series] : ends[series]], False, False
+        for row in range(len(dates) - 1):
+            repeats |= dates[row + 1] == dates[row]
+            falls |= dates[row + 1] < dates[row]
+        signs[series] = -1 if falls else 0 if repeats else 1
+
+
+@kernel
+def copy_runs(source: Floats, starts: Ints, counts: Ints, places: Ints, target: Floats) -> None:
+    for run in range(len(starts)):
+        old, new = source[starts[run] :], target[places[run] :]
+        for k in range(counts[run]):
+            new[k] = old[k]
+
+
+@kernel
+def first_outside(values: Floats, starts: Ints, ends: Ints, low: float, high: float, places: Ints) -> None:
+    """Per series, the place of its first value that is at most `low` or at least `high`; its length if none is."""
+    for series in range(len(starts)):
+        y, place = values[starts[series] : ends[series]], 0
+        while place < len(y) and not (y[place] <= low or y[place] >= high):
+            place += 1
+        places[series] = place
+
+
+def find_first(values: Floats, starts: Ints, ends: Ints, low: float, high: float) -> Ints:
+    places = np.empty(len(starts), np.int64)
+    first_outside(values, starts, ends, float(low), float(high), places=places)
+    return places
+
+
+def gather(values: Floats, starts: Ints, counts: Ints) -> Floats:
+    """The runs `values[start : start + count]`, joined."""
+    joined = np.empty(counts.sum())
+    copy_runs(values, starts, counts, np.cumsum(counts) - counts, target=joined)
+    return joined

@@ -1,0 +1,172 @@
+import datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from fastes.data.failures import SeriesWarning
+from fastes.data.panel import as_panel
+
+
+def future(panel, count):
+    return panel.dated({}, panel.lengths, np.full(len(panel), count))
+
+
+def long(**series):
+    return pd.concat(
+        [pd.DataFrame({"unique_id": name, "ds": ds, "y": np.arange(len(ds)) + 1.0}) for name, ds in series.items()],
+        ignore_index=True,
+    )
+
+
+def checked(data, **options):
+    panel = as_panel(data, **options)
+    panel.failures.report()
+    return panel
+
+
+@pytest.mark.parametrize(
+    ("freq", "period"),
+    [("MS", 12), ("ME", 12), ("BMS", 12), ("BME", 12), ("QS", 4), ("QE", 4), ("YS", 1), ("YE", 1), ("W-WED", 52),
+     ("2W", 26), ("D", 7), ("B", 5), ("h", 24), ("15min", 96), ("6h", 4), (pd.DateOffset(months=1), 12)],
+)  # fmt: skip
+@pytest.mark.parametrize("zone", [None, "Europe/Berlin"])
+@pytest.mark.parametrize("start", ["2023-03-15", "1969-10-22"])
+def test_future_dates_follow_the_rule(freq, period, zone, start):
+    dates = pd.date_range(start, periods=130 if period == 1 else 400, freq=freq, tz=zone)
+    for known in (30, len(dates) - 20):
+        panel = checked(pd.DataFrame({"ds": dates[:known], "y": 1.0}))
+        assert list(future(panel, len(dates) - known).ds) == list(dates[known:])
+        assert panel.periods(None) == period
+        assert not panel.absent.any()
+
+
+@pytest.mark.parametrize("length", [1, 2, 30])
+@pytest.mark.parametrize("freq", ["M", "Q", "Y", "W", "D", "h"])
+def test_periods_stay_periods(freq, length):
+    index = pd.period_range("2020-01-01", periods=length + 3, freq=freq)
+    assert list(future(checked(pd.Series(1.0, index[:length])), 3).ds) == list(index[length:])
+
+
+def test_the_thirtieth_survives_february():
+    dates = pd.to_datetime(["2023-12-30", "2024-01-30", "2024-02-29"])
+    assert future(checked(pd.Series(1.0, dates)), 1).ds[0] == pd.Timestamp("2024-03-30")
+
+
+def test_local_six_hourly_dates_cross_a_clock_change():
+    dates = pd.date_range("2024-03-28", periods=30, freq="6h").tz_localize("Europe/Berlin")
+    assert list(future(checked(pd.Series(1.0, dates[:25])), 5).ds) == list(dates[25:])
+
+
+def test_holidays_are_missing_weekdays():
+    dates = pd.bdate_range("2024-01-01", periods=65)
+    panel = checked(pd.Series(1.0, dates[:60].delete([7, 30])))
+    assert_array_equal(np.flatnonzero(np.isnan(panel.values)), [7, 30])
+    assert list(future(panel, 5).ds) == list(dates[60:])
+
+
+def test_integer_time_keeps_its_step():
+    assert list(future(checked(pd.Series([1, 2, 3], [1990, 1995, 2000])), 2).ds) == [2005, 2010]
+    assert list(future(checked([1, 2, 3]), 2).ds) == [3, 4]
+
+
+def test_a_sales_log_needs_a_choice():
+    days = pd.date_range("2024-01-01", periods=20)
+    log = long(a=days[[0, 1, 2, 5, 6, 12, 19]], b=days[[3, 10]], c=days[[14]])
+    with pytest.raises(ValueError, match=r'gaps="zero".*gaps="missing"'):
+        checked(log[log.unique_id == "a"])
+    zero, missing = checked(log, gaps="zero"), checked(log, gaps="missing")
+    assert_array_equal(zero.lengths, [20, 17, 6])
+    assert_array_equal(zero.slice(1, 2)[0], np.r_[1, np.zeros(6), 2, np.zeros(9)])
+    assert_array_equal(missing.slice(1, 2)[0], np.r_[1, np.full(6, np.nan), 2])
+    assert (future(zero, 1).ds == pd.Timestamp("2024-01-21")).all()
+
+
+def test_each_series_keeps_its_own_calendar():
+    rules = {"a": "W-MON", "b": "W-FRI", "c": "MS", "d": "QS", "e": "D"}
+    dates = {name: pd.date_range("2020-01-01", periods=13, freq=freq) for name, freq in rules.items()}
+    panel = checked(long(**{name: ds[:12] for name, ds in dates.items()}))
+    assert list(future(panel, 1).ds) == [ds[12] for ds in dates.values()]
+    assert list(panel.periods(None)) == [52, 52, 12, 4, 7]
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "message"),
+    [
+        ("y", np.inf, "'b' is inf at 2024-01-03"),
+        ("y", "oops", "'b' has the text 'oops' at 2024-01-03"),
+        ("ds", pd.Timestamp("2024-01-02"), "'b' has the date 2024-01-02 twice.*aggregate"),
+        ("ds", pd.Timestamp("2024-01-03 07:13:11"), "'b' has dates with no regular step.*aggregate"),
+        ("ds", pd.NaT, "'b' has a row whose date is missing"),
+    ],
+)
+def test_a_bad_cell_fails_its_own_series(column, cell, message):
+    days = pd.date_range("2024-01-01", periods=6)
+    table = long(a=days, b=days, c=days).astype({"y": object})
+    table.loc[8, column] = cell
+    with pytest.warns(SeriesWarning, match=message):
+        panel = checked(table.sample(frac=1, random_state=0))
+    assert_array_equal(panel.values, np.tile(np.arange(1.0, 7), 2))
+    with pytest.raises(ValueError, match=message):
+        checked(table[table.unique_id == "b"])
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [["007", "1E3", "7", "NA"], [3, 5, 8, 13], pd.Categorical(list("abcd"), list("abcde")), pd.array([1, 2, 3, 4])],
+)
+def test_ids_return_as_given(ids):
+    table = pd.DataFrame({"sku": pd.Series(ids).repeat(3), "t": [1, 2, 3] * 4, "units": 1})
+    result = checked(table, id_col="sku", time_col="t", target_col="units").dated({})
+    pd.testing.assert_frame_equal(result, table[["sku", "t"]].reset_index(drop=True))
+
+
+def test_several_id_columns():
+    table = pd.DataFrame({"store": [2, 1, 1, 2, 1, 1], "sku": list("aabaab"), "ds": [0, 0, 0, 1, 1, 1], "y": range(6)})
+    panel = checked(table, id_col=["store", "sku"])
+    assert panel.ids.to_numpy().tolist() == [[1, "a"], [1, "b"], [2, "a"]]
+    assert_array_equal(panel.values, [1, 4, 2, 5, 0, 3])
+
+
+def test_every_kind_of_table_gives_the_same_panel():
+    days = pd.date_range("2024-01-01", periods=5)
+    table = long(a=days, b=days[2:])
+    wide = table.pivot(index="ds", columns="unique_id", values="y")
+    dates = table.assign(ds=[datetime.date(2024, 1, day.day) for day in table.ds])
+    kinds = [wide, wide[::-1], wide.reset_index(), pl.from_pandas(table), pl.from_pandas(wide.reset_index()), dates,
+             pa.Table.from_pandas(dates), table.astype({"ds": str, "y": "Int64"}), table.set_index(["unique_id", "ds"]),
+             table.set_index(["unique_id", "ds"]).y, table.set_index("ds"), pl.from_pandas(table).lazy()]  # fmt: skip
+    for data in kinds:
+        panel = checked(data)
+        assert panel.dated({"y": panel.values}).to_numpy().tolist() == table.to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ([], "empty"),
+        (np.ones((3, 3)), "one-dimensional"),
+        ([np.nan, np.nan], "no values"),
+        (pd.DataFrame({"store": [1, 1], "week": [1, 2], "sales": [3, 4]}), "id_col="),
+        (pd.DataFrame({"sku": ["a", "a"], "ds": [1, 2], "sales": [3, 4]}), "target_col="),
+        (pd.Series([1, 2], ["first", "second"]), "dates or whole numbers"),
+    ],
+)
+def test_unusable_input_is_explained(data, message):
+    with pytest.raises(ValueError, match=message):
+        checked(data)
+
+
+@given(st.lists(st.sets(st.integers(0, 30), min_size=1), min_size=1, max_size=5), st.randoms(use_true_random=False))
+def test_rows_land_on_their_dates_in_any_order(days, random):
+    calendar = pd.date_range("2024-01-01", periods=31)
+    table = long(full=calendar, **{f"s{k}": calendar[sorted(each)] for k, each in enumerate(days)})
+    order = random.sample(range(len(table)), len(table))
+    panel = checked(table.take(order), gaps="missing")
+    result = panel.dated({"y": panel.values}).dropna()
+    assert result.to_numpy().tolist() == table.to_numpy().tolist()
