@@ -1,4 +1,4 @@
 """Files as people save them. Imports nothing else from fastes.
 
-`reading` sits on `layout` and `series`, which sit on `dates`, `numbers` and `sources`. `writing` goes the other way.
+From the top: `reading` and `writing`; `series`; `layout`; `dates` and `numbers`; `sources`; `cells`.
 """

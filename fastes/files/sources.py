@@ -9,11 +9,12 @@ import importlib
 import io
 import os
 import sys
+import warnings
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import groupby, islice, zip_longest
 from pathlib import Path
 from types import ModuleType
 from typing import Any, BinaryIO
@@ -42,15 +43,6 @@ def extra(module: str, name: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise ValueError(f'This kind of file needs {module}. Install it with: pip install "fastes[{name}]"') from error
-
-
-def as_text(cell: Any) -> str:
-    """A cell as a spreadsheet shows it: the id 7 is "7", although workbooks store it as 7.0."""
-    if isinstance(cell, str):
-        return cell
-    if pd.api.types.is_scalar(cell) and pd.isna(cell):
-        return ""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
 def open_sheets(path: FilePath, encoding: str = "utf-8") -> Mapping[str, Callable[[], Sheet]]:
@@ -92,10 +84,11 @@ def _explained(path: FilePath, encoding: str = "", errors: tuple[type[Exception]
 def _workbook(source: Path | bytes, path: FilePath) -> dict[str, Callable[[], Sheet]]:
     calamine = extra("python_calamine", "excel")
     with _explained(path, errors=(calamine.CalamineError,)), _open(source) as stream:
-        book = pd.ExcelFile(stream, engine="calamine").book
+        book = calamine.load_workbook(stream)
 
     def load(name: str) -> Sheet:
-        with _explained(path, errors=(calamine.CalamineError,)):
+        with _explained(path, errors=(calamine.CalamineError,)), warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # About merged ranges, which are not used.
             cells = pd.DataFrame(book.get_sheet_by_name(name).to_python(skip_empty_area=False), dtype=object)
         return Sheet(cells[:HEAD], lambda first, *_, **__: cells[first:])
 
@@ -149,5 +142,6 @@ def _delimited(source: Path | bytes, path: FilePath, encoding: str) -> Sheet:
     padded = any(cell.startswith(' "') for row in records(max("\t;|,", key=evenness), HEAD) for cell in row[1:])
     # The comma loses ties, because it is also a decimal mark.
     delimiter = best if evenness(best := max("\t;|,", key=evenness)) else ","
-    head = pd.DataFrame(list(records(delimiter, HEAD)), dtype=object)
+    columns = zip_longest(*records(delimiter, HEAD), fillvalue="")
+    head = pd.DataFrame(np.array(list(columns), dtype=object).T, dtype=object)
     return Sheet(head, rows, delimiter)

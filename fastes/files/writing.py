@@ -14,7 +14,8 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
-from .sources import FilePath, as_text, extra, open_sheets
+from .cells import as_text
+from .sources import FilePath, extra, open_sheets
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
 NUMERIC = ("alpha", "beta", "gamma", "phi", "period")

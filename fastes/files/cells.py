@@ -1,0 +1,101 @@
+"""Cells as text, and columns as codes into their distinct cells, so that each distinct cell is interpreted once."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+SHOWN = 3  # Examples in a message.
+INVISIBLE = re.compile("[\x00\u200b\ufeff]")
+PROTECTED = re.compile(r'^="(.*)"$')  # How exports keep Excel from turning 007 into 7.
+
+
+class Coded(NamedTuple):
+    """Row i holds labels[codes[i]]."""
+
+    codes: np.ndarray
+    labels: pd.Index
+
+    def take(self, rows: np.ndarray) -> "Coded":
+        codes, used = pd.factorize(self.codes[rows])
+        return Coded(codes, self.labels[used])
+
+    def relabel(self, labels: Sequence[Any] | pd.Index) -> "Coded":
+        """Give each label a new one. Those that become equal are merged."""
+        index = pd.Index(labels, tupleize_cols=False)
+        if index.is_unique:
+            return Coded(self.codes, index)
+        merged, distinct = pd.factorize(index, use_na_sentinel=False)
+        return Coded(merged[self.codes], distinct)
+
+    def where(self, label: Any) -> np.ndarray:
+        return (self.labels == label)[self.codes]
+
+    def filled_down(self) -> "Coded":
+        """Each empty cell takes the one above, as under a merged cell."""
+        return self.take(np.maximum.accumulate(np.where(self.where(""), 0, np.arange(len(self.codes)))))
+
+
+def coded(column: pd.Series) -> Coded:
+    if isinstance(column.dtype, pd.CategoricalDtype) and not column.hasnans:
+        return Coded(column.array.codes, column.cat.categories)
+    codes, labels = pd.factorize(column)
+    if (codes < 0).any():
+        return Coded(np.where(codes < 0, len(labels), codes), labels.astype(object).insert(len(labels), ""))
+    return Coded(codes, labels)
+
+
+def texts(column: pd.Series) -> Coded:
+    cells = coded(column)
+    return cells.relabel([clean(label) for label in cells.labels.tolist()])
+
+
+def combine(columns: Sequence[Coded]) -> np.ndarray:
+    """A code for each distinct row of several columns, numbered in order of appearance."""
+    codes = np.zeros(len(columns[0].codes), np.int64)
+    for column in columns:
+        codes = pd.factorize(codes * len(column.labels) + column.codes)[0]
+    return codes
+
+
+def joined(columns: Sequence[Coded], separator: str) -> Coded:
+    if len(columns) == 1:
+        return columns[0]
+    codes = combine(columns)
+    first = np.unique(codes, return_index=True)[1]
+    rows = zip(*(column.labels[column.codes[first]].tolist() for column in columns), strict=True)
+    return Coded(codes, pd.Index([])).relabel([separator.join(filter(None, row)) for row in rows])
+
+
+def as_text(cell: Any) -> str:
+    """A cell as a spreadsheet shows it: the id 7 is "7", although workbooks store it as 7.0."""
+    if isinstance(cell, str):
+        return cell
+    if pd.api.types.is_scalar(cell) and pd.isna(cell):
+        return ""
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def clean(cell: Any) -> str:
+    """A cell's text without padding, and with one spelling for each accent."""
+    text = as_text(cell)
+    if not text.isascii() or "\x00" in text or "=" in text:
+        text = PROTECTED.sub(r"\1", unicodedata.normalize("NFC", INVISIBLE.sub("", text)))
+    return text.strip()
+
+
+def fold(text: str) -> str:
+    """The form in which names are compared: no case, accents or runs of spaces."""
+    if not text.isascii():
+        text = "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
+    return " ".join(text.casefold().split())
+
+
+def some(items: Iterable[Any], limit: int = SHOWN) -> str:
+    """A list for a message, cut short."""
+    items = list(items)
+    shown = ", ".join(repr(text if len(text) <= 60 else f"{text[:57]}...") for text in map(as_text, items[:limit]))
+    return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"

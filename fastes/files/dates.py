@@ -1,0 +1,247 @@
+"""Turn the distinct labels of a time column, or of a row of periods, into dates or period numbers.
+
+A month, quarter, week or year is dated by its first day. The order of day and month is settled from all labels at once.
+"""
+
+import re
+from collections import Counter
+from datetime import date, timedelta, timezone
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .cells import clean, fold, some
+
+MONTH_NAMES = (  # English, German, French, Spanish, Italian, Portuguese, Dutch
+    "january januar janner janvier enero gennaio janeiro januari",
+    "february februar fevrier febrero febbraio fevereiro februari",
+    "march marz maerz mrz mars marzo marco maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august aout agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember decembre diciembre dicembre dezembro",
+)
+MONTHS = {name[:n]: month for month, names in enumerate(MONTH_NAMES, 1) for name in names.split() for n in (3, 4, 5, 9)}
+MONTHS |= {name: month for month, names in enumerate(MONTH_NAMES, 1) for name in names.split()}
+UNITS = dict.fromkeys(("q", "qtr", "quarter", "t"), "Q") | dict.fromkeys(("w", "wk", "week", "kw", "cw"), "W")
+UNITS |= {"h": "H", "s": "H", "m": "P"}
+FILLER = re.compile(
+    r"\b(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b|(?<=\d)(st|nd|rd|th)\b|\b(de|of)\b|^[fc]y"
+)
+FOOTNOTE = re.compile(r"\*+$|[(\[]\w[)\]]$| [pre]$")
+CLOCK = re.compile(
+    r"(?:^|[ t])(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)? ?(z|utc|gmt|([-+])(\d\d):?(\d\d)?)?$",
+)
+NUMBERED = re.compile(r"([^\W\d]*)[ _-]?(\d{1,18})")
+FISCAL = re.compile(r"(?:FY ?)?(\d{4})[/-](?:\d\d)?(\d\d)")
+ISO = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+(?P<zone>Z|[-+]\d\d:\d\d)?)?")
+
+# A label's shape has Y for four digits, N for two, n for one, M for a month's name, and a letter of UNITS.
+# Its fields are year, month, day or k, the number of the unit. A shape that depends on the order has one for each.
+SHAPES: dict[str, str | dict[str, str]] = {
+    "Y[Nn][Nn]|YM[Nn]": "ymd",
+    "[Nn]M[Y]": "dmy",
+    "M[Nn][YN]": "mdy",
+    "[Nn][Nn]Y": {"dmy": "dmy", "mdy": "mdy", "ymd": ""},
+    "[Nn][Nn]N": {"dmy": "dmy", "mdy": "mdy", "ymd": "ymd"},
+    "[Nn]MN": {"dmy": "dmy", "mdy": "dmy", "ymd": "ymd"},
+    "Y[NnM]": "ym",
+    "[Nn]Y|M[YN]": "my",
+    "YP[Nn]": "y_m",
+    "Y[QHW][Nn]|N[QH]n|NWN": "y_k",
+    "[QHW][Nn][YN]": "_ky",
+    "[Nn][QHW]Y|n[QH]N": "k_y",
+    "Y[Nn][QH]": "yk_",
+    "Y|YY": "y",
+}
+ORDERS = ("dmy", "mdy", "ymd")
+MONTHS_IN = {"Q": 3, "H": 6}
+YEARS = range(1700, 2200)  # Whole numbers that can pass for a year.
+SERIALS, SERIAL_ZERO = range(18_264, 73_051), pd.Timestamp("1899-12-30")  # A spreadsheet's days from 1950 to 2099.
+YEARS_AHEAD = 10  # A two-digit year further in the future than this lies in the last century.
+CLEARLY = 1.5  # How much fuller one order's calendar must be: more than weekends and holidays account for.
+
+
+class Spelling(NamedTuple):
+    """One label: (year, month, day) in each order, how many months it spans (0 for less), and its time of day."""
+
+    readings: tuple[tuple[int, int, int], ...]
+    months: int
+    seconds: float
+    offset: int | None  # minutes east of UTC
+
+
+class Times(NamedTuple):
+    """`values` has a date or a number for each label that is `valid`. `coarse` marks years among months and the like."""
+
+    values: pd.Index
+    valid: np.ndarray
+    coarse: np.ndarray
+
+
+def is_year(text: str) -> bool:
+    return len(text) == 4 and text.isdecimal() and int(text) in YEARS
+
+
+def is_part_of_year(text: str) -> bool:
+    """A month or quarter with no year, such as "Jan" or "Q1"."""
+    return fold(text).rstrip(".") in MONTHS or bool(re.fullmatch(r"(q|qtr|quarter) ?[1-4]", fold(text)))
+
+
+def spell_date(text: str) -> Spelling | None:
+    """The fields of a label shaped like a date. They may not be valid."""
+    text, seconds, offset = _split_clock(FOOTNOTE.sub("", fold(text)).strip())
+    tokens = re.findall(r"\d+|[a-z]+|[^\s,./_'年月日-]", FILLER.sub(" ", text))
+    shape = "".join(map(_shape, tokens))
+    fields = next((fields for pattern, fields in SHAPES.items() if re.fullmatch(pattern, shape)), None)
+    if fields is None:
+        return None
+    numbers = [int(token) if token.isdecimal() else MONTHS.get(token, 0) for token in tokens]
+    if "Y" in shape and numbers[shape.index("Y")] not in YEARS:
+        return None
+    unit = next((letter for letter in shape if letter in "QHW"), "")
+    orders = [fields[order] for order in ORDERS] if isinstance(fields, dict) else [fields] * len(ORDERS)
+    months = 12 if fields == "y" else MONTHS_IN.get(unit, 0)
+    return Spelling(tuple(_day(dict(zip(o, numbers, strict=False)), unit) for o in orders), months, seconds, offset)
+
+
+def _shape(token: str) -> str:
+    if token.isdecimal():
+        return {4: "Y", 2: "N", 1: "n"}.get(len(token), "?")
+    return "M" if token in MONTHS else UNITS.get(token, "?")
+
+
+def _day(fields: dict[str, int], unit: str) -> tuple[int, int, int]:
+    if not fields:
+        return 0, 0, 0
+    if unit == "W":
+        try:
+            return date.fromisocalendar(fields["y"] + 2000 * (fields["y"] < 100), fields["k"], 1).timetuple()[:3]
+        except ValueError:
+            return 0, 0, 0
+    return fields["y"], (fields["k"] - 1) * MONTHS_IN[unit] + 1 if unit else fields.get("m", 1), fields.get("d", 1)
+
+
+def _split_clock(text: str) -> tuple[str, float, int | None]:
+    if not (clock := CLOCK.search(text)):
+        return text, 0, None
+    hour, minute, second, half, zone, sign, zone_hours, zone_minutes = clock.groups("0")
+    hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half == "pm")
+    offset = None if zone == "0" else (int(zone_hours) * 60 + int(zone_minutes)) * (-1 if sign == "-" else 1)
+    return text[: clock.start()], hours * 3600 + int(minute) * 60 + float(second), offset
+
+
+def parse_dates(labels: pd.Index, name: str, order: str | None, notes: list[str]) -> Times:
+    """Dates, or else period numbers. `name` is the column's, which tells 202405 the week from 202405 the month."""
+    if (whole := _at_once(labels)) is not None:
+        return Times(whole, np.ones(len(labels), bool), np.zeros(len(labels), bool))
+    texts = _written_out([clean(label) for label in labels.tolist()], fold(name), notes)
+    spellings = [spell_date(text) for text in texts]
+    numbered = [NUMBERED.fullmatch(fold(text)) for text in texts]
+    prefix, count = (Counter(match[1] for match in numbered if match).most_common(1) or [("", 0)])[0]
+    if count > sum(map(bool, spellings)):
+        numbers = np.array([int(match[2]) if match and match[1] == prefix else -1 for match in numbered])
+        return Times(pd.Index(numbers), numbers >= 0, np.zeros(len(labels), bool))
+    nothing = Spelling(((0, 0, 0),) * len(ORDERS), 0, 0, None)
+    readings, months, seconds, offsets = zip(*(spelling or nothing for spelling in spellings), strict=True)
+    days = _settle(np.array(readings), texts, order)
+    valid = ~np.isnat(days)
+    coarse = valid & (np.array(months) > np.median(np.array(months)[valid] if valid.any() else 0))
+    return Times(_with_clock(days, np.array(seconds), np.array(offsets, float), notes), valid & ~coarse, coarse)
+
+
+def _at_once(labels: pd.Index) -> pd.Index | None:
+    """Labels that need no look of their own: stored dates, and ISO dates of one width and zone."""
+    if isinstance(labels, pd.DatetimeIndex):
+        return labels
+    if labels.inferred_type != "string" or not (iso := ISO.fullmatch(labels[0])):
+        return None
+    if (labels.str.len() != len(iso[0])).any() or (iso["zone"] and not labels.str.endswith(iso["zone"]).all()):
+        return None
+    dates = pd.to_datetime(labels, format="ISO8601", errors="coerce", cache=False)
+    return None if dates.hasnans else dates.as_unit("us")
+
+
+def _written_out(texts: list[str], name: str, notes: list[str]) -> list[str]:
+    """Rewrite the labels that only the whole column shows to be dates, such as 2011/12, 202401 and 45322."""
+    fiscal = [match for text in texts if (match := FISCAL.fullmatch(text))]
+    if len(fiscal) > 1 and all((int(match[1]) + 1) % 100 == int(match[2]) for match in fiscal):
+        notes.append(f"Years such as {fiscal[0][0]!r} were dated by the year in which they start.")
+        return [FISCAL.sub(r"\1", text) for text in texts]
+    numbers = {text: float(text) for text in texts if re.fullmatch(r"\d+(\.\d+)?", text)}
+    widths = {len(text.partition(".")[0]) for text in numbers}
+    dates = {text: text.removesuffix(".0") for text in numbers}
+    if widths <= {6, 8} and all(is_year(text[:4]) and int(text[4:6]) for text in numbers):
+        weeks = widths == {6} and (bool(re.search("week|wk|kw", name)) or any(text[4:6] > "12" for text in numbers))
+        dates = {key: f"{text[:4]}-{'W' * weeks}{text[4:6]}-{text[6:]}" for key, text in dates.items()}
+    elif all(SERIALS.start <= number < SERIALS.stop for number in numbers.values()):
+        dates = {text: str((SERIAL_ZERO + timedelta(number)).round("s")) for text, number in numbers.items()}
+        notes.append("Numbers such as {} were read as a spreadsheet's dates ({}).".format(*next(iter(dates.items()))))
+    elif widths <= {9, 10} or widths <= {12, 13}:
+        unit = "s" if max(widths) <= 10 else "ms"
+        dates = {text: str(pd.Timestamp(int(number), unit=unit)) for text, number in numbers.items()}
+        notes.append("Numbers such as {} were read as Unix times ({}).".format(*next(iter(dates.items()))))
+    return [dates.get(text, text) for text in texts]
+
+
+def _settle(readings: np.ndarray, texts: list[str], order: str | None) -> np.ndarray:
+    """The days in the order that is valid most often, or else the one that gives the fullest calendar."""
+    options = {name: _days(*readings[:, position].T) for position, name in enumerate(ORDERS)}
+    if order:
+        return options[order]
+    valid = {name: ~np.isnat(days) for name, days in options.items()}
+    # 24/01/31 is rare enough to need positive evidence, unlike 24-01-31.
+    most = max(valid[name].sum() for name in ORDERS)
+    if not any(re.match(r"\d\d-\d\d-\d\d\b", text) for text in texts) and most in (valid[o].sum() for o in ORDERS[:2]):
+        del options["ymd"]
+    best, *others = sorted(
+        (name for name in options if valid[name].sum() == most), key=lambda name: -_fullness(options[name][valid[name]])
+    )
+    for other in others:
+        differ = np.flatnonzero(options[best].view(np.int64) != options[other].view(np.int64))
+        fullness, rival = (_fullness(options[name][valid[name]]) for name in (best, other))
+        if len(differ) and fullness < max(CLEARLY * rival, 0.5):
+            raise ValueError(
+                f"The order of day and month is unclear: {some([texts[differ[0]]])} may be {options[best][differ[0]]} "
+                f'or {options[other][differ[0]]}. Name it: date_order="{best}" or "{other}" (--date-order).'
+            )
+    return options[best]
+
+
+def _days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
+    valid = (month >= 1) & (month <= 12)
+    if (short := valid & (year < 100)).any():
+        # The years wrap around at 100, so the last is the one before the widest gap.
+        seen = np.unique(year[short])
+        horizon = date.today().year + YEARS_AHEAD
+        last = horizon - (horizon - seen[np.diff(seen, append=seen[0] + 100).argmax()]) % 100
+        year = np.where(short, last - (last - year) % 100, year)
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    days = months.astype("datetime64[D]") + (day - 1)
+    return np.where(valid & (days.astype("datetime64[M]") == months), days, np.datetime64("NaT", "D"))
+
+
+def _fullness(days: np.ndarray) -> float:
+    """The share of a regular calendar, in days or in months, that these days fill."""
+    days = np.unique(days)
+    months = np.unique(days.astype("datetime64[M]"))
+    steps = [np.diff(times).astype(int) for times in (days, months) if len(times) == len(days) > 1]
+    return max((step.min() / step.mean() for step in steps), default=1.0)
+
+
+def _with_clock(days: np.ndarray, seconds: np.ndarray, offsets: np.ndarray, notes: list[str]) -> pd.Index:
+    local = pd.DatetimeIndex(days + np.round(seconds * 1e6).astype("timedelta64[us]"))
+    zones = np.unique(offsets[~np.isnan(offsets)])
+    if len(zones) == 1:
+        return local.tz_localize(timezone(timedelta(minutes=zones[0] if abs(zones[0]) < 24 * 60 else 0)))
+    # Daily data keeps its wall clock across a clock change; finer data is regular only in UTC.
+    if len(zones) == 0 or np.ptp(seconds[~np.isnat(days)]) == 0:
+        return local
+    notes.append("The times have several offsets, so they were converted to UTC.")
+    return (local - np.nan_to_num(offsets).astype("timedelta64[m]")).tz_localize("UTC")

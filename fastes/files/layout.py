@@ -1,0 +1,259 @@
+"""Decide from a sheet's first rows where its header is, and whether time runs down a column or across the header.
+
+Which columns are ids and which are values depends on all the rows, so that is left to `series`.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from .cells import clean, coded, fold, some
+from .dates import CLOCK, NUMBERED, is_part_of_year, is_year, parse_dates, spell_date
+from .numbers import is_missing, spell_number
+
+EMPTY, MARK, NUMBER, DATE, TEXT = range(5)
+LISTED = 12  # Columns listed in a message.
+
+PARTS = {
+    "year": "year|yr|jahr|annee|ano|anno|jaar",
+    "quarter": "quarter|qtr|quartal|trimestre",
+    "month": "month|monat|mois|mes|mese|maand",
+    "week": "week|wk|woche|kw|semaine|semana",
+    "day": "day|tag|jour|dia",
+    "hour": "hour|stunde|heure|hora",
+}
+TIME_NAME = re.compile(
+    rf"(.*[ _])?({'|'.join(PARTS.values())}|ds|t|date|datum|data|fecha|time|datetime|timestamp|period|yyyymm(dd)?"
+    r"|year[ _-]?(month|week))([ _]?(key|id|no\.?|number|num|ending|start|end))?"
+)
+PERIOD_PREFIXES = {"w", "wk", "week", "kw", "d", "day", "m", "month", "q", "quarter", "y", "year", "p", "period", "t"}
+
+Names = str | Sequence[str] | None
+
+
+@dataclass(frozen=True)
+class Request:
+    """The caller's options, and the notes that the caller will be shown."""
+
+    id_col: Names
+    time_col: Names
+    target_col: Names
+    period_cols: Names
+    date_order: str | None
+    decimal: str | None
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Layout:
+    """Columns are positions. A table with years down and months across has both `time` and `periods`."""
+
+    names: list[str]
+    first: int  # the row below the header
+    cells: np.ndarray  # the text of the first rows from there on
+    kinds: np.ndarray  # and the kind of each cell
+    time: list[int] = field(default_factory=list)
+    periods: list[int] = field(default_factory=list)
+    unnamed: list[int] = field(default_factory=list)
+
+    def find(self, names: Names, option: str) -> list[int]:
+        """The columns that the caller names, in any letter case."""
+        found = []
+        for name in [] if names is None else names if pd.api.types.is_list_like(names) else [names]:
+            wanted = clean(name)
+            matches = [column for column, text in enumerate(self.names) if text == wanted]
+            matches = matches or [column for column, text in enumerate(self.names) if fold(text) == fold(wanted)]
+            if len(matches) != 1:
+                count = "Several columns are" if matches else "No column is"
+                raise ValueError(f"{count} named {name!r}, as {option} asks. The columns are {self.listed()}.")
+            found += matches
+        return found
+
+    def listed(self, columns: Sequence[int] | None = None) -> str:
+        return some(self.names if columns is None else [self.names[column] for column in columns], LISTED)
+
+    def named(self, pattern: str | re.Pattern[str], columns: Sequence[int]) -> list[int]:
+        return [column for column in columns if re.fullmatch(pattern, fold(self.names[column]))]
+
+    def numeric(self) -> list[int]:
+        return np.flatnonzero(_numeric(self.kinds)).tolist()
+
+    def filled(self, column: int) -> list[str]:
+        """A column's first cells, on the rows that hold a number."""
+        return self.cells[(self.kinds == NUMBER).any(axis=1) & (self.kinds[:, column] != EMPTY), column].tolist()
+
+
+def kind_of(text: str) -> int:
+    if spell_number(text):
+        return NUMBER
+    if is_missing(text):
+        return MARK if text else EMPTY
+    return DATE if spell_date(text) else TEXT
+
+
+def find_layout(head: pd.DataFrame, request: Request) -> Layout:
+    codes, labels = coded(pd.Series(head.to_numpy().ravel(), dtype=object))
+    texts = [clean(label) for label in labels]
+    cells = np.array(texts, object)[codes].reshape(head.shape)
+    kinds = np.array([kind_of(text) for text in texts], np.int8)[codes].reshape(head.shape)
+    if not np.isin(kinds, (NUMBER, DATE)).any():
+        raise ValueError("There are no rows of data. A table needs numbers, and usually dates.")
+    row, periods = _row_of_periods(cells, kinds) if request.time_col is None else (0, [])
+    if not periods:
+        row = _header_row(cells, kinds)
+    header = cells[row] if row >= 0 else np.full(head.shape[1], "")
+    names = [text or f"column {column + 1}" for column, text in enumerate(header)]
+    layout = Layout(names, row + 1, cells[row + 1 :], kinds[row + 1 :], unnamed=np.flatnonzero(header == "").tolist())
+    if above := [next(filter(None, line)) for line in cells[: max(row, 0)] if any(line)]:
+        request.notes.append(f"Left out the text above the header: {some(above)}.")
+    layout.time = layout.find(request.time_col, "time_col= (--time)")
+    layout.periods = _named_periods(layout, request.period_cols) or periods
+    if not layout.time and not layout.periods:
+        _find_time(layout, cells[:row], request)
+    elif layout.periods and not layout.time:
+        others = sorted(set(range(len(names))) - set(layout.periods))
+        if all(is_year(names[column]) for column in layout.periods):
+            layout.time = [column for column in others if _mostly(map(is_part_of_year, layout.filled(column)))][:1]
+    return layout
+
+
+def _mostly(flags: object) -> bool:
+    found = list(flags)  # type: ignore[call-overload]
+    return 2 * sum(map(bool, found)) > len(found)
+
+
+def _numeric(kinds: np.ndarray) -> np.ndarray:
+    """The columns with no more words than numbers, on the rows that hold a number."""
+    rows = kinds[(kinds == NUMBER).any(axis=1)]
+    return (rows == NUMBER).sum(axis=0) >= np.maximum((rows >= DATE).sum(axis=0), 1)
+
+
+def _date_columns(kinds: np.ndarray) -> list[int]:
+    """Dates on a third of the rows with numbers are enough: years may stand above quarters."""
+    rows = kinds[(kinds == NUMBER).any(axis=1)]
+    dates = (rows == DATE).sum(axis=0)
+    return np.flatnonzero((3 * dates >= len(rows)) & (dates > (rows == TEXT).sum(axis=0))).tolist()
+
+
+def _header_row(cells: np.ndarray, kinds: np.ndarray) -> int:
+    """Of the rows above the data, the one that names most columns; -1 if there is none."""
+    numeric, dated = _numeric(kinds), _date_columns(kinds)
+    if dated:
+        is_data = np.isin(kinds[:, dated[0]], (DATE, NUMBER)) & (kinds[:, numeric] == NUMBER).any(axis=1)
+        is_data &= (kinds[:, numeric] == TEXT).sum(axis=1) <= (kinds[:, numeric] == NUMBER).sum(axis=1)
+    else:
+        is_data = ~(kinds[:, numeric] >= DATE).any(axis=1) & (kinds == NUMBER).any(axis=1)
+        is_data &= 2 * (kinds[:, numeric] != EMPTY).sum(axis=1) > numeric.sum()
+    start = int(is_data.argmax()) if is_data.any() else 1
+    used = (kinds[start:] != EMPTY).any(axis=0)
+
+    def merit(row: int) -> tuple[int, ...]:
+        names = set(cells[row, used]) - {""}
+        familiar = any(TIME_NAME.fullmatch(fold(name)) or fold(name) == "title" for name in names)
+        return len(names), familiar, -np.isin(kinds[row], (NUMBER, DATE)).sum(), row
+
+    rows = [row for row in range(start) if (kinds[row] != EMPTY).any() and DATE not in kinds[row, dated]]
+    return max(rows, key=merit, default=-1)
+
+
+def _row_of_periods(cells: np.ndarray, kinds: np.ndarray) -> tuple[int, list[int]]:
+    """A row of dates, or of evenly rising numbers, over most of the columns of numbers."""
+    with_numbers = (kinds == NUMBER).sum(axis=1) > 1
+    for row in range(with_numbers.argmax() + 1 if with_numbers.any() else 0):
+        below = kinds[row + 1 :]
+        numeric, dated = _numeric(below), _date_columns(below)
+        columns = np.flatnonzero(np.isin(kinds[row], (DATE, NUMBER)))
+        if len(columns) < 2 + bool(dated) or 2 * numeric[columns].sum() <= numeric.sum():
+            continue
+        labels = cells[row, columns].tolist()
+        if _mostly(kinds[row, columns] == DATE):
+            return row, columns.tolist()
+        has_time = dated or any(TIME_NAME.fullmatch(fold(name)) for name in cells[: row + 1, numeric].ravel())
+        if not has_time and not (row and _mostly(kinds[row - 1, columns] == TEXT)) and _count_periods(labels):
+            return row, columns.tolist()
+    return 0, []
+
+
+def _count_periods(labels: list[str]) -> bool:
+    """Whether whole numbers run like periods: by ones, or one way through dates such as 2024, 202401 or 45322."""
+    if not all(label.isdecimal() for label in labels):
+        return False
+    steps = set(np.diff([float(label) for label in labels]))
+    times = parse_dates(pd.Index(labels), "", None, [])
+    is_dated = times.values.dtype.kind == "M" and times.valid.all()
+    return steps == {1} or (bool(is_dated) and (min(steps) > 0 or max(steps) < 0))
+
+
+def _named_periods(layout: Layout, names: Names) -> list[int]:
+    option = "period_cols= (--period-cols)"
+    if not isinstance(names, str) or names.count(":") != 1:
+        return layout.find(names, option)
+    first, last = sorted(layout.find(names.split(":"), option))
+    return list(range(first, last + 1))
+
+
+def _find_time(layout: Layout, above: np.ndarray, request: Request) -> None:
+    """Set `time`, or `periods` where they are not dates by themselves. A lone column of numbers needs neither."""
+    taken = layout.find(request.id_col, "id_col= (--id)") + layout.find(request.target_col, "target_col= (--target)")
+    free = [column for column in range(len(layout.names)) if column not in taken]
+    if dated := [column for column in _date_columns(layout.kinds) if column in free]:
+        dated = layout.named("ds", dated) or dated
+        if len(dated) > 1:
+            raise ValueError(f"Several columns hold dates: {layout.listed(dated)}. Choose one with time_col= (--time).")
+        clocks = [column for column in free if _mostly(CLOCK.match(fold(text)) for text in layout.filled(column))]
+        layout.time = dated + (clocks or layout.named(PARTS["hour"], free))[:1]
+        return
+    numeric = layout.numeric()
+    years = [column for column in free if column in numeric and _mostly(map(is_year, layout.filled(column)))]
+    years = layout.named(TIME_NAME, years) or [column for column in years if column == numeric[0] != numeric[-1]]
+    seasons = [column for column in free if is_part_of_year(layout.names[column])]
+    if len(seasons) > 1 and years:
+        layout.time, layout.periods = years[:1], seasons
+    elif len(seasons) > 1 and len(above) and is_year(above[-1, seasons[0]]):
+        for column, year in pd.Series(above[-1]).where(above[-1] != "").ffill()[seasons].items():
+            layout.names[column] = f"{year} {layout.names[column]}"
+        layout.periods = seasons
+    elif time := _date_parts(layout, years[:1], free) or _period_numbers(layout, free):
+        layout.time = time
+    elif periods := _numbered_columns(layout, free):
+        layout.periods = periods
+    elif (layout.kinds != EMPTY).any(axis=0).sum() > 1:
+        raise ValueError(
+            f"No column of dates was found among {layout.listed()}; the first row is "
+            f"{some(layout.cells[0] if len(layout.cells) else [])}. Dates need a year. Name their column with "
+            'time_col= (--time), or a column per period with period_cols="FIRST:LAST" (--period-cols).'
+        )
+
+
+def _date_parts(layout: Layout, year: list[int], free: list[int]) -> list[int]:
+    """A column of years, and those that divide it."""
+    if not year:
+        return []
+    others = [column for column in free if column not in year]
+    month, quarter, week, day, hour = (
+        layout.named(PARTS[part], others)[:1] for part in ("month", "quarter", "week", "day", "hour")
+    )
+    month = month or [column for column in others if _mostly(map(is_part_of_year, layout.filled(column)))][:1]
+    return year + (month + day + hour if month and day else week or month or quarter)
+
+
+def _period_numbers(layout: Layout, free: list[int]) -> list[int]:
+    """The one column with a name for time, or else a first column that counts."""
+    numbered = [column for column in free if _mostly(NUMBERED.match(text) for text in layout.filled(column))]
+    if layout.numeric() == numbered == free[:1]:
+        return []
+    if named := layout.named(TIME_NAME, numbered):
+        return named if len(named) == 1 else []
+    counts = len(labels := layout.filled(0)) > 2 and 0 in free and _count_periods(labels)
+    return [0] if counts and not _numbered_columns(layout, free) else []
+
+
+def _numbered_columns(layout: Layout, free: list[int]) -> list[int]:
+    """Columns such as W1, W2, W3."""
+    matches = {column: NUMBERED.fullmatch(fold(layout.names[column])) for column in free}
+    prefixes = {column: match[1].rstrip("_") for column, match in matches.items() if match}
+    periods = [column for column, prefix in prefixes.items() if prefix in PERIOD_PREFIXES]
+    return periods if len(periods) > 2 and len({prefixes[column] for column in periods}) == 1 else []

@@ -1,0 +1,222 @@
+"""`read`: a file as people save it, to a long table. Checking calendars, duplicates and gaps belongs to the layer above."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .cells import Coded, clean, fold, joined, some, texts
+from .dates import ORDERS, Times, parse_dates
+from .layout import EMPTY, LISTED, Layout, Names, Request, find_layout
+from .numbers import SPELLINGS, parse_numbers, plain_mark
+from .series import ADVICE, TOTAL, Columns, complete_ids, dated_rows, find_ids, find_values, sort_columns, valued_rows
+from .sources import FilePath, Sheet, open_sheets
+
+
+class ReadWarning(UserWarning):
+    """Something in a file was left out or interpreted."""
+
+
+def read(
+    path: FilePath,
+    *,
+    id_col: Names = None,
+    time_col: Names = None,
+    target_col: Names = None,
+    sheet: str | int | None = None,
+    encoding: str = "utf-8",
+    date_order: str | None = None,
+    decimal: str | None = None,
+    period_cols: Names = None,
+) -> pd.DataFrame:
+    """Read CSV, TSV, gzip, Excel or Parquet, long or wide, as a table of unique_id, ds and y. "-" is standard input.
+
+    The options are needed only when the file can be read in more than one way; the error then names the one to give.
+
+    id_col: the column that names the series. A list of columns is kept under their own names, in place of unique_id.
+    time_col: the column of dates, or a list of its parts, from the year down.
+    target_col: the column of values, or a list of columns that are a series each.
+    sheet: a workbook's sheet, by name or by position from 0.
+    date_order: "dmy", "mdy" or "ymd".
+    decimal: "." or ",".
+    period_cols: the columns that are a period each, as a list or as "FIRST:LAST".
+
+    A single series has no unique_id. ds holds dates, or integers for undated periods. y is float64, unless one series
+    of several has words among its values: they are kept, so that only that series fails. `attrs["columns"]` maps the
+    table's columns to the file's. One ReadWarning lists whatever was left out or interpreted.
+    """
+    if date_order not in (None, *ORDERS):
+        raise ValueError(f"date_order= (--date-order) is one of {some(ORDERS)}, not {date_order!r}.")
+    if decimal not in (None, ".", ","):
+        raise ValueError(f'decimal= (--decimal) is "." or ",", not {decimal!r}.')
+    request = Request(id_col, time_col, target_col, period_cols, date_order, decimal)
+    table, notes = _only_table(_chosen(open_sheets(path, encoding), sheet), request)
+    if notes:
+        source = "standard input" if path == "-" else path
+        warnings.warn("\n  ".join([f"While reading {source}:", *dict.fromkeys(notes)]), ReadWarning, stacklevel=2)
+    return table
+
+
+Sheets = Mapping[str, Callable[[], Sheet]]
+
+
+def _chosen(sheets: Sheets, wanted: str | int | None) -> Sheets:
+    if wanted is None:
+        return sheets
+    if "" in sheets:
+        raise ValueError("sheet= (--sheet) is for workbooks, and this file is not one. Leave it out.")
+    names = [name for name in sheets if fold(name) == fold(str(wanted))]
+    if isinstance(wanted, int) and 0 <= wanted < len(sheets):
+        names = [list(sheets)[wanted]]
+    if not names:
+        raise ValueError(f"There is no sheet {wanted!r}. Choose from {some(sheets, LISTED)} with sheet= (--sheet).")
+    return {names[0]: sheets[names[0]]}
+
+
+def _only_table(sheets: Sheets, request: Request) -> tuple[pd.DataFrame, list[str]]:
+    """Read the one sheet that holds dated numbers: the others may be notes or a table of contents."""
+    found = {}
+    for name, load in sheets.items():
+        sheet, attempt = load(), replace(request, notes=[])
+        try:
+            layout = find_layout(sheet.head, attempt)
+        except ValueError:
+            if len(sheets) == 1:
+                raise
+            continue
+        if len(sheets) == 1 or set(layout.numeric()) - set(layout.time):
+            found[name] = sheet, layout, attempt
+    found = {name: entry for name, entry in found.items() if entry[1].time or entry[1].periods} or found
+    if len(found) != 1:
+        count = "Several sheets hold" if found else "No sheet clearly holds"
+        raise ValueError(f"{count} series. Choose from {some(found or sheets, LISTED)} with sheet= (--sheet).")
+    [(name, (sheet, layout, attempt))] = found.items()
+    if len(sheets) > 1:
+        attempt.notes.append(f"Read sheet {name!r}, and left out {some(other for other in sheets if other != name)}.")
+    return _table(sheet, layout, attempt), attempt.notes
+
+
+def _table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
+    columns = sort_columns(layout, request)
+    body = _body(sheet, layout, columns, request)
+    if layout.time and not layout.periods:
+        body, time = dated_rows(body, layout, columns, request)
+    else:
+        body = valued_rows(body, layout, columns, request)
+        time = _undated(body, layout)
+    if body.empty:
+        raise ValueError(f"There are no rows of numbers below the header: {layout.listed()}.")
+    _check_width(body, layout)
+    ids = complete_ids(find_ids(body, time, layout, columns), body, layout, request)
+    values = find_values(body, list(ids), layout, columns)
+    used = {*ids, *values, *layout.time}
+    if unused := [c for c in range(len(layout.names)) if c not in used and (layout.kinds[:, c] != EMPTY).any()]:
+        if not (request.id_col and request.target_col):
+            request.notes.append(f"Left out the columns {some(layout.names[column] for column in unused)}.")
+    names = {"unique_id": " / ".join(layout.names[column] for column in ids) or None}
+    names["ds"] = " + ".join(layout.names[column] for column in layout.time) or None
+    names["y"] = layout.names[values[0]] if len(values) == 1 else None
+    labels = _id_columns(ids, layout, request)
+    if layout.periods:
+        labels, time, cells = _stack_periods(body, labels, time, layout, request)
+    elif len(values) > 1:
+        labels, time, cells = _stack_series(body[values], time, layout)
+    else:
+        cells = body[values[0]]
+    y = parse_numbers(cells, request.decimal, sheet.delimiter, request.notes)
+    data = {name: column.labels.array.take(column.codes) for name, column in (labels | {"ds": time}).items()}
+    table = pd.DataFrame(data | {"y": pd.Series(y, dtype=y.dtype, copy=False)}, copy=False)
+    table.attrs["columns"] = {name: names.get(name, name) for name in table}
+    if y.dtype == object and all(len(column.labels) == 1 for column in labels.values()):
+        row = next(row for row, value in enumerate(y) if isinstance(value, str))
+        when = str(table["ds"][row]).removesuffix(" 00:00:00")
+        raise ValueError(f"The value at {when} is {y[row]!r}, which is not a number. Correct it, or leave it empty.")
+    return table
+
+
+def _body(sheet: Sheet, layout: Layout, columns: Columns, request: Request) -> pd.DataFrame:
+    """The rows below the header. Where the first ones are plain, pandas parses the numbers as it goes."""
+    if sheet.delimiter is None:
+        return sheet.rows(layout.first)
+    floats = sorted({*columns.targets, *columns.numbers} - set(columns.labels))
+    mark = plain_mark(layout.cells[:, floats].ravel(), request.decimal, sheet.delimiter)
+    types: dict[int, Any] = dict.fromkeys(floats if mark else [], np.float64)
+    missing = dict.fromkeys(types, SPELLINGS)
+    for column in set(range(len(layout.names))) - set(types):
+        # Categories save a string per row, but cost more than that when each part of the file has very many.
+        is_repetitive = 2 * len(set(layout.cells[:, column])) <= len(layout.cells)
+        types[column] = (
+            "category" if is_repetitive or (column in layout.time and columns.ids + columns.labels) else object
+        )
+    return sheet.rows(layout.first, types, na_values=missing, decimal=mark or ".")
+
+
+def _check_width(body: pd.DataFrame, layout: Layout) -> None:
+    """A stray delimiter, as in an unquoted 1,234, pushes part of a row past the header."""
+    named = set(range(len(layout.names))) - set(layout.unnamed)
+    for column in body.columns[max(named, default=len(layout.names) - 1) + 1 :]:
+        digits = (cells := texts(body[column])).labels.str.match(r"\d")[cells.codes]
+        if digits.any() and len(named) != 1:
+            raise ValueError(
+                f"Row {body.index[digits][0] + 1} has a number beyond the last named column. "
+                "Name that column in the header, or put quotes around numbers that contain the delimiter."
+            )
+
+
+def _undated(body: pd.DataFrame, layout: Layout) -> Coded:
+    """What stands for each row's time where no column has it all: a year, one label for all rows, or a count."""
+    if layout.time:
+        return texts(body[layout.time[0]])
+    if layout.periods:
+        return Coded(np.zeros(len(body), int), pd.Index([""]))
+    return Coded(np.arange(len(body)), pd.RangeIndex(1, len(body) + 1))
+
+
+def _id_columns(ids: dict[int, Coded], layout: Layout, request: Request) -> dict[str, Coded]:
+    if pd.api.types.is_list_like(request.id_col):
+        if clash := {"ds", "y"}.intersection(layout.names[column] for column in ids):
+            raise ValueError(f"An id column cannot keep the name {some(clash)}. Rename it in the file.")
+        return {layout.names[column]: cells for column, cells in ids.items()}
+    if len(ids) > 1:
+        request.notes.append(f"The ids join the columns {layout.listed(list(ids))}.")
+    return {"unique_id": joined(list(ids.values()), " / ")} if ids else {}
+
+
+Stacked = tuple[dict[str, Coded], Coded, pd.Series]
+
+
+def _flat(block: pd.DataFrame, order: Any) -> pd.Series:
+    is_numeric = all(dtype.kind in "fiu" for dtype in block.dtypes)
+    cells = block.to_numpy(np.float64, na_value=np.nan) if is_numeric else block.to_numpy(object)
+    return pd.Series(cells.ravel(order), dtype=cells.dtype, copy=False)
+
+
+def _stack_series(block: pd.DataFrame, time: Coded, layout: Layout) -> Stacked:
+    """A column per series."""
+    names = pd.Index([layout.names[column] for column in block])
+    if names.has_duplicates:
+        raise ValueError(f"Several columns are named {some(names[names.duplicated()].unique())}. Rename them.")
+    ids = Coded(np.repeat(np.arange(len(names)), len(block)), names)
+    return {"unique_id": ids}, Coded(np.tile(time.codes, len(names)), time.labels), _flat(block, "F")
+
+
+def _stack_periods(body: pd.DataFrame, ids: dict[str, Coded], rows: Coded, layout: Layout, request: Request) -> Stacked:
+    """A column per period. A cell's date is its column's name, joined with its row's year or month if there is one."""
+    if not ids and len(rows.labels) < len(body):
+        raise ValueError(f"The rows have no names among {layout.listed()}. {ADVICE}")
+    names = [layout.names[column] for column in layout.periods]
+    labels = pd.Index([clean(f"{row} {name}") for row in rows.labels for name in names])
+    times = parse_dates(labels, "", request.date_order, request.notes)
+    if wrong := [label for label in labels[~times.valid & ~times.coarse] if not TOTAL.search(fold(label))]:
+        if not request.period_cols or times.valid.any():
+            raise ValueError(f"The period {some(wrong)} is not a date like the others. Correct it in the file.")
+        times = Times(pd.Index(np.arange(len(labels)) + 1), ~times.valid, times.coarse)
+    if not times.valid.all():
+        request.notes.append(f"Left out totals and longer periods than the rest: {some(labels[~times.valid])}.")
+    codes = (rows.codes.astype(np.int64)[:, None] * len(names) + np.arange(len(names))).ravel()
+    keep = times.valid[codes]
+    ids = {name: Coded(np.repeat(cells.codes, len(names))[keep], cells.labels) for name, cells in ids.items()}
+    return ids, Coded(codes[keep], times.values), _flat(body[layout.periods], "C")[keep]
