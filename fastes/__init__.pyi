@@ -1,1 +1,16 @@
+from .data.failures import SeriesWarning as SeriesWarning
 from .files.reading import read as read
+from .results import Forecast as Forecast
+from .search.api import grid_search as grid_search
+from .search.result import Search as Search
+from .tools.aggregation import aggregate as aggregate
+from .tools.averages import moving_average as moving_average
+from .tools.cleaning import fill_missing as fill_missing
+from .tools.cleaning import find_outliers as find_outliers
+from .tools.cleaning import replace_outliers as replace_outliers
+from .tools.correlation import acf as acf
+from .tools.correlation import ljung_box as ljung_box
+from .tools.decomposition import decompose as decompose
+from .tools.differences import difference as difference
+from .tools.differences import undifference as undifference
+from .tools.splitting import split as split

@@ -9,10 +9,10 @@ import numpy as np
 MOST_CELLS = 1_000_000_000  # Eight gigabytes of numbers: the most that one call may hold in one table.
 
 
-def whole_number(name: str, value: Any, least: int = 1) -> int:
+def whole_number(name: str, value: Any, least: int = 1, most: int = MOST_CELLS) -> int:
     is_whole = isinstance(value, Integral) or (isinstance(value, Real) and float(value).is_integer())
-    if isinstance(value, bool) or not is_whole or not least <= value <= MOST_CELLS:
-        raise ValueError(f"{name} must be a whole number from {least} to {MOST_CELLS:,}, not {value!r}.")
+    if isinstance(value, bool) or not is_whole or not least <= value <= most:
+        raise ValueError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
     return int(value)
 
 

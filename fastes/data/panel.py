@@ -69,6 +69,9 @@ class Panel:
         """The step of each series' first zero or negative value; its length if it has none."""
         return find_first(self.values, self.offsets[:-1], self.offsets[1:], 0, np.inf)
 
+    def first_negative(self) -> Ints:
+        return find_first(self.values, self.offsets[:-1], self.offsets[1:], np.nextafter(0, -1), np.inf)
+
     def require_positive(self, need: str, advice: str, suspects: Any = True) -> None:
         """Fail the series that have a zero or a negative value, which `need` cannot take."""
         steps = self.first_not_positive()

@@ -109,7 +109,7 @@ def _split_table(table: pd.DataFrame, names: Names) -> tuple[Names, Any, Ints, I
     if indexed := [name for name in table.index.names if name in [*keys, names.time] and name not in table]:
         table = table.reset_index(indexed) if indexed != [names.time] or table.index.nlevels > 1 else table
     has_ids = all(key in table for key in keys)
-    time = table[names.time] if names.time in table else None
+    time = table.get(names.time)
     if time is None and (is_dated(table.index) or table.index.name == names.time):
         time = table.index
     is_long = names.target in table and (has_ids or names.time in table or table.shape[1] == 1)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import njit
+from numba import njit, types
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -25,12 +25,20 @@ SOURCES = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).par
 
 def inlined(function: Function) -> Function:
     """A part that is copied into its callers, where constant arguments, such as the model's form, fold away."""
-    return cast(Function, njit(forceinline=True, no_cpython_wrapper=True, **OPTIONS)(function))
+    return cast(Function, _part(function, forceinline=True))
 
 
 def shared(function: Function) -> Function:
     """A part that kernels call: quicker to compile than an inlined one."""
-    return cast(Function, njit(no_cpython_wrapper=True, **OPTIONS)(function))
+    return cast(Function, _part(function))
+
+
+def _part(function: Callable[..., Any], **options: bool) -> Any:
+    part = njit(no_cpython_wrapper=True, **OPTIONS, **options)(function)
+    # Left alone, numba compiles a part again for each literal it is called with.
+    resolve = part.get_call_template
+    part.get_call_template = lambda arguments, named: resolve(tuple(map(types.unliteral, arguments)), named)
+    return part
 
 
 def kernel(function: Callable[..., Any], variant: str = "") -> Callable[..., Any]:

@@ -1,0 +1,33 @@
+"""How results print: a few lines of text and the head of a table, in a terminal or a notebook."""
+
+import html
+from abc import ABC, abstractmethod
+
+import pandas as pd
+
+ROWS_SHOWN = 10
+
+
+class Printable(ABC):
+    @abstractmethod
+    def _sections(self) -> list[str | pd.DataFrame]:
+        """Paragraphs and tables, in order."""
+
+    def __repr__(self) -> str:
+        return "\n".join(part if isinstance(part, str) else _render(part, "to_string") for part in self._sections())
+
+    def _repr_html_(self) -> str:
+        return "\n".join(
+            f"<p>{html.escape(part)}</p>" if isinstance(part, str) else _render(part, "to_html")
+            for part in self._sections()
+        )
+
+
+def _render(table: pd.DataFrame, method: str) -> str:
+    shown = table.head(ROWS_SHOWN)
+    text = getattr(shown, method)(index=False, na_rep="", float_format="{:.6g}".format)
+    return text + f"\n... {len(table) - len(shown):,} more rows" * (len(table) > len(shown))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1 and noun != 'series')}"

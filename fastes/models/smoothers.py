@@ -1,0 +1,86 @@
+"""Smoothers: one model per row, in the kernels' terms, with a state. They run over data, forecast and simulate."""
+
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+
+import numpy as np
+
+from fastes.arrays import Floats, Ints, Mask
+from fastes.kernels import paths
+from fastes.kernels.recursion import MUL, NONE, to_state_space
+from fastes.models.forms import kernel_terms
+
+SIMULATED_PATHS = 5000  # Puts a 95% bound within about 2% of its distance from the forecast.
+SIMULATED_AT_ONCE = 4_000_000
+
+
+def as_forms(trends: Ints, seasons: Ints, periods: Ints, relative: Mask, convention: Ints | int) -> Ints:
+    """The `forms` table of `kernels.paths`."""
+    seasons = kernel_terms(convention, seasons)[0]
+    return np.column_stack([trends, seasons, np.where(seasons == NONE, 1, periods), relative]).astype(np.int64)
+
+
+def as_rates(parameters: Floats, seasons: Ints, convention: Ints | int) -> Floats:
+    """The `rates` table of `kernels.paths`, from alpha, beta, gamma and phi, which are NaN where a model lacks them."""
+    alpha, beta, gamma, phi = np.where(np.isnan(parameters), [np.nan, 0, 0, 1], parameters).T
+    return np.column_stack([alpha, *to_state_space(alpha, beta, gamma, *kernel_terms(convention, seasons)[1:]), phi])
+
+
+def tail_shares(levels: list[float]) -> list[float]:
+    """The quantiles of the lower and upper bound of each level in turn."""
+    return [0.5 + side * level / 200 for level in levels for side in (-1, 1)]
+
+
+def normal_bands(points: Floats, deviations: Floats, levels: list[float]) -> Floats:
+    """Bands: the point forecasts, then the lower and upper bounds of each level, stacked on a first axis."""
+    return np.stack([points, *(points + NormalDist().inv_cdf(share) * deviations for share in tail_shares(levels))])
+
+
+@dataclass(frozen=True)
+class Smoothers:
+    forms: Ints
+    rates: Floats
+    states: Floats
+
+    def __len__(self) -> int:
+        return len(self.forms)
+
+    def __getitem__(self, rows: Ints | slice) -> "Smoothers":
+        return Smoothers(self.forms[rows], self.rates[rows], self.states[rows])
+
+    def run(self, values: Floats, begins: Ints, ends: Ints, trace: Floats | None = None) -> tuple["Smoothers", Floats]:
+        """The smoothers after each has seen `values[begin:end]`, and the sums of `kernels.paths`."""
+        finals, sums = np.zeros_like(self.states), np.empty((len(self), 4))
+        trace = np.empty((4, 0)) if trace is None else trace
+        paths.run(values, begins, ends, self.forms, self.rates, self.states, finals=finals, sums=sums, trace=trace)
+        return replace(self, states=finals), sums
+
+    def bands(self, horizon: int, levels: list[float], sigma2: Floats) -> Floats:
+        """Forecasts and intervals (see `normal_bands`): by formula where there is one, else by seeded simulation."""
+        points, variances = np.empty((len(self), horizon)), np.zeros((len(self), horizon))
+        work = np.empty(3 * horizon)
+        paths.project(self.forms, self.rates, self.states, sigma2, points=points, variances=variances, work=work)
+        with np.errstate(invalid="ignore", over="ignore"):
+            bands = normal_bands(points, np.sqrt(np.maximum(variances, 0)), levels)
+        trends, seasons, _, relative = self.forms.T
+        if levels and len(rows := np.flatnonzero((trends == MUL) | (seasons >= MUL) & (relative == 0))):
+            bands[1:, rows] = self[rows]._simulated_bounds(horizon, tail_shares(levels), np.sqrt(sigma2[rows]))
+        return bands
+
+    def simulate(self, errors: Floats) -> Floats:
+        """Turn errors of shape (row, path, step) into the values that they lead to, in place."""
+        paths.simulate(self.forms, self.rates, self.states, paths=errors, season=np.empty(self.states.shape[1]))
+        return errors
+
+    def _simulated_bounds(self, horizon: int, shares: list[float], sigma: Floats) -> Floats:
+        """Every row gets the same draws, so that its bounds do not depend on its neighbours."""
+        count = min(SIMULATED_PATHS, 10 * SIMULATED_AT_ONCE // horizon)
+        draws = np.random.default_rng(0).standard_normal((horizon, count // 2)).T
+        draws = np.ascontiguousarray(np.concatenate([draws, -draws]))
+        bounds, at_once = np.empty((len(shares), len(self), horizon)), max(1, SIMULATED_AT_ONCE // draws.size)
+        for first in range(0, len(self), at_once):
+            rows = slice(first, first + at_once)
+            futures = self[rows].simulate(sigma[rows, None, None] * draws)
+            futures[~np.isfinite(futures)] = 0  # A multiplicative trend that turns negative has died out.
+            bounds[:, rows] = np.quantile(futures, shares, axis=1)
+        return bounds

@@ -1,0 +1,62 @@
+"""Spread work through joblib: threads by default, or whichever backend the user has configured.
+
+Work is counted in lane-steps: one parameter set advanced over one observation, about a quarter of a nanosecond.
+How it is cut never depends on the number of workers, and results come back in order.
+"""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+from numbers import Integral
+from typing import TypeVar
+
+import numpy as np
+
+Result = TypeVar("Result")
+
+SMALLEST_TASK = 4e7  # Ten milliseconds: far more than it costs to hand a task out.
+LARGEST_TASK = 8e8  # A fifth of a second, so that Ctrl-C is heard soon.
+SHORT_JOB = 1.2e8  # joblib looks for results every 10 ms, so threads do not pay for less.
+TASKS = 256  # Enough to keep a large machine evenly busy.
+
+
+def task_size(work: float) -> float:
+    return min(max(work / TASKS, SMALLEST_TASK), LARGEST_TASK)
+
+
+def runs(work: np.ndarray) -> list[tuple[int, int]]:
+    """Cut items with this much work each into runs of about one task."""
+    done = np.cumsum(work, dtype=float)
+    if not len(done) or done[-1] <= SMALLEST_TASK:
+        return [(0, len(work))] * bool(len(work))
+    turns = np.flatnonzero(np.diff(done // task_size(done[-1]))) + 1
+    return list(pairwise([0, *turns.tolist(), len(work)]))
+
+
+def check_jobs(n_jobs: int | None) -> None:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be a number of workers, or -1 for every core, not {n_jobs!r}.")
+
+
+def perform(tasks: Iterable[Callable[[], Result]], count: int, work: float, n_jobs: int | None) -> Iterator[Result]:
+    """Each task's result. A task carries its own slice of the data inside it.
+
+    Dask would scatter a large argument to one worker and lose it if that worker died. A task it can send again.
+    """
+    check_jobs(n_jobs)
+    results: Iterable[Result] = (task() for task in tasks)
+    is_long = count > 1 and work > SHORT_JOB
+    if is_long or "joblib" in sys.modules:  # A backend cannot be configured without importing joblib, which is slow.
+        import joblib
+
+        backend, _ = joblib.parallel.get_active_backend(prefer="threads")
+        if n_jobs != 1 and (is_long or not getattr(backend, "supports_sharedmem", False)):
+            return_as = "generator" if backend.supports_return_generator else "list"
+            workers = joblib.Parallel(n_jobs, prefer="threads", return_as=return_as, batch_size=1)
+            results = workers(joblib.delayed(task)() for task in tasks)
+    if is_long and sys.stderr and sys.stderr.isatty():
+        from tqdm import tqdm
+
+        style = "{l_bar}{bar}| {elapsed}<{remaining}"
+        results = tqdm(results, "fastes", count, leave=False, delay=1, bar_format=style)
+    return iter(results)

@@ -1,0 +1,73 @@
+"""`Forecast`: what every way of forecasting returns."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastes.arrays import Floats
+from fastes.checks import as_levels, check_size, whole_number
+from fastes.data.panel import Panel
+from fastes.display import Printable, counted
+
+LONGEST_HORIZON = 100_000  # Over ten years of hours.
+
+
+def check_request(series: int, horizon: Any, level: Any) -> tuple[int, list[float]]:
+    """The horizon and the levels, if a forecast of that size can be held."""
+    horizon, levels = whole_number("horizon", horizon, most=LONGEST_HORIZON), as_levels(level)
+    check_size("The forecast", series * horizon * (3 + 2 * len(levels)), "Forecast fewer series or steps at a time.")
+    return horizon, levels
+
+
+def band_names(name: str, levels: list[float]) -> list[str]:
+    return [name, *(f"{name}-{side}-{level:.10g}" for level in levels for side in ("lo", "hi"))]
+
+
+def floor_at_zero(panel: Panel, bands: Floats) -> Floats:
+    """In place: a series that has never been negative gets no negative forecast or bound."""
+    floors = np.where(panel.first_negative() < panel.lengths, -np.inf, 0)
+    return np.maximum(bands, floors[:, None], out=bands)
+
+
+class Forecast(Printable):
+    """Forecasts with their intervals in `table`, and in `summary` what was done for each series, and why."""
+
+    def __init__(
+        self,
+        panel: Panel,
+        bands: Floats,
+        levels: list[float],
+        details: Callable[[], Mapping[str, Any]],
+        fitted: Callable[[], Floats],
+    ) -> None:
+        """`details` gives the summary's further columns; a "reason" among them marks a fallback."""
+        overflowed = panel.failures.among(~np.isfinite(bands).all(axis=(0, 2)))
+        panel.failures.add(overflowed, "has a forecast that is not finite. Use a damped or an additive model.")
+        panel.failures.report()
+        bands[:, ~panel.failures.ok] = np.nan
+        self.panel, self.levels, self.horizon = panel, levels, bands.shape[2]
+        self._details, self._fitted = details, fitted
+        columns = dict(zip(band_names("forecast", levels), bands.reshape(len(bands), -1), strict=True))
+        self.table: pd.DataFrame = panel.dated(columns, panel.lengths, np.full(len(panel), self.horizon))
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        details, failures = dict(self._details()), self.panel.failures
+        reasons = np.where(failures.ok, details.pop("reason", ""), failures.reasons())
+        status = np.array(["ok", "fallback", "failed"], object)[np.where(failures.ok, reasons != "", 2)]
+        return self.panel.labelled({"status": status, "reason": reasons, **details, "absent": self.panel.absent})
+
+    @cached_property
+    def fitted(self) -> pd.DataFrame:
+        """The history beside its one-step predictions, and their errors."""
+        values, fitted = self.panel.values, self._fitted()
+        return self.panel.dated({self.panel.names.target: values.copy(), "fitted": fitted, "residual": values - fitted})
+
+    def _sections(self) -> list[str | pd.DataFrame]:
+        heading = f"Forecast of {counted(len(self.panel), 'series')}, {counted(self.horizon, 'step')} ahead"
+        statuses = self.summary["status"].value_counts().drop("ok", errors="ignore")
+        notes = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
+        return [heading + f" ({notes}: see .summary)" * bool(notes), self.table]

@@ -1,0 +1,1 @@
+"""The grid search: its sets, its scoring plan, the sweep that joins them, and the result."""

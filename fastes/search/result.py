@@ -1,0 +1,196 @@
+"""`Search`: what `grid_search` returns. Its tables are built when they are first asked for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastes.arrays import Floats, Ints
+from fastes.checks import as_numbers, check_size, whole_number
+from fastes.data.panel import Panel, labelled
+from fastes.display import Printable, counted
+from fastes.models.forms import PARAMETERS, form_columns
+from fastes.models.recipes import Recipes
+from fastes.results import Forecast, check_request, floor_at_zero
+from fastes.search.grid import Grid
+from fastes.search.leaders import Leaders
+from fastes.search.plan import Plan
+from fastes.search.sweep import Sweep
+
+DIVERGED = 1e6  # Times the score of both the best set and the naive forecast: on its way to overflow.
+STATUSES = np.array(["ok", "diverged", "failed"], object)
+
+
+@dataclass(frozen=True)
+class Pools:
+    labels: pd.DataFrame | None  # One row per pool; None for a single pool.
+    of_series: Ints
+
+
+def own_sweep(panel: Panel, plan: Plan, n_jobs: int | None) -> Sweep:
+    """The sweep in which each series is its own unit."""
+    series = np.flatnonzero(panel.failures.ok)
+    return Sweep(plan, series, series, len(panel), n_jobs)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Search(Printable):
+    """Parameter sets ranked by their backtest scores, for each series or for each pool of series."""
+
+    panel: Panel
+    grid: Grid
+    _plan: Plan
+    _sweep: Sweep
+    _leaders: Leaders
+    _naive: Floats
+    _pools: Pools | None
+
+    @property
+    def metric(self) -> str:
+        return self._plan.metric
+
+    @cached_property
+    def leaderboard(self) -> pd.DataFrame:
+        """The ranked sets. A series that failed keeps one row, with that status."""
+        units, ranks = self._places
+        leaders, scores = self._leaders[units, ranks], self._leaders.scores
+        with np.errstate(over="ignore"):
+            bar = DIVERGED * np.fmax(scores[:, 0], self._naive if self._pools is None else 1)[units]
+        status = np.where(leaders.blocks < 0, 2, np.isinf(leaders.scores) | (leaders.scores > bar) & (bar > 0))
+        score = np.where(leaders.blocks < 0, np.nan, leaders.scores)
+        columns = {"rank": ranks + 1, **self._described(leaders.blocks, leaders.parameters), "score": score}
+        return labelled(self._labels, {**columns, "status": STATUSES[status]}, units)
+
+    @cached_property
+    def best(self) -> pd.DataFrame:
+        """Each series' winner, with all that `forecast(params=...)` needs, and the naive forecast's score beside it."""
+        winners, failures = self._by_series[:, :1], self.panel.failures
+        scores = winners.scores
+        if self._pools is not None:
+            scores = winners.rescored(own_sweep(self.panel, self._plan, self._sweep.n_jobs), self.grid)
+        return self.panel.labelled(
+            {
+                **self._recipes(0).columns(),
+                "score": np.where(failures.ok, scores.ravel(), np.nan),
+                "naive_score": self._naive,
+                "windows": np.count_nonzero(self._plan.weights, axis=1),
+                "status": STATUSES[2 * ~failures.ok],
+                "reason": failures.reasons(),
+            }
+        )
+
+    @cached_property
+    def window_scores(self) -> pd.DataFrame:
+        """The leaders' score in each window, numbered from 1. `cutoff` is a window's last training date."""
+        sweep, leaders = self._sweep, self._leaders
+        check_size("window_scores", 5 * leaders.scores.size * sweep.plan.windows.count, "Search with a smaller top.")
+        weights = sweep.plan.weights * np.count_nonzero(sweep.plan.weights, axis=1)[:, None]
+        scores = leaders.rescored(replace(sweep, plan=replace(sweep.plan, weights=weights)), self.grid, by_window=True)
+        scored = np.zeros((sweep.count, weights.shape[1]), bool)
+        np.logical_or.at(scored, sweep.units, weights[sweep.series] > 0)
+        units, ranks, windows = np.nonzero((leaders.blocks >= 0)[:, :, None] & scored[:, None])
+        columns: dict[str, Any] = {"rank": ranks + 1, "window": windows + 1}
+        if self._pools is None:
+            columns["cutoff"] = self.panel.calendar[units].dates(
+                sweep.plan.origins[units, windows] - 1, np.ones_like(units)
+            )
+        columns["score"] = scores[units, ranks, windows]
+        return labelled(self._labels, columns, units)
+
+    def ranges(self, within: float = 0.05) -> pd.DataFrame:
+        """Each parameter's range among the sets that score within this share of the best: how well it is known."""
+        if not 0 <= as_numbers("within", within)[0] < np.inf:
+            raise ValueError(f"within is a share of the best score, such as 0.05, not {within!r}.")
+        bar = self._leaders.scores[:, :1] * (1 + within)
+        lows, highs = np.full((2, len(bar), 4), np.nan)
+        for blocks, parameters, scores in self._every_score(bar):
+            units, places = np.nonzero((scores <= bar) & np.isfinite(scores))
+            near = self._described(blocks[units, places], parameters[units, places])
+            values = np.column_stack([near[name] for name in PARAMETERS])
+            np.fmin.at(lows, units, values)
+            np.fmax.at(highs, units, values)
+        winners = self._described(self._leaders.blocks[:, 0], self._leaders.parameters[:, 0])
+        units, axes = np.nonzero(~np.isnan(lows))
+        best = np.column_stack([winners[name] for name in PARAMETERS])[units, axes]
+        columns = {"parameter": np.array(PARAMETERS, object)[axes], "best": best}
+        return labelled(self._labels, {**columns, "low": lows[units, axes], "high": highs[units, axes]}, units)
+
+    def forecast(self, horizon: int | None = None, level: Any = (80, 95), top: int = 1) -> Forecast:
+        """Run the winner over each whole series and forecast. `top=k` averages the first k sets that did not diverge."""
+        horizon = self._plan.windows.horizon if horizon is None else horizon
+        horizon, levels = check_request(len(self.panel), horizon, level)
+        if whole_number("top", top) > (kept := self._leaders.scores.shape[1]):
+            raise ValueError(f"top={top}, but the search kept {counted(kept, 'set')}. Search with a larger top.")
+        panel = replace(self.panel, failures=self.panel.failures.copy())
+        recipes = [self._recipes(rank) for rank in range(top)]
+        used = np.array([each.trends >= 0 for each in recipes])
+        shares = used / np.maximum(used.sum(axis=0), 1)
+        bands = np.zeros((1 + 2 * len(levels), len(panel), horizon))
+        for each, share in zip(recipes, shares[:, :, None], strict=True):
+            bands += share * np.where(share > 0, each.bands(panel, horizon, levels), 0)
+
+        def fitted() -> Floats:
+            each = np.repeat(shares, panel.lengths, axis=1)
+            total = sum(
+                np.where(share > 0, share * one.fitted(panel), 0) for one, share in zip(recipes, each, strict=True)
+            )
+            return np.where(each[0] > 0, total, np.nan)
+
+        return Forecast(panel, floor_at_zero(panel, bands), levels, recipes[0].columns, fitted)
+
+    @property
+    def _labels(self) -> pd.DataFrame | None:
+        return self.panel.ids if self._pools is None else self._pools.labels
+
+    @property
+    def _places(self) -> tuple[Ints, ...]:
+        taken = self._leaders.blocks >= 0
+        taken[:, 0] = True
+        return np.nonzero(taken)
+
+    @cached_property
+    def _by_series(self) -> Leaders:
+        return self._leaders if self._pools is None else self._leaders[self._pools.of_series]
+
+    def _kinds(self, blocks: Ints) -> Ints:
+        return np.array([*(sets.form for sets in self.grid.blocks), (-1, -1)]).T[:, blocks]
+
+    def _described(self, blocks: Ints, parameters: Floats) -> dict[str, Any]:
+        trends, seasons = self._kinds(blocks)
+        return form_columns(trends, seasons, parameters)
+
+    def _recipes(self, rank: int) -> Recipes:
+        leaders, plan = self._by_series[:, rank], self._plan
+        trends, seasons = self._kinds(
+            np.where(self.panel.failures.ok & np.isfinite(leaders.scores), leaders.blocks, -1)
+        )
+        conventions, initials = np.full(len(trends), plan.convention), np.zeros(len(trends), np.int64)
+        return Recipes(trends, seasons, plan.periods, leaders.parameters, conventions, initials, [plan.initial])
+
+    def _every_score(self, bar: Floats) -> Iterator[tuple[Ints, Floats, Floats]]:
+        """Blocks, parameters and scores by unit: the leaders, then the whole grid if a set not kept may be under `bar`."""
+        leaders = self._leaders
+        yield leaders.blocks, leaders.parameters, leaders.scores
+        if ((leaders.scores[:, -1:] <= bar) & (leaders.blocks[:, -1:] >= 0)).any():
+            for first, scores in self._sweep.slabs(self.grid):
+                near = np.flatnonzero((scores <= bar).any(axis=0))
+                blocks, parameters = self.grid.describe(first + near)
+                shape = len(scores), len(near)
+                yield np.broadcast_to(blocks, shape), np.broadcast_to(parameters, (*shape, 4)), scores[:, near]
+
+    def _sections(self) -> list[str | pd.DataFrame]:
+        best, metric = self.best, self.metric.upper().replace("SM", "sM")
+        heading = (
+            f"Grid search of {counted(self.grid.count, 'set')} on {counted(len(self.panel), 'series')}, scored by {metric} "
+            f"over {'up to ' * (best['windows'].nunique() > 1)}{counted(best['windows'].max(), 'window')} "
+            f"of {counted(self._plan.windows.horizon, 'step')}"
+        )
+        if len(best) == 1:
+            verdict = f"Best {metric} {best['score'].iloc[0]:.6g}; the naive forecast scores {self._naive[0]:.6g}"
+            return [heading, verdict, self.leaderboard]
+        verdict = f"The winner beats the naive forecast on {counted((best['score'] < self._naive).sum(), 'series')}"
+        shown = self.leaderboard if self._pools else best.drop(columns=["convention", "initial", "reason"])
+        return [heading, verdict, shown]
