@@ -41,7 +41,10 @@ class Coded(NamedTuple):
 
 def coded(column: pd.Series) -> Coded:
     if isinstance(column.dtype, pd.CategoricalDtype) and not column.hasnans:
-        return Coded(column.array.codes, column.cat.categories)
+        cells = Coded(column.array.codes, column.cat.categories)
+        used = np.zeros(len(cells.labels), bool)
+        used[cells.codes] = True
+        return cells if used.all() else cells.take(np.arange(len(column)))
     codes, labels = pd.factorize(column)
     if (codes < 0).any():
         return Coded(np.where(codes < 0, len(labels), codes), labels.astype(object).insert(len(labels), ""))

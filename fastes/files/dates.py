@@ -6,6 +6,7 @@ A month, quarter, week or year is dated by its first day. The order of day and m
 import re
 from collections import Counter
 from datetime import date, timedelta, timezone
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -31,14 +32,13 @@ MONTHS = {name[:n]: month for month, names in enumerate(MONTH_NAMES, 1) for name
 MONTHS |= {name: month for month, names in enumerate(MONTH_NAMES, 1) for name in names.split()}
 UNITS = dict.fromkeys(("q", "qtr", "quarter", "t"), "Q") | dict.fromkeys(("w", "wk", "week", "kw", "cw"), "W")
 UNITS |= {"h": "H", "s": "H", "m": "P"}
-FILLER = re.compile(
-    r"\b(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b|(?<=\d)(st|nd|rd|th)\b|\b(de|of)\b|^[fc]y"
-)
+WEEKDAY = r"\b(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b"
+FILLER = re.compile(rf"{WEEKDAY}|(?<=\d)(st|nd|rd|th)\b|\b(de|of)\b|^[fc]y")
 FOOTNOTE = re.compile(r"\*+$|[(\[]\w[)\]]$| [pre]$")
 CLOCK = re.compile(
     r"(?:^|[ t])(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)? ?(z|utc|gmt|([-+])(\d\d):?(\d\d)?)?$",
 )
-NUMBERED = re.compile(r"([^\W\d]*)[ _-]?(\d{1,18})")
+NUMBERED = re.compile(r"(?:([^\W\d]+)[ -]?)?(\d{1,18})")
 FISCAL = re.compile(r"(?:FY ?)?(\d{4})[/-](?:\d\d)?(\d\d)")
 ISO = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+(?P<zone>Z|[-+]\d\d:\d\d)?)?")
 
@@ -46,7 +46,7 @@ ISO = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+(?P<zone>Z|[-+]\d\d:\d\d)?)?")
 # Its fields are year, month, day or k, the number of the unit. A shape that depends on the order has one for each.
 SHAPES: dict[str, str | dict[str, str]] = {
     "Y[Nn][Nn]|YM[Nn]": "ymd",
-    "[Nn]M[Y]": "dmy",
+    "[Nn]MY": "dmy",
     "M[Nn][YN]": "mdy",
     "[Nn][Nn]Y": {"dmy": "dmy", "mdy": "mdy", "ymd": ""},
     "[Nn][Nn]N": {"dmy": "dmy", "mdy": "mdy", "ymd": "ymd"},
@@ -78,7 +78,7 @@ class Spelling(NamedTuple):
 
 
 class Times(NamedTuple):
-    """`values` has a date or a number for each label that is `valid`. `coarse` marks years among months and the like."""
+    """A date or a number for each label that is `valid`. `coarse` marks years among months and the like."""
 
     values: pd.Index
     valid: np.ndarray
@@ -99,8 +99,7 @@ def spell_date(text: str) -> Spelling | None:
     text, seconds, offset = _split_clock(FOOTNOTE.sub("", fold(text)).strip())
     tokens = re.findall(r"\d+|[a-z]+|[^\s,./_'年月日-]", FILLER.sub(" ", text))
     shape = "".join(map(_shape, tokens))
-    fields = next((fields for pattern, fields in SHAPES.items() if re.fullmatch(pattern, shape)), None)
-    if fields is None:
+    if (fields := _fields(shape)) is None:
         return None
     numbers = [int(token) if token.isdecimal() else MONTHS.get(token, 0) for token in tokens]
     if "Y" in shape and numbers[shape.index("Y")] not in YEARS:
@@ -109,6 +108,11 @@ def spell_date(text: str) -> Spelling | None:
     orders = [fields[order] for order in ORDERS] if isinstance(fields, dict) else [fields] * len(ORDERS)
     months = 12 if fields == "y" else MONTHS_IN.get(unit, 0)
     return Spelling(tuple(_day(dict(zip(o, numbers, strict=False)), unit) for o in orders), months, seconds, offset)
+
+
+@lru_cache
+def _fields(shape: str) -> str | dict[str, str] | None:
+    return next((fields for pattern, fields in SHAPES.items() if re.fullmatch(pattern, shape)), None)
 
 
 def _shape(token: str) -> str:
@@ -139,7 +143,7 @@ def _split_clock(text: str) -> tuple[str, float, int | None]:
 
 def parse_dates(labels: pd.Index, name: str, order: str | None, notes: list[str]) -> Times:
     """Dates, or else period numbers. `name` is the column's, which tells 202405 the week from 202405 the month."""
-    if (whole := _at_once(labels)) is not None:
+    if (whole := _at_once(labels) if len(labels) else labels) is not None:
         return Times(whole, np.ones(len(labels), bool), np.zeros(len(labels), bool))
     texts = _written_out([clean(label) for label in labels.tolist()], fold(name), notes)
     spellings = [spell_date(text) for text in texts]
@@ -157,9 +161,9 @@ def parse_dates(labels: pd.Index, name: str, order: str | None, notes: list[str]
 
 
 def _at_once(labels: pd.Index) -> pd.Index | None:
-    """Labels that need no look of their own: stored dates, and ISO dates of one width and zone."""
-    if isinstance(labels, pd.DatetimeIndex):
-        return labels
+    """Labels that need no look of their own: stored dates or counts, and ISO dates of one width and zone."""
+    if labels.dtype.kind == "M" or (labels.dtype.kind in "iu" and labels.min() < YEARS.start):
+        return labels if labels.dtype.kind == "M" else labels.astype(np.int64)
     if labels.inferred_type != "string" or not (iso := ISO.fullmatch(labels[0])):
         return None
     if (labels.str.len() != len(iso[0])).any() or (iso["zone"] and not labels.str.endswith(iso["zone"]).all()):
@@ -180,6 +184,8 @@ def _written_out(texts: list[str], name: str, notes: list[str]) -> list[str]:
     if widths <= {6, 8} and all(is_year(text[:4]) and int(text[4:6]) for text in numbers):
         weeks = widths == {6} and (bool(re.search("week|wk|kw", name)) or any(text[4:6] > "12" for text in numbers))
         dates = {key: f"{text[:4]}-{'W' * weeks}{text[4:6]}-{text[6:]}" for key, text in dates.items()}
+    elif name in ("ds", "t", "period"):
+        pass  # Under these names a large number is more likely a count.
     elif all(SERIALS.start <= number < SERIALS.stop for number in numbers.values()):
         dates = {text: str((SERIAL_ZERO + timedelta(number)).round("s")) for text, number in numbers.items()}
         notes.append("Numbers such as {} were read as a spreadsheet's dates ({}).".format(*next(iter(dates.items()))))

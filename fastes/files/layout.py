@@ -4,7 +4,7 @@ Which columns are ids and which are values depends on all the rows, so that is l
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -75,6 +75,9 @@ class Layout:
     def listed(self, columns: Sequence[int] | None = None) -> str:
         return some(self.names if columns is None else [self.names[column] for column in columns], LISTED)
 
+    def joined(self, columns: Sequence[int]) -> str:
+        return " / ".join(self.names[column] for column in columns)
+
     def named(self, pattern: str | re.Pattern[str], columns: Sequence[int]) -> list[int]:
         return [column for column in columns if re.fullmatch(pattern, fold(self.names[column]))]
 
@@ -99,8 +102,9 @@ def find_layout(head: pd.DataFrame, request: Request) -> Layout:
     texts = [clean(label) for label in labels]
     cells = np.array(texts, object)[codes].reshape(head.shape)
     kinds = np.array([kind_of(text) for text in texts], np.int8)[codes].reshape(head.shape)
-    if not np.isin(kinds, (NUMBER, DATE)).any():
+    if not np.isin(kinds, (NUMBER, DATE)).any() or (len(kinds) == 1 and TEXT in kinds):
         raise ValueError("There are no rows of data. A table needs numbers, and usually dates.")
+    _lower_years(cells, kinds)
     row, periods = _row_of_periods(cells, kinds) if request.time_col is None else (0, [])
     if not periods:
         row = _header_row(cells, kinds)
@@ -112,7 +116,7 @@ def find_layout(head: pd.DataFrame, request: Request) -> Layout:
     layout.time = layout.find(request.time_col, "time_col= (--time)")
     layout.periods = _named_periods(layout, request.period_cols) or periods
     if not layout.time and not layout.periods:
-        _find_time(layout, cells[:row], request)
+        _find_time(layout, request)
     elif layout.periods and not layout.time:
         others = sorted(set(range(len(names))) - set(layout.periods))
         if all(is_year(names[column]) for column in layout.periods):
@@ -120,8 +124,8 @@ def find_layout(head: pd.DataFrame, request: Request) -> Layout:
     return layout
 
 
-def _mostly(flags: object) -> bool:
-    found = list(flags)  # type: ignore[call-overload]
+def _mostly(flags: Iterable[object]) -> bool:
+    found = list(flags)
     return 2 * sum(map(bool, found)) > len(found)
 
 
@@ -135,7 +139,17 @@ def _date_columns(kinds: np.ndarray) -> list[int]:
     """Dates on a third of the rows with numbers are enough: years may stand above quarters."""
     rows = kinds[(kinds == NUMBER).any(axis=1)]
     dates = (rows == DATE).sum(axis=0)
-    return np.flatnonzero((3 * dates >= len(rows)) & (dates > (rows == TEXT).sum(axis=0))).tolist()
+    return np.flatnonzero((3 * dates >= len(rows)) & (dates >= np.maximum((rows == TEXT).sum(axis=0), 1))).tolist()
+
+
+def _lower_years(cells: np.ndarray, kinds: np.ndarray) -> None:
+    """Join a row of years, each written over its first month or quarter, to the row of those below it."""
+    for above in np.flatnonzero((kinds[:-1] == NUMBER).any(axis=1) & ((kinds[1:] == TEXT).sum(axis=1) > 1)):
+        parts = np.flatnonzero([is_part_of_year(text) for text in cells[above + 1]])
+        if len(parts) > 1 and is_year(cells[above, parts[0]]):
+            years = pd.Series(cells[above]).where(cells[above] != "").ffill().to_numpy(object)
+            cells[above + 1, parts], kinds[above + 1, parts] = years[parts] + " " + cells[above + 1, parts], DATE
+            cells[above], kinds[above] = "", EMPTY
 
 
 def _header_row(cells: np.ndarray, kinds: np.ndarray) -> int:
@@ -195,7 +209,7 @@ def _named_periods(layout: Layout, names: Names) -> list[int]:
     return list(range(first, last + 1))
 
 
-def _find_time(layout: Layout, above: np.ndarray, request: Request) -> None:
+def _find_time(layout: Layout, request: Request) -> None:
     """Set `time`, or `periods` where they are not dates by themselves. A lone column of numbers needs neither."""
     taken = layout.find(request.id_col, "id_col= (--id)") + layout.find(request.target_col, "target_col= (--target)")
     free = [column for column in range(len(layout.names)) if column not in taken]
@@ -212,10 +226,6 @@ def _find_time(layout: Layout, above: np.ndarray, request: Request) -> None:
     seasons = [column for column in free if is_part_of_year(layout.names[column])]
     if len(seasons) > 1 and years:
         layout.time, layout.periods = years[:1], seasons
-    elif len(seasons) > 1 and len(above) and is_year(above[-1, seasons[0]]):
-        for column, year in pd.Series(above[-1]).where(above[-1] != "").ffill()[seasons].items():
-            layout.names[column] = f"{year} {layout.names[column]}"
-        layout.periods = seasons
     elif time := _date_parts(layout, years[:1], free) or _period_numbers(layout, free):
         layout.time = time
     elif periods := _numbered_columns(layout, free):
@@ -254,6 +264,6 @@ def _period_numbers(layout: Layout, free: list[int]) -> list[int]:
 def _numbered_columns(layout: Layout, free: list[int]) -> list[int]:
     """Columns such as W1, W2, W3."""
     matches = {column: NUMBERED.fullmatch(fold(layout.names[column])) for column in free}
-    prefixes = {column: match[1].rstrip("_") for column, match in matches.items() if match}
+    prefixes = {column: match[1].rstrip("_") for column, match in matches.items() if match and match[1]}
     periods = [column for column, prefix in prefixes.items() if prefix in PERIOD_PREFIXES]
     return periods if len(periods) > 2 and len({prefixes[column] for column in periods}) == 1 else []

@@ -19,18 +19,17 @@ MISSING |= {".", "..", "...", ":", "?", "x", "[x]", "(na)"}
 DASHES = {"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"}  # Missing to some writers and zero to others.
 SPELLINGS = sorted({spelling for mark in MISSING for spelling in (mark, mark.upper(), mark.title())} | {"NaN"})
 
-CURRENCY = (
-    r"(?:[a-z]{0,2}\$|[¢-¥\u20a0-\u20bf฿円元]|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|[sdn][eko]k|pln|kr\.?|zł|rs\.?)"
-)
-DECORATION = re.compile(rf"^'|(?<![a-z]){CURRENCY}(?![a-z])")
+CURRENCY_SIGN = r"[a-z]{0,2}\$|[¢-¥\u20a0-\u20bf฿円元]"
+CURRENCY_CODE = r"usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|dkk|nok|pln|kr\.?|zł|rs\.?"
+DECORATION = re.compile(rf"^'|(?<![a-z])(?:{CURRENCY_SIGN}|{CURRENCY_CODE})(?![a-z])")
 FLAG = r"\*+|†|[(\[][a-z]{1,2}[)\]]|(?<= )[bepru]{1,2}"  # Provisional, estimated and the like; never k or m.
 NUMBER = re.compile(
     r"(?P<below><)? ?(?P<sign>[-+(])? ?(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?|inf|infinity)(?P<power>e[-+]?\d+)?"
     rf" ?(?P<percent>%)? ?(?P<after>(?<=\d)-|\))? ?(?P<flag>{FLAG})?"
 )
 DIGITS = {
-    mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{2,3}})*[{group}' ]\d{{3}}|inf|infinity)(?:[{mark}](\d*))?")
-    for mark, group in (".,", ",.")
+    mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}(?:[{group}]\d{{2,3}})*[{group}]\d{{3}}|inf|infinity)(?:[{mark}](\d*))?")
+    for mark, group in ((".", ",' "), (",", ".' "))
 }
 PLAIN = {mark: re.compile(rf"-?\d*[{mark}]?\d+([eE][-+]?\d+)?") for mark in ".,"}
 SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")

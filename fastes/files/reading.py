@@ -1,4 +1,4 @@
-"""`read`: a file as people save it, to a long table. Checking calendars, duplicates and gaps belongs to the layer above."""
+"""`read`: from a file as people save it to a long table. Calendars, duplicates and gaps are not checked here."""
 
 import warnings
 from collections.abc import Callable, Mapping
@@ -12,7 +12,18 @@ from .cells import Coded, clean, fold, joined, some, texts
 from .dates import ORDERS, Times, parse_dates
 from .layout import EMPTY, LISTED, Layout, Names, Request, find_layout
 from .numbers import SPELLINGS, parse_numbers, plain_mark
-from .series import ADVICE, TOTAL, Columns, complete_ids, dated_rows, find_ids, find_values, sort_columns, valued_rows
+from .series import (
+    ADVICE,
+    TOTAL,
+    Columns,
+    complete_ids,
+    dated_rows,
+    dates_repeat,
+    find_ids,
+    find_values,
+    sort_columns,
+    valued_rows,
+)
 from .sources import FilePath, Sheet, open_sheets
 
 
@@ -112,13 +123,9 @@ def _table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
     _check_width(body, layout)
     ids = complete_ids(find_ids(body, time, layout, columns), body, layout, request)
     values = find_values(body, list(ids), layout, columns)
-    used = {*ids, *values, *layout.time}
-    if unused := [c for c in range(len(layout.names)) if c not in used and (layout.kinds[:, c] != EMPTY).any()]:
-        if not (request.id_col and request.target_col):
-            request.notes.append(f"Left out the columns {some(layout.names[column] for column in unused)}.")
-    names = {"unique_id": " / ".join(layout.names[column] for column in ids) or None}
-    names["ds"] = " + ".join(layout.names[column] for column in layout.time) or None
-    names["y"] = layout.names[values[0]] if len(values) == 1 else None
+    if not ids and len(values) > 1 and dates_repeat(time):
+        raise ValueError(f"Dates repeat, and any of {layout.listed(values)} could hold ids or values. {ADVICE}")
+    _note_unused({*ids, *values, *layout.time}, layout, request)
     labels = _id_columns(ids, layout, request)
     if layout.periods:
         labels, time, cells = _stack_periods(body, labels, time, layout, request)
@@ -129,12 +136,20 @@ def _table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
     y = parse_numbers(cells, request.decimal, sheet.delimiter, request.notes)
     data = {name: column.labels.array.take(column.codes) for name, column in (labels | {"ds": time}).items()}
     table = pd.DataFrame(data | {"y": pd.Series(y, dtype=y.dtype, copy=False)}, copy=False)
-    table.attrs["columns"] = {name: names.get(name, name) for name in table}
     if y.dtype == object and all(len(column.labels) == 1 for column in labels.values()):
         row = next(row for row, value in enumerate(y) if isinstance(value, str))
         when = str(table["ds"][row]).removesuffix(" 00:00:00")
         raise ValueError(f"The value at {when} is {y[row]!r}, which is not a number. Correct it, or leave it empty.")
+    origins = {"unique_id": list(ids), "ds": layout.time, "y": values if len(values) == 1 else []}
+    table.attrs["columns"] = {name: layout.joined(origins.get(name, [])) or name for name in table}
     return table
+
+
+def _note_unused(used: set[int], layout: Layout, request: Request) -> None:
+    filled = np.flatnonzero((layout.kinds != EMPTY).any(axis=0))
+    unused = [layout.names[column] for column in filled if column not in used]
+    if unused and not (request.id_col and request.target_col):
+        request.notes.append(f"Left out the columns {some(unused)}.")
 
 
 def _body(sheet: Sheet, layout: Layout, columns: Columns, request: Request) -> pd.DataFrame:
@@ -146,12 +161,14 @@ def _body(sheet: Sheet, layout: Layout, columns: Columns, request: Request) -> p
     types: dict[int, Any] = dict.fromkeys(floats if mark else [], np.float64)
     missing = dict.fromkeys(types, SPELLINGS)
     for column in set(range(len(layout.names))) - set(types):
-        # Categories save a string per row, but cost more than that when each part of the file has very many.
-        is_repetitive = 2 * len(set(layout.cells[:, column])) <= len(layout.cells)
-        types[column] = (
-            "category" if is_repetitive or (column in layout.time and columns.ids + columns.labels) else object
-        )
-    return sheet.rows(layout.first, types, na_values=missing, decimal=mark or ".")
+        cells = set(layout.cells[:, column])
+        if layout.time == [column] and all(map(str.isdecimal, cells)):
+            types[column] = np.int64
+        elif 2 * len(cells) <= len(layout.cells) or (column in layout.time and columns.ids + columns.labels):
+            types[column] = "category"  # It saves a string per row, but costs more than that if few cells repeat.
+        else:
+            types[column] = object
+    return sheet.rows(layout.first, dtype=types, na_values=missing, decimal=mark or ".")
 
 
 def _check_width(body: pd.DataFrame, layout: Layout) -> None:

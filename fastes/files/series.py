@@ -4,6 +4,7 @@ Every row or column that is left out goes into the request's notes.
 """
 
 import re
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from .layout import EMPTY, NUMBER, PARTS, TEXT, Layout, Request, kind_of
 
 ID_NAME = re.compile(
     r"(.*[ _])?(id|sku|code|key|ean)|(store|shop|item|product|series|dept|department|article|artikel|material|part"
-    r"|customer|account|location|site|station|branch)[ _]?(id|no\.?|nr\.?|nbr|number|name|#)?"
+    r"|customer|account|location|site|station|branch|region|country)[ _]?(id|no\.?|nr\.?|nbr|number|name|#)?"
 )
 TOTAL = re.compile(r"\b((sub|grand ?)?totals?|totale|sum|summe|gesamt\w*|ergebnis|totaal|average|mean)\b")
 AFFIXES = {"quarter": "Q{}", "week": "W{}", "hour": "{}:00"}
@@ -45,10 +46,20 @@ def sort_columns(layout: Layout, request: Request) -> Columns:
     numbers = [column for column in rest if column in numeric]
     labels = [column for column in rest if column not in numeric]
     if targets or len(numbers) > 1:
-        early = [c for c in rest[:2] if c in numeric and all(re.fullmatch(r"\d+|\D+", t) for t in layout.filled(c))]
-        early = [column for column in early if not layout.periods or column < layout.periods[0]]
+        early = [column for column in rest[:2] if column in numeric and _could_be_ids(layout, column)]
         labels = sorted({*labels, *early, *layout.named(ID_NAME, rest)})
     return Columns(ids, targets, labels, numbers)
+
+
+def _could_be_ids(layout: Layout, column: int) -> bool:
+    """Whole numbers left of the periods, or that come in blocks, or that stand beside repeated dates."""
+    cells = layout.filled(column)
+    if not all(re.fullmatch(r"\d+|\D+", text) for text in cells):
+        return False
+    if layout.periods:
+        return column < layout.periods[0]
+    times = set(map(tuple, layout.cells[:, layout.time]))
+    return len(times) < len(layout.cells) or len(list(groupby(cells))) == len(set(cells))
 
 
 def _counts(layout: Layout, column: int) -> bool:
@@ -76,7 +87,7 @@ def time_labels(body: pd.DataFrame, layout: Layout) -> Coded:
 def dated_rows(body: pd.DataFrame, layout: Layout, columns: Columns, request: Request) -> tuple[pd.DataFrame, Coded]:
     """The rows that have a date, and their dates. A row with a value but no date is an error, unless it is a total."""
     codes, labels = time_labels(body, layout)
-    name = " + ".join(layout.names[column] for column in layout.time)
+    name = layout.joined(layout.time)
     times = parse_dates(labels, name, request.date_order, request.notes)
     if times.valid.all():
         return body, Coded(codes, labels).relabel(times.values)
@@ -127,40 +138,47 @@ def note_rows(rows: list[tuple[int, list[str]]], why: str, request: Request) -> 
         request.notes.append(f"Left out the rows {why}: {examples}.")
 
 
+def dates_repeat(time: Coded) -> bool:
+    """More than a few rows entered twice would explain."""
+    return 3 * len(time.labels) <= 2 * len(time.codes)
+
+
 def find_ids(body: pd.DataFrame, time: Coded, layout: Layout, columns: Columns) -> dict[int, Coded]:
     """The fewest columns that tell the series apart. `time` is each row's date, or one label for all."""
     if columns.ids:
         return {column: texts(body[column]) for column in columns.ids}
-    cells = {column: texts(body[column]) for column in columns.labels}
-    cells = {column: labels for column, labels in cells.items() if any(labels.labels)}
+    cells = {column: labels for column in columns.labels if any((labels := texts(body[column])).labels)}
     named = layout.named(ID_NAME, list(cells))
-    words = [column for column in cells if column not in columns.numbers]
-    if len(time.labels) == len(body):
-        # No date repeats, so a column is an id only if it is constant, or named as one and comes in blocks.
-        runs = {column: np.count_nonzero(np.diff(cells[column].codes)) + 1 for column in named + words}
-        blocks = [c for c in named if runs[c] == len(cells[c].labels) <= max(len(body) // 2, 1)]
-        blocks += [column for column in words if runs[column] == 1]
-        is_wide = not columns.targets and len(set(columns.numbers) - set(blocks[:1])) > 1
-        return {column: cells[column] for column in blocks[:1] if column in named or not is_wide}
-    if len(cells) == len(words) == 1:
-        return cells
+    likely = list(dict.fromkeys(named + [column for column in cells if column not in columns.numbers]))
 
     def distinct(chosen: list[int]) -> int:
         return int(combine([time, *(cells[column] for column in chosen)]).max()) + 1
 
-    likely = list(dict.fromkeys(named + words))
-    # Unnamed whole numbers are ids only if they repeat, and if dates repeat more than a slip would explain.
-    if not likely and 3 * len(time.labels) <= 2 * len(body):
-        likely = [c for c in cells if layout.periods or len(cells[c].labels) <= len(body) // 2][:1]
-    most = distinct(likely)
-    single = next(([column] for column in likely if distinct([column]) == most), None)
-    chosen = single or likely
-    for column in [] if single else likely[::-1]:
-        if distinct(fewer := [other for other in chosen if other != column]) == most:
-            chosen = fewer
-    if len(likely) > 1 and most < len(body) and not layout.periods:
-        raise ValueError(f"Any of the columns {layout.listed(likely)} could hold the ids. {ADVICE}")
-    return {column: cells[column] for column in sorted(chosen)}
+    if not dates_repeat(time) and (len(time.labels) == len(body) or distinct(likely) == len(time.labels)):
+        return _lone_id({column: cells[column] for column in likely}, named, columns)
+    if len(cells) == len(likely) == 1:
+        return cells
+    if (most := distinct(likely)) < len(body):
+        # Whole numbers under an unfamiliar name are ids only if they recur and leave no date twice in a series.
+        numbers = [c for c in cells if c not in likely and (layout.periods or 2 * len(cells[c].labels) <= len(body))]
+        if numbers and distinct(likely + numbers) == len(body):
+            likely, most = likely + numbers, len(body)
+        elif len(likely) > 1:
+            raise ValueError(f"Any of the columns {layout.listed(likely)} could hold the ids. {ADVICE}")
+    for column in likely[::-1]:
+        if len(likely) > 1 and distinct(fewer := [other for other in likely if other != column]) == most:
+            likely = fewer
+    return {column: cells[column] for column in sorted(likely)}
+
+
+def _lone_id(cells: dict[int, Coded], named: list[int], columns: Columns) -> dict[int, Coded]:
+    """Where dates tell the rows apart, a column is an id only if it is constant, or named as one and in blocks."""
+    for column, (codes, labels) in cells.items():
+        runs = np.count_nonzero(np.diff(codes)) + 1
+        is_wide = not columns.targets and len(set(columns.numbers) - {column}) > 1
+        if runs == len(labels) <= max(len(codes) // 2, 1) if column in named else runs == 1 and not is_wide:
+            return {column: cells[column]}
+    return {}
 
 
 def complete_ids(ids: dict[int, Coded], body: pd.DataFrame, layout: Layout, request: Request) -> dict[int, Coded]:
@@ -177,9 +195,10 @@ def complete_ids(ids: dict[int, Coded], body: pd.DataFrame, layout: Layout, requ
                 )
             request.notes.append(f"Empty cells in column {name!r} took the id above them.")
             cells = cells.filled_down()
-        if (alike := (lower := cells.labels.str.lower()).duplicated(keep=False)).any():
-            pair = cells.labels[lower == lower[alike][0]]
-            request.notes.append(f"Ids that differ only in letter case are separate series: {some(pair)}.")
+        plain = pd.Index([fold(text).rstrip(".") for text in cells.labels.tolist()], dtype=object)
+        if plain.has_duplicates:
+            alike = cells.labels[plain == plain[plain.duplicated()][0]]
+            request.notes.append(f"Ids that are spelled almost alike are separate series: {some(alike)}.")
         complete[column] = cells
     return complete
 

@@ -12,8 +12,9 @@ import sys
 import warnings
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby, islice, zip_longest
 from pathlib import Path
 from types import ModuleType
@@ -23,6 +24,7 @@ import numpy as np
 import pandas as pd
 
 HEAD = 200  # Rows that decide the layout: many more than any title block.
+DELIMITERS = "\t;|,"  # The comma loses ties, because it is also a decimal mark.
 GZIP, PARQUET, XLSX, XLS = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 FilePath = str | os.PathLike[str]
@@ -33,7 +35,7 @@ class Sheet:
     """The first rows of a table, and the means to fetch the rest."""
 
     head: pd.DataFrame
-    rows: Callable[..., pd.DataFrame]  # (first row, column types worth trying, options for read_csv) -> cells
+    rows: Callable[..., pd.DataFrame]  # (first row, options for read_csv that are worth trying) -> cells
     delimiter: str | None = None
 
 
@@ -90,10 +92,10 @@ def _workbook(source: Path | bytes, path: FilePath) -> dict[str, Callable[[], Sh
         with _explained(path, errors=(calamine.CalamineError,)), warnings.catch_warnings():
             warnings.simplefilter("ignore", DeprecationWarning)  # About merged ranges, which are not used.
             cells = pd.DataFrame(book.get_sheet_by_name(name).to_python(skip_empty_area=False), dtype=object)
-        return Sheet(cells[:HEAD], lambda first, *_, **__: cells[first:])
+        return Sheet(cells[:HEAD], lambda first, **_: cells[first:])
 
     names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
-    return {name: lambda name=name: load(name) for name in names}  # type: ignore[misc]
+    return {name: partial(load, name) for name in names}
 
 
 def _parquet(source: Path | bytes, path: FilePath) -> Sheet:
@@ -103,45 +105,49 @@ def _parquet(source: Path | bytes, path: FilePath) -> Sheet:
     table = table.reset_index(drop=table.index.names == [None] and table.index.dtype.kind == "i")
     head = pd.DataFrame([list(table.columns), *table[:HEAD].to_numpy(object)], dtype=object)
     table.index, table.columns = pd.RangeIndex(1, len(table) + 1), head.columns
-    return Sheet(head, lambda first, *_, **__: table.loc[first:])
+    return Sheet(head, lambda first, **_: table.loc[first:])
 
 
 def _delimited(source: Path | bytes, path: FilePath, encoding: str) -> Sheet:
     codec = "utf-8-sig" if encoding.lower() in ("utf-8", "utf8") else encoding
 
-    def records(delimiter: str, limit: int | None) -> Iterator[list[str]]:
+    def records(delimiter: str, limit: int | None, padded: bool = False) -> Iterator[list[str]]:
         with _explained(path, encoding), io.TextIOWrapper(_open(source), codec, newline="") as text:
             yield from islice(csv.reader(text, delimiter=delimiter, skipinitialspace=padded), limit)
 
-    def evenness(delimiter: str) -> int:
-        """The longest run of rows that split into the same number of cells."""
-        widths = groupby(filter(None, map(len, records(delimiter, HEAD))))
-        return max((len(list(run)) for width, run in widths if width > 1), default=0)
-
-    def parse(first: int, width: int, **options: Any) -> pd.DataFrame:
-        cells = pd.read_csv(
-            source if isinstance(source, Path) else io.BytesIO(source),
-            **dict(sep=delimiter, encoding=encoding, compression=None, header=None, names=np.arange(width)),
-            **dict(skiprows=first, skipinitialspace=padded, skip_blank_lines=False, keep_default_na=False, **options),
-        )
-        return cells.set_axis(pd.RangeIndex(first, first + len(cells)))
-
-    def rows(first: int, types: dict[int, Any] | None = None, **options: Any) -> pd.DataFrame:
-        if len(head) < HEAD:
-            return head[first:]
-        with _explained(path, encoding):
-            if types:
-                try:
-                    return parse(first, head.shape[1], dtype=types, **options)
-                except ValueError:
-                    pass  # Something further down, such as a footnote, is not a plain number.
-            return parse(first, max(map(len, records(delimiter, None))), dtype=object)
-
-    # Spaces after a delimiter are kept, unless they stand before a quote.
-    padded = False
-    padded = any(cell.startswith(' "') for row in records(max("\t;|,", key=evenness), HEAD) for cell in row[1:])
-    # The comma loses ties, because it is also a decimal mark.
-    delimiter = best if evenness(best := max("\t;|,", key=evenness)) else ","
-    columns = zip_longest(*records(delimiter, HEAD), fillvalue="")
+    evenness = {delimiter: _evenness(records(delimiter, HEAD)) for delimiter in DELIMITERS}
+    delimiter = max(evenness, key=evenness.__getitem__) if any(evenness.values()) else ","
+    # Spaces after a delimiter are part of a cell, unless they stand before a quote.
+    padded = any(cell.startswith(' "') for row in records(delimiter, HEAD) for cell in row[1:])
+    columns = zip_longest(*records(delimiter, HEAD, padded), fillvalue="")
     head = pd.DataFrame(np.array(list(columns), dtype=object).T, dtype=object)
+
+    def parse(width: int, **options: Any) -> pd.DataFrame:
+        # A path, and no usecols, let pandas read in parallel and notice rows that are too long.
+        return pd.read_csv(
+            source if isinstance(source, Path) else io.BytesIO(source),
+            sep=delimiter,
+            encoding=encoding,
+            compression=None,
+            names=list(range(width)),
+            skipinitialspace=padded,
+            skip_blank_lines=False,
+            keep_default_na=False,
+            **options,
+        )
+
+    def rows(first: int, **options: Any) -> pd.DataFrame:
+        with _explained(path, encoding):
+            if options and len(head) == HEAD:
+                with suppress(ValueError):  # Something further down, such as a footnote, may not fit the types.
+                    cells = parse(head.shape[1], skiprows=first, **options)
+                    return cells.set_axis(pd.RangeIndex(first, first + len(cells)))
+            return parse(max(map(len, records(delimiter, None, padded)), default=0) or 1, dtype=object)[first:]
+
     return Sheet(head, rows, delimiter)
+
+
+def _evenness(records: Iterator[list[str]]) -> int:
+    """The longest run of rows that split into the same number of cells."""
+    widths = groupby(filter(None, map(len, records)))
+    return max((len(list(run)) for width, run in widths if width > 1), default=0)

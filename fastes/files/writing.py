@@ -126,7 +126,7 @@ def _write_workbook(table: pd.DataFrame, path: Path) -> None:
 
 def _fits_a_cell(number: Any) -> bool:
     """Excel has no infinity, and rounds whole numbers, such as barcodes, to 15 digits."""
-    return abs(number) < 10**15 if isinstance(number, int | np.integer) else math.isfinite(number)
+    return abs(int(number)) < 10**15 if isinstance(number, int | np.integer) else math.isfinite(number)
 
 
 def read_saved(path: FilePath, *, encoding: str = "utf-8") -> pd.DataFrame:

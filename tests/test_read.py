@@ -1,0 +1,272 @@
+"""Layouts, formats and messages. Each expected table is written out, or is the one that was saved."""
+
+import gzip
+import io
+import json
+import sys
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fastes.files.reading import ReadWarning, read
+
+pytestmark = pytest.mark.filterwarnings("ignore::fastes.files.reading.ReadWarning")
+IDS = ["007", "NA", "Zürich, Nord"]
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, **options):
+        (tmp_path / "a.csv").write_bytes(text.encode())
+        return read(tmp_path / "a.csv", **options)
+
+    return load
+
+
+def rows(table):
+    """Each row as text, with "|" between its cells."""
+    lines = table.to_csv(index=False, header=False, sep="|", float_format="%g", lineterminator="\n")
+    return lines.splitlines()
+
+
+@pytest.fixture(params=[14, 250], ids=["within the head", "beyond the head"])
+def panel(request):
+    dates = pd.date_range("2001-01-01", periods=request.param, freq="MS")
+    values = np.random.default_rng(0).normal(1000, 900, 3 * len(dates)).round(2)
+    return pd.DataFrame({"unique_id": np.repeat(IDS, len(dates)), "ds": np.tile(dates, 3), "y": values})
+
+
+def assert_same(table, panel):
+    assert list(table.columns) == list(panel.columns)
+    assert table["y"].dtype == np.float64
+    assert table["ds"].dtype.kind == "M"
+    assert sorted(table.itertuples(index=False)) == sorted(panel.itertuples(index=False))
+
+
+def long(panel):
+    return panel.set_axis(["Shop", "Date", "Sales"], axis=1)
+
+
+def down(panel):
+    return panel.pivot(index="ds", columns="unique_id", values="y").rename_axis("Date").reset_index()
+
+
+def across(panel):
+    return panel.assign(ds=panel["ds"].dt.strftime("%Y %b")).pivot(index="unique_id", columns="ds")["y"].reset_index()
+
+
+def plain(table, **options):
+    return table.to_csv(index=False, lineterminator="\n", **options)
+
+
+SAVINGS = {
+    "plain": plain,
+    "with row numbers": lambda table: table.to_csv(),
+    "windows": lambda table: "\ufeff" + plain(table, quoting=1).replace("\n", "\r\n"),
+    "old mac": lambda table: plain(table).replace("\n", "\r"),
+    "german": lambda table: "sep=;\n" + plain(table, sep=";", decimal=",", date_format="%d.%m.%Y"),
+    "american": lambda table: plain(table, float_format="${:,.2f}".format, date_format="%m/%d/%y"),
+    "tabs": lambda table: plain(table[::-1], sep="\t", date_format="%b-%y"),
+    "padded": lambda table: plain(table, quoting=1).replace('","', '", "'),
+    "titles": lambda table: f"Sales, net\n\nExported:,2024-05-01\nRows:,3\n\n{plain(table)}\nSource: a, b, c, d, e\n",
+    "empty rows": lambda table: plain(table).replace("\n", ",\n\n,,\n"),
+    "pages": lambda table: plain(table[:2]) + plain(table[2:]),
+}
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+@pytest.mark.parametrize("shape", [long, down, across])
+def test_every_shape_however_it_is_saved(load, panel, shape, saving):
+    assert_same(load(SAVINGS[saving](shape(panel))), panel)
+
+
+@pytest.mark.parametrize("shape", [long, down, across])
+def test_workbooks_parquet_gzip_and_standard_input(tmp_path, monkeypatch, panel, shape):
+    table = shape(panel)
+    with pd.ExcelWriter(tmp_path / "a.xlsx", engine="xlsxwriter") as book:
+        pd.DataFrame({"Notes": ["See the next sheet"]}).to_excel(book, sheet_name="Notes", index=False)
+        table.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
+    table.to_parquet(tmp_path / "a.parquet")
+    table.set_index(table.columns[0]).to_parquet(tmp_path / "indexed.parquet")
+    (tmp_path / "a.gz").write_bytes(gzip.compress(plain(table).encode()))
+    for path in tmp_path.iterdir():
+        assert_same(read(path), panel)
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(path.read_bytes())))
+        assert_same(read("-"), panel)
+
+
+@pytest.mark.parametrize("panel", [250], indirect=True)
+def test_a_clean_file_takes_one_typed_pass_and_gives_no_warning(load, monkeypatch, panel):
+    calls, read_csv = [], pd.read_csv
+    monkeypatch.setattr(pd, "read_csv", lambda *a, **k: calls.append(k) or read_csv(*a, **k))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        table = load(plain(long(panel)))
+    assert [call["dtype"][2] for call in calls] == [np.float64]
+    assert table.attrs["columns"] == {"unique_id": "Shop", "ds": "Date", "y": "Sales"}
+
+
+LAYOUTS = {
+    "only values": ("5\n\n7\n", ["1|5", "2|", "3|7"]),
+    "values under a name": ("Sales\n5\n7\n", ["1|5", "2|7"]),
+    "no header": ("2024-01,5\n2024-02,7\n", ["2024-01-01|5", "2024-02-01|7"]),
+    "one row": ("date,y\n2024-01-01,5\n", ["2024-01-01|5"]),
+    "periods": ("ds,y\n1,5\n2,7\n", ["1|5", "2|7"]),
+    "named periods": ("Week,Sales\nWeek 1,5\nWeek 2,7\n", ["1|5", "2|7"]),
+    "a counting column": ("n,y\n1,5\n2,7\n3,6\n", ["1|5", "2|7", "3|6"]),
+    "values like years": (
+        "Year,a,b\n2000,2001,2002\n2001,1,2",
+        ["a|2000-01-01|2001", "a|2001-01-01|1", "b|2000-01-01|2002", "b|2001-01-01|2"],
+    ),
+    "series named by numbers": ("Date,1,2,3\n2024-01,5,6,7\n", ["1|2024-01-01|5", "2|2024-01-01|6", "3|2024-01-01|7"]),
+    "numeric ids": (
+        "Filiale,t,v\n01,1,5\n01,2,6\n1,1,7\n1,2,8\n",
+        ["01|1|5", "01|2|6", "1|1|7", "1|2|8"],
+    ),
+    "an id and its description": ("Text,SKU,t,v\nx1,7,1,5\nx2,8,1,6\n", ["7|1|5", "8|1|6"]),
+    "two id columns": ("a,b,t,v\nN,p,1,5\nN,q,1,6\nS,p,1,7\n", ["N / p|1|5", "N / q|1|6", "S / p|1|7"]),
+    "merged ids": ("id,t,v\na,1,5\n,2,6\nb,1,7\n,2,8\n", ["a|1|5", "a|2|6", "b|1|7", "b|2|8"]),
+    "ids kept from Excel": ('id,t,v\n="007",1,5\n="7",1,6\n', ["007|1|5", "7|1|6"]),
+    "remarks are not ids": ("t,v,note\n1,5,\n2,6,strike\n", ["1|5", "2|6"]),
+    "a month beside the date": ("Date,Month,v\n2024-01-31,1,5\n2024-02-29,2,6\n", ["2024-01-31|5", "2024-02-29|6"]),
+    "year and month": ("Month,Year,v\n12,2023,5\n1,2024,6\n", ["2023-12-01|5", "2024-01-01|6"]),
+    "year and quarter": ("Year,Quarter,v\n2023,3,5\n,4,6\n", ["2023-07-01|5", "2023-10-01|6"]),
+    "date and time": (
+        "Date,Time,v\n31/01/2024,23:00,5\n01/02/2024,0:00,6\n",
+        ["2024-01-31 23:00:00|5", "2024-02-01 00:00:00|6"],
+    ),
+    "years across": ("Name,2022,2023,Total\na,5,6,11\n", ["a|2022-01-01|5", "a|2023-01-01|6"]),
+    "numbers across": ("Item,1,2,3\n7,5,6,4\n", ["7|1|5", "7|2|6", "7|3|4"]),
+    "subtotals across": (
+        "Name,Feb-24,Mar-24,Q1 2024,Apr-24\na,5,6,11,7\n",
+        ["a|2024-02-01|5", "a|2024-03-01|6", "a|2024-04-01|7"],
+    ),
+    "years above months": (
+        ",2023,2024,\nName,Dec,Jan,Feb\na,5,6,7\n",
+        ["a|2023-12-01|5", "a|2024-01-01|6", "a|2024-02-01|7"],
+    ),
+    "years by quarters": (
+        "Year,Q1,Q2,Annual\n2023,1,2,3\n2024,4,5,9\n",
+        ["2023-01-01|1", "2023-04-01|2", "2024-01-01|4", "2024-04-01|5"],
+    ),
+    "months by years": (
+        "Month,2023,2024\nJan,1,2\nFeb,3,4\nTotal,4,6\n",
+        ["2023-01-01|1", "2024-01-01|2", "2023-02-01|3", "2024-02-01|4"],
+    ),
+    "a header of three rows": (
+        "Price,Close,Open\nTicker,A,A\nDate,,\n2024-01-02,5,6\n",
+        ["Close|2024-01-02|5", "Open|2024-01-02|6"],
+    ),
+    "a missing first value": (
+        "Date,v\n2024-01,\n2024-02,n/a\n2024-03,5\n",
+        ["2024-01-01|", "2024-02-01|", "2024-03-01|5"],
+    ),
+}
+
+
+@pytest.mark.parametrize(("text", "expected"), LAYOUTS.values(), ids=LAYOUTS)
+def test_layouts(load, text, expected):
+    assert rows(load(text)) == expected
+
+
+def test_options_name_columns_in_any_case(load):
+    text = "Region,Item,Ordered,Shipped,Units,Price\nN,01,2024-01,2024-02,5,2.5\n"
+    table = load(text, id_col=["region", "ITEM"], time_col="shipped", target_col="units")
+    assert rows(table) == ["N|01|2024-02-01|5"]
+    assert table.attrs["columns"] == {"Region": "Region", "Item": "Item", "ds": "Shipped", "y": "Units"}
+    assert rows(load("id,first,second,max\na,5,6,6\n", period_cols="first:second")) == ["a|1|5", "a|2|6"]
+    assert rows(load("t,a,b,c\n1,5,6,7\n", target_col=["a", "c"])) == ["a|1|5", "c|1|7"]
+
+
+def test_one_warning_tells_all_that_was_left_out_or_interpreted(load):
+    with pytest.warns(ReadWarning) as caught:
+        table = load("Report\nMonth,v,note\n2024-01,<1,new\n2024-02,-,\nTotal,1,\nPreliminary figures\n")
+    assert rows(table) == ["2024-01-01|0.5", "2024-02-01|"]
+    assert len(caught) == 1
+    for part in ("'Report'", "row 5: Total 1", "row 6: Preliminary", "'note'", "'<1'", "'-'"):
+        assert part in str(caught[0].message)
+
+
+def test_words_among_the_values_are_kept_for_their_own_series(load, panel):
+    panel["y"] = [*panel["y"][:-1], "closed"]
+    assert load(plain(panel))["y"].tolist() == panel["y"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("", {}, "no rows"),
+        ("Date,Sales\n", {}, "no rows"),
+        ("Date,Sales\n2024-01,\n", {}, "[Nn]o .* numbers"),
+        ("Date,v\n2024-01,1\n2024-02,closed\n2024-03,2\n", {}, "2024-02-01 is 'closed'"),
+        ("Date,v\n2024-01-30,1\n2024-02-30,2\n2024-03-30,2\n", {}, "Row 3 .* '2024-02-30'"),
+        ("Date,v\n2024-01,1\n,2\n2024-03,2\n", {}, "Row 3 has a value"),
+        ("Date,v\n2024-01,999\n2024-02,1,234\n", {}, "Row 3 .* beyond the last named column"),
+        ("Date,v\n" + "2024-01,9\n" * 300 + "2024-02,1,234\n", {}, "Row 302 .* beyond"),
+        ('id,t,v\na,1,5\n"b,1,6\nc,1,7\n', {}, "cannot be read"),
+        ("id,t,v\na,1,5\n,1,6\nb,1,7\n", {}, "Row 3 has no id"),
+        ("id,t,a,b\np,1,5,6\nq,1,7,8\n", {}, r"'a', 'b'.*target_col= \(--target\)"),
+        ("t,units,price\n1,2,5.5\n1,2,6.5\n2,2,7.5\n2,3,8.5\n", {}, r"id_col= \(--id\)"),
+        ("a,b,v\n2024-01,2024-02,5\n", {}, r"time_col= \(--time\)"),
+        ("Month,v\nJan,5\nFeb,6\n", {}, r"need a year.*--time"),
+        ("t,a,a\n1,5,6\n", {}, "Several columns are named 'a'"),
+        ("t,v\n1,5\n", {"id_col": "shop"}, r"'shop'.*--id.*'t', 'v'"),
+        ("t,v\n1,5\n", {"sheet": "T1"}, "--sheet"),
+        ("t,v\n1,5\n", {"decimal": ";"}, "--decimal"),
+        ("t,v\n1,5\n", {"date_order": "day"}, "--date-order"),
+        ("t,v\n1,5\n", {"encoding": "klingon"}, "--encoding"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_refusals_name_the_cause(load, text, options, message):
+    with pytest.raises(ValueError, match=message):
+        load(text, **options)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_other_encodings_must_be_named(tmp_path, panel, encoding):
+    panel.to_csv(tmp_path / "a.csv", index=False, encoding=encoding)
+    with pytest.raises(ValueError, match=r"encoding= \(--encoding\)"):
+        read(tmp_path / "a.csv")
+    assert_same(read(tmp_path / "a.csv", encoding=encoding), panel)
+
+
+@pytest.mark.parametrize("content", [None, b"PK\x03\x04 cut", b"PAR1 cut", gzip.compress(b"t,v\n1,5\n", mtime=0)[:-9]])
+def test_absent_and_broken_files(tmp_path, content):
+    if content:
+        (tmp_path / "a").write_bytes(content)
+    with pytest.raises(ValueError, match="cannot be read"):
+        read(tmp_path / "a")
+
+
+def test_a_choice_of_sheets(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx", engine="xlsxwriter") as book:
+        for name, value in {"North": 5, "South": 6}.items():
+            pd.DataFrame({"id": [7], "t": [1], "v": [value]}).to_excel(book, sheet_name=name, index=False)
+    for sheet in (None, "East"):
+        with pytest.raises(ValueError, match=r"'North', 'South' with sheet= \(--sheet\)"):
+            read(tmp_path / "a.xlsx", sheet=sheet)
+    assert rows(read(tmp_path / "a.xlsx", sheet="south")) == rows(read(tmp_path / "a.xlsx", sheet=1)) == ["7|1|6"]
+
+
+def test_real_files(shared):
+    arguments = {"id": "id_col", "time": "time_col", "value": "target_col", "sheet": "sheet"}
+    for name, expected in json.loads((shared / "as_saved" / "expected.json").read_text()).items():
+        path = shared / "as_saved" / name
+        options = {arguments[key]: value for key, value in expected["options"].items()}
+        if (expected["first"][0] or "").startswith("0001"):
+            with pytest.raises(ValueError, match=r"'Month'.*need a year"):
+                read(path, **options)
+            continue
+        table = read(path, **options)
+        assert table.attrs["columns"]["y"] == expected["series_name"] or "unique_id" in table, name
+        if "unique_id" in table:
+            assert table["unique_id"].nunique() == expected["series"], name
+            table = table[table["unique_id"] == expected["series_name"]]
+        series = table.dropna().set_index("ds")["y"].sort_index()
+        assert (len(series), series.sum()) == (expected["rows"], pytest.approx(expected["sum"], rel=1e-12)), name
+        for position, (day, value) in ((0, expected["first"]), (-1, expected["last"])):
+            assert series.iloc[position] == value, name
+            assert day is None or series.index[position] == pd.Timestamp(day), name
