@@ -40,6 +40,9 @@ def test_a_regular_calendar_in_any_spelling(form, freq, start):
         (["2024-W05", "2024W05", "KW 5 2024"], "2024-01-29"),
         (["März 2024", "mars 2024", "1 de marzo de 2024", "Mar. '24", "March 1st, 2024", "2024 MAR (p)"], "2024-03-01"),
         (["45322", "31/01/2024", "2024-01-31 00:00:00"], "2024-01-31"),
+        (["2024-01-29/2024-02-04", "29.01.2024 - 04.02.2024"], "2024-01-29"),
+        (["2024.0833"], "2024-02-01"),
+        (["002.2024"], "2024-02-01"),
         (["1706659200"], "2024-01-31"),
         (["2024-01-31T05:00:00+05:30"], "2024-01-31T05:00:00+05:30"),
         (["2024-03-31 01:00+01:00", "2024-03-31 02:00+02:00"], "2024-03-31T00:00Z"),
@@ -52,6 +55,7 @@ def test_spellings_of_one_date(labels, expected):
 def test_what_only_the_whole_column_tells():
     assert dates(["2010/11", "2011/12"]) == list(pd.to_datetime(["2010", "2011"]))
     assert dates(["202401", "202402"], name="Week") == list(pd.to_datetime(["2024-01-01", "2024-01-08"]))
+    assert dates(["23-Dec", "24-Jan"], "ymd") == list(pd.to_datetime(["2023-12", "2024-01"]))
     across_a_clock_change = ["2024-03-10 00:00:00-05:00", "2024-03-11 00:00:00-04:00"]
     assert dates(across_a_clock_change) == list(pd.date_range("2024-03-10", periods=2))
     assert dates([str(period) for period in range(1, 2100)]) == list(range(1, 2100))
@@ -75,7 +79,7 @@ def test_money_in_any_spelling(marks, cents, form):
 def test_signs_flags_and_marks():
     cells = ["(1,200.50)", "12-", "\N{MINUS SIGN}3", "+4", "1.5E+03", "12,34,567", "7.5%", "8 p", "9*", ".5", "inf"]
     assert numbers(cells) == [-1200.5, -12, -3, 4, 1500, 1234567, 7.5, 8, 9, 0.5, np.inf]
-    assert np.isnan(numbers(["", "NA", "n/a", "#N/A", "NULL", ".", "..", ":", "-", "$ -", None])).all()
+    assert np.isnan(numbers(["", "NA", "n/a", "#N/A", "NULL", ".", "..", ":", ": c", "***", "-", "$ -", None])).all()
 
 
 def test_what_is_not_clearly_a_number_stays_text():

@@ -45,6 +45,11 @@ def coded(column: pd.Series) -> Coded:
         used = np.zeros(len(cells.labels), bool)
         used[cells.codes] = True
         return cells if used.all() else cells.take(np.arange(len(column)))
+    if isinstance(column.dtype, pd.StringDtype) and column.iloc[:2].nunique() == 1 and not column.hasnans:
+        # Ids often come in runs, and comparing neighbours costs less than hashing every row.
+        starts = np.flatnonzero(np.append(True, np.asarray(column.array[1:] != column.array[:-1], bool)))
+        codes, labels = pd.factorize(column.iloc[starts])
+        return Coded(np.repeat(codes, np.diff(starts, append=len(column))), labels)
     codes, labels = pd.factorize(column)
     if (codes < 0).any():
         return Coded(np.where(codes < 0, len(labels), codes), labels.astype(object).insert(len(labels), ""))

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from datetime import date, timedelta, timezone
 from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,7 @@ CLOCK = re.compile(
     r"(?:^|[ t])(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)? ?(z|utc|gmt|([-+])(\d\d):?(\d\d)?)?$",
 )
 NUMBERED = re.compile(r"(?:([^\W\d]+)[ -]?)?(\d{1,18})")
+SPAN = re.compile(r"^(\d+[./-]\d+[./-]\d+) ?(?:-|to|/) ?\d+[./-]\d+[./-]\d+$")
 FISCAL = re.compile(r"(?:FY ?)?(\d{4})[/-](?:\d\d)?(\d\d)")
 ISO = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+(?P<zone>Z|[-+]\d\d:\d\d)?)?")
 
@@ -51,6 +53,7 @@ SHAPES: dict[str, str | dict[str, str]] = {
     "[Nn][Nn]Y": {"dmy": "dmy", "mdy": "mdy", "ymd": ""},
     "[Nn][Nn]N": {"dmy": "dmy", "mdy": "mdy", "ymd": "ymd"},
     "[Nn]MN": {"dmy": "dmy", "mdy": "dmy", "ymd": "ymd"},
+    "NM": {"dmy": "", "mdy": "", "ymd": "ym"},
     "Y[NnM]": "ym",
     "[Nn]Y|M[YN]": "my",
     "YP[Nn]": "y_m",
@@ -91,13 +94,13 @@ def is_year(text: str) -> bool:
 
 def is_part_of_year(text: str) -> bool:
     """A month or quarter with no year, such as "Jan" or "Q1"."""
-    return fold(text).rstrip(".") in MONTHS or bool(re.fullmatch(r"(q|qtr|quarter) ?[1-4]", fold(text)))
+    return fold(text).rstrip(".") in MONTHS or bool(re.fullmatch(r"(q|qtr|quarter) ?[1-4]|m[01]\d", fold(text)))
 
 
 def spell_date(text: str) -> Spelling | None:
     """The fields of a label shaped like a date. They may not be valid."""
     text, seconds, offset = _split_clock(FOOTNOTE.sub("", fold(text)).strip())
-    tokens = re.findall(r"\d+|[a-z]+|[^\s,./_'年月日-]", FILLER.sub(" ", text))
+    tokens = re.findall(r"\d+|[a-z]+|[^\s,./_'年月日-]", FILLER.sub(" ", SPAN.sub(r"\1", text)))
     shape = "".join(map(_shape, tokens))
     if (fields := _fields(shape)) is None:
         return None
@@ -117,7 +120,7 @@ def _fields(shape: str) -> str | dict[str, str] | None:
 
 def _shape(token: str) -> str:
     if token.isdecimal():
-        return {4: "Y", 2: "N", 1: "n"}.get(len(token), "?")
+        return {4: "Y", 2: "N", 1: "n"}.get(len(token.removeprefix("0") if len(token) == 3 else token), "?")
     return "M" if token in MONTHS else UNITS.get(token, "?")
 
 
@@ -184,6 +187,9 @@ def _written_out(texts: list[str], name: str, notes: list[str]) -> list[str]:
     if widths <= {6, 8} and all(is_year(text[:4]) and int(text[4:6]) for text in numbers):
         weeks = widths == {6} and (bool(re.search("week|wk|kw", name)) or any(text[4:6] > "12" for text in numbers))
         dates = {key: f"{text[:4]}-{'W' * weeks}{text[4:6]}-{text[6:]}" for key, text in dates.items()}
+    elif widths == {4} and any(re.search(r"\.(\d{3}|[27]5)", text) for text in numbers):  # R's years with a fraction
+        months = {text: round(number * 12) for text, number in numbers.items() if abs(number * 12 % 1 - 0.5) > 0.4}
+        dates = {text: f"{month // 12}-{month % 12 + 1}" for text, month in months.items()}
     elif name in ("ds", "t", "period"):
         pass  # Under these names a large number is more likely a count.
     elif all(SERIALS.start <= number < SERIALS.stop for number in numbers.values()):
@@ -202,6 +208,11 @@ def _settle(readings: np.ndarray, texts: list[str], order: str | None) -> np.nda
     if order:
         return options[order]
     valid = {name: ~np.isnat(days) for name, days in options.items()}
+    if yearless := [text for text in compress(texts, valid["ymd"]) if re.fullmatch(r"\d\d\W*[^\W\d]+", text)]:
+        raise ValueError(
+            f'{some(yearless[:1])} may be a day with no year. If it starts with the year, say date_order="ymd" '
+            "(--date-order); otherwise save the dates with their years."
+        )
     # 24/01/31 is rare enough to need positive evidence, unlike 24-01-31.
     most = max(valid[name].sum() for name in ORDERS)
     if not any(re.match(r"\d\d-\d\d-\d\d\b", text) for text in texts) and most in (valid[o].sum() for o in ORDERS[:2]):

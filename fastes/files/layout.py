@@ -26,7 +26,7 @@ PARTS = {
     "hour": "hour|stunde|heure|hora",
 }
 TIME_NAME = re.compile(
-    rf"(.*[ _])?({'|'.join(PARTS.values())}|ds|t|date|datum|data|fecha|time|datetime|timestamp|period|yyyymm(dd)?"
+    rf"(.*[ _])?({'|'.join(PARTS.values())}|ds|t|date|datum|data|fecha|time|datetime|timestamp|periode?|yyyymm(dd)?"
     r"|year[ _-]?(month|week))([ _]?(key|id|no\.?|number|num|ending|start|end))?"
 )
 PERIOD_PREFIXES = {"w", "wk", "week", "kw", "d", "day", "m", "month", "q", "quarter", "y", "year", "p", "period", "t"}
@@ -155,12 +155,12 @@ def _lower_years(cells: np.ndarray, kinds: np.ndarray) -> None:
 def _header_row(cells: np.ndarray, kinds: np.ndarray) -> int:
     """Of the rows above the data, the one that names most columns; -1 if there is none."""
     numeric, dated = _numeric(kinds), _date_columns(kinds)
+    numbers, words = ((kinds[:, numeric] == kind).sum(axis=1) for kind in (NUMBER, TEXT))
+    is_data = (numbers > 0) & (words <= numbers)
     if dated:
-        is_data = np.isin(kinds[:, dated[0]], (DATE, NUMBER)) & (kinds[:, numeric] == NUMBER).any(axis=1)
-        is_data &= (kinds[:, numeric] == TEXT).sum(axis=1) <= (kinds[:, numeric] == NUMBER).sum(axis=1)
+        is_data &= np.isin(kinds[:, dated[0]], (DATE, NUMBER))
     else:
-        is_data = ~(kinds[:, numeric] >= DATE).any(axis=1) & (kinds == NUMBER).any(axis=1)
-        is_data &= 2 * (kinds[:, numeric] != EMPTY).sum(axis=1) > numeric.sum()
+        is_data &= (kinds[:, numeric.argmax()] < DATE) & (2 * (kinds[:, numeric] != EMPTY).sum(axis=1) > numeric.sum())
     start = int(is_data.argmax()) if is_data.any() else 1
     used = (kinds[start:] != EMPTY).any(axis=0)
 
@@ -214,7 +214,7 @@ def _find_time(layout: Layout, request: Request) -> None:
     taken = layout.find(request.id_col, "id_col= (--id)") + layout.find(request.target_col, "target_col= (--target)")
     free = [column for column in range(len(layout.names)) if column not in taken]
     if dated := [column for column in _date_columns(layout.kinds) if column in free]:
-        dated = layout.named("ds", dated) or dated
+        dated = layout.named("ds|date", dated) or dated
         if len(dated) > 1:
             raise ValueError(f"Several columns hold dates: {layout.listed(dated)}. Choose one with time_col= (--time).")
         clocks = [column for column in free if _mostly(CLOCK.match(fold(text)) for text in layout.filled(column))]

@@ -48,7 +48,7 @@ class Number(NamedTuple):
 
 
 def is_missing(text: str) -> bool:
-    bare = DECORATION.sub("", fold(text)).strip()
+    bare = re.sub(r"^\*+$|(?<=:) [a-z]$", "", DECORATION.sub("", fold(text)).strip())
     return bare in MISSING or bare in DASHES
 
 

@@ -26,6 +26,9 @@ from .series import (
 )
 from .sources import FilePath, Sheet, open_sheets
 
+# Categories save pandas 2 an object per cell. pandas 3 has compact text, and reads categories on one thread only.
+TEXT_IS_OBJECTS = pd.Series(dtype=str).dtype == object
+
 
 class ReadWarning(UserWarning):
     """Something in a file was left out or interpreted."""
@@ -164,10 +167,9 @@ def _body(sheet: Sheet, layout: Layout, columns: Columns, request: Request) -> p
         cells = set(layout.cells[:, column])
         if layout.time == [column] and all(map(str.isdecimal, cells)):
             types[column] = np.int64
-        elif 2 * len(cells) <= len(layout.cells) or (column in layout.time and columns.ids + columns.labels):
-            types[column] = "category"  # It saves a string per row, but costs more than that if few cells repeat.
         else:
-            types[column] = object
+            repeats = 2 * len(cells) <= len(layout.cells) or (column in layout.time and columns.ids + columns.labels)
+            types[column] = "category" if repeats and TEXT_IS_OBJECTS else str
     return sheet.rows(layout.first, dtype=types, na_values=missing, decimal=mark or ".")
 
 
@@ -227,10 +229,10 @@ def _stack_periods(body: pd.DataFrame, ids: dict[str, Coded], rows: Coded, layou
     names = [layout.names[column] for column in layout.periods]
     labels = pd.Index([clean(f"{row} {name}") for row in rows.labels for name in names])
     times = parse_dates(labels, "", request.date_order, request.notes)
-    if wrong := [label for label in labels[~times.valid & ~times.coarse] if not TOTAL.search(fold(label))]:
-        if not request.period_cols or times.valid.any():
-            raise ValueError(f"The period {some(wrong)} is not a date like the others. Correct it in the file.")
+    if request.period_cols and not times.valid.any():
         times = Times(pd.Index(np.arange(len(labels)) + 1), ~times.valid, times.coarse)
+    if wrong := [label for label in labels[~times.valid & ~times.coarse] if not TOTAL.search(fold(label))]:
+        raise ValueError(f"The period {some(wrong)} is not a date like the others. Correct it in the file.")
     if not times.valid.all():
         request.notes.append(f"Left out totals and longer periods than the rest: {some(labels[~times.valid])}.")
     codes = (rows.codes.astype(np.int64)[:, None] * len(names) + np.arange(len(names))).ravel()

@@ -38,10 +38,11 @@ def sort_columns(layout: Layout, request: Request) -> Columns:
     rest = sorted(set(range(len(layout.names))) - {*ids, *targets, *layout.time})
     if request.id_col is None and (ids := layout.named("unique_id", rest)[:1]):
         rest.remove(ids[0])
-    if layout.time and len(layout.numeric()) > len(layout.time):
+    if layout.time:
         # A month's name beside the date, or the row numbers that pandas and R save, are neither ids nor values.
         spare = layout.named("|".join(PARTS.values()), rest) + [0] * (0 in layout.unnamed and _counts(layout, 0))
-        rest = [column for column in rest if column not in spare] or rest
+        if set(layout.numeric()) - {*spare, *layout.time, *ids}:
+            rest = [column for column in rest if column not in spare]
     numeric = set(layout.numeric()) | set(np.flatnonzero(~(layout.kinds > NUMBER).any(axis=0)))
     numbers = [column for column in rest if column in numeric]
     labels = [column for column in rest if column not in numeric]
@@ -101,12 +102,14 @@ def dated_rows(body: pd.DataFrame, layout: Layout, columns: Columns, request: Re
     for row, label, cells in zip(body.index[odd], labels[codes[odd]], body[odd].to_numpy(object), strict=True):
         line, label = [clean(cell) for cell in cells], clean(label)
         is_summary = TOTAL.search(fold(" ".join(line))) or (row > last and not re.search(r"\d", label))
-        has_value = any(kind_of(line[c]) == NUMBER and line[c] != layout.names[c] for c in values if c < len(line))
+        has_value = any(kind_of(line[c]) == NUMBER and line[c] != layout.names[c] for c in values)
         if has_value and not is_summary and (row < last or kind_of(label) != TEXT or label[0].isdigit()):
             raise ValueError(
                 f"Row {row + 1} has a value, but {some([label])} in column {name!r} is not a date like the others. "
                 "Dates need a year. Correct it, or choose another time_col= (--time) or date_order= (--date-order)."
             )
+        if label == name and row < last and any(line[c] not in ("", layout.names[c]) for c in values):
+            raise ValueError(f"Row {row + 1} starts a second table. Put each table in a file or sheet of its own.")
         left_out += [(row, line)] * any(line)
     note_rows(left_out, "without a date", request)
     if not keep.any():
@@ -165,6 +168,8 @@ def find_ids(body: pd.DataFrame, time: Coded, layout: Layout, columns: Columns) 
             likely, most = likely + numbers, len(body)
         elif len(likely) > 1:
             raise ValueError(f"Any of the columns {layout.listed(likely)} could hold the ids. {ADVICE}")
+    # The first to go are columns with empty cells, and those that number the rows.
+    likely.sort(key=lambda c: ("" in cells[c].labels, not layout.periods and len(cells[c].labels) == len(body)))
     for column in likely[::-1]:
         if len(likely) > 1 and distinct(fewer := [other for other in likely if other != column]) == most:
             likely = fewer
@@ -188,13 +193,14 @@ def complete_ids(ids: dict[int, Coded], body: pd.DataFrame, layout: Layout, requ
         name = layout.names[column]
         if "" in cells.labels:
             blank = cells.where("")
-            if blank[0] or 2 * blank.sum() < len(blank):
+            if not blank[0] and 2 * blank.sum() >= len(blank):
+                request.notes.append(f"Empty cells in column {name!r} took the id above them.")
+                cells = cells.filled_down()
+            elif (nameless := np.all([part.where("") for part in ids.values()], axis=0)).any():
                 raise ValueError(
-                    f"Row {body.index[blank][0] + 1} has no id in column {name!r}. "
+                    f"Row {body.index[nameless][0] + 1} has no id in column {name!r}. "
                     "Fill it in, or choose another id_col= (--id)."
                 )
-            request.notes.append(f"Empty cells in column {name!r} took the id above them.")
-            cells = cells.filled_down()
         plain = pd.Index([fold(text).rstrip(".") for text in cells.labels.tolist()], dtype=object)
         if plain.has_duplicates:
             alike = cells.labels[plain == plain[plain.duplicated()][0]]
@@ -209,6 +215,8 @@ def find_values(body: pd.DataFrame, ids: list[int], layout: Layout, columns: Col
     blank = [column for column in numbers if not (layout.kinds[:, column] == NUMBER).any()]
     idle = {c for c in blank if body[c].isna().all() or NUMBER not in map(kind_of, texts(body[c]).labels)}
     numbers = [column for column in numbers if column not in idle]
+    if ids:
+        numbers = [column for column in numbers if not layout.named("id", [column])] or numbers
     values = columns.targets or layout.named("y", numbers if ids or layout.named("ds", layout.time) else [])
     values = values or (layout.named("(obs_)?value", numbers) if ids else []) or numbers
     if not values:
