@@ -1,0 +1,181 @@
+"""Put a sales log, uneven dates or a finer calendar on a regular calendar, by sum or mean.
+
+The periods are the steps of one rule of `kernels.clocks`, numbered from its origin, so all series share their bounds.
+A series covers the time from one of its own steps before its first row to one after its last, both ends excluded.
+"""
+
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+from pandas.tseries import offsets as frequencies
+from pandas.tseries.frequencies import to_offset
+
+from fastes.arrays import Floats, Ints, Mask, offsets_of, ranges
+from fastes.checks import check_choice, check_size, whole_number
+from fastes.data.calendar import ENOUGH_ROWS, FEW_ABSENT, Calendar
+from fastes.data.panel import DataOptions, Panel
+from fastes.data.rows import Rows
+from fastes.data.times import Times, TimeType, as_times
+from fastes.kernels import clocks
+from fastes.kernels.binning import add_to_periods, trim_missing
+from fastes.kernels.clocks import ANCHOR, CLOCK, DAY, FIRST, LAST, MONTH, STEP, TICK, WALL_TICK, WEEKDAY
+from fastes.tools.tables import joined, rows_of
+
+MONTHS_IN = {"MS": 1, "ME": 1, "QS": 3, "QE": 3, "YS": 12, "YE": 12}
+PERIOD_ALIASES = {"M": "ME", "Q": "QE", "Y": "YE"}  # pandas no longer takes these for dates, but people still do.
+
+
+def aggregate(
+    data: Any, freq: Any, how: str = "sum", *, partial: str = "drop", **options: Unpack[DataOptions]
+) -> pd.DataFrame:
+    """A row for each period of `freq`, such as "h", "D", "W", "MS" or "QS", with the "sum" or "mean" of its rows.
+
+    A first or last period that the data covers only in part is dropped; `partial="keep"` keeps it, marked in a column
+    `partial`. With `gaps="zero"` the data is a log: empty periods are 0, and each series runs to the table's end. With
+    `gaps="missing"` they are NaN. Unset, a sum over repeated or uneven dates is a log. A NaN makes a sum NaN; a mean
+    skips it.
+    """
+    check_choice("how", how, ("sum", "mean"))
+    check_choice("partial", partial, ("drop", "keep"))
+    rows, gaps = rows_of(data, **options), options.get("gaps")
+    observed = _observed(rows)
+    if not rows.failures.ok.any():
+        rows.failures.report()
+    periods, label = _periods(freq, rows.times, rows.starts[rows.failures.ok][0])
+    is_log, before, after, lasts = _coverage(observed, periods, gaps or ("missing" if how == "mean" else None))
+
+    firsts = _period_of(periods, rows.times.take(observed.starts))
+    cut_first, cut_last = before >= firsts, after <= lasts
+    if partial == "drop":
+        firsts, lasts = firsts + cut_first, lasts - cut_last
+        message = 'fills no period completely. Use a shorter freq, or partial="keep".'
+        rows.failures.add(rows.failures.among(lasts < firsts), message)
+    rows.failures.report()
+    counts = np.where(rows.failures.ok, lasts - firsts + 1, 0)
+    check_size("The result", counts.sum(dtype=float), "Use a longer freq, or look for a stray date.")
+
+    calendar, offsets = periods[np.zeros_like(counts)].shifted(firsts), offsets_of(counts)
+    values, marks = _combine(rows, calendar, offsets, how, is_log), {}
+    if partial == "keep":
+        marks["partial"], ok = np.zeros(len(values), bool), rows.failures.ok
+        marks["partial"][np.append(offsets[:-1][cut_first & ok], offsets[1:][cut_last & ok] - 1)] = True
+    calendar.rules[:, FIRST] += label
+    panel = Panel(values, offsets, calendar, rows.ids, rows.names, rows.failures, np.zeros_like(counts), gaps)
+    return panel.dated(joined({rows.names.target: values}, marks))
+
+
+def _observed(rows: Rows) -> Rows:
+    """The rows from each series' first value to its last. A series with none fails, and keeps them all."""
+    starts, ends = rows.starts.copy(), rows.ends.copy()
+    trim_missing(rows.values, starts=starts, ends=ends)
+    empty = starts == ends
+    rows.failures.add(rows.failures.among(empty), "has no values. Drop it, or check the value column.")
+    return replace(rows, starts=np.where(empty, rows.starts, starts), ends=np.where(empty, rows.ends, ends))
+
+
+def _periods(freq: Any, times: Times, row: int) -> tuple[Calendar, int]:
+    """The one-rule calendar of the periods' starts, and how far along its clock a period's label lies."""
+    kind, rule, label = replace(times.type, period=None), np.zeros((1, 6), np.int64), 0
+    if kind.unit is None:
+        clock, step, origin = TICK, whole_number("For times that are whole numbers, freq", freq), 0
+    else:
+        offset = _as_offset(freq)
+        clock, step, origin = _clock_step_origin(offset, kind)
+        if clock == TICK:  # Hours start on the local clock, which may be half an hour off UTC.
+            origin = times.utc[row] - times.wall[row]
+        if isinstance(offset, frequencies.Week) or (clock == MONTH and offset.rule_code[1] == "E"):
+            label, rule[0, ANCHOR] = step - 1, 30 if clock == MONTH else 0
+    rule[0, [CLOCK, STEP, FIRST]] = clock, step, origin
+    return Calendar(kind, rule), label
+
+
+def _as_offset(freq: Any) -> Any:
+    advice = 'such as "15min", "h", "D", "B", "W", "W-SAT", "MS", "ME", "QS" or "YS"'
+    try:
+        offset = to_offset(PERIOD_ALIASES.get(freq, freq))
+    except (TypeError, ValueError):
+        offset = None
+    kinds = frequencies.Tick | frequencies.Day | frequencies.Week
+    if offset is None or not (isinstance(offset, kinds) or offset.rule_code.split("-")[0] in {*MONTHS_IN, "B"}):
+        raise ValueError(f"freq must be a pandas frequency {advice}, not {freq!r}.")
+    whole_number("The multiple in freq", offset.n)
+    return offset
+
+
+def _clock_step_origin(offset: Any, kind: TimeType) -> tuple[int, int, int]:
+    if months := MONTHS_IN.get(offset.rule_code.split("-")[0]):
+        month = getattr(offset, "startingMonth", getattr(offset, "month", None))
+        first_month = 1 if month is None else month + (offset.rule_code[1] == "E")
+        return MONTH, months * offset.n, first_month - 3  # The clock counts months from March.
+    if isinstance(offset, frequencies.Week):
+        last_day = 6 if offset.weekday is None else offset.weekday
+        return DAY, 7 * offset.n, last_day - 2  # Day 0 was a Thursday.
+    if not isinstance(offset, frequencies.Tick) or isinstance(offset, frequencies.Day):
+        return DAY if isinstance(offset, frequencies.Day) else WEEKDAY, offset.n, 0
+    step, rest = divmod(offset.nanos * kind.day, 86_400 * 10**9)
+    if rest:
+        raise ValueError(f"freq={offset.freqstr!r} is finer than the dates, whose unit is {kind.unit!r}.")
+    return TICK if step <= kind.day // 24 else WALL_TICK, step, 0
+
+
+def _period_of(periods: Calendar, times: Times) -> Ints:
+    return periods.steps(np.zeros(len(times.utc), np.int64), times)
+
+
+def _coverage(rows: Rows, periods: Calendar, gaps: str | None) -> tuple[Mask, Ints, Ints, Ints]:
+    """Which series are logs; the periods of the steps just before and after what each covers; and its last period.
+
+    A log covers what the whole table does: a product's first sale in mid-month does not make that month partial.
+    """
+    ok, counts = rows.failures.ok, rows.ends - rows.starts
+    steady, before, after = _reach(rows.times, rows.starts, rows.ends, periods)
+    lasts = _period_of(periods, rows.times.take(rows.ends - 1))
+    is_log = np.full(len(counts), gaps == "zero")
+    if gaps is None:
+        steady &= ~rows.repeats
+        # In a log, some slow sellers have evenly spaced rows by chance.
+        is_log = ~steady | (counts[ok & ~steady].sum() > counts[ok & steady & (counts >= ENOUGH_ROWS)].sum())
+    if (is_log & ok).any():
+        table = _distinct(rows.times if ok.all() else rows.times.take(ranges(rows.starts[ok], counts[ok])))
+        _, before[is_log], after[is_log] = _reach(table, np.array([0]), np.array([len(table.utc)]), periods)
+        lasts[is_log] = _period_of(periods, table.take(np.array([-1])))
+    return is_log, before, after, lasts
+
+
+def _distinct(times: Times) -> Times:
+    if (times.utc[1:] >= times.utc[:-1]).all():
+        return times.take(np.flatnonzero(np.append(True, times.utc[1:] != times.utc[:-1])))
+    return as_times(replace(times.type, period=None).restore(np.sort(pd.unique(times.utc))), None)
+
+
+def _reach(times: Times, starts: Ints, ends: Ints, periods: Calendar) -> tuple[Mask, Ints, Ints]:
+    """Whether each run of dates keeps a step, and the periods in which the steps before and after it fall."""
+    kind, rules = periods.type, np.zeros((len(starts), 6), np.int64)
+    clocks.find_rules(times.wall, times.utc, starts, ends, kind.day, MONTH if kind.unit else TICK, False, rules=rules)
+    rules[:, STEP] = np.maximum(rules[:, STEP], 1)
+    steady = ends - starts > (1 - FEW_ABSENT) * _spans(rules)
+    clock, step = periods.rules[0, [CLOCK, STEP]]
+    if clock == MONTH or (clock <= DAY and step > 1):  # Time stamps never fall on a period's very first instant.
+        loose = ~steady & (rules[:, CLOCK] >= WALL_TICK)
+        rules[loose, CLOCK], rules[loose, ANCHOR], rules[loose, STEP] = DAY, 0, 1
+        rules[loose, FIRST], rules[loose, LAST] = times.wall[[starts[loose], ends[loose] - 1]] // kind.day
+    own, ones = Calendar(kind, rules), np.ones_like(starts)
+    before, after = (_period_of(periods, as_times(own.dates(steps, ones), None)) for steps in (-ones, _spans(rules)))
+    return steady, before, after
+
+
+def _spans(rules: Ints) -> Ints:
+    return (rules[:, LAST] - rules[:, FIRST]) // rules[:, STEP] + 1
+
+
+def _combine(rows: Rows, calendar: Calendar, offsets: Ints, how: str, is_log: Mask) -> Floats:
+    sums, counts, times = np.zeros(offsets[-1]), np.zeros(offsets[-1], np.int64), rows.times
+    where = times.wall, times.utc, rows.starts, rows.ends, calendar.rules, calendar.type.day, offsets
+    add_to_periods(rows.values, *where, how == "mean", sums=sums, counts=counts)
+    if how == "mean":
+        sums /= np.maximum(counts, 1)
+    if not is_log.all():
+        sums[(counts == 0) & np.repeat(~is_log, np.diff(offsets))] = np.nan
+    return sums

@@ -1,0 +1,65 @@
+"""Moving averages: trailing, centred and weighted."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from fastes.arrays import Floats, Ints
+from fastes.checks import MOST_CELLS, as_numbers, check_choice, whole_number
+from fastes.data.panel import DataOptions, as_panel
+from fastes.kernels.filters import weighted_sums, window_means
+
+
+def moving_average(
+    data: Any,
+    window: int | None = None,
+    *,
+    center: bool = False,
+    weights: Sequence[float] | Mapping[int, float] | None = None,
+    **options: Unpack[DataOptions],
+) -> pd.DataFrame:
+    """The data, with each value replaced by the mean of the `window` points that end at it.
+
+    With `center=True` the window lies around the point, and an even one is the 2 x m average, as in R's `ma`.
+    `weights` takes the place of `window`: a list, oldest first, or `{lag: weight}`, where lag 1 is the point before
+    and -1 the point after. They are scaled to add up to 1. A window that is incomplete or has a gap gives NaN.
+    """
+    check_choice("center", center, (False, True))
+    if (window is None) == (weights is None):
+        raise ValueError("Give either window, such as 12, or weights, such as [1, 2, 3], but not both.")
+    panel = as_panel(data, **options)
+    means = np.empty_like(panel.values)
+    if weights is None:
+        window = whole_number("window", window)
+        span = window + (center and window % 2 == 0)
+        window_means(panel.values, panel.offsets, window, center, means=means)
+    else:
+        lags, shares = _lags_and_shares(weights, center)
+        span = max(lags[-1], 0) - min(lags[0], 0) + 1
+        weighted_sums(panel.values, panel.offsets, lags, shares, sums=means)
+    series = panel.failures.among(panel.lengths < span)
+    message = f"has {{count:,}} points, but this average spans {span:,}. Use a shorter window."
+    panel.failures.add(series, message, count=panel.lengths[series])
+    panel.failures.report()
+    return panel.dated({panel.names.target: means})
+
+
+def _lags_and_shares(weights: Any, center: bool) -> tuple[Ints, Floats]:
+    """The sorted lags that have any weight, and their shares of the total."""
+    if isinstance(weights, Mapping):
+        if center:
+            raise ValueError("Weights given by lag say where they lie. Leave out center.")
+        lags = np.array([whole_number("A lag", lag, -MOST_CELLS) for lag in weights], np.int64)
+        shares = as_numbers("weights", list(weights.values()))
+    else:
+        shares = as_numbers("weights", weights)
+        if center and len(shares) % 2 == 0:
+            raise ValueError(f"{len(shares)} weights have no centre. Give an odd number, or use {{lag: weight}}.")
+        lags = np.arange(len(shares))[::-1] - (len(shares) // 2 if center else 0)
+    if not np.isfinite(shares).all() or abs(shares.sum()) <= 1e-12 * np.abs(shares).sum():
+        raise ValueError(f"weights must be finite and must not add up to zero; got {weights!r}.")
+    order = np.argsort(lags)
+    order = order[shares[order] != 0]
+    return lags[order], shares[order] / shares.sum()

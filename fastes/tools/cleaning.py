@@ -1,0 +1,75 @@
+"""Fill missing values, and find and replace outliers. `kernels.cleaning` has the method."""
+
+from numbers import Real
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from fastes.arrays import Floats, Ints
+from fastes.data.panel import DataOptions, Panel, as_panel
+from fastes.kernels.cleaning import fill_gaps, flag_outliers
+from fastes.tools.tables import joined
+
+THRESHOLD = 5.0  # Standard deviations. Normal noise all but never strays so far.
+
+
+def fill_missing(data: Any, *, period: int | None = None, **options: Unpack[DataOptions]) -> pd.DataFrame:
+    """The data with a value at every date. Absent rows count as missing, unless `gaps="zero"`.
+
+    A gap takes the shape that the same stretch has in nearby seasons, tilted to meet the values on either side. With
+    no season (`period=1`), or fewer than two, that is a straight line.
+    """
+    options["gaps"] = options.get("gaps") or "missing"
+    panel = as_panel(data, **options)
+    periods = panel.periods(period)
+    panel.failures.report()
+    return panel.dated({panel.names.target: filled(panel, periods)})
+
+
+def find_outliers(
+    data: Any, *, period: int | None = None, threshold: float = THRESHOLD, **options: Unpack[DataOptions]
+) -> pd.DataFrame:
+    """A row for each outlier: its date, its value, and the `replacement` that `replace_outliers` would give it.
+
+    An outlier lies over `threshold` robust standard deviations from its neighbours, once trend and season are taken
+    out. Up to three in a row are found; a longer run is a change of level.
+    """
+    panel = as_panel(data, **options)
+    places, replacements = _outliers(panel, period, threshold)
+    series = np.searchsorted(panel.offsets, places, side="right") - 1
+    dates = panel.calendar[series].dates(places - panel.offsets[series], np.ones_like(places))
+    found = {panel.names.time: dates, panel.names.target: panel.values[places]}
+    return panel.labelled(joined(found, {"replacement": replacements}), series)
+
+
+def replace_outliers(
+    data: Any, *, period: int | None = None, threshold: float = THRESHOLD, **options: Unpack[DataOptions]
+) -> pd.DataFrame:
+    """The data, with what `find_outliers` finds filled in as if it were missing. Missing values stay missing."""
+    panel = as_panel(data, **options)
+    places, replacements = _outliers(panel, period, threshold)
+    values = panel.values.copy()
+    values[places] = replacements
+    return panel.dated({panel.names.target: values})
+
+
+def filled(panel: Panel, periods: Ints, without: Ints | None = None) -> Floats:
+    """The panel's values with their gaps filled, and with those at the places `without` filled afresh."""
+    values, scratch = panel.values.copy(), np.empty((3, panel.lengths.max()))
+    if without is not None:
+        values[without] = np.nan
+    fill_gaps(panel.offsets, periods, values=values, scratch=scratch)
+    return values
+
+
+def _outliers(panel: Panel, period: int | None, threshold: Any) -> tuple[Ints, Floats]:
+    """Their places in the panel's values, and their replacements."""
+    if not isinstance(threshold, Real) or not 0 < float(threshold) < np.inf:
+        raise ValueError(f"threshold must be a positive number of standard deviations, such as 5, not {threshold!r}.")
+    periods = panel.periods(period)
+    panel.failures.report()
+    flags, scratch = np.empty(len(panel.values), bool), np.empty((3, panel.lengths.max()))
+    flag_outliers(panel.values, panel.offsets, periods, float(threshold), flags=flags, scratch=scratch)
+    places = np.flatnonzero(flags)
+    return places, filled(panel, periods, without=places)[places]

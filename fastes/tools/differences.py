@@ -1,0 +1,122 @@
+"""Differences at any lags, and the way back to levels. Both use the weights of (1 - B^lag)^order, B being the lag."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from fastes.arrays import Floats, Ints, offsets_of, owners, ranges
+from fastes.checks import as_numbers, whole_number
+from fastes.data.panel import DataOptions, Panel, as_panel
+from fastes.data.rows import Rows, as_rows, as_table
+from fastes.data.times import Times, TimeType, as_times
+from fastes.kernels.filters import integrate, weighted_sums
+from fastes.kernels.layout import gather
+
+MOST_DIFFERENCES = 10  # Each one can double the rounding error, and the number of weights.
+
+
+def difference(data: Any, lag: int | Sequence[int] = 1, order: int = 1, **options: Unpack[DataOptions]) -> pd.DataFrame:
+    """The data, with each value replaced by `y[t] - y[t - lag]`, `order` times over.
+
+    Several lags, such as `[1, 12]`, are applied in turn. The first rows, which have nothing to subtract, are NaN.
+    """
+    lags, weights = _lags_and_weights(lag, order)
+    panel = as_panel(data, **options)
+    series = panel.failures.among(panel.lengths <= lags[-1])
+    message = f"has {{count:,}} points, but this difference needs {lags[-1] + 1:,}. Use a smaller lag or order."
+    panel.failures.add(series, message, count=panel.lengths[series])
+    panel.failures.report()
+    differences = np.empty_like(panel.values)
+    weighted_sums(panel.values, panel.offsets, lags, weights, sums=differences)
+    return panel.dated({panel.names.target: differences})
+
+
+def undifference(
+    data: Any, history: Any, lag: int | Sequence[int] = 1, order: int = 1, **options: Unpack[DataOptions]
+) -> pd.DataFrame:
+    """Turn differences back into levels. `history` is the data they were taken from, with the same `lag` and `order`.
+
+    `data` is what `difference` returned, or a forecast of it: the result or its table. A list or an array follows on
+    from the history's last point. A forecast's intervals are left out: the bounds of a sum are not sums of bounds.
+    """
+    lags, weights = _lags_and_weights(lag, order)
+    past = as_panel(history, **options)
+    rows = _read_differences(data, past)
+    partners = _match(rows, past)
+    counts = np.where(rows.failures.ok, rows.ends - rows.starts, 0)
+    starts, ends = past.offsets[partners], past.offsets[partners + 1]
+    firsts = past.calendar.steps(partners, rows.times.take(rows.starts))
+    future = replace(past, calendar=past.calendar[partners], ids=rows.ids, failures=rows.failures)
+
+    differences, offsets = gather(rows.values, rows.starts, counts), offsets_of(counts)
+    levels = np.empty_like(differences)
+    integrate(past.values, starts, ends, differences, offsets, firsts, lags, weights, levels=levels)
+    table = future.dated({rows.names.target: levels}, firsts, counts)
+
+    given = replace(rows, starts=offsets[:-1], ends=offsets[1:], times=rows.times.take(ranges(rows.starts, counts)))
+    series, first = given.first_flagged(as_times(table[past.names.time], None).utc != given.times.utc)
+    message = "has differences that leave the history's calendar at {date}. Give one row for each of its dates."
+    rows.failures.add(series, message, date=given.times.text(first))
+    placed = rows.failures.ok.copy()
+    series, first = given.first_flagged(np.isnan(levels) & ~np.isnan(differences))
+    message = (
+        "has no level at {date}, because an earlier one that it builds on is unknown. Give the history up to the "
+        "first difference, and fill its gaps with fastes.fill_missing."
+    )
+    rows.failures.add(series, message, date=given.times.text(first))
+    rows.failures.report()
+    return table if placed.all() else table[placed[owners(counts)]].reset_index(drop=True)
+
+
+def _lags_and_weights(lag: Any, order: Any) -> tuple[Ints, Floats]:
+    lags, order = [whole_number("lag", each) for each in as_numbers("lag", lag).tolist()], whole_number("order", order)
+    if not 1 <= len(lags) * order <= MOST_DIFFERENCES:
+        raise ValueError(f"lag and order ask for {len(lags) * order:,} differences; allowed: 1 to {MOST_DIFFERENCES}.")
+    terms = Counter({0: 1})
+    for each in lags * order:
+        terms.subtract({power + each: weight for power, weight in terms.items()})
+    powers = sorted(power for power, weight in terms.items() if weight)
+    return np.array(powers), np.array([terms[power] for power in powers], float)
+
+
+def _read_differences(data: Any, past: Panel) -> Rows:
+    """Their rows, with times of the history's type. A forecast may be too short to show a calendar of its own."""
+    data, names = as_table(data), past.names
+    if not isinstance(data, pd.DataFrame | pd.Series):
+        data = getattr(data, "table", data)
+    if isinstance(data, pd.DataFrame) and names.target not in data and "forecast" in data:
+        names = names._replace(target="forecast")
+    rows = as_rows(data, names)
+    if isinstance(data, pd.DataFrame | pd.Series):
+        rows.times = _as_type(rows.times, past.calendar.type)
+    elif past.ids is None:
+        rows.times = _as_type(as_times(past.calendar.dates(past.lengths, rows.ends), None), past.calendar.type)
+    return rows
+
+
+def _as_type(times: Times, kind: TimeType) -> Times:
+    own = times.type
+    if (own.unit is None, own.zone is None, own.period) != (kind.unit is None, kind.zone is None, kind.period):
+        raise ValueError("The differences and the history have different kinds of time. Give both the same dtype.")
+    if own == kind or own.period is not None:
+        return times
+    dates = pd.DatetimeIndex(own.restore(times.utc)).as_unit(kind.unit)
+    return as_times(dates if kind.zone is None else dates.tz_convert(kind.zone), None)
+
+
+def _match(rows: Rows, past: Panel) -> Ints:
+    """The history of each series of differences. Those with none fail."""
+    if rows.ids is None and past.ids is None:
+        past.failures.report()
+        return np.zeros(1, np.int64)
+    if rows.ids is None or past.ids is None:
+        raise ValueError("Only one of the differences and the history has ids. Give both the same id column.")
+    partners = pd.MultiIndex.from_frame(past.ids).get_indexer(pd.MultiIndex.from_frame(rows.ids))
+    rows.failures.add(rows.failures.among(partners < 0), "is not in the history. Add it, or check the ids' type.")
+    series = rows.failures.among(~past.failures.ok[partners])
+    rows.failures.add(series, "has an unusable history. {why}", why=past.failures.reasons()[partners[series]])
+    return np.maximum(partners, 0)

@@ -1,0 +1,99 @@
+"""Split data in time, into the caller's own training rows and test rows."""
+
+from numbers import Integral, Real
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from fastes.arrays import Ints, Mask, owners, ranges
+from fastes.checks import whole_number
+from fastes.data.panel import DataOptions, Panel, as_panel
+from fastes.data.rows import Rows, as_table
+from fastes.data.times import Times
+from fastes.tools.tables import rows_of
+
+
+def split(data: Any, size: float | None = None, *, at: Any = None, **options: Unpack[DataOptions]) -> tuple[Any, Any]:
+    """Return `train, test`. The test part is the last `size` points of each series, or all from the date `at` on.
+
+    A `size` below 1 is a share of each series, rounded to the nearest point. Points are rows, unless `gaps` is given:
+    then absent rows count too. Both parts keep the data's columns, index and row order; a list or an array gives two
+    Series. A series that cannot be split stays whole in `train`.
+    """
+    if (size is None) == (at is None):
+        raise ValueError('Give either size, such as 12 or 0.2, or the first test date, such as at="2024-01-01".')
+    data = as_table(data)
+    rows = rows_of(data, **options)
+    if at is not None:
+        held = _rows_from(rows, at)
+    elif options.get("gaps") is None:
+        held = _last_rows(rows, size)
+    else:
+        held = _last_steps(rows, as_panel(data, **options), size)
+    rows.failures.report()
+
+    if not isinstance(data, pd.DataFrame | pd.Series):
+        data = pd.Series(data, name=rows.names.target)
+    held = np.where(rows.failures.ok, held, 0)
+    in_test = np.zeros(len(data), bool)
+    in_test[rows.source_rows(ranges(rows.ends - held, held)) % len(data)] = True  # A wide table's series share rows.
+    if in_test.all() or not in_test.any():
+        first, last = rows.times.text(np.array([rows.times.utc.argmin(), rows.times.utc.argmax()]))
+        raise ValueError(f"That leaves one part empty. Split after {first}, and no later than {last}.")
+    return data.take(np.flatnonzero(~in_test)), data.take(np.flatnonzero(in_test))
+
+
+def _test_sizes(rows: Rows, lengths: Ints, size: Any) -> Ints:
+    if not isinstance(size, Real):
+        raise ValueError(f"size is a number of points or a share, not {size!r}. To split at a date, pass it as at=.")
+    if 0 < float(size) < 1:
+        sizes = np.maximum(np.floor(lengths * float(size) + 0.5), 1).astype(np.int64)
+    else:
+        sizes = np.full(len(lengths), whole_number("size, unless it is a share between 0 and 1,", size))
+    series = rows.failures.among(lengths <= sizes)
+    message = "has {count:,} points, so a test part of {size:,} leaves none to train on. Use a smaller size."
+    rows.failures.add(series, message, count=lengths[series], size=sizes[series])
+    return sizes
+
+
+def _last_rows(rows: Rows, size: Any) -> Ints:
+    """How many rows of each series are test rows, as in the two functions below."""
+    message = (
+        "has a date twice, so its rows are not points in time. Split it with at=, combine such rows with "
+        "fastes.aggregate, or name the column that tells series apart (id_col)."
+    )
+    rows.failures.add(rows.failures.among(rows.repeats), message)
+    return _test_sizes(rows, rows.ends - rows.starts, size)
+
+
+def _last_steps(rows: Rows, panel: Panel, size: Any) -> Ints:
+    rows.failures = panel.failures
+    counts = rows.ends - rows.starts
+    series = owners(counts)
+    steps = panel.calendar.steps(series, rows.times.take(ranges(rows.starts, counts)))
+    cuts = panel.lengths - _test_sizes(rows, panel.lengths - steps[np.cumsum(counts) - counts], size)
+    return np.bincount(series[steps >= cuts[series]], minlength=len(counts))
+
+
+def _rows_from(rows: Rows, at: Any) -> Ints:
+    held = np.zeros_like(rows.ends)
+    series, first = rows.first_flagged(_on_or_after(rows.times, at))
+    held[series] = rows.ends[series] - first
+    return held
+
+
+def _on_or_after(times: Times, at: Any) -> Mask:
+    """A date with no time zone is read on the data's own clock."""
+    if times.type.unit is None:
+        if not isinstance(at, Integral):
+            raise ValueError(f"The times are whole numbers, so at must be one too, not {at!r}.")
+        return times.utc >= int(at)
+    date = pd.NaT if isinstance(at, Real) else at.start_time if isinstance(at, pd.Period) else at
+    date = pd.to_datetime(date, format="ISO8601", errors="coerce")
+    if not isinstance(date, pd.Timestamp):
+        raise ValueError(f'at must be a date, such as "2024-01-31", not {at!r}.')
+    if date.tz is not None and times.type.zone is None:
+        raise ValueError(f"at={at!r} has a time zone, but the data has none. Leave the zone out.")
+    ticks, date = (times.wall, date) if date.tz is None else (times.utc, date.tz_convert(None))
+    return pd.DatetimeIndex(ticks.view(f"M8[{times.type.unit}]"), copy=False) >= date
