@@ -220,6 +220,7 @@ def test_words_among_the_values_are_kept_for_their_own_series(load, panel):
         ("Month,v\nJan,5\nFeb,6\n", {}, r"need a year.*--time"),
         ("Month,v\n24-Jan,5\n24-Feb,6\n", {}, "no year.*--date-order"),
         ("t,a\n1,5\n\nt,b\n2,6\n", {}, "Row 4 starts a second table"),
+        ("2024-01,2024-02\n5,6\n7,8\n", {}, r"rows have no names.*--id"),
         ("t,a,a\n1,5,6\n", {}, "Several columns are named 'a'"),
         ("t,v\n1,5\n", {"id_col": "shop"}, r"'shop'.*--id.*'t', 'v'"),
         ("t,v\n1,5\n", {"sheet": "T1"}, "--sheet"),

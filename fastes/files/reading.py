@@ -126,7 +126,7 @@ def _table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
     _check_width(body, layout)
     ids = complete_ids(find_ids(body, time, layout, columns), body, layout, request)
     values = find_values(body, list(ids), layout, columns)
-    if not ids and len(values) > 1 and dates_repeat(time):
+    if not ids and not layout.periods and len(values) > 1 and dates_repeat(time):
         raise ValueError(f"Dates repeat, and any of {layout.listed(values)} could hold ids or values. {ADVICE}")
     _note_unused({*ids, *values, *layout.time}, layout, request)
     labels = _id_columns(ids, layout, request)
