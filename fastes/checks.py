@@ -29,7 +29,7 @@ def check_size(what: str, cells: float, advice: str) -> None:
 def as_numbers(name: str, value: Any) -> np.ndarray:
     """A number or a sequence of numbers, as a flat array of its own."""
     try:
-        numbers = np.array(value, float, ndmin=1)
+        numbers = np.atleast_1d(np.asarray(value, float)).copy()
     except (TypeError, ValueError):
         raise ValueError(f"{name} must be a number or a sequence of numbers, not {value!r}.") from None
     if numbers.ndim != 1:

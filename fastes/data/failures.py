@@ -31,7 +31,7 @@ class Failures:
         other.ok, other._causes = self.ok.copy(), self._causes.copy()
         return other
 
-    def among(self, suspects: Mask) -> Ints:
+    def among(self, suspects: Mask | np.bool_) -> Ints:
         """The numbers of the suspect series that have not failed yet."""
         return np.flatnonzero(suspects & self.ok)
 

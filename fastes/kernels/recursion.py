@@ -54,7 +54,7 @@ def step(
     fitted, error = predict(season_kind, base, seasonal), miss(season_kind, y, base, seasonal)
     if y != y:  # A gap teaches nothing, but time passes.
         return base, trend, seasonal, fitted, error
-    correction = error
+    correction = relative = error
     if season_kind >= MUL:
         relative = error / fitted
         correction = relative * base

@@ -30,12 +30,16 @@ def fill_gaps(y: Floats, period: int, filled: Floats) -> None:
 
 @shared
 def fit_line(y: Floats) -> tuple[float, float]:
-    """The mean and the least-squares slope."""
-    n, mean, moment = len(y), 0.0, 0.0
-    for t in range(n):
-        mean += y[t] - y[0]
-        moment += (t - (n - 1) / 2) * (y[t] - y[0])
-    return y[0] + mean / n, moment * 12 / ((n * n - 1.0) * n) if n > 1 else 0.0
+    """The mean and the least-squares slope of the values that are known."""
+    count = times = squares = total = moment = 0.0
+    first = np.nan
+    for t in range(len(y)):
+        if y[t] == y[t]:
+            first = first if count else y[t]
+            count, times, squares = count + 1, times + t, squares + t * t
+            total, moment = total + (y[t] - first), moment + t * (y[t] - first)
+    slope = (count * moment - times * total) / (count * squares - times * times) if count > 1 else 0.0
+    return first + total / count, slope
 
 
 @shared
@@ -78,7 +82,7 @@ def simple_start(y: Floats, trend_kind: int, season_kind: int, period: int, stat
 def start_states(
     values: Floats, begins: Ints, ends: Ints, forms: Ints, simple: bool, states: Floats, work: Floats
 ) -> None:
-    """A state for each run `values[begin:end]`. A row of `forms` is the kind of trend, the kind of season, the period."""
+    """A state for each `values[begin:end]`. A row of `forms` opens with the kinds of trend and season, and period."""
     for run in range(len(begins)):
         trend_kind, season_kind, period, begin = forms[run, 0], forms[run, 1], forms[run, 2], begins[run]
         while begin < ends[run] - 1 and period == 1 and np.isnan(values[begin]):
