@@ -1,6 +1,17 @@
+from . import datasets as datasets
+from . import plots as plots
+from .backtesting import backtest as backtest
 from .data.failures import SeriesWarning as SeriesWarning
+from .files.reading import ReadWarning as ReadWarning
 from .files.reading import read as read
+from .fitting.api import ets as ets
+from .fitting.api import holt as holt
+from .fitting.api import holt_winters as holt_winters
+from .fitting.api import ses as ses
+from .fitting.fit import Fit as Fit
+from .forecasting import forecast as forecast
 from .results import Forecast as Forecast
+from .scoring import accuracy as accuracy
 from .search.api import grid_search as grid_search
 from .search.result import Search as Search
 from .tools.aggregation import aggregate as aggregate

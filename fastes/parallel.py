@@ -38,7 +38,9 @@ def check_jobs(n_jobs: int | None) -> None:
         raise ValueError(f"n_jobs must be a number of workers, or -1 for every core, not {n_jobs!r}.")
 
 
-def perform(tasks: Iterable[Callable[[], Result]], count: int, work: float, n_jobs: int | None) -> Iterator[Result]:
+def perform(
+    tasks: Iterable[Callable[[], Result]], count: int, work: float, n_jobs: int | None, threads: bool = True
+) -> Iterator[Result]:
     """Each task's result. A task carries its own slice of the data inside it.
 
     Dask would scatter a large argument to one worker and lose it if that worker died. A task it can send again.
@@ -50,7 +52,7 @@ def perform(tasks: Iterable[Callable[[], Result]], count: int, work: float, n_jo
         import joblib
 
         backend, _ = joblib.parallel.get_active_backend(prefer="threads")
-        if n_jobs != 1 and (is_long or not getattr(backend, "supports_sharedmem", False)):
+        if n_jobs != 1 and ((is_long and threads) or not getattr(backend, "supports_sharedmem", False)):
             return_as = "generator" if backend.supports_return_generator else "list"
             workers = joblib.Parallel(n_jobs, prefer="threads", return_as=return_as, batch_size=1)
             results = workers(joblib.delayed(task)() for task in tasks)

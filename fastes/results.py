@@ -1,15 +1,17 @@
 """`Forecast`: what every way of forecasting returns."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fastes import plots
 from fastes.arrays import Floats
 from fastes.checks import as_levels, check_size, whole_number
-from fastes.data.panel import Panel
+from fastes.data.panel import Panel, joined
 from fastes.display import Printable, counted
 
 LONGEST_HORIZON = 100_000  # Over ten years of hours.
@@ -32,24 +34,32 @@ def floor_at_zero(panel: Panel, bands: Floats) -> Floats:
     return np.maximum(bands, floors[:, None], out=bands)
 
 
+def settled(panel: Panel, bands: Floats) -> Floats:
+    """In place: a forecast that overflowed fails its series, and every failed series has NaN."""
+    overflowed = panel.failures.among(~np.isfinite(bands[0]).all(axis=1))
+    panel.failures.add(overflowed, "has a forecast that is not finite. Use a damped or an additive model.")
+    bands[:, ~panel.failures.ok] = np.nan
+    return bands
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A method's answer for a panel. What is seldom read is computed on demand."""
+
+    bands: Floats  # By band, series and step: the forecast, then the lower and upper bound of each level.
+    details: Callable[[], Mapping[str, Any]]  # Columns of the summary. A "reason" among them marks a fallback.
+    fitted: Callable[[], Floats]  # One-step predictions, beside the panel's values.
+
+
 class Forecast(Printable):
     """Forecasts with their intervals in `table`, and in `summary` what was done for each series, and why."""
 
-    def __init__(
-        self,
-        panel: Panel,
-        bands: Floats,
-        levels: list[float],
-        details: Callable[[], Mapping[str, Any]],
-        fitted: Callable[[], Floats],
-    ) -> None:
-        """`details` gives the summary's further columns; a "reason" among them marks a fallback."""
-        overflowed = panel.failures.among(~np.isfinite(bands).all(axis=(0, 2)))
-        panel.failures.add(overflowed, "has a forecast that is not finite. Use a damped or an additive model.")
+    def __init__(self, panel: Panel, levels: list[float], outcome: Outcome, period: int | None) -> None:
+        bands = settled(panel, outcome.bands)
         panel.failures.report()
-        bands[:, ~panel.failures.ok] = np.nan
         self.panel, self.levels, self.horizon = panel, levels, bands.shape[2]
-        self._details, self._fitted = details, fitted
+        self.period = period  # The one given, if any.
+        self._details, self._fitted = outcome.details, outcome.fitted
         columns = dict(zip(band_names("forecast", levels), bands.reshape(len(bands), -1), strict=True))
         self.table: pd.DataFrame = panel.dated(columns, panel.lengths, np.full(len(panel), self.horizon))
 
@@ -64,7 +74,13 @@ class Forecast(Printable):
     def fitted(self) -> pd.DataFrame:
         """The history beside its one-step predictions, and their errors."""
         values, fitted = self.panel.values, self._fitted()
-        return self.panel.dated({self.panel.names.target: values.copy(), "fitted": fitted, "residual": values - fitted})
+        return self.panel.dated(
+            joined({self.panel.names.target: values.copy()}, {"fitted": fitted, "residual": values - fitted})
+        )
+
+    def plot(self, actual: Any = None, **options: Any) -> Any:
+        """The history, fitted values, forecast and bands, and `actual` if given. See `fastes.plots.plot_forecast`."""
+        return plots.plot_forecast(self, actual, **options)
 
     def _sections(self) -> list[str | pd.DataFrame]:
         heading = f"Forecast of {counted(len(self.panel), 'series')}, {counted(self.horizon, 'step')} ahead"

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Iterable
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -37,16 +38,13 @@ class Failures:
 
     def add(self, series: Ints, message: str, **details: Iterable[Any]) -> None:
         """Fail these series. `message` follows the series' name; each of `details` has an item per series."""
-        fresh = self.ok[series]
-        if fresh.any():
+        if len(series):
             subjects = ["The series"] if self.ids is None else [f"Series {name}" for name in self.names(series)]
             texts = [
-                f"{subject} {message.format(**dict(zip(details, items, strict=True)))}"
-                for new, subject, *items in zip(fresh, subjects, *details.values(), strict=True)
-                if new
+                f"{subject} {message.format(**dict(zip(details, items, strict=True))) if details else message}"
+                for subject, *items in zip(subjects, *details.values(), strict=True)
             ]
-            self._causes.append((series[fresh], texts))
-            self.ok[series] = False
+            self._record(series, texts)
 
     def names(self, series: Ints) -> list[str]:
         assert self.ids is not None
@@ -60,20 +58,34 @@ class Failures:
             reasons[series] = texts
         return reasons
 
-    def report(self) -> None:
-        """Raise if no series is left. Otherwise warn once about all that failed, grouped by cause."""
+    def absorb(self, other: "Failures") -> None:
+        """Take over the failures of another run on the same series."""
+        for series, texts in other._causes:
+            self._record(series, texts)
+
+    def report(self, fatal: bool = True) -> None:
+        """Warn once about all that failed, grouped by cause; or raise, if that is `fatal` and no series is left."""
         if not self._causes:
             return
-        if len(self.ok) == 1:
-            raise ValueError(self._causes[0][1][0])
-        groups = "".join(
-            f"\n  {len(series):,} ({', '.join(self.names(series[:3]))}{', ...' * (len(series) > 3)}): {texts[0]}"
-            for series, texts in self._causes
-        )
-        if not self.ok.any():
-            raise ValueError(f"All {len(self.ok):,} series failed.{groups}")
-        depth, frame = 1, sys._getframe()
-        while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
-            depth, frame = depth + 1, frame.f_back
-        headline = f"{np.sum(~self.ok):,} of {len(self.ok):,} series failed; the others are not affected."
-        warnings.warn(headline + groups, SeriesWarning, stacklevel=depth)
+        message = self._causes[0][1][0]
+        if len(self.ok) > 1:
+            message = f"{np.sum(~self.ok):,} of {len(self.ok):,} series failed." + "".join(
+                f"\n  {len(series):,} ({', '.join(self.names(series[:3]))}{', ...' * (len(series) > 3)}): {texts[0]}"
+                for series, texts in self._causes
+            )
+        if fatal and not self.ok.any():
+            raise ValueError(message)
+        warn(message)
+
+    def _record(self, series: Ints, texts: list[str]) -> None:
+        if (fresh := self.ok[series]).any():
+            self._causes.append((series[fresh], list(compress(texts, fresh))))
+            self.ok[series] = False
+
+
+def warn(message: str) -> None:
+    """Warn from the user's own line, however deep in the package this is."""
+    depth, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
+        depth, frame = depth + 1, frame.f_back
+    warnings.warn(message, SeriesWarning, stacklevel=depth)

@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypedDict
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
 
-from fastes.arrays import Floats, Ints, offsets_of, owners, ranges
+from fastes.arrays import Floats, Ints, Mask, offsets_of, owners, ranges
 from fastes.checks import check_choice, check_size, whole_number
 from fastes.data.calendar import Calendar, infer_calendar
 from fastes.data.failures import Failures
@@ -48,9 +48,31 @@ class Panel:
     def lengths(self) -> Ints:
         return self.offsets[1:] - self.offsets[:-1]
 
+    @property
+    def options(self) -> DataOptions:
+        """How it was read, for reading more data like it."""
+        return {
+            "id_col": self.names.id,
+            "time_col": self.names.time,
+            "target_col": self.names.target,
+            "gaps": self.gaps,
+        }
+
     def periods(self, period: int | None) -> Ints:
         """Each series' seasonal period: the one given, else its calendar's, which is 0 if there are no dates."""
         return self.calendar.periods() if period is None else np.full(len(self), whole_number("period", period))
+
+    def counts(self) -> Ints:
+        """Each series' number of known values."""
+        return self.lengths - np.diff(np.searchsorted(np.flatnonzero(np.isnan(self.values)), self.offsets))
+
+    def fork(self) -> "Panel":
+        """The same data, for work whose failures must not reach this panel."""
+        return replace(self, failures=self.failures.copy())
+
+    def only(self, chosen: Mask) -> "Panel":
+        """The same panel with the other series emptied."""
+        return self.window(np.zeros(len(self), np.int64), self.lengths * chosen)
 
     def slice(self, first: int, last: int) -> tuple[Floats, Ints]:
         """The values and offsets of a run of series."""
@@ -91,8 +113,7 @@ class Panel:
         """A long table of ids, dates and `columns`: `counts` rows from step `firsts`; by default, the history."""
         counts = self.lengths if counts is None else counts
         dates = self.calendar.dates(np.zeros_like(counts) if firsts is None else firsts, counts)
-        _check_free([self.names.time], columns)
-        return self.labelled({self.names.time: dates, **columns}, None if self.ids is None else owners(counts))
+        return self.labelled(joined({self.names.time: dates}, columns), None if self.ids is None else owners(counts))
 
 
 def labelled(ids: pd.DataFrame | None, columns: Mapping[Any, Any], series: Ints | None = None) -> pd.DataFrame:
@@ -100,27 +121,32 @@ def labelled(ids: pd.DataFrame | None, columns: Mapping[Any, Any], series: Ints 
     for name, column in () if ids is None else ids.items():
         cells = column.array.copy() if series is None else column.array.take(series)
         labels[name] = pd.Series(cells, dtype=column.dtype, copy=False)
-    _check_free(labels, columns)
-    return pd.DataFrame({**labels, **columns}, copy=False)
+    return pd.DataFrame(joined(labels, columns), copy=False)
 
 
-def _check_free(names: Any, columns: Mapping[Any, Any]) -> None:
-    if taken := [name for name in names if name in columns]:
+def joined(callers: Mapping[Any, Any], own: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Columns under the caller's names, then a result's own, none of which may overwrite one of the caller's."""
+    if taken := [name for name in callers if name in own]:
         raise ValueError(f"The result has a column {taken[0]!r} of its own. Rename that column of the data.")
+    return {**callers, **own}
 
 
-def as_panel(
+def rows_of(
     data: Any,
     id_col: Hashable | list[Hashable] = "unique_id",
     time_col: Hashable = "ds",
     target_col: Hashable = "y",
     gaps: str | None = None,
-) -> Panel:
+) -> Rows:
+    check_choice("gaps", gaps, (None, "zero", "missing"))
+    return as_rows(data, Names(id_col, time_col, target_col))
+
+
+def as_panel(data: Any, **options: Unpack[DataOptions]) -> Panel:
     """Read any accepted input. Bad series are noted in `failures`, which the verb reports when it has added its own."""
     if isinstance(data, Panel):
-        return replace(data, failures=data.failures.copy())
-    check_choice("gaps", gaps, (None, "zero", "missing"))
-    rows = as_rows(data, Names(id_col, time_col, target_col))
+        return data.fork()
+    rows, gaps = rows_of(data, **options), options.get("gaps")
     calendar, spans = infer_calendar(rows, gaps)
     failures, counts = rows.failures, rows.ends - rows.starts
 

@@ -47,6 +47,13 @@ class Rows:
         return series, first[series]
 
 
+def match_ids(ids: pd.DataFrame, among: pd.DataFrame) -> Ints:
+    """The place of each row of ids among distinct others; -1 where it has none."""
+    if ids.shape[1] == 1:
+        return pd.Index(among.iloc[:, 0]).get_indexer(ids.iloc[:, 0])
+    return pd.MultiIndex.from_frame(among).get_indexer(pd.MultiIndex.from_frame(ids))
+
+
 def as_table(data: Any) -> Any:
     """A pandas object for a Polars or Arrow one; anything else as it is."""
     data = data.collect() if hasattr(data, "collect_schema") and hasattr(data, "sink_csv") else data

@@ -59,6 +59,18 @@ class Times:
     def tile(self, count: int) -> "Times":
         return self.take(np.tile(np.arange(len(self.utc)), count))
 
+    def as_type(self, kind: TimeType) -> "Times":
+        """The same times in another table's unit and zone."""
+        own = self.type
+        if (own.unit is None, own.zone is None, own.period) != (kind.unit is None, kind.zone is None, kind.period):
+            raise ValueError("The two tables have different kinds of time. Give both the same dtype.")
+        if own == kind or own.period is not None:
+            return self
+        dates = pd.DatetimeIndex(own.restore(self.utc)).as_unit(kind.unit)
+        return replace(
+            as_times(dates if kind.zone is None else dates.tz_convert(kind.zone), None), unknown=self.unknown
+        )
+
     def text(self, rows: Ints) -> list[str]:
         return as_text(self.type.restore(self.utc[rows]))
 

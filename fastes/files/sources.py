@@ -5,7 +5,6 @@ Rows and columns are labelled by position, from 0. A cell is a string, or what a
 
 import csv
 import gzip
-import importlib
 import io
 import os
 import sys
@@ -17,11 +16,12 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import groupby, islice, zip_longest
 from pathlib import Path
-from types import ModuleType
 from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
+
+from fastes.extras import extra
 
 HEAD = 200  # Rows that decide the layout: many more than any title block.
 DELIMITERS = "\t;|,"  # The comma loses ties, because it is also a decimal mark.
@@ -37,14 +37,6 @@ class Sheet:
     head: pd.DataFrame
     rows: Callable[..., pd.DataFrame]  # (first row, options for read_csv that are worth trying) -> cells
     delimiter: str | None = None
-
-
-def extra(module: str, name: str) -> ModuleType:
-    """Import an optional library, or say which extra brings it."""
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise ValueError(f'This kind of file needs {module}. Install it with: pip install "fastes[{name}]"') from error
 
 
 def open_sheets(path: FilePath, encoding: str = "utf-8") -> Mapping[str, Callable[[], Sheet]]:
@@ -84,7 +76,7 @@ def _explained(path: FilePath, encoding: str = "", errors: tuple[type[Exception]
 
 
 def _workbook(source: Path | bytes, path: FilePath) -> dict[str, Callable[[], Sheet]]:
-    calamine = extra("python_calamine", "excel")
+    calamine = extra("python_calamine", "excel", "A workbook")
     with _explained(path, errors=(calamine.CalamineError,)), _open(source) as stream:
         book = calamine.load_workbook(stream)
 
@@ -99,7 +91,7 @@ def _workbook(source: Path | bytes, path: FilePath) -> dict[str, Callable[[], Sh
 
 
 def _parquet(source: Path | bytes, path: FilePath) -> Sheet:
-    arrow = extra("pyarrow", "arrow")
+    arrow = extra("pyarrow", "arrow", "Parquet")
     with _explained(path, errors=(arrow.ArrowException,)), _open(source) as stream:
         table = pd.read_parquet(stream)
     table = table.reset_index(drop=table.index.names == [None] and table.index.dtype.kind == "i")

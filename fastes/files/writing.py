@@ -14,8 +14,10 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
+from fastes.extras import extra
+
 from .cells import as_text
-from .sources import FilePath, extra, open_sheets
+from .sources import FilePath, open_sheets
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
 NUMERIC = ("alpha", "beta", "gamma", "phi", "period")
@@ -52,9 +54,9 @@ def check_format(path: FilePath) -> str:
     if suffix is None:
         raise ValueError(f"The name {path} does not tell a format. End it with one of {', '.join(SUFFIXES)}.")
     if suffix == ".xlsx":
-        extra("xlsxwriter", "excel")
+        extra("xlsxwriter", "excel", "A workbook")
     if suffix == ".parquet":
-        extra("pyarrow", "arrow")
+        extra("pyarrow", "arrow", "Parquet")
     return suffix
 
 
@@ -105,7 +107,10 @@ def _write_workbook(table: pd.DataFrame, path: Path) -> None:
             f"The table has {len(table):,} rows and {table.shape[1]:,} columns, but an Excel sheet holds "
             f"{EXCEL_ROWS - 1:,} and {EXCEL_COLUMNS:,}. Write .csv or .parquet instead."
         )
-    with path.open("wb") as stream, extra("xlsxwriter", "excel").Workbook(stream, {"constant_memory": True}) as book:
+    with (
+        path.open("wb") as stream,
+        extra("xlsxwriter", "excel", "A workbook").Workbook(stream, {"constant_memory": True}) as book,
+    ):
         sheet = book.add_worksheet()
         day, moment = (book.add_format({"num_format": form}) for form in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"))
         sheet.freeze_panes(1, 0)

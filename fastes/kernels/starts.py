@@ -43,14 +43,16 @@ def fit_line(y: Floats) -> tuple[float, float]:
 
 
 @shared
-def heuristic_start(y: Floats, trend_kind: int, season_kind: int, period: int, state: Floats, work: Floats) -> None:
-    """A classical decomposition of all of `y`, then a line through its first two adjusted seasons or ten points."""
+def heuristic_start(
+    y: Floats, trend_kind: int, season_kind: int, period: int, whole: bool, state: Floats, work: Floats
+) -> None:
+    """A classical decomposition of `y`, then a line through the `whole` of it, or its first two seasons or ten points."""
     head, trend, season = work[: len(y)], work[len(y) : 2 * len(y)], state[SEASON:]
     fill_gaps(y, period, head)
     if season_kind != NONE:
         centred_average(head, period, trend)
         seasonal_figure(head, trend, period, season_kind >= MUL, season)
-    head = head[: max(HEAD_POINTS, period if trend_kind == NONE else 2 * period)]
+    head = head if whole else head[: max(HEAD_POINTS, period if trend_kind == NONE else 2 * period)]
     for t in range(len(head)):
         if season_kind != NONE:
             head[t] = head[t] - season[t % period] if season_kind == ADD else head[t] / season[t % period]
@@ -91,4 +93,4 @@ def start_states(
         if len(y) and simple:
             simple_start(y, trend_kind, season_kind, period, states[run], work)
         elif len(y):
-            heuristic_start(y, trend_kind, season_kind, period, states[run], work)
+            heuristic_start(y, trend_kind, season_kind, period, False, states[run], work)

@@ -94,7 +94,7 @@ def grid_search(
     message = "has no set with a finite score. Try smaller parameters, or an additive model."
     panel.failures.add(panel.failures.among(lost if pools is None else lost[pools.of_series]), message)
     panel.failures.report()
-    return Search(panel, sets, plan, sweep, leaders, yardsticks.naive, pools)
+    return Search(panel, sets, plan, sweep, leaders, yardsticks.naive, pools, start.period(period))
 
 
 def _implied(table: pd.DataFrame, name: str, asked: Any, parameter: str) -> Any:
@@ -118,9 +118,7 @@ def _pools(data: Any, panel: Panel, pool: Hashable) -> Pools:
     pairs = pairs[list(dict.fromkeys([*keys, pool]))].drop_duplicates()
     found = panel.ids.merge(pairs.assign(_mixed=pairs.duplicated(keys, keep=False)).drop_duplicates(keys), "left", keys)
     message = f"has several values, or none, in the column {pool!r}. Give each series one."
-    panel.failures.add(
-        panel.failures.among((found["_mixed"] | found[pool].isna()).to_numpy()), message.replace("{", "{{")
-    )
+    panel.failures.add(panel.failures.among((found["_mixed"] | found[pool].isna()).to_numpy()), message)
     codes, labels = pd.factorize(found[pool], sort=True, use_na_sentinel=False)
     return Pools(pd.DataFrame({pool: labels}), codes)
 

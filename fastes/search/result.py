@@ -8,17 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fastes import plots
 from fastes.arrays import Floats, Ints
 from fastes.checks import as_numbers, check_size, whole_number
 from fastes.data.panel import Panel, labelled
 from fastes.display import Printable, counted
 from fastes.models.forms import PARAMETERS, form_columns
 from fastes.models.recipes import Recipes
-from fastes.results import Forecast, check_request, floor_at_zero
+from fastes.results import Forecast, Outcome, check_request, floor_at_zero
 from fastes.search.grid import Grid
 from fastes.search.leaders import Leaders
 from fastes.search.plan import Plan
 from fastes.search.sweep import Sweep
+from fastes.windows import Windows
 
 DIVERGED = 1e6  # Times the score of both the best set and the naive forecast: on its way to overflow.
 STATUSES = np.array(["ok", "diverged", "failed"], object)
@@ -47,6 +49,7 @@ class Search(Printable):
     _leaders: Leaders
     _naive: Floats
     _pools: Pools | None
+    _period: int | None  # The one given, if any.
 
     @property
     def metric(self) -> str:
@@ -62,7 +65,7 @@ class Search(Printable):
         status = np.where(leaders.blocks < 0, 2, np.isinf(leaders.scores) | (leaders.scores > bar) & (bar > 0))
         score = np.where(leaders.blocks < 0, np.nan, leaders.scores)
         columns = {"rank": ranks + 1, **self._described(leaders.blocks, leaders.parameters), "score": score}
-        return labelled(self._labels, {**columns, "status": STATUSES[status]}, units)
+        return labelled(self.labels, {**columns, "status": STATUSES[status]}, units)
 
     @cached_property
     def best(self) -> pd.DataFrame:
@@ -98,7 +101,7 @@ class Search(Printable):
                 sweep.plan.origins[units, windows] - 1, np.ones_like(units)
             )
         columns["score"] = scores[units, ranks, windows]
-        return labelled(self._labels, columns, units)
+        return labelled(self.labels, columns, units)
 
     def ranges(self, within: float = 0.05) -> pd.DataFrame:
         """Each parameter's range among the sets that score within this share of the best: how well it is known."""
@@ -116,7 +119,7 @@ class Search(Printable):
         units, axes = np.nonzero(~np.isnan(lows))
         best = np.column_stack([winners[name] for name in PARAMETERS])[units, axes]
         columns = {"parameter": np.array(PARAMETERS, object)[axes], "best": best}
-        return labelled(self._labels, {**columns, "low": lows[units, axes], "high": highs[units, axes]}, units)
+        return labelled(self.labels, {**columns, "low": lows[units, axes], "high": highs[units, axes]}, units)
 
     def forecast(self, horizon: int | None = None, level: Any = (80, 95), top: int = 1) -> Forecast:
         """Run the winner over each whole series and forecast. `top=k` averages the first k sets that did not diverge."""
@@ -124,7 +127,7 @@ class Search(Printable):
         horizon, levels = check_request(len(self.panel), horizon, level)
         if whole_number("top", top) > (kept := self._leaders.scores.shape[1]):
             raise ValueError(f"top={top}, but the search kept {counted(kept, 'set')}. Search with a larger top.")
-        panel = replace(self.panel, failures=self.panel.failures.copy())
+        panel = self.panel.fork()
         recipes = [self._recipes(rank) for rank in range(top)]
         used = np.array([each.trends >= 0 for each in recipes])
         shares = used / np.maximum(used.sum(axis=0), 1)
@@ -139,10 +142,28 @@ class Search(Printable):
             )
             return np.where(each[0] > 0, total, np.nan)
 
-        return Forecast(panel, floor_at_zero(panel, bands), levels, recipes[0].columns, fitted)
+        return Forecast(panel, levels, Outcome(floor_at_zero(panel, bands), recipes[0].columns, fitted), self._period)
+
+    def scores(self, number: int = 0) -> pd.DataFrame:
+        """Every set's score, in grid order, for the series or pool in this place of `labels`. It sweeps again."""
+        number = whole_number("number", number, 0, self._sweep.count - 1)
+        check_size("The table of scores", 8 * self.grid.count, "Use ranges().")
+        sweep = self._sweep.only(np.array([number]))
+        scores = np.concatenate([slab[0] for _, slab in sweep.slabs(self.grid)])
+        suited = np.flatnonzero(~np.isnan(scores))
+        return pd.DataFrame({**self._described(*self.grid.describe(suited)), "score": scores[suited]})
+
+    def plot(self, kind: str = "parallel", **options: Any) -> Any:
+        """The sets as "parallel" coordinates, a "heatmap", or the "windows". See `fastes.plots.plot_search`."""
+        return plots.plot_search(self, kind, **options)
 
     @property
-    def _labels(self) -> pd.DataFrame | None:
+    def windows(self) -> Windows:
+        return self._plan.windows
+
+    @property
+    def labels(self) -> pd.DataFrame | None:
+        """The ids of the series, or the pools; None if there is just one."""
         return self.panel.ids if self._pools is None else self._pools.labels
 
     @property

@@ -15,13 +15,12 @@ from pandas.tseries.frequencies import to_offset
 from fastes.arrays import Floats, Ints, Mask, offsets_of, ranges
 from fastes.checks import check_choice, check_size, whole_number
 from fastes.data.calendar import ENOUGH_ROWS, FEW_ABSENT, Calendar
-from fastes.data.panel import DataOptions, Panel
+from fastes.data.panel import DataOptions, Panel, joined, rows_of
 from fastes.data.rows import Rows
 from fastes.data.times import Times, TimeType, as_times
 from fastes.kernels import clocks
 from fastes.kernels.binning import add_to_periods, trim_missing
 from fastes.kernels.clocks import ANCHOR, CLOCK, DAY, FIRST, LAST, MONTH, STEP, TICK, WALL_TICK, WEEKDAY
-from fastes.tools.tables import joined, rows_of
 
 MONTHS_IN = {"MS": 1, "ME": 1, "QS": 3, "QE": 3, "YS": 12, "YE": 12}
 PERIOD_ALIASES = {"M": "ME", "Q": "QE", "Y": "YE"}  # pandas no longer takes these for dates, but people still do.

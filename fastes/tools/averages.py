@@ -36,7 +36,7 @@ def moving_average(
         span = window + (center and window % 2 == 0)
         window_means(panel.values, panel.offsets, window, center, means=means)
     else:
-        lags, shares = _lags_and_shares(weights, center)
+        lags, shares = lags_and_shares(weights, center)
         span = max(lags[-1], 0) - min(lags[0], 0) + 1
         weighted_sums(panel.values, panel.offsets, lags, shares, sums=means)
     series = panel.failures.among(panel.lengths < span)
@@ -46,7 +46,7 @@ def moving_average(
     return panel.dated({panel.names.target: means})
 
 
-def _lags_and_shares(weights: Any, center: bool) -> tuple[Ints, Floats]:
+def lags_and_shares(weights: Any, center: bool) -> tuple[Ints, Floats]:
     """The sorted lags that have any weight, and their shares of the total."""
     if isinstance(weights, Mapping):
         if center:

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fastes.arrays import Floats, Ints
-from fastes.data.panel import DataOptions, Panel, as_panel
+from fastes.data.panel import DataOptions, Panel, as_panel, joined
 from fastes.kernels.cleaning import fill_gaps, flag_outliers
-from fastes.tools.tables import joined
 
 THRESHOLD = 5.0  # Standard deviations. Normal noise all but never strays so far.
 

@@ -8,10 +8,10 @@ import pandas as pd
 
 from fastes.arrays import Floats, Ints
 from fastes.checks import check_choice
-from fastes.data.panel import DataOptions, Panel, as_panel
+from fastes.data.panel import DataOptions, Panel, as_panel, joined
+from fastes.extras import extra
 from fastes.kernels.filters import trend_and_season
 from fastes.tools.cleaning import filled
-from fastes.tools.tables import joined
 
 
 def decompose(
@@ -72,12 +72,7 @@ def _classical(panel: Panel, periods: Ints, multiplicative: bool) -> tuple[Float
 
 def _stl(panel: Panel, periods: Ints, multiplicative: bool, robust: bool) -> tuple[Floats, Floats]:
     """STL is additive and takes no gaps, so it is given logs for a multiplicative season, and filled values."""
-    try:
-        from statsmodels.tsa.seasonal import STL
-    except ImportError as error:
-        raise ValueError(
-            'method="stl" needs statsmodels. Install it with: pip install "fastes[statsmodels]"'
-        ) from error
+    STL = extra("statsmodels.tsa.seasonal", "statsmodels", 'method="stl"').STL
     if multiplicative:
         panel = replace(panel, values=np.log(np.where(panel.values > 0, panel.values, np.nan)))
     values, parts = filled(panel, periods), np.full((2, len(panel.values)), np.nan)

@@ -11,8 +11,8 @@ import pandas as pd
 from fastes.arrays import Floats, Ints, offsets_of, owners, ranges
 from fastes.checks import as_numbers, whole_number
 from fastes.data.panel import DataOptions, Panel, as_panel
-from fastes.data.rows import Rows, as_rows, as_table
-from fastes.data.times import Times, TimeType, as_times
+from fastes.data.rows import Rows, as_rows, as_table, match_ids
+from fastes.data.times import as_times
 from fastes.kernels.filters import integrate, weighted_sums
 from fastes.kernels.layout import gather
 
@@ -92,20 +92,10 @@ def _read_differences(data: Any, past: Panel) -> Rows:
         names = names._replace(target="forecast")
     rows = as_rows(data, names)
     if isinstance(data, pd.DataFrame | pd.Series):
-        rows.times = _as_type(rows.times, past.calendar.type)
+        rows.times = rows.times.as_type(past.calendar.type)
     elif past.ids is None:
-        rows.times = _as_type(as_times(past.calendar.dates(past.lengths, rows.ends), None), past.calendar.type)
+        rows.times = as_times(past.calendar.dates(past.lengths, rows.ends), None).as_type(past.calendar.type)
     return rows
-
-
-def _as_type(times: Times, kind: TimeType) -> Times:
-    own = times.type
-    if (own.unit is None, own.zone is None, own.period) != (kind.unit is None, kind.zone is None, kind.period):
-        raise ValueError("The differences and the history have different kinds of time. Give both the same dtype.")
-    if own == kind or own.period is not None:
-        return times
-    dates = pd.DatetimeIndex(own.restore(times.utc)).as_unit(kind.unit)
-    return as_times(dates if kind.zone is None else dates.tz_convert(kind.zone), None)
 
 
 def _match(rows: Rows, past: Panel) -> Ints:
@@ -115,7 +105,7 @@ def _match(rows: Rows, past: Panel) -> Ints:
         return np.zeros(1, np.int64)
     if rows.ids is None or past.ids is None:
         raise ValueError("Only one of the differences and the history has ids. Give both the same id column.")
-    partners = pd.MultiIndex.from_frame(past.ids).get_indexer(pd.MultiIndex.from_frame(rows.ids))
+    partners = match_ids(rows.ids, past.ids)
     rows.failures.add(rows.failures.among(partners < 0), "is not in the history. Add it, or check the ids' type.")
     series = rows.failures.among(~past.failures.ok[partners])
     rows.failures.add(series, "has an unusable history. {why}", why=past.failures.reasons()[partners[series]])

@@ -8,10 +8,9 @@ import pandas as pd
 
 from fastes.arrays import Ints, Mask, owners, ranges
 from fastes.checks import whole_number
-from fastes.data.panel import DataOptions, Panel, as_panel
+from fastes.data.panel import DataOptions, Panel, as_panel, rows_of
 from fastes.data.rows import Rows, as_table
 from fastes.data.times import Times
-from fastes.tools.tables import rows_of
 
 
 def split(data: Any, size: float | None = None, *, at: Any = None, **options: Unpack[DataOptions]) -> tuple[Any, Any]:

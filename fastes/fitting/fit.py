@@ -1,0 +1,213 @@
+"""`Fit`: an estimated model for each series, and all that can be asked of it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastes import plots
+from fastes.arrays import Floats, Ints, owners
+from fastes.checks import check_choice, check_size, whole_number
+from fastes.data.extending import extended
+from fastes.data.panel import Panel, joined
+from fastes.display import Printable, counted
+from fastes.fitting.selection import Estimates, criteria, model_forms
+from fastes.fitting.specification import Specification
+from fastes.fitting.transforms import restored, transformed
+from fastes.kernels.paths import LOG_FITTED, OBSERVED, SCALED_SQUARES, SQUARES
+from fastes.kernels.recursion import LEVEL, MUL, NONE, SEASON, TREND
+from fastes.models.forms import CONVENTIONS, PARAMETERS
+from fastes.models.smoothers import Smoothers, as_rates
+from fastes.results import Forecast, Outcome, check_request
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Fit(Printable):
+    """What `ses`, `holt`, `holt_winters` and `ets` return. With a transform, states and statistics are on its scale."""
+
+    panel: Panel
+    _spec: Specification
+    _periods: Ints
+    _estimates: Estimates
+    _lambdas: Floats | None
+    _period: int | None  # The one given, if any.
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row per series. `loglik` has no constants, as in R's `ets`."""
+        failures, sums = self.panel.failures, self._run[1]
+        with np.errstate(invalid="ignore"):
+            deviances = (
+                sums[:, OBSERVED] * np.log(np.maximum(sums[:, SCALED_SQUARES], 1e-300)) + 2 * sums[:, LOG_FITTED]
+            )
+        columns = {**self._details(), "sse": sums[:, SQUARES], "sigma2": self._sigma2}
+        columns |= criteria(deviances, self._sizes[1], sums[:, OBSERVED])
+        status = np.where(failures.ok, "ok", "failed").astype(object)
+        return self.panel.labelled({**columns, "status": status, "reason": failures.reasons()})
+
+    @cached_property
+    def candidates(self) -> pd.DataFrame:
+        """Every model that was tried on each series, best first. An update leaves this table as it was."""
+        models, deviances = self._spec.models, self._estimates.deviances
+        series, numbers = np.nonzero(~np.isnan(deviances))
+        sizes = np.array([self._spec.sizes(model, self._periods)[1] + 0 * self._periods for model in models])
+        scores = criteria(deviances[series, numbers], sizes[numbers, series], self._estimates.counts[series])
+        chosen = numbers == self._estimates.chosen[series]
+        order = np.lexsort((scores[self._spec.criterion or "aic"], ~chosen, series))
+        columns = {"model": np.array(list(map(str, models)), object)[numbers], **scores, "chosen": chosen}
+        return self.panel.labelled({name: column[order] for name, column in columns.items()}, series[order])
+
+    @cached_property
+    def initial(self) -> pd.DataFrame:
+        """The states before each series' first value. `season_1` applies to that value."""
+        states, (_, trends, _, seasons) = self._estimates.states, self._models
+        periods = self._periods * (seasons > NONE)
+        columns = {
+            "level": np.where(trends >= NONE, states[:, LEVEL], np.nan),
+            "trend": np.where(trends > NONE, states[:, TREND], np.nan),
+        }
+        season = {f"season_{k + 1}": np.where(k < periods, states[:, SEASON + k], np.nan) for k in range(periods.max())}
+        return self.panel.labelled(columns | season)
+
+    @cached_property
+    def components(self) -> pd.DataFrame:
+        """Each value, its one-step prediction and error, and the states after it."""
+        values, fitted, (_, level, trend, season) = self.panel.values, self._fitted(), self._trace
+        _, trends, _, seasons = np.repeat(self._models, self.panel.lengths, axis=1)
+        columns = {"fitted": fitted, "residual": values - fitted, "level": level.copy()}
+        columns |= {"trend": np.where(trends > NONE, trend, np.nan), "season": np.where(seasons > NONE, season, np.nan)}
+        return self.panel.dated(joined({self.panel.names.target: values.copy()}, columns))
+
+    def forecast(self, horizon: int, level: Any = (80, 95)) -> Forecast:
+        """Intervals are analytic where a formula exists, and from seeded simulation elsewhere."""
+        horizon, levels = check_request(len(self.panel), horizon, level)
+        return Forecast(self.panel.fork(), levels, self.outcome(horizon, levels), self._period)
+
+    def outcome(self, horizon: int, levels: list[float]) -> Outcome:
+        bands = np.full((1 + 2 * len(levels), len(self.panel), horizon), np.nan)
+        bands[:, self._rows] = self._run[0].bands(horizon, levels, self._sigma2[self._rows])
+        return Outcome(
+            bands if self._lambdas is None else restored(bands, self._lambdas[:, None]), self._details, self._fitted
+        )
+
+    def simulate(self, horizon: int, paths: int = 1, seed: Any = None, errors: str = "gaussian") -> pd.DataFrame:
+        """Possible futures, a row per series, path and step. `errors="bootstrap"` draws from the series' own errors."""
+        check_choice("errors", errors, ("gaussian", "bootstrap"))
+        horizon, paths, rows = check_request(1, horizon, None)[0], whole_number("paths", paths), self._rows
+        check_size("The simulation", 4 * len(rows) * paths * horizon, "Ask for fewer paths.")
+        random, shape = np.random.default_rng(seed), (len(rows), paths, horizon)
+        if errors == "gaussian":
+            draws = random.standard_normal(shape) * np.sqrt(self._sigma2[rows, None, None])
+        else:
+            draws = self._bootstrap(random, shape)
+        futures = self._run[0].simulate(draws)
+        futures = futures if self._lambdas is None else restored(futures, self._lambdas[rows, None, None])
+        panel, series = self.panel, rows.repeat(paths)
+        dates = panel.calendar[series].dates(panel.lengths[series], np.full(len(series), horizon))
+        columns = joined({panel.names.time: dates}, {"path": np.tile(np.arange(paths).repeat(horizon), len(rows))})
+        return panel.labelled(joined(columns, {panel.names.target: futures.ravel()}), series.repeat(horizon))
+
+    def update(self, new_data: Any) -> "Fit":
+        """A new fit with these later rows added, and the same parameters and start states."""
+        panel, earlier = extended(self.panel, new_data)
+        estimates, lambdas = self._estimates.take(earlier), None if self._lambdas is None else self._lambdas[earlier]
+        fit = replace(self, panel=panel, _periods=self._periods[earlier], _estimates=estimates, _lambdas=lambdas)
+        multiplies = (fit._models[[0, 1, 3]] == MUL).any(axis=0)
+        transformed(panel, lambdas).require_positive("its model", "Fit it again.", multiplies)
+        panel.failures.report()
+        return replace(fit)
+
+    def plot(self, **options: Any) -> Any:
+        """The data, level, trend, season and residuals. See `fastes.plots.plot_components`."""
+        return plots.plot_components(self, **options)
+
+    @cached_property
+    def _rows(self) -> Ints:
+        return np.flatnonzero(self.panel.failures.ok)
+
+    @cached_property
+    def _chosen(self) -> Ints:
+        return np.where(self.panel.failures.ok, self._estimates.chosen, -1)
+
+    @cached_property
+    def _models(self) -> Ints:
+        """Rows of error, trend, damped and season; -1 for a series that failed."""
+        return np.array([*self._spec.models, (-1,) * 4])[self._chosen].T
+
+    @cached_property
+    def _sizes(self) -> Ints:
+        sizes = np.zeros((2, len(self.panel)), np.int64)
+        for number in np.unique(self._chosen[self._rows]):
+            own = self._chosen == number
+            sizes[0, own], sizes[1, own] = self._spec.sizes(self._spec.models[number], self._periods[own])
+        return sizes
+
+    @cached_property
+    def _values(self) -> Floats:
+        return transformed(self.panel.fork(), self._lambdas).values
+
+    def _pass(self, trace: Floats | None) -> tuple[Smoothers, Floats]:
+        rows, convention, offsets = self._rows, self._spec.convention, self.panel.offsets
+        forms = model_forms(self._models[:, rows], self._periods[rows], convention)
+        rates = as_rates(self._estimates.parameters[rows], self._models[3, rows], convention)
+        sums, start = np.full((len(self.panel), 4), np.nan), Smoothers(forms, rates, self._estimates.states[rows])
+        final, sums[rows] = start.run(self._values, offsets[rows], offsets[rows + 1], trace)
+        return final, sums
+
+    @cached_property
+    def _run(self) -> tuple[Smoothers, Floats]:
+        return self._pass(None)
+
+    @cached_property
+    def _trace(self) -> Floats:
+        trace = np.full((4, len(self._values)), np.nan)
+        self._pass(trace)
+        return trace
+
+    @cached_property
+    def _sigma2(self) -> Floats:
+        """As in R: the divisor allows for every parameter, except after simple start values."""
+        sums, spent = self._run[1], 0 if self._spec.initial.rule == "simple" else self._sizes[0] - 1
+        return sums[:, SCALED_SQUARES] / np.maximum(sums[:, OBSERVED] - spent, 1)
+
+    def _fitted(self) -> Floats:
+        fitted = self._trace[0].copy()
+        return fitted if self._lambdas is None else restored(fitted, np.repeat(self._lambdas, self.panel.lengths))
+
+    def _details(self) -> dict[str, Any]:
+        parameters = np.where(self.panel.failures.ok[:, None], self._estimates.parameters, np.nan)
+        return {
+            "model": np.array([*map(str, self._spec.models), None], object)[self._chosen],
+            "period": np.where(self._models[3] > NONE, self._periods, 1),
+            **dict(zip(PARAMETERS, parameters.T, strict=True)),
+            **({} if self._lambdas is None else {"lambda": self._lambdas.copy()}),
+        }
+
+    def _bootstrap(self, random: np.random.Generator, shape: tuple[int, ...]) -> Floats:
+        series, fitted = owners(self.panel.lengths), self._trace[0]
+        errors = (self._values - fitted) / np.where(self._models[0, series] == MUL, fitted, 1)
+        series, errors = series[~np.isnan(errors)], errors[~np.isnan(errors)]
+        counts, rows = np.bincount(series, minlength=len(self.panel)), self._rows[:, None, None]
+        errors -= np.bincount(series, errors)[series] / counts[series]
+        return errors[np.searchsorted(series, rows) + random.integers(counts[rows], size=shape)]
+
+    def _sections(self) -> list[str | pd.DataFrame]:
+        summary, convention = self.summary, f"{CONVENTIONS[self._spec.convention]} convention"
+        if len(summary) > 1:
+            return [f"Models of {counted(len(summary), 'series')} ({convention})", summary.drop(columns="reason")]
+        row, states = summary.iloc[0], self.initial.iloc[0]
+
+        def listed(values: pd.Series, names: Any) -> str:
+            return ", ".join(f"{name} {values[name]:.6g}" for name in names if pd.notna(values.get(name)))
+
+        season = " ".join(f"{state:.5g}" for state in states.filter(like="season_"))
+        return [
+            f"{row['model']} on {counted(len(self.panel.values), 'point')}"
+            + f", period {row['period']}" * bool(season),
+            f"Parameters ({convention}): {listed(row, (*PARAMETERS, 'lambda'))}",
+            f"Start states ({self._spec.initial.rule}): {listed(states, ('level', 'trend'))}",
+            *[f"Start season, oldest first: {season}"] * bool(season),
+            summary[["sse", "sigma2", "loglik", "aic", "aicc", "bic"]],
+        ]

@@ -1,0 +1,143 @@
+"""Estimate every candidate model that suits each series, and keep the best by an information criterion."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fastes import parallel
+from fastes.arrays import Floats, Ints, Mask
+from fastes.data.panel import Panel
+from fastes.fitting.specification import Specification
+from fastes.kernels.descent import make_bench
+from fastes.kernels.estimation import GRID, LONGEST_PERIOD, estimate, moves_season
+from fastes.kernels.likelihood import STATE, to_parameters
+from fastes.kernels.recursion import MUL, NONE, SEASON
+from fastes.models.forms import check_suits
+from fastes.models.smoothers import as_forms
+
+ROUGH, FINE = 0.02, 1e-8  # The gain in -2 log likelihood at which a descent stops: for all, then for the contenders.
+CONTENDER = 1.0  # How far behind the best criterion a model is still polished.
+WORK_PER_STEP = 4000  # In lane-steps, for one model: some forty passes of differences and line searches.
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """By series: the chosen model's number (-1 for none), parameters and start state; and every model's deviance."""
+
+    chosen: Ints
+    parameters: Floats
+    states: Floats
+    deviances: Floats  # -2 log likelihood; NaN for a model that was not tried.
+    counts: Ints  # The values that they were estimated on.
+
+    def take(self, series: Ints) -> "Estimates":
+        """-1 takes a series with no model."""
+        chosen, deviances = (
+            np.append(self.chosen, -1)[series],
+            np.where(series[:, None] < 0, np.nan, self.deviances[series]),
+        )
+        return Estimates(chosen, self.parameters[series], self.states[series], deviances, self.counts[series])
+
+
+def criteria(deviance: Any, k: Any, n: Any) -> dict[str, Floats]:
+    """AICc is infinite where there are too few values for so many parameters."""
+    aic, spare = deviance + 2 * k, n - k - 1
+    aicc = aic + np.where(spare > 0, 2 * k * (k + 1) / np.maximum(spare, 1), np.inf)
+    return {"loglik": -deviance / 2, "aic": aic, "aicc": aicc, "bic": deviance + k * np.log(np.maximum(n, 1))}
+
+
+def suitable(panel: Panel, spec: Specification, periods: Ints) -> Mask:
+    """By series and model. A series fails if it cannot take what the user asked for."""
+    asked, failures = spec.asked, panel.failures
+    if MUL in asked.get("error", ()):
+        panel.require_positive('error="mul"', 'Use error="add", or set that value to NaN if it marks a gap.')
+    check_suits(panel, asked.get("trend", ()), asked.get("seasonal", ()), periods, True)
+    has_season = (periods > 1) & ((panel.lengths >= 2 * periods) | spec.initial.given)
+    if any(asked.get("seasonal", ())):
+        short = failures.among(~has_season)
+        message = "has {length} points, but a seasonal model needs two seasons: {needed}. Use seasonal=None."
+        failures.add(short, message, length=panel.lengths[short], needed=2 * periods[short])
+    positive = panel.first_not_positive() == panel.lengths
+    suits = [(positive | (not m.multiplies)) & (has_season | (m.season == NONE)) & failures.ok for m in spec.models]
+    return np.column_stack(suits)
+
+
+def select(panel: Panel, spec: Specification, periods: Ints, n_jobs: int | None) -> Estimates:
+    suits, counts = suitable(panel, spec, periods), panel.counts()
+    # A model competes only with values to spare. Where none has, the plainest is used.
+    roomy = suits & np.column_stack([counts > spec.sizes(model, periods)[0] + 1 for model in spec.models])
+    suits = np.where(
+        roomy.any(axis=1, keepdims=True) & bool(spec.criterion), roomy, suits & (suits.cumsum(axis=1) == 1)
+    )
+    periods = np.where(suits[:, [model.season != NONE for model in spec.models]].any(axis=1), periods, 1)
+    work = (
+        WORK_PER_STEP
+        * suits.sum(axis=1)
+        * (panel.lengths + 20)
+        * (1 + np.minimum(periods, LONGEST_PERIOD) / 24) ** 2
+        / 2
+    )
+    runs, count = parallel.runs(work), len(panel)
+    tasks = (partial(_select, *panel.slice(a, b), counts[a:b], periods[a:b], suits[a:b], spec) for a, b in runs)
+    found = Estimates(
+        np.empty(count, np.int64),
+        np.empty((count, 4)),
+        np.zeros((count, SEASON + periods.max())),
+        np.empty(suits.shape),
+        counts,
+    )
+    for (a, b), part in zip(runs, parallel.perform(tasks, len(runs), work.sum(), n_jobs), strict=True):
+        found.chosen[a:b], found.parameters[a:b], found.deviances[a:b] = part.chosen, part.parameters, part.deviances
+        found.states[a:b, : part.states.shape[1]] = part.states
+    message = "has no model with a finite likelihood in the admissible region. Fix fewer parameters, or use an additive model."
+    panel.failures.add(panel.failures.among(found.chosen < 0), message)
+    return found
+
+
+def _select(values: Floats, offsets: Ints, counts: Ints, periods: Ints, suits: Mask, spec: Specification) -> Estimates:
+    lengths, longest = np.diff(offsets), int(periods.max())
+    size, length = STATE + SEASON + longest, max(int(lengths.max()), 1)
+    moving = int(periods[moves_season(lengths, periods)].max(initial=1))
+    scratch = {"free": np.empty(size + 1, np.int64), "work": np.empty(3 * length + 2 * size)}
+    bench = make_bench(length, longest, STATE + SEASON + moving)
+    points, deviances = np.zeros((len(spec.models), len(periods), size)), np.full(suits.shape, np.nan)
+    regions = [spec.region(model) for model in spec.models]
+
+    def improve(number: int, series: Ints, polish: bool) -> None:
+        forms, own, found = (
+            model_forms(spec.models[number], periods[series], spec.convention),
+            points[number, series],
+            np.empty(len(series)),
+        )
+        if not polish:
+            states = spec.initial.states(values, offsets[series], offsets[series + 1], forms)
+            own[:, STATE : STATE + states.shape[1]] = states
+        switches = spec.initial.rule == "optimal", spec.is_ets, polish
+        inputs = values, offsets, series, forms, *regions[number], GRID, switches, FINE if polish else ROUGH
+        estimate(*inputs, points=own, deviances=found, **scratch, bench=bench)
+        points[number, series], deviances[series, number] = own, found
+
+    sizes = np.column_stack([spec.sizes(model, periods)[1] + 0 * periods for model in spec.models])
+    tried = suits
+    for polish in False, True:
+        for number in np.flatnonzero(tried.any(axis=0)):
+            improve(number, np.flatnonzero(tried[:, number]), polish)
+        scores = criteria(deviances, sizes, counts[:, None])[spec.criterion or "aic"]
+        scores = np.where(np.isfinite(deviances), np.minimum(scores, np.finfo(float).max / 2), np.inf)
+        tried = np.isfinite(scores) & (scores <= scores.min(axis=1, keepdims=True) + CONTENDER)
+
+    chosen = (scores <= scores.min(axis=1, keepdims=True) + 1e-6).argmax(axis=1)  # Of equals, the plainest.
+    best = points[chosen, np.arange(len(chosen))]
+    ranges = np.array([region[0] for region in regions])[chosen].T
+    best[:, 1], best[:, 2] = to_parameters(best[:, 0], best[:, 1], best[:, 2], ranges)
+    parameters = np.where(np.array([model.has for model in spec.models])[chosen], best[:, :STATE], np.nan)
+    return Estimates(np.where(tried.any(axis=1), chosen, -1), parameters, best[:, STATE:], deviances, counts)
+
+
+def model_forms(model: Any, periods: Ints, convention: int) -> Ints:
+    """The kernels' forms for one `Model`, or for the transposed table of one model per series."""
+    error, trend, _, season = model
+    zeros = np.zeros_like(periods)
+    return as_forms(trend + zeros, season + zeros, periods, error + zeros == MUL, convention)

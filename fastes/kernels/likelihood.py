@@ -1,0 +1,91 @@
+"""The likelihood of WIDTH trial points of one model at once, and whether they are admissible.
+
+A point is alpha, two numbers in [0, 1] that place beta and gamma in their ranges, phi, then a start state. So the
+region is a box. `ranges` maps it: beta = r0 + u (r1 + r2 alpha), gamma = r3 + v (r4 + r5 alpha), in the user's
+convention, whose two share flags follow. Row `i` of `points` holds coordinate `i` of every trial.
+"""
+
+import numpy as np
+
+from fastes.arrays import Floats, Real
+from fastes.kernels.compiling import inlined, shared
+from fastes.kernels.exponentials import exp, log
+from fastes.kernels.lanes import WIDTH, fma, greatest, least, load, spread, store
+from fastes.kernels.recursion import LEVEL, NONE, SEASON, TREND, next_phase, step, translate
+
+STATE = 4  # Where the state starts in a point.
+OBJECTIVE, GEOMETRIC, SCRATCH = range(3)  # The vectors of `scores`.
+MARGIN = 1e-9  # By which a root may pass the unit circle: with gamma near 0, roots lie almost on it.
+
+
+def to_parameters(alpha: Real, u: Real, v: Real, ranges: Floats) -> tuple[Real, Real]:
+    return ranges[0] + u * (ranges[1] + ranges[2] * alpha), ranges[3] + v * (ranges[4] + ranges[5] * alpha)
+
+
+parameters_at = inlined(to_parameters)
+
+
+@inlined
+def rates_at(points: Floats, ranges: Floats) -> tuple[Real, ...]:
+    alpha = load(points, 0)
+    beta, gamma = parameters_at(alpha, load(points, WIDTH), load(points, 2 * WIDTH), ranges)
+    beta, gamma = translate(alpha, beta, gamma, ranges[6], ranges[7])
+    return alpha, beta, gamma, load(points, 3 * WIDTH)
+
+
+@shared
+def evaluate(
+    y: Floats, form: tuple[int, int, int, int], ranges: Floats, points: Floats, residuals: Floats, scores: Floats
+) -> None:
+    """Run every trial, which uses up its seasonal states, and keep each step's residual.
+
+    The OBJECTIVE is a sum of squares whose log, times n, is -2 log likelihood. With relative errors each residual
+    counts times the GEOMETRIC mean of the predictions.
+    """
+    trend_kind, season_kind, period, relative = form
+    rates, season = rates_at(points, ranges), points[(STATE + SEASON) * WIDTH :]
+    level, trend = load(points, (STATE + LEVEL) * WIDTH), load(points, (STATE + TREND) * WIDTH)
+    squares, logs, product, phase, known, at = spread(0.0), spread(0.0), spread(1.0), 0, 0, 0
+    for value in y:
+        seasonal = load(season, phase * WIDTH)
+        level, trend, seasonal, fitted, error = step(trend_kind, season_kind, value, level, trend, seasonal, rates)
+        if season_kind != NONE:
+            store(season, phase * WIDTH, seasonal)
+            phase = next_phase(phase, period)
+        if value == value:
+            known += 1
+            if relative:
+                error, product = error / fitted, product * fitted
+                if known % 16 == 0:  # One logarithm serves as many factors as cannot overflow.
+                    logs, product = logs + log(abs(product)), spread(1.0)
+            squares = fma(error, error, squares)
+            store(residuals, at, error)
+            at += WIDTH
+    geometric = exp((logs + log(abs(product))) * (1 / known)) if relative else spread(1.0)
+    store(scores, OBJECTIVE * WIDTH, least(squares * geometric * geometric, np.inf))
+    store(scores, GEOMETRIC * WIDTH, geometric)
+
+
+@shared
+def bar_inadmissible(period: int, ranges: Floats, points: Floats, scores: Floats) -> None:
+    """Give an infinite objective to trials in which old data would gain weight with age.
+
+    Such a model's moving-average polynomial has a root inside the unit circle, and the Schur-Cohn recursion then
+    meets a coefficient of size 1 or more. Only a trend and a season together can do that inside the box.
+    """
+    alpha, beta, gamma, phi = rates_at(points, ranges)
+    terms, middle, worst = scores[SCRATCH * WIDTH :], alpha + phi * (beta - alpha), spread(0.0)
+    for j in range(1, period + 1):
+        term = alpha + phi * (beta - 1.0) if j == 1 else middle + (gamma - 1.0) if j == period else middle
+        store(terms, j * WIDTH, term * (1 - j * MARGIN))
+    store(terms, (period + 1) * WIDTH, phi * (1.0 - alpha - gamma) * (1 - (period + 1) * MARGIN))
+    for order in range(period + 1, 0, -1):
+        last = load(terms, order * WIDTH)
+        worst, scale = greatest(abs(last), worst), 1.0 / (1.0 - last * last)
+        for j in range(1, order // 2 + 1):
+            low, high = load(terms, j * WIDTH), load(terms, (order - j) * WIDTH)
+            store(terms, j * WIDTH, (low - last * high) * scale)
+            store(terms, (order - j) * WIDTH, (high - last * low) * scale)
+    store(terms, 0, worst)
+    for lane in range(WIDTH):
+        scores[OBJECTIVE * WIDTH + lane] += 0.0 if terms[lane] < 1 else np.inf

@@ -1,0 +1,1 @@
+"""The methods behind `forecast` and `backtest`. Each turns a panel and a `Request` into an `Outcome`."""

@@ -1,0 +1,58 @@
+"""Methods made of other methods: their average, and one corrected by an AR model of its own errors."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fastes.arrays import Floats, offsets_of, ranges
+from fastes.data.panel import Panel
+from fastes.kernels.correlation import autocorrelations
+from fastes.methods.baselines import Rule, follow, summary
+from fastes.methods.request import Method, Request
+from fastes.results import Outcome
+
+ERRORS_PER_LAG = 4  # With fewer errors than this for each coefficient, a forecast is left as it is.
+
+
+def average(methods: list[Method], panel: Panel, request: Request) -> Outcome:
+    """The mean of the forecasts, and of each bound. A series that fails in one method fails."""
+    outcomes = [method(panel, request) for method in methods]
+
+    def details() -> dict[str, Any]:
+        parts = [outcome.details() for outcome in outcomes]
+        names, reason = np.full(len(panel), "", object), np.full(len(panel), "", object)
+        for k, part in enumerate(parts):
+            names += " + " * bool(k) + part["method"]
+            reason = np.where(reason != "", reason, part.get("reason", ""))
+        periods = np.max([part["period"] + np.zeros(len(panel), np.int64) for part in parts], axis=0)
+        return {"reason": reason, "method": names, "period": periods}
+
+    bands = np.mean([outcome.bands for outcome in outcomes], axis=0)
+    return Outcome(bands, details, lambda: np.mean([outcome.fitted() for outcome in outcomes], axis=0))
+
+
+def corrected(method: Method, order: int, panel: Panel, request: Request) -> Outcome:
+    """Add the forecast of the method's one-step errors, from a Yule-Walker fit. The intervals move with it."""
+    outcome = method(panel, request)
+    fitted = outcome.fitted()
+    errors = replace(panel, values=panel.values - fitted).only(panel.failures.ok)
+    counts, means, _ = summary(errors)
+    enough = counts >= ERRORS_PER_LAG * order
+    errors, weights = errors.only(enough), np.zeros((len(panel), order))
+    weights[enough] = _yule_walker(errors.values, offsets_of(errors.lengths[enough]), order)
+    rule, expected = Rule(np.flatnonzero(enough), np.arange(1, order + 1), weights), np.empty(len(errors.values))
+    shifts, _ = follow(errors, [rule], means * (1 - weights.sum(axis=1)), request.horizon, expected)
+    fitted[ranges(panel.offsets[1:] - errors.lengths, errors.lengths)] += np.nan_to_num(expected)
+    bands = outcome.bands + np.where(enough[:, None], shifts, 0)
+    return Outcome(bands, lambda: {**outcome.details(), "ar": order * enough}, lambda: fitted)
+
+
+def _yule_walker(values: Floats, offsets: Any, order: int) -> Floats:
+    count = len(offsets) - 1
+    (acf, pairs), scratch = np.empty((2, count * order)), np.empty(np.diff(offsets).max(initial=0))
+    places, observed = np.arange(count + 1) * order, np.empty(count, np.int64)
+    autocorrelations(values, offsets, places, acf=acf, pairs=pairs, observed=observed, scratch=scratch)
+    acf = np.column_stack([np.ones(count), np.nan_to_num(acf).reshape(count, order)])
+    distances = np.abs(np.subtract.outer(np.arange(order), np.arange(order)))
+    return np.linalg.solve(acf[:, distances], acf[:, 1:, None])[..., 0]

@@ -1,0 +1,35 @@
+"""The fitted models as methods of `forecast` and `backtest`."""
+
+from dataclasses import replace
+from typing import Any
+
+from fastes.data.panel import Panel
+from fastes.fitting.api import fit_panel
+from fastes.fitting.specification import specify
+from fastes.methods.request import Request, reasons
+from fastes.results import Outcome
+
+KINDS = {
+    "ets": ("auto", "auto", "auto"),
+    "ses": ("add", None, None),
+    "holt": ("add", "add", None),
+    "holt_winters": ("add", "add", "add"),
+}
+
+
+def fitted_method(name: str, panel: Panel, request: Request) -> Outcome:
+    """Each with the defaults of its own function, except that a series too short for a season goes without."""
+    is_ets, periods = name == "ets", panel.periods(request.period)
+    kinds = dict(zip(("error", "trend", "seasonal"), KINDS[name], strict=True))
+    spec = specify(kinds, is_ets and "auto", (None,) * 4, "optimal", "ets" if is_ets else "statsmodels", is_ets)
+    short = (periods > 1) & (panel.lengths < 2 * periods) & (kinds["seasonal"] is not None)
+    if name == "holt_winters":
+        panel.failures.add(panel.failures.among(periods == 0), "has no dates to tell its season. Pass period=.")
+        spec = replace(spec, asked={}, models=[*spec.models, spec.models[0]._replace(season=0)], criterion=None)
+    outcome = fit_panel(panel, spec, request.period, None, request.n_jobs).outcome(request.horizon, request.levels)
+
+    def details() -> dict[str, Any]:
+        why = reasons((short, "It has fewer than two seasons of data, so no season is used."))
+        return {"reason": why, "method": name, **outcome.details()}
+
+    return replace(outcome, details=details)

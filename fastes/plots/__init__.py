@@ -1,0 +1,5 @@
+"""Pictures of data and results. They read results' public tables, and load, with matplotlib, on first use."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
