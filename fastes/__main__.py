@@ -1,0 +1,5 @@
+"""`python -m fastes`."""
+
+from fastes.cli import main
+
+main(prog_name="fastes")

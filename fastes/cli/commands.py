@@ -1,0 +1,130 @@
+"""The three commands, their options and their help."""
+
+from typing import Any
+
+import click
+
+from fastes.cli import options, process
+from fastes.cli.options import choice, count, path
+from fastes.cli.values import AXIS, LEVELS, count_or_all, words
+
+FORMS = words("auto", "none", "add", "mul")
+METHOD_HELP = ", ".join(options.METHOD_NAMES)
+
+
+class Command(click.Command):
+    """Its function only declares it. The function of the same name in `running` does the work."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, is_data in ("Options", False), ("Reading the file (needed only when a message asks)", True):
+            chosen = [each for each in self.get_params(ctx) if isinstance(each, options.DataOption) == is_data]
+            with formatter.section(title):
+                formatter.write_dl(
+                    [each.get_help_record(ctx) or ("", "") for each in chosen if isinstance(each, click.Option)]
+                )
+
+    def invoke(self, ctx: click.Context) -> None:
+        given = {name: value for name, value in ctx.params.items() if value not in (None, ())}
+        reading = {each.name for each in self.params if isinstance(each, options.DataOption)} | {"file"}
+        with process.guarded():
+            from fastes.cli import inputs, running
+
+            source = inputs.Source(**{name: value for name, value in given.items() if name in reading})
+            getattr(running, str(self.name))(source, **{name: given[name] for name in given.keys() - reading})
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="fastes", message="fastes %(version)s")
+def main() -> None:
+    """Forecast every series in a CSV, Excel or Parquet file by exponential smoothing.
+
+    \b
+    Examples:
+      fastes forecast sales.xlsx --horizon 12 -o forecast.xlsx
+      fastes backtest sales.xlsx --horizon 12
+      fastes search sales.xlsx --horizon 12 --alpha 0.1:0.9:0.1
+
+    Results are a table on a terminal, and CSV when piped. A FILE of - is standard input.
+
+    \b
+    Exit status:
+      0 done
+      1 a fault in a file or a setting
+      2 a mistyped command
+      3 some series failed; the others have their results
+    """
+
+
+@main.command(cls=Command)
+@options.basics("the forecasts")
+@path("--summary", help="Save what was done for each series, and why.")
+@path("--params", help="Use the parameters saved by fastes search.")
+@click.option("--level", type=LEVELS, help="The intervals in per cent, or none. Default: 80,95.")
+@click.option("--method", type=options.METHODS, help=f"{METHOD_HELP}. Several are averaged. Default: blend.")
+@options.method_settings
+@options.jobs
+@options.data
+def forecast(**_: Any) -> None:
+    """Forecast each series, with intervals.
+
+    \b
+    Examples:
+      fastes forecast sales.csv --horizon 12
+      fastes forecast sales.xlsx --horizon 12 -o forecast.xlsx --plot forecast.png
+      fastes forecast erp.csv --horizon 8 --id Store --time Date --target Units
+      fastes forecast orders.csv --horizon 6 --aggregate month
+      fastes forecast sales.csv --horizon 12 --params leaderboard.csv
+    """
+
+
+@main.command(cls=Command)
+@options.basics("every past forecast beside what happened")
+@click.option("--methods", "--method", type=options.METHODS, help=f"{METHOD_HELP}. Default: blend,naive.")
+@options.windows
+@click.option("--level", type=LEVELS, help="Also score these intervals, such as 80,95.")
+@options.method_settings
+@options.jobs
+@options.data
+def backtest(**_: Any) -> None:
+    """Compare methods' accuracy and time on the past.
+
+    \b
+    Examples:
+      fastes backtest sales.csv --horizon 12
+      fastes backtest sales.csv --horizon 12 --methods blend,ets,statsmodels
+      fastes backtest sales.csv --horizon 4 --windows 8 -o rows.xlsx --plot backtest.png
+    """
+
+
+@main.command(cls=Command)
+@options.basics("the leaderboard")
+@path("--best", help="Save each series' winner, beside the naive forecast's score.")
+@click.option("--alpha", type=AXIS, help="Smoothing of the level: 0.3, 0.1,0.5 or 0.1:0.9:0.1, both ends included.")
+@click.option("--beta", type=AXIS, help="Smoothing of the trend.")
+@click.option("--gamma", type=AXIS, help="Smoothing of the season.")
+@click.option("--phi", type=AXIS, help="Damping of the trend; 1 is none.")
+@path("--grid", help="A table of parameter sets, in place of those four.")
+@click.option("--trend", type=FORMS, help="none, add, mul or a list. Default: none,add.")
+@click.option("--seasonal", type=FORMS, help="none, add, mul or a list. Default: all that suit the data.")
+@count("--period", help="The season's length. Default: from the dates.")
+@options.windows
+@click.option("--metric", type=choice("mae", "mse", "rmse", "mape", "smape", "mase"), help="Default: mae.")
+@click.option("--top", type=count_or_all, metavar="N", help="The sets kept for each series, or all. Default: 10.")
+@count("--refine", help="Rounds of finer grids around the leaders.")
+@click.option("--pool", is_flag=True, default=None, help="Rank sets over all series together.")
+@click.option("--pool-by", metavar="COLUMN", help="Rank sets over each group of series. Needs --id.")
+@click.option("--initial", type=choice("heuristic", "simple"), help="Start values. Default: heuristic.")
+@click.option(
+    "--convention", type=choice("statsmodels", "winters", "ets"), help="What beta and gamma mean. Default: statsmodels."
+)
+@options.jobs
+@options.data
+def search(**_: Any) -> None:
+    """Rank smoothing parameters by their past accuracy.
+
+    \b
+    Examples:
+      fastes search sales.csv --horizon 4 --alpha 0.1:0.9:0.1 --trend none,add
+      fastes search sales.csv --horizon 12 -o leaderboard.csv --plot grid.png
+      fastes forecast sales.csv --horizon 12 --params leaderboard.csv
+    """

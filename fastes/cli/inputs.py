@@ -1,0 +1,74 @@
+"""The files that a command reads: its data, under the file's own column names, and saved parameters."""
+
+import warnings
+from typing import Any
+
+import click
+import pandas as pd
+
+import fastes
+from fastes.cli.process import say
+from fastes.data.panel import DataOptions
+from fastes.display import counted
+from fastes.files.cells import fold
+from fastes.files.writing import read_saved
+
+FREQUENCIES = {
+    **dict.fromkeys(("hour", "hourly"), "h"),
+    **dict.fromkeys(("day", "daily"), "D"),
+    **dict.fromkeys(("week", "weekly"), "W"),
+    **dict.fromkeys(("month", "monthly"), "MS"),
+    **dict.fromkeys(("quarter", "quarterly"), "QS"),
+    **dict.fromkeys(("year", "yearly"), "YS"),
+}
+
+
+class Source:
+    """A file and the options for reading it."""
+
+    def __init__(self, file: str, gaps: str | None = None, freq: str | None = None, **options: Any) -> None:
+        self.file, self.gaps, self.freq = file, gaps, freq
+        self.combining = {name: options.pop(name) for name in ("how", "partial") if name in options}
+        if self.combining and freq is None:
+            raise click.UsageError("--how and --partial belong to --aggregate.")
+        self.reading = options
+
+    def load(self) -> tuple[pd.DataFrame, DataOptions]:
+        """The long table, and the keywords that tell the API its columns."""
+        once = {name: value[0] for name, value in self.reading.items() if isinstance(value, tuple) and len(value) == 1}
+        table = fastes.read(self.file, **self.reading | once)
+        if len(set((own := table.attrs["columns"]).values())) == len(own):
+            table = table.rename(columns=own)
+        *ids, time, target = table.columns
+        options = DataOptions(time_col=time, target_col=target, gaps=self.gaps)
+        if ids:
+            options["id_col"] = ids
+        first, last = (str(end).removesuffix(" 00:00:00") for end in (table[time].min(), table[time].max()))
+        series = table.groupby(ids, sort=False).ngroups if ids else 1
+        say(f"Read {counted(len(table), 'row')} of {counted(series, 'series')}, from {first} to {last}.")
+        return (table if self.freq is None else self._aggregated(table, self.freq, options)), options
+
+    def _aggregated(self, table: pd.DataFrame, text: str, options: DataOptions) -> pd.DataFrame:
+        freq = int(text) if text.isdecimal() else FREQUENCIES.get(text.lower(), text)
+        combined = fastes.aggregate(table, freq, **self.combining, **options)
+        if self.combining.get("partial") != "keep":
+            with warnings.catch_warnings(action="ignore", category=fastes.SeriesWarning):
+                every = fastes.aggregate(table, freq, **self.combining | {"partial": "keep"}, **options)
+            if dropped := len(every) - len(combined):
+                say(f"Left out {counted(dropped, 'period')} that the data covers only in part. See --partial.")
+        return combined[table.columns]
+
+
+def saved_sets(path: str, options: DataOptions) -> pd.DataFrame:
+    """A table of parameters, with its id columns spelled as the data's are."""
+    try:
+        table = read_saved(path)
+    except ValueError as error:
+        if isinstance(error.__cause__, UnicodeError):  # --encoding is for the data alone.
+            raise ValueError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or as .xlsx.") from error
+        raise
+    ids: Any = options.get("id_col", [])
+    spellings = {fold(name): name for name in ids if name not in table}
+    if len(ids) == 1 and spellings:
+        spellings["unique_id"] = ids[0]
+    return table.rename(columns=lambda name: spellings.get(fold(name), name))

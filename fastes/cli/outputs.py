@@ -1,0 +1,110 @@
+"""Where results go: files that are checked before the work starts, a table on a terminal, CSV down a pipe."""
+
+import io
+import os
+import shutil
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import click
+import pandas as pd
+
+from fastes.cli.process import on_interrupt, say
+from fastes.cli.wording import printable
+from fastes.display import counted
+from fastes.extras import extra
+from fastes.files.writing import atomic, check_format, write
+
+PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+ROWS_SHOWN = 60  # Over a year of weeks.
+
+
+def check(reads: list[str | None], tables: list[str | None], picture: str | None) -> None:
+    """Refuse now what could not be saved later, or would destroy a file that this command needs."""
+    if reads.count("-") > 1 or tables.count("-") > 1:
+        raise click.UsageError("Only one input and one output can be -.")
+    taken = {_identity(path): "is read by this command" for path in reads if path is not None}
+    files = [path for path in tables if path not in (None, "-")]
+    for path in (path for path in (*files, picture) if path is not None):
+        if (identity := _identity(path)) in taken:
+            raise ValueError(f"{path} {taken[identity]}, and would be overwritten. Choose another name.")
+        taken[identity] = "is named for two outputs"
+        if path in files:
+            check_format(path)
+        elif not path.lower().endswith(PICTURES):
+            raise ValueError(f"The name {path} does not tell a picture's format. End it with {', '.join(PICTURES)}.")
+        real = _real(path)
+        if os.path.isdir(real) or not os.path.isdir(real.parent) or not os.access(real.parent, os.W_OK):
+            raise ValueError(f"{path} cannot be written. Name a file in a folder that exists and that you may change.")
+    if picture is not None:
+        extra("matplotlib", "plot", "A picture")
+
+
+def _real(path: str) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))
+
+
+def _identity(path: str) -> object:
+    """Equal for all the names of one file: links, other spellings, and standard input that comes from it."""
+    with suppress(OSError):
+        status = os.stat(sys.stdin.fileno() if path == "-" else _real(path))
+        return status.st_dev, status.st_ino
+    return _real(path)
+
+
+def save(table: pd.DataFrame, path: str | None) -> None:
+    if path == "-":
+        _pipe(table)
+    elif path is not None:
+        with on_interrupt(signal.default_int_handler):  # Live long enough to remove the draft.
+            write(table, path)
+        say(f"Wrote {counted(len(table), 'row')} to {path}.")
+
+
+def save_picture(figure: Any, path: str) -> None:
+    with on_interrupt(signal.default_int_handler), atomic(path) as draft:
+        figure.savefig(draft)
+    say(f"Wrote a picture to {path}.")
+
+
+def is_terminal() -> bool:
+    return sys.stdout.isatty()
+
+
+def show(table: pd.DataFrame) -> None:
+    """A table to read on a terminal; elsewhere all of it, as CSV."""
+    if not is_terminal():
+        _pipe(table)
+        return
+    shown = table.head(ROWS_SHOWN)
+    text = shown.to_string(index=False, na_rep="", float_format=_rounded, line_width=shutil.get_terminal_size().columns)
+    click.echo(printable(text))
+    if len(shown) < len(table):
+        say(f"... and {counted(len(table) - len(shown), 'more row')}. -o FILE saves them all.")
+
+
+def _rounded(number: float) -> str:
+    return f"{number:.4g}" if abs(number) < 1 or abs(number) > 1e15 else f"{number:,.2f}"
+
+
+def _pipe(table: pd.DataFrame) -> None:
+    with _standard_output():
+        write(table, sys.stdout)
+
+
+@contextmanager
+def _standard_output() -> Iterator[None]:
+    """UTF-8 whatever the locale, so that it can be read back. A reader such as `head` may leave early."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits.
+        if not isinstance(error, BrokenPipeError):
+            raise ValueError(f"The output cannot be written: {error.strerror}.") from error

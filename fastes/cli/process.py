@@ -1,0 +1,63 @@
+"""How a command talks on standard error, and how it ends: messages in place of tracebacks, and the exit status."""
+
+import signal
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import click
+
+import fastes
+from fastes.cli.wording import printable, reworded
+
+SOME_FAILED = 3
+INTERRUPTED = 128 + signal.SIGINT
+
+
+def say(message: str) -> None:
+    with suppress(BrokenPipeError):
+        click.echo(printable(message), err=True)
+
+
+@contextmanager
+def plain_warnings() -> Iterator[set[type[Warning]]]:
+    """Print each warning as it comes, without its source line, and collect their categories."""
+    categories = set()
+
+    def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        categories.add(category)
+        say(reworded(str(message)))
+
+    with warnings.catch_warnings():
+        for category in fastes.SeriesWarning, fastes.ReadWarning:
+            warnings.simplefilter("always", category)
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield categories
+
+
+@contextmanager
+def on_interrupt(handler: Any) -> Iterator[None]:
+    """Set what Ctrl-C does, unless the shell has shielded this process from it."""
+    before = signal.getsignal(signal.SIGINT)
+    signal.signal(signal.SIGINT, before if before is signal.SIG_IGN else handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+@contextmanager
+def guarded() -> Iterator[None]:
+    """Run a command. Ctrl-C ends the process outright, because compiled code and the compiler would not hear it."""
+    try:
+        with on_interrupt(signal.SIG_DFL), plain_warnings() as categories:
+            yield
+    except ValueError as error:
+        raise click.ClickException(printable(reworded(str(error)))) from error
+    except MemoryError as error:
+        raise click.ClickException("There is not enough memory. Use fewer series or a shorter --horizon.") from error
+    except KeyboardInterrupt:
+        raise click.exceptions.Exit(INTERRUPTED) from None
+    if fastes.SeriesWarning in categories:
+        raise click.exceptions.Exit(SOME_FAILED)

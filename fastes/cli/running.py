@@ -1,0 +1,129 @@
+"""What each command does: check the destinations, read, call the API, save, and show. `settings` go to the API."""
+
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+
+import fastes
+from fastes import plots
+from fastes.cli import outputs
+from fastes.cli.inputs import Source, saved_sets
+from fastes.cli.process import plain_warnings, say
+from fastes.cli.wording import reworded
+from fastes.display import counted
+from fastes.files.cells import fold
+
+
+def forecast(
+    source: Source,
+    output: str | None = None,
+    plot: str | None = None,
+    summary: str | None = None,
+    params: str | None = None,
+    **settings: Any,
+) -> None:
+    outputs.check([source.file, params], [output, summary], plot)
+    data, columns = source.load()
+    if params is not None:
+        settings["params"] = saved_sets(params, columns)
+    result = fastes.forecast(data, **_unlisted(settings, "method"), **columns)
+    report = _with_plain_reasons(result.summary)
+    _mention_doubts(report, source.gaps)
+    outputs.save(result.table, output)
+    outputs.save(report, summary)
+    if plot is not None:
+        outputs.save_picture(result.plot(), plot)
+    if output is None and summary != "-":
+        outputs.show(result.table)
+
+
+def backtest(source: Source, output: str | None = None, plot: str | None = None, **settings: Any) -> None:
+    outputs.check([source.file], [output], plot)
+    data, columns = source.load()
+    rows = fastes.backtest(data, **settings, **columns)
+    with plain_warnings():  # A measure that is undefined for a series does not make that series a failure.
+        scores = fastes.accuracy(rows, overall=True)
+    outputs.save(rows, output)
+    if plot is not None:
+        outputs.save_picture(plots.plot_backtest(rows), plot)
+    if output != "-":
+        outputs.show(_by_measure(scores) if outputs.is_terminal() else scores)
+
+
+def search(
+    source: Source,
+    output: str | None = None,
+    plot: str | None = None,
+    best: str | None = None,
+    grid: str | None = None,
+    pool_by: str | None = None,
+    **settings: Any,
+) -> None:
+    outputs.check([source.file, grid], [output, best], plot)
+    if pool_by is not None:
+        _read_groups(source, pool_by)
+    data, columns = source.load()
+    if pool_by is not None:
+        settings["pool"] = next((name for name in data if fold(name) == fold(pool_by)), pool_by)
+    if grid is not None:
+        settings["grid"] = saved_sets(grid, {})
+    if settings.get("top") == "all":
+        settings["top"] = None
+    found = fastes.grid_search(data, **_unlisted(settings, "trend", "seasonal"), **columns)
+    say("".join(f"{part}. " for part in str(found).splitlines()[:2]).strip())
+    board, winners = _reusable(found, settings.get("period"), pool_by is not None), _with_plain_reasons(found.best)
+    outputs.save(board, output)
+    outputs.save(winners, best)
+    if plot is not None:
+        outputs.save_picture(found.plot(), plot)
+    if output is None and best != "-":
+        outputs.show(found.leaderboard if outputs.is_terminal() else board)
+
+
+def _unlisted(settings: dict[str, Any], *names: str) -> dict[str, Any]:
+    """The API takes words such as "auto" and "blend" only by themselves."""
+    return settings | {name: settings[name][0] for name in names if len(settings.get(name, ())) == 1}
+
+
+def _read_groups(source: Source, column: str) -> None:
+    """Only ids, dates and values are read, so the groups come in as one more id column."""
+    if not (ids := source.reading.get("id_col")):
+        raise click.UsageError("--pool-by needs --id, the column that names the series.")
+    if fold(column) not in map(fold, ids):
+        source.reading["id_col"] = (column, *ids)
+
+
+def _reusable(found: "fastes.Search", period: int | None, by_group: bool) -> pd.DataFrame:
+    """The leaderboard, with all that `forecast --params` needs in each row."""
+    board, best, ids = found.leaderboard, found.best, found.panel.ids
+    periods = found.panel.periods(period)
+    if by_group and ids is not None and found.labels is not None:  # Parameters are looked up by series.
+        board = ids.merge(board, how="left", on=list(found.labels))
+    firsts = board["rank"].to_numpy() == 1
+    if firsts.sum() == len(periods):
+        periods = periods[firsts.cumsum() - 1]
+    else:  # One pool. If its series differ in period, an empty cell lets each keep its own.
+        distinct = np.unique(periods[best["status"] == "ok"])
+        periods = np.full(len(board), distinct[0] if len(distinct) == 1 else np.nan)
+    board = board.assign(convention=best["convention"].iloc[0], initial=best["initial"].iloc[0])
+    board.insert(list(board).index("alpha"), "period", np.where(board["seasonal"].isin(["add", "mul"]), periods, 1))
+    return board
+
+
+def _with_plain_reasons(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(reason=table["reason"].map({text: reworded(text) for text in table["reason"].unique()}))
+
+
+def _mention_doubts(summary: pd.DataFrame, gaps: str | None) -> None:
+    reasons = summary["reason"][summary["status"] == "fallback"]
+    if len(reasons):
+        say(f"{counted(len(reasons), 'series')} needed a fallback (see --summary): {reasons.mode().iloc[0]}")
+    if gaps is None and (absent := summary["absent"].sum()):
+        say(f"Took {counted(absent, 'absent row')} as unknown. If an absent row means zero, add --gaps zero.")
+
+
+def _by_measure(scores: pd.DataFrame) -> pd.DataFrame:
+    """There are more measures than fit across a terminal."""
+    return scores.set_index("method").T.rename_axis(index="measure", columns=None).reset_index()
