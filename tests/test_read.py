@@ -280,3 +280,22 @@ def test_real_files(shared):
         for position, (day, value) in ((0, expected["first"]), (-1, expected["last"])):
             assert series.iloc[position] == value, name
             assert day is None or series.index[position] == pd.Timestamp(day), name
+
+
+def test_an_order_number_names_no_series(tmp_path):
+    lines = [f"O{order},2024-01-{order // 3 + 1:02},{item},{order}" for order in range(30) for item in "ab"]
+    (path := tmp_path / "log.csv").write_text("\n".join(["Order,Date,Item,Qty", *lines]))
+    with pytest.warns(ReadWarning, match="Left out the columns 'Order'"):
+        table = read(path)
+    assert table["unique_id"].tolist() == ["a", "b"] * 30
+
+
+def test_columns_without_a_name_keep_the_standard_ones(tmp_path):
+    (path := tmp_path / "wide.csv").write_text(",North,South\n2024-01-01,1,2\n2024-02-01,3,4\n")
+    assert read(path).attrs["columns"] == {"unique_id": "unique_id", "ds": "ds", "y": "y"}
+
+
+def test_a_named_column_with_no_values_is_mentioned(tmp_path):
+    (path := tmp_path / "wide.csv").write_text("Date,North,East,South,\n2024-01-01,1,2,,\n2024-02-01,3,4,,\n")
+    with pytest.warns(ReadWarning, match=r"Left out the columns 'South'\."):
+        assert set(read(path)["unique_id"]) == {"North", "East"}

@@ -144,13 +144,14 @@ def _table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
         when = str(table["ds"][row]).removesuffix(" 00:00:00")
         raise ValueError(f"The value at {when} is {y[row]!r}, which is not a number. Correct it, or leave it empty.")
     origins = {"unique_id": list(ids), "ds": layout.time, "y": values if len(values) == 1 else []}
+    origins = {name: found for name, found in origins.items() if not set(found) & set(layout.unnamed)}
     table.attrs["columns"] = {name: layout.joined(origins.get(name, [])) or name for name in table}
     return table
 
 
 def _note_unused(used: set[int], layout: Layout, request: Request) -> None:
-    filled = np.flatnonzero((layout.kinds != EMPTY).any(axis=0))
-    unused = [layout.names[column] for column in filled if column not in used]
+    blank = set(layout.unnamed).intersection(np.flatnonzero((layout.kinds == EMPTY).all(axis=0)))
+    unused = [name for column, name in enumerate(layout.names) if column not in used and column not in blank]
     if unused and not (request.id_col and request.target_col):
         request.notes.append(f"Left out the columns {some(unused)}.")
 

@@ -159,6 +159,9 @@ def find_ids(body: pd.DataFrame, time: Coded, layout: Layout, columns: Columns) 
 
     if not dates_repeat(time) and (len(time.labels) == len(body) or distinct(likely) == len(time.labels)):
         return _lone_id({column: cells[column] for column in likely}, named, columns)
+    if len(time.labels) > 1:  # An order's number belongs to one date, so it names no series.
+        cells = {c: each for c, each in cells.items() if "" in each.labels or distinct([c]) > len(each.labels)}
+        likely = [column for column in likely if column in cells]
     if len(cells) == len(likely) == 1:
         return cells
     if (most := distinct(likely)) < len(body):
