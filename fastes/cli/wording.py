@@ -17,6 +17,8 @@ PHRASES = {
     "either grid, or alpha, beta, gamma and phi": "either --grid, or --alpha, --beta, --gamma and --phi",
     "window and weights": "--window and --weights",
     ' Name them in a dict: {"mine": function}.': "",
+    "fewer windows or a shorter horizon": "fewer --windows or a shorter --horizon",
+    "a pandas frequency such as": "hour, day, week, month, quarter, year, or a code such as",
     "smaller top": "smaller --top",
     "(80, 95)": "80,95",
     "[24, 168]": "24,168",
