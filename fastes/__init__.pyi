@@ -10,6 +10,14 @@ from .fitting.api import holt_winters as holt_winters
 from .fitting.api import ses as ses
 from .fitting.fit import Fit as Fit
 from .forecasting import forecast as forecast
+from .plots import plot_backtest as plot_backtest
+from .plots import plot_components as plot_components
+from .plots import plot_forecast as plot_forecast
+from .plots import plot_residuals as plot_residuals
+from .plots import plot_search as plot_search
+from .plots import plot_seasonal as plot_seasonal
+from .plots import plot_series as plot_series
+from .plots import plot_subseries as plot_subseries
 from .results import Forecast as Forecast
 from .scoring import accuracy as accuracy
 from .search.api import grid_search as grid_search

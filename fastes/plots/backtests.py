@@ -33,7 +33,7 @@ def plot_backtest(table: Any, *, series: Any = None, figsize: Size = None, **opt
         part = rows_in(table, rows, number).sort_values("cutoff", kind="stable")
         _draw_windows(canvas.styled(left, title, rows.names.target), part, rows.names.target, methods)
         errors = part[methods].sub(part[rows.names.target].to_numpy(), axis=0).abs()
-        _draw_errors(canvas.styled(right, "MAE"), errors.groupby(part["cutoff"].array).mean().mean())
+        _draw_errors(canvas.styled(right, "MAE"), errors.groupby(pd.Index(part["cutoff"])).mean().mean())
     canvas.legend(figure)
     return figure
 

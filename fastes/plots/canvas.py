@@ -33,7 +33,7 @@ def matplotlib(module: str) -> ModuleType:
 def new_figure(size: Size, height: float, heading: str = "") -> Figure:
     figure = matplotlib("pyplot").figure(figsize=size or (WIDTH, height), layout="constrained")
     if heading:
-        figure.suptitle(heading, x=0.01, ha="left", fontweight="bold", fontsize="medium", **AS_TYPED)
+        figure.suptitle(heading, x=0.005, ha="left", fontweight="bold", fontsize="medium", **AS_TYPED)
     return figure
 
 
@@ -92,8 +92,8 @@ def legend(figure: Figure) -> None:
         label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     if handles:
-        style = {"loc": "outside lower center", "ncols": min(len(handles), 7), "frameon": False, "fontsize": "small"}
-        figure.legend(list(handles.values()), list(handles), **style)
+        style: dict[str, Any] = {"ncols": min(len(handles), 7), "frameon": False, "fontsize": "small"}
+        figure.legend(handles=list(handles.values()), loc="outside lower center", **style)
 
 
 def explain(axes: Axes, reason: str) -> None:

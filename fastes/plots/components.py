@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 import pandas as pd
 
+from fastes.arrays import Mask
 from fastes.data.panel import DataOptions, Panel, as_panel, rows_of
-from fastes.data.rows import as_table
+from fastes.data.rows import Rows, as_table
 from fastes.plots import canvas
 from fastes.plots.canvas import Axes, Figure, Size
 from fastes.plots.choosing import choose_one, history, rows_in, titled
@@ -30,7 +31,7 @@ def plot_components(fit: Any, *, series: Any = None, figsize: Size = None, **opt
         if not isinstance(table, pd.DataFrame) or not any(name in table for name in PARTS):
             raise ValueError("plot_components takes a fit, such as fastes.ets(data), or a table from fastes.decompose.")
         rows = rows_of(table, **options)
-        number, heading = choose_one(rows.ids, series, rows.failures.ok)
+        number, heading = choose_one(rows.ids, series, _decomposed(table, rows))
         part, target = rows_in(table, rows, number), rows.names.target
     parts = [name for name in PARTS if name in part and name != target and part[name].notna().any()]
     if not parts:
@@ -99,6 +100,13 @@ def _usable(panel: Panel, series: Any) -> tuple[int, str]:
     if not panel.failures.ok[number]:
         raise ValueError(panel.failures.reasons()[number])
     return number, name
+
+
+def _decomposed(table: pd.DataFrame, rows: Rows) -> Mask:
+    """Which series of a table have parts. Those that failed have only NaN."""
+    known = table[[name for name in PARTS if name in table][-1]].notna().to_numpy()
+    series, _ = rows.first_flagged(known if rows.source is None else known[rows.source])
+    return np.isin(np.arange(len(rows.starts)), series)
 
 
 def _components(fit: "Fit", number: int) -> pd.DataFrame:

@@ -166,8 +166,8 @@ def _heatmap(
     shades = np.where(np.isnan(best), np.nan, scale(best))
     image = axes.imshow(shades, scale.colors, vmin=0, vmax=1, origin="lower", aspect="auto", interpolation="nearest")
     scale.label(figure.colorbar(image, label=f"{metric}, by rank", pad=0.02).ax.yaxis)
-    star = {"color": "crimson", "markeredgecolor": "white", "markersize": 17, "clip_on": False, "label": "the best set"}
-    axes.plot(across.places(winner[x]), up.places(winner[y]), "*", **star)
+    star: dict[str, Any] = {"color": "crimson", "markeredgecolor": "white", "markersize": 17, "clip_on": False}
+    axes.plot(across.places(winner[x]), up.places(winner[y]), "*", label="the best set", **star)
     for axis, cells in (axes.xaxis, across), (axes.yaxis, up):
         canvas.label_some(axis, np.arange(len(cells.labels)), cells.labels, 14)
     axes.set_xlabel(x)

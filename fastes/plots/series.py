@@ -80,9 +80,9 @@ def _by_calendar(dates: pd.DatetimeIndex, step: pd.Timedelta, period: int) -> tu
             return dates.year, dates.quarter, "Q{}".format
         return dates.year, dates.month, lambda month: calendar.month_abbr[month]
     if step.days > 1:
-        return dates.year, (dates.dayofyear - 1) // step.days, lambda part: f"W{part * step.days // 7 + 1}"
+        return dates.year, (dates.day_of_year - 1) // step.days, lambda part: f"W{part * step.days // 7 + 1}"
     if step.days == 1:
-        return days - pd.to_timedelta(dates.dayofweek, "D"), dates.dayofweek, lambda day: calendar.day_abbr[day]
+        return days - pd.to_timedelta(dates.day_of_week, "D"), dates.day_of_week, lambda day: calendar.day_abbr[day]
     pattern = "%H:%M:%S" if step.seconds % 60 else "%H:%M"
     return days, (dates - days) // step, lambda part: (days[0] + part * step).strftime(pattern)
 
