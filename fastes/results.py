@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fastes import plots
-from fastes.arrays import Floats
+from fastes.arrays import Floats, Mask
 from fastes.checks import as_levels, check_size, whole_number
 from fastes.data.panel import Panel, joined
 from fastes.display import Printable, counted
@@ -48,7 +48,7 @@ class Outcome:
 
     bands: Floats  # By band, series and step: the forecast, then the lower and upper bound of each level.
     details: Callable[[], Mapping[str, Any]]  # Columns of the summary. A "reason" among them marks a fallback.
-    fitted: Callable[[], Floats]  # One-step predictions, beside the panel's values.
+    fitted: Callable[[Mask], Floats]  # One-step predictions beside the panel's values, for at least these series.
 
 
 class Forecast(Printable):
@@ -73,10 +73,15 @@ class Forecast(Printable):
     @cached_property
     def fitted(self) -> pd.DataFrame:
         """The history beside its one-step predictions, and their errors."""
-        values, fitted = self.panel.values, self._fitted()
-        return self.panel.dated(
-            joined({self.panel.names.target: values.copy()}, {"fitted": fitted, "residual": values - fitted})
-        )
+        return self.fitted_of(np.arange(len(self.panel)))
+
+    def fitted_of(self, numbers: Any) -> pd.DataFrame:
+        """`fitted`, for just the series in these rows of the summary."""
+        panel, chosen = self.panel, np.isin(np.arange(len(self.panel)), numbers)
+        rows = np.repeat(chosen, panel.lengths)
+        values, fitted = panel.values[rows], self._fitted(chosen)[rows]
+        columns = joined({panel.names.target: values}, {"fitted": fitted, "residual": values - fitted})
+        return panel.dated(columns, counts=panel.lengths * chosen)
 
     def plot(self, actual: Any = None, **options: Any) -> Any:
         """The history, fitted values, forecast and bands, and `actual` if given. See `fastes.plots.plot_forecast`."""

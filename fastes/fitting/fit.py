@@ -89,7 +89,9 @@ class Fit(Printable):
         bands = np.full((1 + 2 * len(levels), len(self.panel), horizon), np.nan)
         bands[:, self._rows] = self._run[0].bands(horizon, levels, self._sigma2[self._rows])
         return Outcome(
-            bands if self._lambdas is None else restored(bands, self._lambdas[:, None]), self._details, self._fitted
+            bands if self._lambdas is None else restored(bands, self._lambdas[:, None]),
+            self._details,
+            lambda _: self._fitted(),
         )
 
     def simulate(self, horizon: int, paths: int = 1, seed: Any = None, errors: str = "gaussian") -> pd.DataFrame:

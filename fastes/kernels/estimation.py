@@ -1,7 +1,5 @@
 """Estimate one model on many series: a grid finds each basin, and a descent finds its bottom."""
 
-import itertools
-
 import numpy as np
 
 from fastes.arrays import Floats, Ints
@@ -13,13 +11,13 @@ from fastes.kernels.likelihood import OBJECTIVE, STATE
 from fastes.kernels.recursion import ADD, LEVEL, MUL, NONE, SEASON, TREND
 from fastes.kernels.starts import heuristic_start
 
-# Where in its range each parameter starts. There are two grids of 32, one for a season that changes and one for a
-# season that hardly does, and last the corner where nothing changes.
-_ALPHAS, _TRENDS = (0.03, 0.1, 0.2, 0.33, 0.48, 0.64, 0.8, 0.97), ((0.0, 0.9), (0.1, 0.7), (0.35, 0.4), (0.9, 0.2))
-GRID = np.array(
-    [(a, u, v, phi) for v in (0.4, 0.0) for a, (u, phi) in itertools.product(_ALPHAS, _TRENDS)] + [(0, 0, 0, 0.9)] * 32
-).T.copy()
-CHANGING, STEADY, FROZEN = range(3)
+# The likelihood often has a minimum with a parameter at zero and another inside, so each gets a start of its own.
+DRIFTING, TRENDING, CHANGING, FROZEN = range(4)  # Only the level learns; the trend too; the season too; nothing.
+_ALPHAS = 0.03, 0.1, 0.2, 0.33, 0.48, 0.64, 0.8, 0.97
+_OTHERS = ((0, 0, 1), (0, 0, 0.5)), ((0.15, 0, 0.7), (0.7, 0, 0.3)), ((0, 0.4, 0.9), (0.25, 0.4, 0.6))
+# By start, parameter and trial: where in its range the parameter lies. Trials repeat, to fill the widest lanes.
+GRID = np.array([[(a, *rest) for a in _ALPHAS for rest in pair] * 2 for pair in _OTHERS] + [[(0, 0, 0, 0.9)] * 32])
+GRID, TRIALS = GRID.transpose(0, 2, 1).copy(), 16
 LARGEST_JACOBIAN = 2e7  # Points times period. Beyond it, or LONGEST_PERIOD, seasonal start values stay as decomposed.
 LONGEST_PERIOD = 400
 
@@ -32,10 +30,10 @@ season_moves = shared(moves_season)
 
 
 @shared
-def find_basin(problem: Problem, bench: Bench, grid: Floats, which: int, point: Floats) -> None:
+def find_basin(problem: Problem, bench: Bench, grid: Floats, point: Floats) -> None:
     """Set the point's parameters to the best of one grid, with its state as it is."""
     objective, box = np.inf, problem.box
-    for at in range(32 * which, 32 * which + (1 if which == FROZEN else 32), WIDTH):
+    for at in range(0, TRIALS, WIDTH):
         fill(bench.points, point)
         for k in range(STATE):
             store(bench.points, k * WIDTH, fma(load(grid[k], at), box[1, k] - box[0, k], box[0, k]))
@@ -104,14 +102,14 @@ def estimate(
         for k in range(size):
             first[k] = best[k]
         for which in range(1 if polish else FROZEN + 1):
-            if not polish and which == CHANGING and form[1] == NONE:
+            if (which == CHANGING and form[1] == NONE) or (which == TRENDING and form[0] == NONE):
                 continue
             for k in range(size):
                 point[k] = first[k]
-            if which != CHANGING and optimal:
+            if which != CHANGING and optimal and not polish:
                 heuristic_start(y, form[0], form[1], form[2], which == FROZEN, point[STATE:], work[n + 2 * size :])
             if not polish:
-                find_basin(problem, bench, grid, which, point)
+                find_basin(problem, bench, grid[which], point)
             objective = descend(problem, bench, point, tolerance, lowest)
             if objective < lowest:
                 lowest = objective

@@ -3,12 +3,13 @@
 import numpy as np
 
 from fastes.arrays import Floats
-from fastes.kernels.compiling import shared
-from fastes.kernels.lanes import greatest, least
+from fastes.kernels.compiling import inlined, shared
+from fastes.kernels.lanes import greatest, least, root
 
 SPIKE = 10.0  # Times the usual change, or eleven standard deviations of normal noise.
 SPIKE_NEARBY = 4.0  # Times the changes just around it, so that fast growth is no spike.
-FEWEST = 6  # Points that it takes to tell what is usual.
+STEADY, STEADY_SPIKE = 0.2, 4.0  # A series that varies by less than this share of its mean needs fewer deviations.
+FEWEST = 5  # Other values that it takes to tell what is usual.
 MOST_SPIKES = 3  # More than that are part of the series.
 
 
@@ -42,12 +43,41 @@ def usual_change(y: Floats, lag: int) -> float:
     return total / count if count else 0.0
 
 
-@shared
+@inlined
+def value_at(y: Floats, t: int, otherwise: float) -> float:
+    return y[t] if 0 <= t < len(y) and y[t] == y[t] else otherwise
+
+
+@inlined
 def protrusion(y: Floats, t: int, lag: int) -> float:
-    """How far a value lies outside the range of those `lag` steps to either side; NaN if neither is known."""
-    before, after = y[t - lag] if t >= lag else np.nan, y[t + lag] if t + lag < len(y) else np.nan
-    before = before if before == before else after
-    return max(y[t] - greatest(after, before), least(after, before) - y[t])
+    """How far a value lies outside the range of two others: `lag` steps to either side, or else both on one side."""
+    before, after = value_at(y, t - lag, np.nan), value_at(y, t + lag, np.nan)
+    if before != before:
+        before = value_at(y, t + 2 * lag, value_at(y, t - 2 * lag, after))
+    if after != after:
+        after = value_at(y, t - 2 * lag, before)
+    return greatest(y[t] - greatest(after, before), least(after, before) - y[t])
+
+
+@inlined
+def is_spike(y: Floats, period: int, place: int, value: float, excess: float) -> bool:
+    """Whether a value that protrudes by `excess` is out of keeping with the rest, `y`."""
+    count = total = squares = 0.0
+    for other in y:
+        if other == other:
+            count, total, squares = count + 1, total + (other - value), squares + (other - value) * (other - value)
+    distance = total / count
+    deviation = root(greatest(squares / count - distance * distance, 0.0))
+    if count < FEWEST:
+        return False
+    if deviation < STEADY * abs(value + distance) and STEADY_SPIKE * deviation < abs(distance) < 2 * excess:
+        return True
+    usual, seasonal = usual_change(y, 1), usual_change(y, period)
+    if usual == 0:  # All the rest is zero: this is a sale.
+        return False
+    if seasonal < usual:
+        return excess > SPIKE * seasonal
+    return excess > greatest(SPIKE * usual, SPIKE_NEARBY * usual_change(y[max(place - 3, 0) : place + 4], 1))
 
 
 @shared
@@ -62,11 +92,7 @@ def drop_spikes(y: Floats, period: int) -> int:
                 if across > max(excess, beside / 2):
                     spike, excess = t, across
         value, y[spike] = y[spike], np.nan
-        usual, seasonal = usual_change(y, 1), usual_change(y, period)
-        nearby = usual_change(y[max(spike - 3, 0) : spike + 4], 1)
-        bar = SPIKE * seasonal if seasonal < usual else greatest(SPIKE * usual, SPIKE_NEARBY * nearby)
-        lone_sale = usual == 0 and excess == value
-        if len(y) - dropped < FEWEST or lone_sale or excess <= greatest(bar, 1e-9 * abs(value)):
+        if excess <= 1e-9 * abs(value) or not is_spike(y, period, spike, value, excess):
             y[spike] = value
             return dropped
     return MOST_SPIKES

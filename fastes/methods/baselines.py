@@ -105,7 +105,7 @@ def _outcome(
     constants = constants + np.zeros(len(panel))
     points, variances = follow(panel, rules, constants, request.horizon, np.empty(0))
 
-    def fitted() -> Floats:
+    def fitted(_: object) -> Floats:
         predictions = np.full(len(panel.values), np.nan)
         follow(panel, rules, constants, 1, predictions)
         return predictions

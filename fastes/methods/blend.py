@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastes import parallel
-from fastes.arrays import Floats, Ints
+from fastes.arrays import Floats, Ints, Mask
 from fastes.data.panel import Panel
 from fastes.kernels import blend as kernels
 from fastes.kernels.candidates import CANDIDATES
@@ -26,14 +26,20 @@ def blend(panel: Panel, request: Request) -> Outcome:
     # Real errors have longer tails than normal ones, so other levels follow the logistic distribution from 95%.
     shares = np.array(tail_shares(request.levels))
     reaches = np.log(shares / (1 - shares)) / np.log(0.975 / 0.025)
-    run = partial(_run, panel, periods, reaches, request)
-    bands, reports, _ = run(with_fitted=False)
-    return Outcome(bands, partial(_details, panel.lengths, periods[:, 0], reports), lambda: run(with_fitted=True)[2])
+    bands, reports, _ = _run(panel, periods, reaches, request, with_fitted=False)
+
+    def fitted(chosen: Mask) -> Floats:
+        predictions = np.full(len(panel.values), np.nan)
+        found = _run(panel.only(chosen), periods, reaches[:0], request, with_fitted=True)[2]
+        predictions[np.repeat(chosen, panel.lengths)] = found
+        return predictions
+
+    return Outcome(bands, partial(_details, panel.lengths, periods[:, 0], reports), fitted)
 
 
 def _run(panel: Panel, periods: Ints, reaches: Floats, request: Request, with_fitted: bool) -> tuple[Floats, ...]:
     memory = np.maximum(kernels.MEMORY, kernels.SEASONS_KEPT * periods.max(axis=1))
-    work = WORK_PER_STEP * (np.minimum(panel.lengths, memory) + request.horizon)
+    work = WORK_PER_STEP * (np.minimum(panel.lengths, memory) + request.horizon * (panel.lengths > 0))
     runs = parallel.runs(work)
     tasks = (partial(_blend, *panel.slice(a, b), periods[a:b], reaches, request.horizon, with_fitted) for a, b in runs)
     bands, reports = np.empty((1 + len(reaches), len(panel), request.horizon)), np.empty((len(panel), 7))

@@ -29,13 +29,13 @@ def average(methods: list[Method], panel: Panel, request: Request) -> Outcome:
         return {"reason": reason, "method": names, "period": periods}
 
     bands = np.mean([outcome.bands for outcome in outcomes], axis=0)
-    return Outcome(bands, details, lambda: np.mean([outcome.fitted() for outcome in outcomes], axis=0))
+    return Outcome(bands, details, lambda chosen: np.mean([outcome.fitted(chosen) for outcome in outcomes], axis=0))
 
 
 def corrected(method: Method, order: int, panel: Panel, request: Request) -> Outcome:
     """Add the forecast of the method's one-step errors, from a Yule-Walker fit. The intervals move with it."""
     outcome = method(panel, request)
-    fitted = outcome.fitted()
+    fitted = outcome.fitted(panel.failures.ok)
     errors = replace(panel, values=panel.values - fitted).only(panel.failures.ok)
     counts, means, _ = summary(errors)
     enough = counts >= ERRORS_PER_LAG * order
@@ -45,7 +45,7 @@ def corrected(method: Method, order: int, panel: Panel, request: Request) -> Out
     shifts, _ = follow(errors, [rule], means * (1 - weights.sum(axis=1)), request.horizon, expected)
     fitted[ranges(panel.offsets[1:] - errors.lengths, errors.lengths)] += np.nan_to_num(expected)
     bands = outcome.bands + np.where(enough[:, None], shifts, 0)
-    return Outcome(bands, lambda: {**outcome.details(), "ar": order * enough}, lambda: fitted)
+    return Outcome(bands, lambda: {**outcome.details(), "ar": order * enough}, lambda _: fitted)
 
 
 def _yule_walker(values: Floats, offsets: Any, order: int) -> Floats:

@@ -64,7 +64,7 @@ def _each_series(forecaster: Forecaster, name: str, panel: Panel, request: Reque
             bands[: len(result), series] = result
     failed = np.array(list(errors), np.int64)
     panel.failures.add(failed, "failed in {name}: {error}", name=[name] * len(failed), error=errors.values())
-    return Outcome(bands, lambda: {"method": name, "period": periods}, lambda: np.full(len(panel.values), np.nan))
+    return Outcome(bands, lambda: {"method": name, "period": periods}, lambda _: np.full(len(panel.values), np.nan))
 
 
 def _attempt(forecaster: Forecaster, values: Floats, offsets: Ints, periods: Ints) -> list[Floats | str]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastes.arrays import Floats, Ints
+from fastes.arrays import Floats, Ints, Mask
 from fastes.checks import as_shares, whole_number
 from fastes.data.panel import Panel
 from fastes.data.rows import as_table, match_ids
@@ -66,9 +66,9 @@ def saved(table: pd.DataFrame, otherwise: Method, panel: Panel, request: Request
         columns["period"] = np.where(lacking, others.details()["period"] if others else 1, columns["period"])
         return {"reason": why, "method": np.where(lacking, "blend", "params").astype(object), **columns}
 
-    def fitted() -> Floats:
+    def fitted(chosen: Mask) -> Floats:
         predictions = recipes.fitted(panel)
-        predictions[np.repeat(lacking, panel.lengths)] = others.fitted() if others else np.nan
+        predictions[np.repeat(lacking, panel.lengths)] = others.fitted(chosen) if others else np.nan
         return predictions
 
     return Outcome(bands, details, fitted)

@@ -135,7 +135,7 @@ class Search(Printable):
         for each, share in zip(recipes, shares[:, :, None], strict=True):
             bands += share * np.where(share > 0, each.bands(panel, horizon, levels), 0)
 
-        def fitted() -> Floats:
+        def fitted(_: object) -> Floats:
             each = np.repeat(shares, panel.lengths, axis=1)
             total = sum(
                 np.where(share > 0, share * one.fitted(panel), 0) for one, share in zip(recipes, each, strict=True)

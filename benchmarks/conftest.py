@@ -1,0 +1,34 @@
+"""Each benchmark adds a row to a table, and the tables are printed as Markdown at the end of the run."""
+
+from collections import defaultdict
+
+import pytest
+from timing import BUDGET, once
+
+TABLES = defaultdict(list)
+
+
+@pytest.fixture
+def row():
+    """`row(table, column=value, ...)`"""
+    return lambda table, **cells: TABLES[table].append({name.replace("_", " "): cell for name, cell in cells.items()})
+
+
+@pytest.fixture
+def ours(benchmark):
+    """Time fastes, warm, through pytest-benchmark."""
+
+    def measure(call):
+        first = once(call)
+        rounds = 1 if first > 3 else min(max(int(BUDGET / once(call)), 2), 500)
+        benchmark.pedantic(call, rounds=rounds)
+        return benchmark.stats.stats.min
+
+    return measure
+
+
+def pytest_terminal_summary(terminalreporter):
+    for title, rows in TABLES.items():
+        columns = list(dict.fromkeys(name for each in rows for name in each))
+        lines = [columns, ["---"] * len(columns), *([str(each.get(name, "")) for name in columns] for each in rows)]
+        terminalreporter.write(f"\n\n### {title}\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines) + "\n")

@@ -1,0 +1,85 @@
+"""Accuracy and speed on the fifteen holdout sets, beside statsforecast."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from inputs import HOLDOUT, SHARED, holdout, needs_shared, sample, seasonal
+from peers import statsforecast, statsmodels_fit
+from timing import best_time, shown, times
+
+import fastes
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+PEER_SERIES = 40  # statsforecast is timed on this many series of a set, and on ten times as many of m3_monthly.
+
+
+def scores(result, name, test):
+    measures = fastes.accuracy(result, test, overall=True, period=HOLDOUT[name]["scale_lag"]).iloc[0]
+    return measures[HOLDOUT[name]["metric"]], measures.get("msis-95"), measures.get("coverage-95")
+
+
+def peer_time(model, name, train):
+    spec = HOLDOUT[name]
+    some, factor = sample(train, PEER_SERIES * (10 if name == "m3_monthly" else 1))
+    peer = statsforecast(model, spec["periods"][0])
+    peer.forecast(df=sample(train, 1)[0], h=spec["horizon"], level=[80, 95])
+    return best_time(lambda: peer.forecast(df=some, h=spec["horizon"], level=[80, 95])) * factor
+
+
+@needs_shared
+def test_blend_accuracy(row):
+    peers, ratios = json.loads((SHARED / "holdout" / "peers.json").read_text()), {}
+    for name, spec in HOLDOUT.items():
+        train, test = holdout(name)
+        error, msis, coverage = scores(fastes.forecast(train, spec["horizon"], period=spec["periods"]), name, test)
+        theirs = pd.DataFrame(peers[name]).loc[spec["metric"]]
+        ratios[name] = error / theirs["AutoETS"], error / theirs.min(), msis / peers[name]["AutoETS"]["msis"], coverage
+    table = pd.DataFrame(ratios, index=["error_/_AutoETS", "error_/_best_peer", "MSIS_/_AutoETS", "95%_coverage"]).T
+    table.loc["mean (geometric for ratios)"] = [*np.exp(np.log(table.iloc[:, :3]).mean()), table.iloc[:, 3].mean()]
+    for name, cells in table.iterrows():
+        row("Blend: accuracy", set=name, **cells.map("{:.3f}".format))
+
+
+@pytest.mark.parametrize("name", HOLDOUT)
+def test_blend_speed(name, ours, row):
+    spec, (train, _) = HOLDOUT[name], holdout(name)
+    seconds = ours(lambda: fastes.forecast(train, spec["horizon"], period=spec["periods"], n_jobs=1).table)
+    ets, theta = (peer_time(model, name, train) for model in ("AutoETS", "DynamicOptimizedTheta"))
+    each = {
+        key: shown(value / spec["series"]) for key, value in {"fastes": seconds, "AutoETS": ets, "Theta": theta}.items()
+    }
+    row(
+        "Blend: time per series, one core",
+        set=name,
+        **each,
+        AutoETS_ratio=times(ets / seconds),
+        Theta_ratio=times(theta / seconds),
+    )
+
+
+@pytest.mark.parametrize("name", [name for name in HOLDOUT if name.startswith("m3")])
+def test_automatic_ets(name, ours, row):
+    spec, (train, test), theirs = HOLDOUT[name], holdout(name), []
+    period, peer = spec["periods"][0], statsforecast("AutoETS", spec["periods"][0])
+    seconds = ours(lambda: fastes.ets(train, period=period, n_jobs=1).forecast(spec["horizon"]).table)
+    slow = best_time(lambda: theirs.append(peer.fit(train).predict(spec["horizon"], level=[80, 95])))
+    fit, aicc = fastes.ets(train, period=period), np.array([model.model_["aicc"] for model in peer.fitted_[:, 0]])
+    mase = fastes.accuracy(theirs[0], test, train, overall=True, period=period).mase[0]
+    row("Automatic ETS, one core", set=name, AICc_no_worse=f"{np.mean(fit.summary.aicc <= aicc + 0.1):.1%}",
+        MASE=f"{scores(fit.forecast(spec['horizon']), name, test)[0]:.3f}", AutoETS_MASE=f"{mase:.3f}",
+        per_series=shown(seconds / len(aicc)), AutoETS=shown(slow / len(aicc)), ratio=times(slow / seconds))  # fmt: skip
+
+
+@pytest.mark.parametrize("season", ["add", "mul"])
+@pytest.mark.parametrize("name", ["airline passengers", "500 points, period 24"])
+def test_one_holt_winters_fit(name, season, ours, row):
+    y, period = (
+        (fastes.datasets.air_passengers().to_numpy(float), 12) if name.startswith("air") else (seasonal(500, 24), 24)
+    )
+    seconds = ours(lambda: fastes.holt_winters(y, seasonal=season, period=period).summary)
+    slow = best_time(lambda: statsmodels_fit(y, season, period))
+    sse = fastes.holt_winters(y, seasonal=season, period=period).summary.sse[0] / statsmodels_fit(y, season, period).sse
+    row("One Holt-Winters fit", data=name, season=season, fastes=shown(seconds), statsmodels=shown(slow),
+        ratio=times(slow / seconds), SSE_ratio=f"{sse:.6f}")  # fmt: skip

@@ -1,0 +1,144 @@
+"""Whole processes: the first compilation, a warm start, the command line, memory and scale."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+
+import pandas as pd
+import pytest
+from timing import best_time, once, shown, times
+
+import fastes
+import fastes.kernels.blend
+
+SERIES = "import pandas as pd; y = pd.Series([100.0 + t + 9 * (t % 12) + t * t % 7 for t in range(144)], pd.date_range('2012', periods=144, freq='MS'))\n"
+CALLS = {
+    "grid_search": "fastes.grid_search(y, 12).best",
+    "forecast": "fastes.forecast(y, 12).table",
+    "ets": "fastes.ets(y).forecast(12)",
+}
+STATSMODELS = "from statsmodels.tsa.holtwinters import ExponentialSmoothing as Model; Model(y, trend='add', seasonal='add').fit().forecast(12)"
+
+
+def python(script, **environment):
+    return subprocess.check_output([sys.executable, "-c", script], env=os.environ | environment, text=True)
+
+
+@pytest.mark.parametrize("verb", CALLS)
+def test_start(verb, tmp_path, row):
+    def run():
+        python(f"{SERIES}import fastes; {CALLS[verb]}", NUMBA_CACHE_DIR=str(tmp_path))
+
+    cold, warm, peer = once(run), best_time(run), best_time(lambda: python(SERIES + STATSMODELS))
+    row(
+        "A whole script on one series",
+        verb=verb,
+        empty_cache=shown(cold),
+        warm_cache=shown(warm),
+        statsmodels=shown(peer),
+        ratio=times(peer / warm),
+    )
+
+
+def test_help(ours, row):
+    row(
+        "Command line",
+        command="fastes --help",
+        fastes=shown(ours(lambda: subprocess.check_output(["fastes", "--help"]))),
+    )
+
+
+@pytest.mark.parametrize("count", [1, 100, 100_000])
+@pytest.mark.parametrize("command", ["forecast", "search", "backtest"])
+def test_command(command, count, tmp_path, ours, row):
+    """The peer's script reads the file and writes its result too. On the largest file it is not run."""
+    path, out = tmp_path / "sales.csv", tmp_path / "out.csv"
+    fastes.datasets.skus(count, 156).to_csv(path, index=False)
+    seconds, cells = (
+        ours(
+            lambda: subprocess.run(
+                ["fastes", command, path, "--horizon", "8", "-o", out], check=True, capture_output=True
+            )
+        ),
+        {},
+    )
+    if count <= 100 and command != "search":
+        pytest.importorskip("statsforecast")
+        call = "forecast(level=[80, 95]" if command == "forecast" else "cross_validation(n_windows=5, step_size=8"
+        script = f"""
+            import pandas as pd, statsforecast, statsforecast.models as models
+            data = pd.read_csv({str(path)!r}, parse_dates=["ds"])
+            peer = statsforecast.StatsForecast([models.DynamicOptimizedTheta(52)], "7D")
+            peer.{call}, df=data, h=8).to_csv({str(out)!r})
+        """
+        peer = best_time(lambda: python(textwrap.dedent(script)))
+        cells = {"statsforecast_Theta": shown(peer), "ratio": times(peer / seconds)}
+    row("Command line", command=f"{command}, {count:,} series", fastes=shown(seconds), **cells)
+
+
+def measured(data, call):
+    """Seconds, and bytes: the input, the output, the peak during the call, and the resident size before it. Linux only."""
+    script = f"""
+        import json, re, time, numpy as np, fastes
+        def resident(key): return 1024 * int(re.search(key + r":\\s+(\\d+)", open("/proc/self/status").read())[1])
+        fastes.forecast(fastes.datasets.skus(2), 2), fastes.grid_search(fastes.datasets.skus(2), 2)
+        data = {data}
+        open("/proc/self/clear_refs", "w").write("5")
+        before, started = resident("VmRSS"), time.perf_counter()
+        table = {call}
+        seconds, peak = time.perf_counter() - started, resident("VmHWM")
+        sizes = [int(np.sum(each.memory_usage())) for each in (data, table)]
+        print(json.dumps([seconds, *sizes, peak, before]))
+    """
+    return json.loads(python(textwrap.dedent(script)))
+
+
+def gigabytes(size):
+    return f"{size / 1e9:.2f} GB"
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "axes"),
+    [
+        ("ten million sets, one series", "fastes.datasets.air_passengers()", (100, 100, 100, 10)),
+        ("1,000 sets, 100,000 series", "fastes.datasets.skus(100_000, 156)", (10, 10, 10, 1)),
+    ],
+)
+def test_search_memory(name, data, axes, row):
+    grid = ", ".join(
+        f"{key}=np.linspace(1, 0.05, {size})" for key, size in zip(("alpha", "beta", "gamma", "phi"), axes, strict=True)
+    )
+    seconds, _, _, peak, before = measured(
+        data, f"fastes.grid_search(data, 12, trend='add', seasonal='add', {grid}).leaderboard"
+    )
+    row("Sweep: memory", case=name, time=shown(seconds), beyond_the_data=gigabytes(peak - before))
+
+
+def test_forecast_scale(row):
+    for count in 10_000, 100_000, 1_000_000:
+        seconds, given, returned, peak, before = measured(
+            f"fastes.datasets.skus({count}, 104)", "fastes.forecast(data, 13).table"
+        )
+        row("Blend: scale, 104 points a series, all cores", series=f"{count:,}", time=shown(seconds), per_series=shown(seconds / count),
+            input_and_output=gigabytes(given + returned), added_by_the_call=gigabytes(peak - before), process_peak=gigabytes(peak))  # fmt: skip
+
+
+def test_share_of_time_in_kernels(monkeypatch, row):
+    data, kernel, inside = fastes.datasets.skus(100_000, 104), fastes.kernels.blend.blend, []
+    monkeypatch.setattr(fastes.kernels.blend, "blend", lambda *a, **k: inside.append(once(lambda: kernel(*a, **k))))
+    total = once(lambda: fastes.forecast(data, 13, n_jobs=1).table)
+    row("Blend: share of time in its kernel", series="100,000", share=f"{sum(inside) / total:.0%}")
+
+
+def test_read(tmp_path, ours, row):
+    fastes.datasets.skus(100_000, 100).to_csv(path := tmp_path / "sales.csv", index=False)
+    seconds, peer = ours(lambda: fastes.read(path)), best_time(lambda: pd.read_csv(path))
+    row(
+        "Reading ten million rows",
+        pandas=pd.__version__,
+        fastes=shown(seconds),
+        read_csv=shown(peer),
+        cost=f"{seconds / peer:.2f}x",
+    )

@@ -1,0 +1,106 @@
+"""`grid_search` beside a scalar loop and statsmodels."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from inputs import SHARED, needs_shared, seasonal
+from peers import scalar_sweep, statsmodels_backtest
+from timing import best_time, shown, times
+
+import fastes
+
+AXES = {
+    "alpha": np.linspace(0.02, 1, 25),
+    "beta": np.linspace(0, 1, 20),
+    "gamma": np.linspace(0, 1, 20),
+    "phi": np.linspace(0.8, 1, 10),
+}
+CASES = {  # Length, period, horizon, windows, trend, season, train_size.
+    "144 points, period 12, 6 windows of 12": (144, 12, 12, 6, "add", "add", 0),
+    "the same, multiplicative season": (144, 12, 12, 6, "add", "mul", 0),
+    "the same, multiplicative trend and season": (144, 12, 12, 6, "mul", "mul", 0),
+    "the same, sliding windows of 60": (144, 12, 12, 6, "add", "add", 60),
+    "30 points, period 4": (30, 4, 4, 3, "add", "add", 0),
+    "260 points, period 52": (260, 52, 13, 6, "add", "add", 0),
+    "1,000 points, period 24": (1000, 24, 24, 6, "add", "add", 0),
+    "10,000 points, period 168": (10_000, 168, 168, 6, "add", "add", 0),
+}
+
+
+def job(length, period, horizon, windows, trend, season, train_size):
+    y = seasonal(length, period)
+    level = y[:period].mean()
+    initial = {"level": level, "trend": 1.0, "season": y[:period] / level if season == "mul" else y[:period] - level}
+    options = {
+        "trend": trend,
+        "seasonal": season,
+        "windows": windows,
+        "train_size": train_size or None,
+        "initial": initial,
+    }
+    return y, initial, length - horizon * np.arange(windows, 0, -1), options
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_sweep(name, ours, row):
+    _, _, horizon, _, trend, season, train_size = CASES[name]
+    y, initial, origins, options = job(*CASES[name])
+    grid = np.stack(np.meshgrid(*AXES.values(), indexing="ij"), axis=-1).reshape(-1, 4)
+
+    def search():
+        return fastes.grid_search(y, horizon, **AXES, **options, top=10, n_jobs=1).leaderboard
+
+    def scalar():
+        scores = scalar_sweep(y, *initial.values(), season == "mul", grid, origins, horizon, train_size)
+        return np.sort(np.partition(scores, 10)[:10])
+
+    seconds, cells = ours(search), {}
+    if trend == "add":
+        np.testing.assert_allclose(search().score, scalar(), rtol=1e-9)
+        cells = {"scalar_loop": shown((loop := best_time(scalar)) / len(grid)), "ratio": times(loop / seconds)}
+    slow = best_time(
+        lambda: statsmodels_backtest(y, trend, season, initial, (0.3, 0.1, 0.2, 0.9), origins, horizon, train_size)
+    )
+    row("Sweep: time per set, of 100,000, one core", case=name, fastes=shown(seconds / len(grid)), **cells,
+        statsmodels=shown(slow), its_ratio=times(slow * len(grid) / seconds))  # fmt: skip
+
+
+def test_sweep_without_shortcuts(ours, row):
+    """One window of one step, on a long series: no block can be dropped, and nearly all the work is updates."""
+    y, _, _, options = job(5000, 12, 1, 1, "add", "add", 0)
+    seconds = ours(lambda: fastes.grid_search(y, 1, **AXES, **options, n_jobs=1)) / (5000 * 100_000)
+    row(
+        "Sweep: the update alone",
+        per_set_and_point=f"{seconds * 1e9:.3f} ns",
+        flops=f"{11 / seconds / 1e9:.1f} GFLOP/s",
+    )
+
+
+@pytest.mark.parametrize("shape", ["one series, 50 million sets", "20,000 series, 11,220 sets"])
+def test_sweep_on_two_cores(shape, ours, row):
+    if shape.startswith("one"):
+        data, _, _, options = job(*CASES["144 points, period 12, 6 windows of 12"])
+        options |= {**AXES, "alpha": np.linspace(0.02, 1, 500), "beta": np.linspace(0, 1, 500)}
+    else:
+        data, options = fastes.datasets.skus(20_000, 156), {}
+    two = ours(lambda: fastes.grid_search(data, 12, **options, n_jobs=2))
+    one = best_time(lambda: fastes.grid_search(data, 12, **options, n_jobs=1))
+    row("Sweep: two cores", case=shape, one_core=shown(one), two_cores=shown(two), ratio=f"{one / two:.2f}x")
+
+
+@needs_shared
+def test_sweep_of_a_thousand_sets(ours, row):
+    case = json.loads((SHARED / "reference" / "ts_grid.json").read_text())
+    y = pd.read_csv(SHARED / "examples" / case["data"]).y.to_numpy()[case["first_index"] : case["train_rows"]]
+    options = {"trend": "add", "seasonal": "add", "phi": 1, "windows": 4, "metric": "mape", "convention": "winters"}
+    seconds = ours(lambda: fastes.grid_search(y, 4, **case["grid"], **options, initial=case["initial"]).leaderboard)
+    origins = len(y) - 4 * np.arange(4, 0, -1)
+    one_set = best_time(lambda: statsmodels_backtest(y, "add", "add", case["initial"], (0.1, 0.1, 0.1, 1), origins, 4))
+    row(
+        "Sweep: R's table",
+        fastes_1000_sets=shown(seconds),
+        statsmodels_1_set=shown(one_set),
+        ratio=times(one_set / seconds),
+    )
