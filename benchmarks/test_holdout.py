@@ -67,9 +67,16 @@ def test_automatic_ets(name, ours, row):
     slow = best_time(lambda: theirs.append(peer.fit(train).predict(spec["horizon"], level=[80, 95])))
     fit, aicc = fastes.ets(train, period=period), np.array([model.model_["aicc"] for model in peer.fitted_[:, 0]])
     mase = fastes.accuracy(theirs[0], test, train, overall=True, period=period).mase[0]
-    row("Automatic ETS, one core", set=name, AICc_no_worse=f"{np.mean(fit.summary.aicc <= aicc + 0.1):.1%}",
-        MASE=f"{scores(fit.forecast(spec['horizon']), name, test)[0]:.3f}", AutoETS_MASE=f"{mase:.3f}",
-        per_series=shown(seconds / len(aicc)), AutoETS=shown(slow / len(aicc)), ratio=times(slow / seconds))  # fmt: skip
+    row(
+        "Automatic ETS, one core",
+        set=name,
+        AICc_no_worse=f"{np.mean(fit.summary.aicc <= aicc + 0.1):.1%}",
+        MASE=f"{scores(fit.forecast(spec['horizon']), name, test)[0]:.3f}",
+        AutoETS_MASE=f"{mase:.3f}",
+        per_series=shown(seconds / len(aicc)),
+        AutoETS=shown(slow / len(aicc)),
+        ratio=times(slow / seconds),
+    )
 
 
 @pytest.mark.parametrize("season", ["add", "mul"])
@@ -81,5 +88,12 @@ def test_one_holt_winters_fit(name, season, ours, row):
     seconds = ours(lambda: fastes.holt_winters(y, seasonal=season, period=period).summary)
     slow = best_time(lambda: statsmodels_fit(y, season, period))
     sse = fastes.holt_winters(y, seasonal=season, period=period).summary.sse[0] / statsmodels_fit(y, season, period).sse
-    row("One Holt-Winters fit", data=name, season=season, fastes=shown(seconds), statsmodels=shown(slow),
-        ratio=times(slow / seconds), SSE_ratio=f"{sse:.6f}")  # fmt: skip
+    row(
+        "One Holt-Winters fit",
+        data=name,
+        season=season,
+        fastes=shown(seconds),
+        statsmodels=shown(slow),
+        ratio=times(slow / seconds),
+        SSE_ratio=f"{sse:.6f}",
+    )

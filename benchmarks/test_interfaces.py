@@ -102,32 +102,56 @@ TABLE_VERBS = {
 SERIES_VERBS = {
     "forecast": (
         lambda data, period: fastes.forecast(data, HORIZON, period=period, n_jobs=1).table,
-        "Theta", lambda data, period: theta(data, period).forecast(df=data, h=HORIZON, level=[80, 95]),
+        "Theta",
+        lambda data, period: theta(data, period).forecast(df=data, h=HORIZON, level=[80, 95]),
     ),
     "backtest": (
-        lambda data, period: fastes.accuracy(fastes.backtest(data, HORIZON, "blend", windows=2, period=period, n_jobs=1)),
-        "Theta", lambda data, period: theta(data, period).cross_validation(HORIZON, data, 2, HORIZON),
+        lambda data, period: fastes.accuracy(
+            fastes.backtest(data, HORIZON, "blend", windows=2, period=period, n_jobs=1)
+        ),
+        "Theta",
+        lambda data, period: theta(data, period).cross_validation(HORIZON, data, 2, HORIZON),
     ),
     "grid_search": (
-        lambda data, period: fastes.grid_search(data, HORIZON, period=period, alpha=[0.1, 0.3, 0.6], n_jobs=1).forecast(),
-        "statsmodels fit", each_series(lambda y, period: statsmodels_fit(y, "add", period)),
+        lambda data, period: fastes.grid_search(
+            data, HORIZON, period=period, alpha=[0.1, 0.3, 0.6], n_jobs=1
+        ).forecast(),
+        "statsmodels fit",
+        each_series(lambda y, period: statsmodels_fit(y, "add", period)),
     ),
     "holt_winters": (
         lambda data, period: fastes.holt_winters(data, seasonal="mul", period=period, n_jobs=1).summary,
-        "statsmodels", each_series(lambda y, period: statsmodels_fit(y, "mul", period)),
+        "statsmodels",
+        each_series(lambda y, period: statsmodels_fit(y, "mul", period)),
     ),
     "ets": (
         lambda data, period: fastes.ets(data, period=period, n_jobs=1).forecast(HORIZON).table,
-        "AutoETS", lambda data, period: statsforecast("AutoETS", period, "MS" if period == 12 else "h").forecast(df=data, h=HORIZON, level=[80, 95]),
+        "AutoETS",
+        lambda data, period: statsforecast("AutoETS", period, "MS" if period == 12 else "h").forecast(
+            df=data, h=HORIZON, level=[80, 95]
+        ),
     ),
     "decompose": (
         lambda data, period: fastes.decompose(data, period=period),
-        "statsmodels", each_series(lambda y, period: seasonal_decompose(y, period=period)),
+        "statsmodels",
+        each_series(lambda y, period: seasonal_decompose(y, period=period)),
     ),
-    "find_outliers": (lambda data, period: fastes.find_outliers(data, period=period), "statsmodels", each_series(outliers)),
-    "acf": (lambda data, period: fastes.acf(data, period), "statsmodels", each_series(lambda y, period: acf(y, nlags=period))),
-    "ljung_box": (lambda data, period: fastes.ljung_box(data, period), "statsmodels", each_series(lambda y, period: acorr_ljungbox(y, [period]))),
-}  # fmt: skip
+    "find_outliers": (
+        lambda data, period: fastes.find_outliers(data, period=period),
+        "statsmodels",
+        each_series(outliers),
+    ),
+    "acf": (
+        lambda data, period: fastes.acf(data, period),
+        "statsmodels",
+        each_series(lambda y, period: acf(y, nlags=period)),
+    ),
+    "ljung_box": (
+        lambda data, period: fastes.ljung_box(data, period),
+        "statsmodels",
+        each_series(lambda y, period: acorr_ljungbox(y, [period])),
+    ),
+}
 SLOW = {"forecast", "backtest", "grid_search", "holt_winters", "ets"}
 CASES = [
     "48 points, array", "48 points, Series", "1M points, array", "1M points, Series", "1k series, long",

@@ -13,13 +13,19 @@ from timing import best_time, once, shown, times
 import fastes
 import fastes.kernels.blend
 
-SERIES = "import pandas as pd; y = pd.Series([100.0 + t + 9 * (t % 12) + t * t % 7 for t in range(144)], pd.date_range('2012', periods=144, freq='MS'))\n"
+SERIES = """
+import pandas as pd
+y = pd.Series([100.0 + t + 9 * (t % 12) + t * t % 7 for t in range(144)], pd.date_range("2012", periods=144, freq="MS"))
+"""
 CALLS = {
     "grid_search": "fastes.grid_search(y, 12).best",
     "forecast": "fastes.forecast(y, 12).table",
     "ets": "fastes.ets(y).forecast(12)",
 }
-STATSMODELS = "from statsmodels.tsa.holtwinters import ExponentialSmoothing as Model; Model(y, trend='add', seasonal='add').fit().forecast(12)"
+STATSMODELS = """
+from statsmodels.tsa.holtwinters import ExponentialSmoothing
+ExponentialSmoothing(y, trend="add", seasonal="add").fit().forecast(12)
+"""
 
 
 def python(script, **environment):
@@ -79,7 +85,7 @@ def test_command(command, count, tmp_path, ours, row):
 
 
 def measured(data, call):
-    """Seconds, and bytes: the input, the output, the peak during the call, and the resident size before it. Linux only."""
+    """Seconds, then bytes: the input, the output, the peak, and the resident size before the call. Linux only."""
     script = f"""
         import json, re, time, numpy as np, fastes
         def resident(key): return 1024 * int(re.search(key + r":\\s+(\\d+)", open("/proc/self/status").read())[1])
@@ -121,8 +127,15 @@ def test_forecast_scale(row):
         seconds, given, returned, peak, before = measured(
             f"fastes.datasets.skus({count}, 104)", "fastes.forecast(data, 13).table"
         )
-        row("Blend: scale, 104 points a series, all cores", series=f"{count:,}", time=shown(seconds), per_series=shown(seconds / count),
-            input_and_output=gigabytes(given + returned), added_by_the_call=gigabytes(peak - before), process_peak=gigabytes(peak))  # fmt: skip
+        row(
+            "Blend: scale, 104 points a series, all cores",
+            series=f"{count:,}",
+            time=shown(seconds),
+            per_series=shown(seconds / count),
+            input_and_output=gigabytes(given + returned),
+            added_by_the_call=gigabytes(peak - before),
+            process_peak=gigabytes(peak),
+        )
 
 
 def test_share_of_time_in_kernels(monkeypatch, row):

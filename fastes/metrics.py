@@ -13,7 +13,7 @@ class Blocks:
         self.firsts = np.cumsum(counts) - counts
 
     def sum(self, values: Floats) -> Floats:
-        return np.bincount(self.owners, np.where(np.isnan(values), 0, values), self.count)
+        return np.asarray(np.bincount(self.owners, np.where(np.isnan(values), 0, values), self.count), float)
 
     def mean(self, values: Floats) -> Floats:
         return self.sum(values) / np.bincount(self.owners, ~np.isnan(values), self.count)

@@ -77,8 +77,14 @@ def test_a_task_carries_only_its_own_slice(monkeypatch):
 
 
 def test_a_dask_cluster_gives_the_same_bits_even_if_a_worker_dies(expected):
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None,
-                           scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, worker_dashboard_address="127.0.0.1:0")  # fmt: skip
+    cluster = LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        worker_dashboard_address="127.0.0.1:0",
+    )
     with cluster, Client(cluster) as client, joblib.parallel_config(backend="dask"):
         assert_same(everything(), expected)
         assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
@@ -133,7 +139,8 @@ def install(tmp_path):
     def start(trend="None", **environment):
         script = f"""
 import fastes
-print(fastes.grid_search([1, 2, 4, 7, 11, 16], 1, trend={trend}, alpha=0.5, beta=1, phi=1, windows=1, initial="simple").best.score[0])
+options = dict(trend={trend}, alpha=0.5, beta=1, phi=1, windows=1, initial="simple")
+print(fastes.grid_search([1, 2, 4, 7, 11, 16], 1, **options).best.score[0])
 """
         inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
         return subprocess.Popen(

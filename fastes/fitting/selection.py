@@ -122,7 +122,7 @@ def _select(values: Floats, offsets: Ints, counts: Ints, periods: Ints, suits: M
     sizes = np.column_stack([spec.sizes(model, periods)[1] + 0 * periods for model in spec.models])
     tried = suits
     for polish in False, True:
-        for number in np.flatnonzero(tried.any(axis=0)):
+        for number in np.flatnonzero(tried.any(axis=0)).tolist():
             improve(number, np.flatnonzero(tried[:, number]), polish)
         scores = criteria(deviances, sizes, counts[:, None])[spec.criterion or "aic"]
         scores = np.where(np.isfinite(deviances), np.minimum(scores, np.finfo(float).max / 2), np.inf)

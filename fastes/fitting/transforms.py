@@ -19,7 +19,7 @@ def as_lambdas(transform: Any, panel: Panel, periods: Ints) -> Floats | None:
         choose_lambdas(panel.values, panel.offsets, periods, lambdas=lambdas, work=work)
         return lambdas
     if transform != "log" and (
-        isinstance(transform, bool) or not isinstance(transform, Real) or not abs(transform) <= 2
+        isinstance(transform, bool) or not isinstance(transform, Real) or not abs(float(transform)) <= 2
     ):
         raise ValueError(f'transform must be None, "log", "boxcox" or a lambda from -2 to 2, not {transform!r}.')
     return np.full(len(panel), 0.0 if transform == "log" else float(transform))

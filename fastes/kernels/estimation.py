@@ -1,5 +1,7 @@
 """Estimate one model on many series: a grid finds each basin, and a descent finds its bottom."""
 
+from typing import Any
+
 import numpy as np
 
 from fastes.arrays import Floats, Ints
@@ -22,7 +24,7 @@ LARGEST_JACOBIAN = 2e7  # Points times period. Beyond it, or LONGEST_PERIOD, sea
 LONGEST_PERIOD = 400
 
 
-def moves_season(length: int, period: int) -> bool:
+def moves_season(length: Any, period: Any) -> Any:
     return (length * period <= LARGEST_JACOBIAN) & (period <= LONGEST_PERIOD)
 
 
@@ -121,7 +123,7 @@ def estimate(
 
 @kernel
 def choose_lambdas(values: Floats, offsets: Ints, periods: Ints, lambdas: Floats, work: Floats) -> None:
-    """Guerrero's (1993) Box-Cox parameter, from 0 to 1 in hundredths: the one that best evens out the seasons' spread."""
+    """Guerrero's (1993) Box-Cox parameter: of the hundredths from 0 to 1, the one that evens out the spread."""
     for series in range(len(periods)):
         y, period, count = values[offsets[series] : offsets[series + 1]], max(periods[series], 2), 0
         for first in range(len(y) % period, len(y), period):

@@ -55,4 +55,4 @@ def _yule_walker(values: Floats, offsets: Any, order: int) -> Floats:
     autocorrelations(values, offsets, places, acf=acf, pairs=pairs, observed=observed, scratch=scratch)
     acf = np.column_stack([np.ones(count), np.nan_to_num(acf).reshape(count, order)])
     distances = np.abs(np.subtract.outer(np.arange(order), np.arange(order)))
-    return np.linalg.solve(acf[:, distances], acf[:, 1:, None])[..., 0]
+    return np.linalg.solve(acf[:, distances], acf[:, 1:, None])[..., 0].astype(float)

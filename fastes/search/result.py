@@ -122,7 +122,7 @@ class Search(Printable):
         return labelled(self.labels, {**columns, "low": lows[units, axes], "high": highs[units, axes]}, units)
 
     def forecast(self, horizon: int | None = None, level: Any = (80, 95), top: int = 1) -> Forecast:
-        """Run the winner over each whole series and forecast. `top=k` averages the first k sets that did not diverge."""
+        """Run the winner over each whole series and forecast. `top=k` averages the first k sets."""
         horizon = self._plan.windows.horizon if horizon is None else horizon
         horizon, levels = check_request(len(self.panel), horizon, level)
         if whole_number("top", top) > (kept := self._leaders.scores.shape[1]):
@@ -192,7 +192,7 @@ class Search(Printable):
         return Recipes(trends, seasons, plan.periods, leaders.parameters, conventions, initials, [plan.initial])
 
     def _every_score(self, bar: Floats) -> Iterator[tuple[Ints, Floats, Floats]]:
-        """Blocks, parameters and scores by unit: the leaders, then the whole grid if a set not kept may be under `bar`."""
+        """Blocks, parameters and scores by unit: the leaders, then the grid if others may be under `bar`."""
         leaders = self._leaders
         yield leaders.blocks, leaders.parameters, leaders.scores
         if ((leaders.scores[:, -1:] <= bar) & (leaders.blocks[:, -1:] >= 0)).any():
@@ -205,8 +205,9 @@ class Search(Printable):
     def _sections(self) -> list[str | pd.DataFrame]:
         best, metric = self.best, self.metric.upper().replace("SM", "sM")
         heading = (
-            f"Grid search of {counted(self.grid.count, 'set')} on {counted(len(self.panel), 'series')}, scored by {metric} "
-            f"over {'up to ' * (best['windows'].nunique() > 1)}{counted(best['windows'].max(), 'window')} "
+            f"Grid search of {counted(self.grid.count, 'set')} on {counted(len(self.panel), 'series')}, "
+            f"scored by {metric} over "
+            f"{'up to ' * (best['windows'].nunique() > 1)}{counted(best['windows'].max(), 'window')} "
             f"of {counted(self._plan.windows.horizon, 'step')}"
         )
         if len(best) == 1:
