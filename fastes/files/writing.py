@@ -140,7 +140,8 @@ def read_saved(path: FilePath, *, encoding: str = "utf-8") -> pd.DataFrame:
     cells = pd.concat([sheet.head[:1], sheet.rows(1).astype(object)]).map(as_text)
     cells = cells[(cells != "").any(axis=1)]
     if cells.empty:
-        raise ValueError(f"{path} is empty. Give a table of parameters, such as a saved search.best.")
+        source = "Standard input" if path == "-" else path
+        raise ValueError(f"{source} is empty. Give a table of parameters, such as a saved search.best.")
     # One bare formula shows that `write` did not make this file, so its apostrophes belong to the text.
     formulas = {text for text in pd.unique(cells.to_numpy().ravel()) if FORMULA.match(text)}
     if sheet.delimiter and all(text[0] == "'" or re.fullmatch(r"-(inf|[\d.,eE+-]+)", text) for text in formulas):
