@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numba import njit, types
 from numba.core import event
+from numba.core.ccallback import CFunc
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -41,13 +42,13 @@ def _part(function: Callable[..., Any], **options: bool) -> Any:
     return part
 
 
-def kernel(function: Callable[..., Any], variant: str = "") -> Callable[..., Any]:
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, without the GIL. Pass inputs by position, and the arrays to be written by keyword.
 
     Inputs arrive as read-only, contiguous views whatever their origin, so each kernel has one signature and its cache
     one entry. Two processes that add different entries to one cache index can end up running each other's code.
     """
-    function.__qualname__ = f"{function.__name__}{variant}_{SOURCES}"
+    function.__qualname__ = f"{function.__name__}_{SOURCES}"
     compiled = njit(nogil=True, **OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No cache folder is writable.
         compiled.enable_caching()
@@ -59,6 +60,17 @@ def kernel(function: Callable[..., Any], variant: str = "") -> Callable[..., Any
             return compiled(*map(_read_only, inputs), **outputs)
 
     return call
+
+
+def routine(function: Callable[..., Any], signature: Any, variant: str) -> Any:
+    """Compile a part now, for kernels to call by its `address`. That is valid for as long as the result is kept."""
+    function.__qualname__ = f"{function.__name__}{variant}_{SOURCES}"
+    compiled = CFunc(function, (signature.args, signature.return_type), {}, {"error_model": "numpy", "_nrt": False})
+    with contextlib.suppress(RuntimeError):
+        compiled.enable_caching()
+    with event.install_listener("numba:compile", _Notice()):
+        compiled.compile()
+    return compiled
 
 
 def _read_only(value: Any) -> Any:

@@ -154,7 +154,9 @@ def lane_sum(_: Any, a: Any) -> Any:
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    builder.function.attributes.alignstack = CACHE_LINE  # Or vectors that spill may straddle two cache lines.
+    kind, data = signature.args[0], arguments[0]
+    data = data if isinstance(kind, types.CPointer) else context.make_array(kind)(context, builder, data).data
     return builder.bitcast(builder.gep(data, [arguments[1]]), VECTOR.as_pointer())
 
 

@@ -14,7 +14,8 @@ from fastes import parallel
 from fastes.arrays import Floats, Ints
 from fastes.kernels.lanes import WIDTH, aligned
 from fastes.kernels.recursion import NONE
-from fastes.kernels.sweep import LEADERS, SUMS, WINDOWS, sweep_kernel
+from fastes.kernels.stretch import SEASONS, compiled_stretch
+from fastes.kernels.sweep import LEADERS, SUMS, WINDOWS, sweep
 from fastes.models.forms import kernel_terms
 from fastes.search.grid import Grid, Part
 from fastes.search.plan import LOSSES, Plan
@@ -111,7 +112,7 @@ def _score(plan: Plan, rows: Ints, parts: list[Part], what: int, bar: Floats | N
     depth = windows.count if what == WINDOWS else 1
     out = np.zeros((rows[-1] + 1, depth * sum(part.count for part in parts))) if bar is None else np.array(bar)
     picks = np.full((len(out), 0) if bar is None else out.shape, NO_SET)
-    scoring = windows.horizon, windows.train_size, LOSSES[plan.metric], int(plan.metric == "rmse")
+    scoring = windows.horizon, windows.train_size, int(plan.metric == "rmse")
     scores = aligned(windows.count + 1)
     for part in parts:
         trend, season = part.sets.form
@@ -122,11 +123,13 @@ def _score(plan: Plan, rows: Ints, parts: list[Part], what: int, bar: Floats | N
             origins, weights = plan.origins[series], plan.weights[series]
             starts = _start_states(plan, series, origins * (weights > 0), trend, season, periods)
             span = part.first, part.count, number, _leap(math.ceil(part.count / WIDTH))
-            sweep_kernel(trend, season_kind)(
-                *(plan.values, plan.offsets, series, rows[series], periods, origins, weights, starts),
-                *(*part.sets.patterns(), span, tuple(shares), scoring, what),
-                out=out, picks=picks, season=aligned(periods.max()), scores=scores,
-            )  # fmt: skip
+            stretch, block = (
+                compiled_stretch(trend, season_kind, LOSSES[plan.metric]),
+                aligned(SEASONS // WIDTH + periods.max() + windows.horizon),
+            )
+            jobs = plan.values, plan.offsets, series, rows[series], periods, origins, weights, starts
+            sets = *part.sets.patterns(), span, tuple(shares)
+            sweep(stretch.address, *jobs, *sets, scoring, what, out=out, picks=picks, block=block, scores=scores)
         if bar is None:
             out[rows[~suited], number * depth : (number + part.count) * depth] = np.nan
     return out, picks
