@@ -1,165 +1,81 @@
-"""The blend: forecast the weighted mean of many smoothers, with intervals that include their disagreement.
-
-Candidates are averaged within a view on its own scale, and the views are then averaged in the data's units.
-"""
+"""The blend's last stage: average a series' views in the data's units, with intervals that include their spread."""
 
 import numpy as np
 
 from fastes.arrays import Floats, Ints
-from fastes.kernels.candidates import ALPHA, BETA, DRIFT, GAMMAS, LEVELS, PHI, RECENT, SEASONS, TRENDS
-from fastes.kernels.compiling import kernel, shared
-from fastes.kernels.exponentials import exp, log, power
-from fastes.kernels.history import drop_spikes, find_start
-from fastes.kernels.lanes import WIDTH, greatest, lane_sum, least, load, root, spread
-from fastes.kernels.paths import linear_variances
-from fastes.kernels.recursion import ADD, advance, next_phase
-from fastes.kernels.views import BLOCKS, IN_LOGS, LONGEST, PERIOD, SHIFT, SPENT, WEIGHT, Room, try_views, weigh
+from fastes.kernels.compiling import kernel
+from fastes.kernels.evidence import COST, DISAGREEMENT, MEAN_ALPHA, MEAN_DRIFT
+from fastes.kernels.exponentials import exp
+from fastes.kernels.history import BEGIN, END
+from fastes.kernels.lanes import greatest, least, root
+from fastes.kernels.views import AT, IN_LOGS, SEASONS_OUT, SERIES, SHIFT
 
-MEMORY, SEASONS_KEPT = 300, 5  # The history used is the longer of these. Older data made forecasts no better.
-NEGLIGIBLE = 1e-9  # The weight of a view that is not worth projecting.
-
-# Fitted to real data, like the costs of the views.
-REACH = 1.85  # Of a 95% interval, in standard deviations.
-FEW_POINTS = 16.0  # A history of this length has twice the variance that its own errors suggest.
-TAPER = 0.08  # Real errors grow more slowly than the models say: the variance is divided by the step to this power.
-DISAGREEMENT = 1.4  # The weight of the variance among the candidates.
-STALL = 0.3  # Growth may stop: this share of its square is added to the variance.
+REACH = 1.85  # Of a 95% interval, in standard deviations. Fitted to real data.
 WIDEST_LOG = 2.0  # An upper bound lies at most e^2 times above its forecast.
-
-MEANS, VARIANCES, GROWTH, SQUARES, POINTS, SPREAD, BELOW, ABOVE = range(8)  # The rows of `moments`.
-USED, SPIKES, PERIOD_USED, MEAN_ALPHA, TREND_WEIGHT, SEASON_WEIGHT, LOG_WEIGHT = range(7)  # The columns of a report.
-
-
-@shared
-def project_view(view: int, n: int, grid: Floats, room: Room, moments: Floats) -> tuple[float, float]:
-    """Fill in a view's MEANS and VARIANCES, on its own scale. Returns its mean alpha and share of the slope."""
-    about, period = room.views[view], int(room.views[view, PERIOD])
-    means, variances, growth, squares = moments[MEANS], moments[VARIANCES], moments[GROWTH], moments[SQUARES]
-    for h in range(len(means)):
-        means[h] = growth[h] = squares[h] = 0.0
-    alpha = beta = gamma = phi = sigma2 = drift = 0.0
-    anchor = room.blocks[view, 0, LEVELS * WIDTH]  # Squares are taken around it, to keep their digits.
-    for block in range(BLOCKS):
-        at, out = block * WIDTH, room.blocks[view, block]
-        weight, damping = load(room.weights[view], at), load(grid[PHI], at)
-        alpha += lane_sum(weight * load(grid[ALPHA], at))
-        beta += lane_sum(weight * load(grid[BETA], at))
-        gamma += lane_sum(weight * load(out, GAMMAS * WIDTH))
-        phi += lane_sum(weight * damping)
-        sigma2 += lane_sum(weight * load(out, RECENT * WIDTH))
-        drift += lane_sum(weight * load(grid[DRIFT], at))
-        level, trend = load(out, LEVELS * WIDTH) - anchor, load(out, TRENDS * WIDTH)
-        gain, phase = spread(0.0), n % period
-        for h in range(len(means)):
-            gain, trend = advance(ADD, gain, trend, damping)
-            path = level + gain + load(out, (SEASONS + phase) * WIDTH)
-            means[h] += lane_sum(weight * path)
-            squares[h] += lane_sum(weight * path * path)
-            growth[h] += lane_sum(weight * greatest(gain, 0.0))
-            phase = next_phase(phase, period)
-    sigma2 *= (n + FEW_POINTS) / greatest(n - about[SPENT], n / 3)
-    linear_variances(means, period, 0, (alpha, beta, gamma, phi), sigma2, variances, room.work)
-    pattern, in_logs = room.patterns[view, n:], about[IN_LOGS]
-    for h in range(len(means)):
-        among = greatest(squares[h] - means[h] * means[h], 0.0)
-        variances[h] = variances[h] / power(h + 1, TAPER) + DISAGREEMENT * among + STALL * growth[h] * growth[h]
-        # In logs too, growth goes on in a straight line: it is not compounded.
-        means[h] += anchor + pattern[h] + in_logs * (log(1 + growth[h]) - growth[h])
-    return alpha, drift
-
-
-@shared
-def combine(count: int, n: int, grid: Floats, room: Room, moments: Floats, report: Floats, fitted: Floats) -> None:
-    """Fill in the POINTS, and the reach of their 95% intervals BELOW and ABOVE."""
-    points, squares, below, above = moments[POINTS], moments[SPREAD], moments[BELOW], moments[ABOVE]
-    for h in range(len(points)):
-        points[h] = squares[h] = below[h] = above[h] = 0.0
-    for t in range(len(fitted)):
-        fitted[t] = 0.0
-    lowest, highest = np.inf, -np.inf
-    for value in room.y[:n]:
-        lowest, highest = least(value, lowest), greatest(value, highest)
-    for view in range(count):
-        about = room.views[view]
-        weight, in_logs, shift = about[WEIGHT], about[IN_LOGS], about[SHIFT]
-        if weight < NEGLIGIBLE:
-            continue
-        alpha, drift = project_view(view, n, grid, room, moments)
-        report[MEAN_ALPHA] += weight * alpha
-        report[TREND_WEIGHT] += weight * drift
-        report[SEASON_WEIGHT] += weight * (about[LONGEST] > 1)
-        report[LOG_WEIGHT] += weight * in_logs
-        for h in range(len(points)):
-            centre = moments[MEANS, h]
-            down = up = REACH * root(moments[VARIANCES, h])
-            if in_logs:  # One view must not carry the others far out of the history's scale.
-                centre = least(exp(centre), highest + shift + (highest - lowest) * (1 + 2 * h / n))
-                centre, down, up = centre - shift, centre * (1 - exp(-down)), centre * (exp(least(up, WIDEST_LOG)) - 1)
-            points[h] += weight * (centre - highest)
-            squares[h] += weight * (centre - highest) * (centre - highest)
-            below[h] += weight * down * down
-            above[h] += weight * up * up
-        for t in range(len(fitted)):
-            value = room.patterns[view, t]
-            for block in range(BLOCKS):
-                value += lane_sum(load(room.weights[view], block * WIDTH) * load(room.fitted[view, block], t * WIDTH))
-            fitted[t] += weight * (exp(value) - shift if in_logs else value)
-    for h in range(len(points)):
-        among = REACH * REACH * DISAGREEMENT * greatest(squares[h] - points[h] * points[h], 0.0)
-        points[h], below[h], above[h] = points[h] + highest, root(below[h] + among), root(above[h] + among)
+REPORT = ("alpha", "trend_weight", "season_weight", "log_weight")  # Weighted means over a series' candidates.
 
 
 @kernel
-def blend(
-    values: Floats,
-    offsets: Ints,
-    periods: Ints,
-    reaches: Floats,
-    grid: Floats,
-    bands: Floats,
-    reports: Floats,
-    fitted: Floats,
-    moments: Floats,
-    room: Room,
+def combine_views(
+    scaled: Floats,
+    histories: Ints,
+    sizes: Floats,
+    places: Ints,
+    traits: Floats,
+    verdicts: Floats,
+    means: Floats,
+    variances: Floats,
+    view_fitted: Floats,
+    moments: Floats,  # By series: the forecast, and the reach of its 95% interval below and above. Zeros at first,
+    reports: Floats,  # like these
+    fitted: Floats,  # and these, which lie beside `scaled` unless they are empty.
+    squares: Floats,
 ) -> None:
-    """Forecast each series. `periods` has a rising row for each, padded with zeros.
-
-    `reaches` places each bound, as a signed multiple of the 95% interval's. `reports` must start as zeros.
-    """
-    horizon, points, below, above = bands.shape[2], moments[POINTS], moments[BELOW], moments[ABOVE]
-    for series in range(len(periods)):
-        history, report, own = values[offsets[series] : offsets[series + 1]], reports[series], periods[series]
-        if not len(history):
-            continue
-        memory = MEMORY
-        for period in own:
-            memory = max(memory, SEASONS_KEPT * period if 2 * period <= len(history) else 0)
-        history = history[find_start(history, memory) :]
-        n, y, size, known, last = len(history), room.y[: len(history)], 0.0, 0, 0.0
-        for t in range(n):
-            y[t] = history[t]
-        report[USED], report[PERIOD_USED] = n, 1
-        for period in own:
-            report[PERIOD_USED] = period if 1 < period <= n // 2 else report[PERIOD_USED]
-        report[SPIKES] = drop_spikes(y, own[0] if report[PERIOD_USED] > 1 else 1)
+    horizon, end = len(squares), 0
+    for series in range(len(sizes)):
+        y, size, report = scaled[histories[series, BEGIN] : histories[series, END]], sizes[series], reports[series]
+        points, below, above, first = moments[series, 0], moments[series, 1], moments[series, 2], end
+        lowest, highest, last, cheapest, total = np.inf, -np.inf, np.nan, np.inf, 0.0
         for value in y:
-            if value == value:
-                size, known, last = size + abs(value) / n, known + 1, value
-        size = size * (n / known) or 1.0
-        for t in range(n):
-            y[t] /= size
-
-        predictions = fitted[offsets[series + 1] - n : offsets[series + 1]]
-        if known > 2:
-            count = try_views(n, own, horizon, grid, room)
-            weigh(count, room.weights, room.views)
-            combine(count, n, grid, room, moments, report, predictions)
+            lowest, highest, last = least(value, lowest), greatest(value, highest), value if value == value else last
+        while end < len(places) and places[end, SERIES] == series:
+            cheapest, end = least(verdicts[end, COST], cheapest), end + 1
+        for view in range(first, end):
+            total += exp(cheapest - verdicts[view, COST])
         for h in range(horizon):
-            if known <= 2:  # The last value, as uncertain as the one change seen, or else as half its own size.
-                points[h], change = last / size, abs(last / size - y[0]) or abs(y[0]) / 2
-                below[h] = above[h] = REACH * change * root(h + 1)
-            bands[0, series, h] = size * points[h]
-            for k in range(len(reaches)):
-                bands[k + 1, series, h] = size * (points[h] + reaches[k] * (below[h] if reaches[k] < 0 else above[h]))
-        for t in range(len(predictions)):
-            predictions[t] *= size
+            squares[h] = 0.0
+            if first == end:  # The last value, as uncertain as the one change seen, or else as half its own size.
+                change = highest - lowest if highest > lowest else abs(last) / 2
+                below[h] = above[h] = REACH * REACH * change * change * (h + 1)
+
+        for view in range(first, end):
+            weight, in_logs, shift = (
+                exp(cheapest - verdicts[view, COST]) / total,
+                traits[view, IN_LOGS],
+                traits[view, SHIFT],
+            )
+            report[0] += weight * verdicts[view, MEAN_ALPHA]
+            report[1] += weight * verdicts[view, MEAN_DRIFT]
+            report[2] += weight * (places[view, SEASONS_OUT] > 0)
+            report[3] += weight * in_logs
+            for h in range(horizon):
+                centre = means[view, h]
+                down = up = REACH * root(variances[view, h])
+                if in_logs:  # One view must not carry the others far out of the history's scale.
+                    centre = least(exp(centre), highest + shift + (highest - lowest) * (1 + 2 * h / len(y)))
+                    centre, down, up = (
+                        centre - shift,
+                        centre * (1 - exp(-down)),
+                        centre * (exp(least(up, WIDEST_LOG)) - 1),
+                    )
+                points[h] += weight * (centre - last)  # Around the last value, so that the squares keep their digits.
+                squares[h] += weight * (centre - last) * (centre - last)
+                below[h] += weight * down * down
+                above[h] += weight * up * up
+            for t in range(len(y) if len(fitted) else 0):
+                value = view_fitted[places[view, AT] + t]
+                fitted[histories[series, BEGIN] + t] += size * weight * (exp(value) - shift if in_logs else value)
+        for h in range(horizon):
+            among = REACH * REACH * DISAGREEMENT * greatest(squares[h] - points[h] * points[h], 0.0)
+            points[h] = size * (points[h] + last)
+            below[h], above[h] = size * root(below[h] + among), size * root(above[h] + among)

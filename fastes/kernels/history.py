@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fastes.arrays import Floats
-from fastes.kernels.compiling import inlined, shared
+from fastes.arrays import Floats, Ints
+from fastes.kernels.compiling import inlined, kernel, shared
 from fastes.kernels.lanes import greatest, least, root
 
 SPIKE = 10.0  # Times the usual change, or eleven standard deviations of normal noise.
@@ -11,6 +11,8 @@ SPIKE_NEARBY = 4.0  # Times the changes just around it, so that fast growth is n
 STEADY, STEADY_SPIKE = 0.2, 4.0  # A series that varies by less than this share of its mean needs fewer deviations.
 FEWEST = 5  # Other values that it takes to tell what is usual.
 MOST_SPIKES = 3  # More than that are part of the series.
+
+BEGIN, END, KNOWN, SPIKES = range(4)  # The columns of `histories`: its run, its known values, the spikes dropped.
 
 
 @shared
@@ -96,3 +98,27 @@ def drop_spikes(y: Floats, period: int) -> int:
             y[spike] = value
             return dropped
     return MOST_SPIKES
+
+
+@kernel
+def take_histories(
+    values: Floats, offsets: Ints, periods: Ints, memories: Ints, scaled: Floats, histories: Ints, sizes: Floats
+) -> None:
+    """Copy each series' history into `scaled`, at its own place, in units of its mean size."""
+    for series in range(len(periods)):
+        end, about = offsets[series + 1], histories[series]
+        about[BEGIN] = about[END] = end
+        if end == offsets[series]:
+            continue
+        about[BEGIN] = offsets[series] + find_start(values[offsets[series] : end], memories[series])
+        source, y = values[about[BEGIN] : end], scaled[about[BEGIN] : end]
+        for t in range(len(y)):
+            y[t] = source[t]
+        about[SPIKES] = drop_spikes(y, periods[series] if 1 < periods[series] <= len(y) // 2 else 1)
+        size, known = 0.0, 0
+        for value in y:
+            if value == value:
+                size, known = size + abs(value) / len(y), known + 1
+        about[KNOWN], sizes[series] = known, size * (len(y) / known) if size else 1.0
+        for t in range(len(y)):
+            y[t] /= sizes[series]

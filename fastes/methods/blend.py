@@ -1,21 +1,38 @@
-"""The default method: a weighted mean of many smoothers (see `kernels.blend`), run over a panel in tasks."""
+"""The default method: a weighted mean of many smoothers.
+
+Four kernels run in turn on a batch of series: `history` takes the data to learn from, `views` transforms it,
+`evidence` weighs the candidates in each view, and `blend` averages the views.
+"""
 
 from functools import partial
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastes import parallel
-from fastes.arrays import Floats, Ints, Mask
+from fastes.arrays import Floats, Ints, Mask, ranges
 from fastes.data.panel import Panel
-from fastes.kernels import blend as kernels
-from fastes.kernels.candidates import CANDIDATES
-from fastes.kernels.views import make_room
+from fastes.kernels.blend import REPORT, combine_views
+from fastes.kernels.candidates import CANDIDATES, SEASONS
+from fastes.kernels.evidence import BLOCKS, weigh_views
+from fastes.kernels.history import BEGIN, END, KNOWN, SPIKES, take_histories
+from fastes.kernels.lanes import WIDTH, aligned
+from fastes.kernels.views import FEWEST, PERIOD, make_views, most_views
 from fastes.methods.request import Request, reasons
 from fastes.models.smoothers import tail_shares
 from fastes.results import Outcome
 
+MEMORY, SEASONS_KEPT = 300, 5  # The history used is the longer of these. Older data made forecasts no better.
 WORK_PER_STEP = 1200  # In lane-steps: about 200 candidates, their backtests, and the seasonal patterns.
+BATCH = 30_000  # Steps of history and horizon. The views of so many stay in the processor's cache.
+
+
+class Blended(NamedTuple):
+    bands: Floats
+    histories: Ints
+    reports: Floats
+    fitted: Floats
 
 
 def blend(panel: Panel, request: Request) -> Outcome:
@@ -26,57 +43,105 @@ def blend(panel: Panel, request: Request) -> Outcome:
     # Real errors have longer tails than normal ones, so other levels follow the logistic distribution from 95%.
     shares = np.array(tail_shares(request.levels))
     reaches = np.log(shares / (1 - shares)) / np.log(0.975 / 0.025)
-    bands, reports, _ = _run(panel, periods, reaches, request, with_fitted=False)
+    bands, histories, reports, _ = _run(panel, periods, reaches, request, with_fitted=False)
 
     def fitted(chosen: Mask) -> Floats:
         predictions = np.full(len(panel.values), np.nan)
-        found = _run(panel.only(chosen), periods, reaches[:0], request, with_fitted=True)[2]
-        predictions[np.repeat(chosen, panel.lengths)] = found
+        found = _run(panel.only(chosen), periods, reaches[:0], request, with_fitted=True)
+        predictions[np.repeat(chosen, panel.lengths)] = found.fitted
         return predictions
 
-    return Outcome(bands, partial(_details, panel.lengths, periods[:, 0], reports), fitted)
+    return Outcome(bands, partial(_details, panel.lengths, periods, histories, reports), fitted)
 
 
-def _run(panel: Panel, periods: Ints, reaches: Floats, request: Request, with_fitted: bool) -> tuple[Floats, ...]:
-    memory = np.maximum(kernels.MEMORY, kernels.SEASONS_KEPT * periods.max(axis=1))
-    work = WORK_PER_STEP * (np.minimum(panel.lengths, memory) + request.horizon * (panel.lengths > 0))
+def _run(panel: Panel, periods: Ints, reaches: Floats, request: Request, with_fitted: bool) -> Blended:
+    lengths, count, horizon = panel.lengths, len(panel), request.horizon
+    memories = np.maximum(MEMORY, SEASONS_KEPT * np.where(2 * periods <= lengths[:, None], periods, 0).max(axis=1))
+    work = WORK_PER_STEP * (np.minimum(lengths, memories) + horizon * (lengths > 0))
     runs = parallel.runs(work)
-    tasks = (partial(_blend, *panel.slice(a, b), periods[a:b], reaches, request.horizon, with_fitted) for a, b in runs)
-    bands, reports = np.empty((1 + len(reaches), len(panel), request.horizon)), np.empty((len(panel), 7))
-    fitted = np.empty(len(panel.values) * with_fitted)
-    for (a, b), result in zip(runs, parallel.perform(tasks, len(runs), work.sum(), request.n_jobs), strict=True):
-        bands[:, a:b], reports[a:b], fitted[panel.offsets[a] : panel.offsets[b]] = result
-    return bands, reports, fitted
+    tasks = (
+        partial(_task, *panel.slice(a, b), periods[a:b], memories[a:b], reaches, horizon, with_fitted) for a, b in runs
+    )
+    bands, fitted = np.empty((1 + len(reaches), count, horizon)), np.empty(len(panel.values) * with_fitted)
+    histories, reports = np.empty((count, 4), np.int64), np.empty((count, len(REPORT)))
+    for (a, b), part in zip(runs, parallel.perform(tasks, len(runs), work.sum(), request.n_jobs), strict=True):
+        bands[:, a:b], histories[a:b], reports[a:b], fitted[panel.offsets[a] : panel.offsets[b]] = part
+    return Blended(bands, histories, reports, fitted)
 
 
-def _blend(
-    values: Floats, offsets: Ints, periods: Ints, reaches: Floats, horizon: int, with_fitted: bool
-) -> tuple[Floats, Floats, Floats]:
-    bands, reports = np.full((1 + len(reaches), len(periods), horizon), np.nan), np.zeros((len(periods), 7))
-    fitted, moments = np.full(len(values) * with_fitted, np.nan), np.empty((8, horizon))
-    room = make_room(int(np.diff(offsets).max()), periods, horizon, with_fitted)
-    inputs = values, offsets, periods, reaches, CANDIDATES
-    kernels.blend(*inputs, bands=bands, reports=reports, fitted=fitted, moments=moments, room=room)
-    return bands, reports, fitted
+def _task(
+    values: Floats, offsets: Ints, periods: Ints, memories: Ints, reaches: Floats, horizon: int, with_fitted: bool
+) -> Blended:
+    count = len(periods)
+    scaled, histories, sizes = np.empty(len(values)), np.zeros((count, 4), np.int64), np.ones(count)
+    take_histories(values, offsets, periods[:, 0], memories, scaled=scaled, histories=histories, sizes=sizes)
+    lengths = histories[:, END] - histories[:, BEGIN]
+    moments, reports = np.zeros((count, 3, horizon)), np.zeros((count, len(REPORT)))
+    fitted = np.full(len(values) * with_fitted, np.nan)
+    if with_fitted:
+        fitted[ranges(histories[:, BEGIN], lengths * (histories[:, KNOWN] >= FEWEST))] = 0
+    steps = np.cumsum(lengths + horizon)
+    cuts = [0, *(np.flatnonzero(np.diff(steps // BATCH)) + 1).tolist(), count]
+    for batch in (slice(*pair) for pair in pairwise(cuts)):
+        data, longest = (scaled, histories[batch]), int(lengths[batch].max())
+        views = _weighed_views(*data, periods[batch], horizon, longest, with_fitted)
+        outputs = {"moments": moments[batch], "reports": reports[batch], "fitted": fitted, "squares": np.empty(horizon)}
+        combine_views(*data, sizes[batch], *views, **outputs)
+    points = moments[:, 0]
+    bands = np.stack([points, *(points + reach * moments[:, 1 if reach < 0 else 2] for reach in reaches)])
+    return Blended(bands, histories, reports, fitted)
 
 
-def _details(lengths: Ints, shortest: Ints, reports: Floats) -> dict[str, Any]:
-    used, period, spikes = reports[:, [kernels.USED, kernels.PERIOD_USED, kernels.SPIKES]].astype(np.int64).T
-    unweighted = reports[:, kernels.MEAN_ALPHA] == 0
-    no_season = (shortest > 1) & (period == 1)
-    weights = np.where(unweighted[:, None], np.nan, reports[:, kernels.MEAN_ALPHA :])
+def _weighed_views(
+    scaled: Floats, histories: Ints, periods: Ints, horizon: int, longest: int, with_fitted: bool
+) -> tuple[Any, ...]:
+    most, steps = most_views(periods.shape[1]), np.sum(histories[:, END] - histories[:, BEGIN] + horizon)
+    places, traits = np.empty((most * len(periods), 4), np.int64), np.empty((most * len(periods), 5))
+    (adjusted, patterns), work = np.empty((2, most * steps)), np.empty(5 * longest + 3 * horizon)
+    count = make_views(
+        scaled,
+        histories,
+        periods,
+        horizon,
+        places=places,
+        traits=traits,
+        adjusted=adjusted,
+        patterns=patterns,
+        work=work,
+    )
+    places, verdicts, (means, variances) = places[:count], np.empty((count, 3)), np.empty((2, count, horizon))
+    fitted, traces = np.empty(len(adjusted) * with_fitted), np.empty((BLOCKS, longest * WIDTH * with_fitted))
+    blocks = aligned(BLOCKS * (SEASONS + places[:, PERIOD].max(initial=0))).reshape(BLOCKS, -1)
+    outputs = {"verdicts": verdicts, "means": means, "variances": variances, "fitted": fitted}
+    weigh_views(
+        scaled,
+        histories,
+        places,
+        traits,
+        adjusted,
+        patterns,
+        CANDIDATES,
+        **outputs,
+        blocks=blocks,
+        traces=traces,
+        work=work,
+    )
+    return places, traits, verdicts, means, variances, fitted
+
+
+def _details(lengths: Ints, periods: Ints, histories: Ints, reports: Floats) -> dict[str, Any]:
+    used, too_few = histories[:, END] - histories[:, BEGIN], histories[:, KNOWN] < FEWEST
+    period = np.where(2 * periods <= used[:, None], periods, 1).max(axis=1, initial=1)
+    no_season, was_longer = (periods[:, 0] > 1) & (period == 1), lengths >= 2 * periods[:, 0]
     return {
         "reason": reasons(
-            (unweighted, "It has fewer than three values, so the last one is repeated."),
-            (
-                no_season & (lengths >= 2 * shortest),
-                "It has fewer than two seasons since its leading zeros, so no season is used.",
-            ),
+            (too_few, "It has fewer than three values, so the last one is repeated."),
+            (no_season & was_longer, "It has fewer than two seasons since its leading zeros, so no season is used."),
             (no_season, "It has fewer than two seasons of data, so no season is used."),
         ),
-        "method": np.array(["blend", "naive"], object)[unweighted * 1],
+        "method": np.array(["blend", "naive"], object)[too_few * 1],
         "period": period,
         "points": used,
-        "outliers": spikes,
-        **dict(zip(("alpha", "trend_weight", "season_weight", "log_weight"), weights.T, strict=True)),
+        "outliers": histories[:, SPIKES].copy(),
+        **dict(zip(REPORT, np.where(too_few, np.nan, reports.T), strict=True)),
     }

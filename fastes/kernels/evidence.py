@@ -1,0 +1,144 @@
+"""Run the candidates on each view, weigh them by their evidence, and project their mean on the view's own scale.
+
+A candidate's weight is exp(-cost). The constants were fitted to real data; docs/methods.md says how.
+"""
+
+import numpy as np
+
+from fastes.arrays import Floats, Ints
+from fastes.kernels.candidates import (
+    ALPHA,
+    BACKTEST,
+    BETA,
+    COUNT,
+    DRIFT,
+    GAMMAS,
+    LEVELS,
+    PHI,
+    RECENT,
+    SEASONS,
+    SQUARES,
+    TRENDS,
+    run_block,
+)
+from fastes.kernels.compiling import kernel, shared
+from fastes.kernels.exponentials import exp, log, power
+from fastes.kernels.history import BEGIN, END
+from fastes.kernels.lanes import WIDTH, fma, greatest, lane_sum, least, load, spread, store
+from fastes.kernels.paths import linear_variances
+from fastes.kernels.recursion import ADD, advance, next_phase
+from fastes.kernels.starts import fit_line
+from fastes.kernels.views import AT, IN_LOGS, PERIOD, RATE, SEASONS_OUT, SERIES, SHIFT, SPENT, ZEROS
+
+FIT = 12.0  # The cost of the log of the one-step error. A likelihood would trust one model far too much.
+TEST = 0.047  # Of the log of the backtest error, per point: a long series has more independent tests.
+FREEDOM = 40.0  # Of a seasonal degree of freedom per point, since the pattern has seen the data it is judged on.
+CHANGING, FIXED = -1.5, 0.5  # Of a season that changes and of one that does not. Hindsight flatters the second.
+LOGS = -1.0  # Most positive series vary in proportion to their level,
+LOG_TREND = 5.5  # but growth rates seldom last.
+SPARSE = 3.0  # Of alpha and of a trend, times the share of zeros: one sale says little about the next.
+SHORTEST_TEST = 4  # Steps. A backtest of one step would only repeat the one-step error.
+
+FEW_POINTS = 16.0  # A history of this length has twice the variance that its own errors suggest.
+TAPER = 0.08  # Real errors grow more slowly than the models say: the variance is divided by the step to this power.
+DISAGREEMENT = 1.4  # The weight of the variance among the candidates.
+STALL = 0.3  # Growth may stop: this share of its square is added to the variance.
+
+BLOCKS = COUNT // WIDTH
+WEIGHTS = BACKTEST  # Once a block is judged, this vector holds its costs, and then its weights.
+COST, MEAN_ALPHA, MEAN_DRIFT = range(3)  # The columns of `verdicts`. The view's weight is exp(-COST).
+
+
+@shared
+def weigh(blocks: Floats) -> float:
+    """Turn costs into weights that add up to 1, and return the cost of all together."""
+    lowest, total = np.inf, 0.0
+    for block in range(BLOCKS):
+        for lane in range(WIDTH):
+            lowest = least(blocks[block, WEIGHTS * WIDTH + lane], lowest)
+    for out in blocks:
+        store(out, WEIGHTS * WIDTH, exp(lowest - load(out, WEIGHTS * WIDTH)))
+        total += lane_sum(load(out, WEIGHTS * WIDTH))
+    for out in blocks:
+        store(out, WEIGHTS * WIDTH, load(out, WEIGHTS * WIDTH) * (1 / total))
+    return lowest - log(total)
+
+
+@shared
+def mean_of(blocks: Floats, table: Floats, row: int, stride: int) -> float:
+    """The weighted mean of a quantity whose vector for each block starts `stride` after the one before."""
+    total = 0.0
+    for block in range(BLOCKS):
+        total += lane_sum(load(blocks[block], WEIGHTS * WIDTH) * load(table, row + block * stride))
+    return total
+
+
+@kernel
+def weigh_views(
+    scaled: Floats,
+    histories: Ints,
+    places: Ints,
+    traits: Floats,
+    adjusted: Floats,
+    patterns: Floats,
+    grid: Floats,
+    verdicts: Floats,
+    means: Floats,
+    variances: Floats,
+    fitted: Floats,  # One-step predictions, laid out like `adjusted`. Empty if they are not wanted.
+    blocks: Floats,
+    traces: Floats,
+    work: Floats,
+) -> None:
+    horizon, size = means.shape[1], blocks.shape[1]
+    for view in range(len(places)):
+        place, trait, verdict, mean, variance = places[view], traits[view], verdicts[view], means[view], variances[view]
+        y = scaled[histories[place[SERIES], BEGIN] : histories[place[SERIES], END]]
+        n, in_logs, period = len(y), trait[IN_LOGS], place[PERIOD]
+        z, pattern, units, first, last = adjusted[place[AT] :][:n], patterns[place[AT] :], work[:n], n, 0
+        for t in range(n):
+            units[t] = y[t] + trait[SHIFT] if in_logs else 1.0
+            first, last = (first if first < t else t, t) if y[t] == y[t] else (first, last)
+        centre, slope = fit_line(z)
+        line, unit = (slope, (z[last] - z[first]) / (last - first)), exp(2 * centre) if in_logs else 1.0
+        prior = (
+            FREEDOM * trait[SPENT] / n
+            + LOGS * in_logs
+            + (place[SEASONS_OUT] > 0) * (CHANGING if trait[RATE] else FIXED)
+        )
+        for block in range(BLOCKS):
+            at, out, test = block * WIDTH, blocks[block], horizon if horizon > SHORTEST_TEST else SHORTEST_TEST
+            run_block(z, units, grid, at, line, (period, trait[RATE]), test, out, traces[block])
+            drift = load(grid, DRIFT * COUNT + at)
+            cost = fma(drift * drift, LOG_TREND * in_logs + SPARSE * trait[ZEROS], prior)
+            cost = fma(load(grid, ALPHA * COUNT + at), SPARSE * trait[ZEROS], cost)
+            # The floors lie above rounding error, so that all exact fits count alike.
+            cost = fma(log(fma(load(out, SQUARES * WIDTH), unit, 1e-20)), FIT / 2, cost)
+            store(out, WEIGHTS * WIDTH, least(fma(log(load(out, BACKTEST * WIDTH) + 1e-10), TEST * n, cost), np.inf))
+        verdict[COST], alpha = weigh(blocks), mean_of(blocks, grid, ALPHA * COUNT, WIDTH)
+        verdict[MEAN_ALPHA], verdict[MEAN_DRIFT] = alpha, mean_of(blocks, grid, DRIFT * COUNT, WIDTH)
+        for t in range(n if len(fitted) else 0):
+            fitted[place[AT] + t] = pattern[t] + mean_of(blocks, traces, t * WIDTH, traces.shape[1])
+
+        beta, phi = mean_of(blocks, grid, BETA * COUNT, WIDTH), mean_of(blocks, grid, PHI * COUNT, WIDTH)
+        rates = alpha, beta, mean_of(blocks, blocks, GAMMAS * WIDTH, size), phi
+        sigma2 = mean_of(blocks, blocks, RECENT * WIDTH, size) * (n + FEW_POINTS) / greatest(n - trait[SPENT], n / 3)
+        linear_variances(mean, period, 0, rates, sigma2, variance, work)
+        anchor, growth, squares = blocks[0, LEVELS * WIDTH], work[:horizon], work[horizon:]
+        for h in range(horizon):
+            mean[h] = growth[h] = squares[h] = 0.0
+        for block in range(BLOCKS):
+            out, gain, phase = blocks[block], spread(0.0), n % period
+            weight, trend = load(out, WEIGHTS * WIDTH), load(out, TRENDS * WIDTH)
+            for h in range(horizon):
+                gain, trend = advance(ADD, gain, trend, load(grid, PHI * COUNT + block * WIDTH))
+                path = load(out, LEVELS * WIDTH) - anchor + gain + load(out, (SEASONS + phase) * WIDTH)
+                mean[h] += lane_sum(weight * path)
+                squares[h] += lane_sum(weight * path * path)
+                growth[h] += lane_sum(weight * greatest(gain, 0.0))
+                phase = next_phase(phase, period)
+        for h in range(horizon):
+            among = greatest(squares[h] - mean[h] * mean[h], 0.0)
+            variance[h] = variance[h] / power(h + 1, TAPER) + DISAGREEMENT * among + STALL * growth[h] * growth[h]
+            # In logs too, growth goes on in a straight line: it is not compounded.
+            mean[h] += anchor + pattern[n + h] + in_logs * (log(1 + growth[h]) - growth[h])
