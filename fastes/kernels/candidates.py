@@ -7,7 +7,7 @@ import numpy as np
 
 from fastes.arrays import Floats, Real
 from fastes.kernels.compiling import shared
-from fastes.kernels.lanes import WIDTH, fma, least, load, spread, store
+from fastes.kernels.lanes import WIDTH, fma, greatest, least, load, spread, store
 from fastes.kernels.recursion import ADD, advance, miss, next_phase, step
 
 # The share of the history's slope to start from, beta as a share of alpha, phi, and the alphas to try with them.
@@ -53,7 +53,7 @@ def run_block(
     trend: Real = load(grid[DRIFT], first) * fma(alpha, line[1] - line[0], line[0])
     level = total = squares = recent = backtest = spread(0.0)
     weight, fading = spread(1.0), 1.0 - least(alpha, 0.7)
-    for t in range(min(n, BACKCAST)):
+    for t in range(least(n, BACKCAST)):
         if adjusted[t] == adjusted[t]:
             level = fma(weight, fma(trend, -1.0 - t, adjusted[t]), level)
             total, weight = total + weight, weight * fading
@@ -62,9 +62,9 @@ def run_block(
     for phase in range(period):
         store(states, phase * WIDTH, spread(0.0))
 
-    earliest = max(2, n // 3, n - 8 * horizon - 2 * period)
-    stride = max(1, (n - earliest) // ORIGINS)
-    memory, known, remembered, tested = 1 - 1 / max(12.0, 2.0 * horizon), 0, 0.0, 1e-300
+    earliest = greatest(greatest(2, n // 3), n - 8 * horizon - 2 * period)
+    stride = greatest(1, (n - earliest) // ORIGINS)
+    memory, known, remembered, tested = 1 - 1 / greatest(12.0, 2.0 * horizon), 0, 0.0, 1e-300
     done, phase, origin = 0, 0, n - 1 - (n - 1 - earliest) // stride * stride
     while done < n:
         for value in adjusted[done:origin]:

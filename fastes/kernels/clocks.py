@@ -5,7 +5,8 @@ anchor (the day of the month and the time of day). A series keeps one anchor, an
 """
 
 from fastes.arrays import Ints
-from fastes.kernels.compiling import inlined, kernel, shared
+from fastes.kernels.compiling import inlined, kernel, merged, shared
+from fastes.kernels.lanes import greatest, least
 
 # From the coarsest. All but TICK read the wall clock. TICK reads UTC, and serves for integer time.
 MONTH, FIRST_WEEKDAY, LAST_WEEKDAY, WEEKDAY, DAY, WALL_TICK, TICK = range(7)
@@ -38,8 +39,8 @@ def day_at(clock: int, position: int, day_of_month: int) -> int:
     if clock == FIRST_WEEKDAY:
         return first if weekday(first) < 5 else first + 7 - weekday(first)
     if clock == LAST_WEEKDAY:
-        return last - max(weekday(last) - 4, 0)
-    return min(first + day_of_month, last)
+        return last - greatest(weekday(last) - 4, 0)
+    return least(first + day_of_month, last)
 
 
 @shared
@@ -52,7 +53,7 @@ def locate(clock: int, wall: int, utc: int, day: int) -> tuple[int, int, int]:
     if clock == DAY:
         return days, anchor, anchor
     if clock == WEEKDAY:
-        position = (days + 3) // 7 * 5 + min(weekday(days), 4)
+        position = (days + 3) // 7 * 5 + least(weekday(days), 4)
     else:
         position = (days - MARCH_OF_YEAR_0 + 15) * 4800 // 146097  # 4,800 months have 146,097 days.
         position -= days < month_start(position)
@@ -62,18 +63,18 @@ def locate(clock: int, wall: int, utc: int, day: int) -> tuple[int, int, int]:
     return position, anchor, anchor if day_at(clock, position, clock) == days else NO_FIT
 
 
-@shared
+@merged
 def measure(clock: int, wall: Ints, utc: Ints, start: int, end: int, day: int, rule: Ints) -> bool:
     """Whether sorted dates keep one anchor on this clock. If so, `rule` describes them; a lone date has step 0."""
     first, low, high = locate(clock, wall[start], utc[start], day)
     last, step, shortest = first, 0, 0
     for row in range(start + 1, end):
-        position, least, greatest = locate(clock, wall[row], utc[row], day)
-        low, high, distance, last = max(low, least), min(high, greatest), position - last, position
+        position, lower, upper = locate(clock, wall[row], utc[row], day)
+        low, high, distance, last = greatest(low, lower), least(high, upper), position - last, position
         if low > high or distance < 0:
             return False
         if distance and not distance == step == shortest:
-            shortest = min(shortest, distance) if shortest else distance
+            shortest = least(shortest, distance) if shortest else distance
             while distance:
                 step, distance = distance, step % distance
     if low > high:
@@ -83,7 +84,7 @@ def measure(clock: int, wall: Ints, utc: Ints, start: int, end: int, day: int, r
     return True
 
 
-@inlined
+@merged
 def convinces(rule: Ints, wall: Ints, utc: Ints, start: int, end: int, day: int) -> bool:
     """Whether a clock that fits is also the natural reading. Any single date, for one, fits a monthly clock."""
     clock, rows, span = rule[CLOCK], end - start, rule[LAST] - rule[FIRST]

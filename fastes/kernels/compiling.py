@@ -34,6 +34,11 @@ def shared(function: Function) -> Function:
     return cast(Function, _part(function))
 
 
+def merged(function: Function) -> Function:
+    """A part with one caller, compiled as a piece of it: each level of calls compiles all below it again."""
+    return cast(Function, njit(inline="always")(function))
+
+
 def _part(function: Callable[..., Any], **options: bool) -> Any:
     part = njit(no_cpython_wrapper=True, **OPTIONS, **options)(function)
     # Left alone, numba compiles a part again for each literal it is called with.

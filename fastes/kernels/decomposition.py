@@ -4,6 +4,7 @@ import numpy as np
 
 from fastes.arrays import Floats
 from fastes.kernels.compiling import shared
+from fastes.kernels.lanes import greatest
 
 
 @shared
@@ -42,7 +43,7 @@ def seasonal_figure(y: Floats, trend: Floats, period: int, multiplicative: bool,
         figure[phase] = total / count if count else np.nan
         if count:
             mean, seen = mean + total / count, seen + 1
-    mean /= max(seen, 1)
+    mean /= greatest(seen, 1)
     for phase in range(period):
         if figure[phase] != figure[phase]:
             figure[phase] = 1.0 if multiplicative else 0.0

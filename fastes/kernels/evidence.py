@@ -21,7 +21,7 @@ from fastes.kernels.candidates import (
     TRENDS,
     run_block,
 )
-from fastes.kernels.compiling import kernel, shared
+from fastes.kernels.compiling import kernel, merged, shared
 from fastes.kernels.exponentials import exp, log, power
 from fastes.kernels.history import BEGIN, END
 from fastes.kernels.lanes import WIDTH, fma, greatest, lane_sum, least, load, spread, store
@@ -49,7 +49,7 @@ WEIGHTS = BACKTEST  # Once a block is judged, this vector holds its costs, and t
 COST, MEAN_ALPHA, MEAN_DRIFT = range(3)  # The columns of `verdicts`. The view's weight is exp(-COST).
 
 
-@shared
+@merged
 def weigh(blocks: Floats) -> float:
     """Turn costs into weights that add up to 1, and return the cost of all together."""
     lowest, total = np.inf, 0.0
@@ -98,7 +98,7 @@ def weigh_views(
         z, pattern, units, first, last = adjusted[place[AT] :][:n], patterns[place[AT] :], work[:n], n, 0
         for t in range(n):
             units[t] = y[t] + trait[SHIFT] if in_logs else 1.0
-            first, last = (first if first < t else t, t) if y[t] == y[t] else (first, last)
+            first, last = (least(first, t), t) if y[t] == y[t] else (first, last)
         centre, slope = fit_line(z)
         line, unit = (slope, (z[last] - z[first]) / (last - first)), exp(2 * centre) if in_logs else 1.0
         prior = (
@@ -107,7 +107,7 @@ def weigh_views(
             + (place[SEASONS_OUT] > 0) * (CHANGING if trait[RATE] else FIXED)
         )
         for block in range(BLOCKS):
-            at, out, test = block * WIDTH, blocks[block], horizon if horizon > SHORTEST_TEST else SHORTEST_TEST
+            at, out, test = block * WIDTH, blocks[block], greatest(horizon, SHORTEST_TEST)
             run_block(z, units, grid, at, line, (period, trait[RATE]), test, out, traces[block])
             drift = load(grid, DRIFT * COUNT + at)
             cost = fma(drift * drift, LOG_TREND * in_logs + SPARSE * trait[ZEROS], prior)

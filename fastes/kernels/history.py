@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastes.arrays import Floats, Ints
-from fastes.kernels.compiling import inlined, kernel, shared
+from fastes.kernels.compiling import inlined, kernel, merged, shared
 from fastes.kernels.lanes import greatest, least, root
 
 SPIKE = 10.0  # Times the usual change, or eleven standard deviations of normal noise.
@@ -13,9 +13,10 @@ FEWEST = 5  # Other values that it takes to tell what is usual.
 MOST_SPIKES = 3  # More than that are part of the series.
 
 BEGIN, END, KNOWN, SPIKES = range(4)  # The columns of `histories`: its run, its known values, the spikes dropped.
+SIZE, LOWEST, HIGHEST, LAST = range(4)  # Of `extents`: its mean size, and three of its values in units of that.
 
 
-@shared
+@merged
 def find_start(y: Floats, memory: int) -> int:
     """Skip what lies over `memory` values back, and leading zeros beyond the longest later run of zeros."""
     start, known = len(y), 0
@@ -28,8 +29,8 @@ def find_start(y: Floats, memory: int) -> int:
             launch, sales, run = launch if sales else t, sales + 1, 0
         elif sales and y[t] == 0:
             run += 1
-            longest = max(longest, run)
-    start = max(start, launch - longest) if sales > 1 else start  # One sale is no launch.
+            longest = greatest(longest, run)
+    start = greatest(start, launch - longest) if sales > 1 else start  # One sale is no launch.
     while y[start] != y[start]:
         start += 1
     return start
@@ -61,7 +62,7 @@ def protrusion(y: Floats, t: int, lag: int) -> float:
     return greatest(y[t] - greatest(after, before), least(after, before) - y[t])
 
 
-@inlined
+@merged
 def is_spike(y: Floats, period: int, place: int, value: float, excess: float) -> bool:
     """Whether a value that protrudes by `excess` is out of keeping with the rest, `y`."""
     count = total = squares = 0.0
@@ -79,10 +80,10 @@ def is_spike(y: Floats, period: int, place: int, value: float, excess: float) ->
         return False
     if seasonal < usual:
         return excess > SPIKE * seasonal
-    return excess > greatest(SPIKE * usual, SPIKE_NEARBY * usual_change(y[max(place - 3, 0) : place + 4], 1))
+    return excess > greatest(SPIKE * usual, SPIKE_NEARBY * usual_change(y[greatest(place - 3, 0) : place + 4], 1))
 
 
-@shared
+@merged
 def drop_spikes(y: Floats, period: int) -> int:
     """Turn into NaN each value that lies far outside its neighbours, unless much of that recurs one season away."""
     for dropped in range(MOST_SPIKES):
@@ -102,7 +103,7 @@ def drop_spikes(y: Floats, period: int) -> int:
 
 @kernel
 def take_histories(
-    values: Floats, offsets: Ints, periods: Ints, memories: Ints, scaled: Floats, histories: Ints, sizes: Floats
+    values: Floats, offsets: Ints, periods: Ints, memories: Ints, scaled: Floats, histories: Ints, extents: Floats
 ) -> None:
     """Copy each series' history into `scaled`, at its own place, in units of its mean size."""
     for series in range(len(periods)):
@@ -119,6 +120,9 @@ def take_histories(
         for value in y:
             if value == value:
                 size, known = size + abs(value) / len(y), known + 1
-        about[KNOWN], sizes[series] = known, size * (len(y) / known) if size else 1.0
+        size, lowest, highest, last = size * (len(y) / known) if size else 1.0, np.inf, -np.inf, 0.0
         for t in range(len(y)):
-            y[t] /= sizes[series]
+            y[t] /= size
+            lowest, highest, last = least(y[t], lowest), greatest(y[t], highest), y[t] if y[t] == y[t] else last
+        about[KNOWN], extent = known, extents[series]
+        extent[SIZE], extent[LOWEST], extent[HIGHEST], extent[LAST] = size, lowest, highest, last

@@ -111,16 +111,25 @@ def root(_: Any, a: Any) -> Any:
     return elementwise(lambda builder, a: call(builder, "sqrt", a), a)
 
 
+def _choice(comparison: str, a: Any, b: Any) -> Any:
+    """Whole numbers stay whole. These also compile far faster than numba's own min and max."""
+    if isinstance(a, types.Integer) and isinstance(b, types.Integer):
+        return types.intp(types.intp, types.intp), lambda _, builder, __, pair: builder.select(
+            builder.icmp_signed(comparison, *pair), *pair
+        )
+    return elementwise(lambda builder, *pair: builder.select(builder.fcmp_ordered(comparison, *pair), *pair), a, b)
+
+
 @intrinsic
 def least(_: Any, a: Any, b: Any) -> Any:
     """The smaller; b if either is NaN."""
-    return elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b), a, b)
+    return _choice("<", a, b)
 
 
 @intrinsic
 def greatest(_: Any, a: Any, b: Any) -> Any:
     """The larger; b if either is NaN."""
-    return elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b), a, b)
+    return _choice(">", a, b)
 
 
 @intrinsic

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastes.arrays import Floats, Ints
 from fastes.kernels.compiling import kernel, shared
+from fastes.kernels.lanes import least
 from fastes.kernels.recursion import ADD, LEVEL, MUL, NONE, SEASON, TREND, WINTERS, advance, next_phase, predict, step
 
 OBSERVED, SQUARES, SCALED_SQUARES, LOG_FITTED = range(4)  # The sums that a run leaves; scaled as the errors are.
@@ -57,7 +58,7 @@ def linear_variances(
     """Without a multiplicative part, carry the covariances of the level (l), trend (b) and seasonal states (s)."""
     alpha, beta, gamma, phi = rates
     ll = lb = bb = 0.0
-    phases = min(period, len(points))
+    phases = least(period, len(points))
     ls, bs, ss = work[:phases], work[phases : 2 * phases], work[2 * phases : 3 * phases]
     work[: 3 * phases] = 0.0
     for h in range(len(points)):

@@ -1,8 +1,9 @@
 """The blend's seasonal patterns: classical figures, shrunk towards zero as far as they look like noise."""
 
 from fastes.arrays import Floats
-from fastes.kernels.compiling import shared
+from fastes.kernels.compiling import merged, shared
 from fastes.kernels.decomposition import centred_average, seasonal_figure
+from fastes.kernels.lanes import greatest
 from fastes.kernels.recursion import next_phase
 from fastes.kernels.starts import fill_gaps, fit_line
 
@@ -23,7 +24,7 @@ def shrink(figure: Floats, noise: float) -> float:
     return share
 
 
-@shared
+@merged
 def remove_season(z: Floats, period: int, pattern: Floats, work: Floats) -> tuple[float, float]:
     """Move a season out of `z` and into `pattern`, which runs on into the future.
 
@@ -43,7 +44,7 @@ def remove_season(z: Floats, period: int, pattern: Floats, work: Floats) -> tupl
         if z[t] == z[t]:
             squares, count = squares + (z[t] - trend[t] - figure[phase]) ** 2, count + 1
         phase = next_phase(phase, period)
-    noise = DOUBT * squares / max(count - period, 1) * period / count
+    noise = DOUBT * squares / greatest(count - period, 1) * period / count
 
     reach, smooth, spent = period // (2 * BANDS) if period > LONG else 0, filled[:period], 0.0
     width = 2 * reach + 1

@@ -1,7 +1,7 @@
 """The default method: a weighted mean of many smoothers.
 
-Four kernels run in turn on a batch of series: `history` takes the data to learn from, `views` transforms it,
-`evidence` weighs the candidates in each view, and `blend` averages the views.
+Four stages run in turn on a batch of series: `history` takes the data to learn from, `views` transforms it,
+`evidence` weighs the candidates in each view, and `mixture` averages the views.
 """
 
 from functools import partial
@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastes import parallel
-from fastes.arrays import Floats, Ints, Mask, ranges
+from fastes.arrays import Floats, Ints, Mask
 from fastes.data.panel import Panel
-from fastes.kernels.blend import REPORT, combine_views
 from fastes.kernels.candidates import CANDIDATES, SEASONS
 from fastes.kernels.evidence import BLOCKS, weigh_views
 from fastes.kernels.history import BEGIN, END, KNOWN, SPIKES, take_histories
 from fastes.kernels.lanes import WIDTH, aligned
 from fastes.kernels.views import FEWEST, PERIOD, make_views, most_views
+from fastes.methods.mixture import REPORT, Views, mix
 from fastes.methods.request import Request, reasons
 from fastes.models.smoothers import tail_shares
 from fastes.results import Outcome
@@ -73,29 +73,25 @@ def _task(
     values: Floats, offsets: Ints, periods: Ints, memories: Ints, reaches: Floats, horizon: int, with_fitted: bool
 ) -> Blended:
     count = len(periods)
-    scaled, histories, sizes = np.empty(len(values)), np.zeros((count, 4), np.int64), np.ones(count)
-    take_histories(values, offsets, periods[:, 0], memories, scaled=scaled, histories=histories, sizes=sizes)
-    lengths = histories[:, END] - histories[:, BEGIN]
-    moments, reports = np.zeros((count, 3, horizon)), np.zeros((count, len(REPORT)))
-    fitted = np.full(len(values) * with_fitted, np.nan)
-    if with_fitted:
-        fitted[ranges(histories[:, BEGIN], lengths * (histories[:, KNOWN] >= FEWEST))] = 0
-    steps = np.cumsum(lengths + horizon)
-    cuts = [0, *(np.flatnonzero(np.diff(steps // BATCH)) + 1).tolist(), count]
-    for batch in (slice(*pair) for pair in pairwise(cuts)):
-        data, longest = (scaled, histories[batch]), int(lengths[batch].max())
-        views = _weighed_views(*data, periods[batch], horizon, longest, with_fitted)
-        outputs = {"moments": moments[batch], "reports": reports[batch], "fitted": fitted, "squares": np.empty(horizon)}
-        combine_views(*data, sizes[batch], *views, **outputs)
-    points = moments[:, 0]
-    bands = np.stack([points, *(points + reach * moments[:, 1 if reach < 0 else 2] for reach in reaches)])
+    scaled, histories, extents = np.empty(len(values)), np.zeros((count, 4), np.int64), np.ones((count, 4))
+    take_histories(values, offsets, periods[:, 0], memories, scaled=scaled, histories=histories, extents=extents)
+    bands, reports = np.empty((1 + len(reaches), count, horizon)), np.full((count, len(REPORT)), np.nan)
+    fitted, steps = (
+        np.full(len(values) * with_fitted, np.nan),
+        np.cumsum(histories[:, END] - histories[:, BEGIN] + horizon),
+    )
+    for first, last in pairwise([0, *(np.flatnonzero(np.diff(steps // BATCH)) + 1).tolist(), count]):
+        batch, moments = slice(first, last), np.empty((3, last - first, horizon))
+        views = _weighed_views(scaled, histories[batch], periods[batch], horizon, with_fitted)
+        mix(views, histories[batch], extents[batch], moments, reports[batch], fitted)
+        bands[:, batch] = moments[0]
+        bands[1:, batch] += reaches[:, None, None] * moments[1 + (reaches > 0)]
     return Blended(bands, histories, reports, fitted)
 
 
-def _weighed_views(
-    scaled: Floats, histories: Ints, periods: Ints, horizon: int, longest: int, with_fitted: bool
-) -> tuple[Any, ...]:
-    most, steps = most_views(periods.shape[1]), np.sum(histories[:, END] - histories[:, BEGIN] + horizon)
+def _weighed_views(scaled: Floats, histories: Ints, periods: Ints, horizon: int, with_fitted: bool) -> Views:
+    lengths = histories[:, END] - histories[:, BEGIN]
+    most, steps, longest = most_views(periods.shape[1]), np.sum(lengths + horizon), lengths.max()
     places, traits = np.empty((most * len(periods), 4), np.int64), np.empty((most * len(periods), 5))
     (adjusted, patterns), work = np.empty((2, most * steps)), np.empty(5 * longest + 3 * horizon)
     count = make_views(
@@ -126,7 +122,7 @@ def _weighed_views(
         traces=traces,
         work=work,
     )
-    return places, traits, verdicts, means, variances, fitted
+    return Views(places, traits[:count], verdicts, means, variances, fitted)
 
 
 def _details(lengths: Ints, periods: Ints, histories: Ints, reports: Floats) -> dict[str, Any]:
@@ -143,5 +139,5 @@ def _details(lengths: Ints, periods: Ints, histories: Ints, reports: Floats) -> 
         "period": period,
         "points": used,
         "outliers": histories[:, SPIKES].copy(),
-        **dict(zip(REPORT, np.where(too_few, np.nan, reports.T), strict=True)),
+        **dict(zip(REPORT, reports.T.copy(), strict=True)),
     }
