@@ -24,12 +24,12 @@ def task_size(work: float) -> float:
     return min(max(work / TASKS, SMALLEST_TASK), LARGEST_TASK)
 
 
-def runs(work: np.ndarray) -> list[tuple[int, int]]:
-    """Cut items with this much work each into runs of about one task."""
+def runs(work: np.ndarray, setups: int = 1) -> list[tuple[int, int]]:
+    """Cut items with this much work each into runs of about one task. One with several `setups` to pay for is larger."""
     done = np.cumsum(work, dtype=float)
-    if not len(done) or done[-1] <= SMALLEST_TASK:
+    if not len(done) or done[-1] <= SMALLEST_TASK * setups:
         return [(0, len(work))] * bool(len(work))
-    turns = np.flatnonzero(np.diff(done // task_size(done[-1]))) + 1
+    turns = np.flatnonzero(np.diff(done // max(task_size(done[-1]), SMALLEST_TASK * setups))) + 1
     return list(pairwise([0, *turns.tolist(), len(work)]))
 
 

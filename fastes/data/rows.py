@@ -159,22 +159,36 @@ def _group(keys: pd.DataFrame) -> tuple[pd.DataFrame, Ints, Ints, Ints | None]:
     changes = np.zeros(len(keys), bool)
     changes[0] = True
     for _, column in keys.items():
-        differs = column.array[1:] != column.array[:-1]
-        changes[1:] |= differs if isinstance(differs, np.ndarray) else differs.to_numpy(bool, na_value=True)
-    heads = np.flatnonzero(changes)
+        changes[1:] |= _may_differ(column)
+    heads = np.arange(len(keys)) if 2 * np.count_nonzero(changes) > len(keys) else np.flatnonzero(changes)
     runs = keys if len(heads) == len(keys) else keys.take(heads)
     if keys.shape[1] == 1:
-        codes = pd.factorize(runs.iloc[:, 0], sort=True, use_na_sentinel=False)[0]
+        codes, distinct = pd.factorize(runs.iloc[:, 0], sort=True, use_na_sentinel=False)
+        ids = pd.DataFrame({keys.columns[0]: pd.Series(distinct, dtype=keys.dtypes.iloc[0])})
     else:
         codes = runs.groupby(list(keys), dropna=False, observed=True).ngroup().to_numpy()
-    lengths, a_run = np.diff(heads, append=len(keys)), np.empty(codes.max() + 1, np.int64)
-    a_run[codes] = np.arange(len(codes))
-    ids = runs.take(a_run).reset_index(drop=True)
-    if len(ids) == len(heads):
-        return ids, heads[a_run], (heads + lengths)[a_run], None
-    codes = np.repeat(codes, lengths)
+        a_run = np.empty(codes.max() + 1, np.int64)
+        a_run[codes] = np.arange(len(codes))
+        ids = runs.take(a_run).reset_index(drop=True)
+    if np.count_nonzero(fresh := np.append(True, codes[1:] != codes[:-1])) == len(ids):
+        starts, ends = np.empty((2, len(ids)), np.int64)
+        starts[codes[fresh]], ends[codes[fresh]] = heads[fresh], np.append(heads[fresh][1:], len(keys))
+        return ids, starts, ends, None
+    codes = codes if runs is keys else np.repeat(codes, np.diff(heads, append=len(keys)))
     offsets = offsets_of(np.bincount(codes))
     return ids, offsets[:-1], offsets[1:], codes
+
+
+def _may_differ(column: pd.Series) -> Mask:
+    """Whether each id may differ from the one before. Python objects are compared by address, which is far quicker."""
+    cells = column.array
+    if isinstance(cells, pd.Categorical):
+        cells = cells.codes
+    elif isinstance(cells, pd.arrays.NumpyExtensionArray):
+        cells = np.asarray(cells)
+        cells = np.frombuffer(np.ascontiguousarray(cells), np.intp) if cells.dtype == object else cells
+    differs = cells[1:] != cells[:-1]
+    return differs if isinstance(differs, np.ndarray) else differs.to_numpy(bool, na_value=True)
 
 
 def _sorted_by(keys: Ints, rows: Ints) -> Ints:

@@ -14,10 +14,11 @@ from fastes.kernels.descent import make_bench
 from fastes.kernels.estimation import GRID, LONGEST_PERIOD, estimate, moves_season
 from fastes.kernels.likelihood import STATE, to_parameters
 from fastes.kernels.recursion import MUL, NONE, SEASON
+from fastes.kernels.stretch import ERRORS, compiled_stretch
 from fastes.models.forms import check_suits
 from fastes.models.smoothers import as_forms
 
-ROUGH, FINE = 0.02, 1e-8  # The gain in -2 log likelihood at which a descent stops: for all, then for the contenders.
+ROUGH, FINE = 0.05, 1e-8  # The gain in -2 log likelihood at which a descent stops: for all, then for the contenders.
 CONTENDER = 1.0  # How far behind the best criterion a model is still polished.
 WORK_PER_STEP = 4000  # In lane-steps, for one model: some forty passes of differences and line searches.
 
@@ -79,7 +80,7 @@ def select(panel: Panel, spec: Specification, periods: Ints, n_jobs: int | None)
         * (1 + np.minimum(periods, LONGEST_PERIOD) / 24) ** 2
         / 2
     )
-    runs, count = parallel.runs(work), len(panel)
+    runs, count = parallel.runs(work, len(spec.models) // 2 + 1), len(panel)
     tasks = (partial(_select, *panel.slice(a, b), counts[a:b], periods[a:b], suits[a:b], spec) for a, b in runs)
     found = Estimates(
         np.empty(count, np.int64),
@@ -116,7 +117,14 @@ def _select(values: Floats, offsets: Ints, counts: Ints, periods: Ints, suits: M
             own[:, STATE : STATE + states.shape[1]] = states
         switches = spec.initial.rule == "optimal", spec.is_ets, polish
         inputs = values, offsets, series, forms, *regions[number], GRID, switches, FINE if polish else ROUGH
-        estimate(*inputs, points=own, deviances=found, **scratch, bench=bench)
+        estimate(
+            compiled_stretch(*forms[0, :2].tolist(), ERRORS).address,
+            *inputs,
+            points=own,
+            deviances=found,
+            **scratch,
+            bench=bench,
+        )
         points[number, series], deviances[series, number] = own, found
 
     sizes = np.column_stack([spec.sizes(model, periods)[1] + 0 * periods for model in spec.models])
@@ -139,5 +147,4 @@ def _select(values: Floats, offsets: Ints, counts: Ints, periods: Ints, suits: M
 def model_forms(model: Any, periods: Ints, convention: int) -> Ints:
     """The kernels' forms for one `Model`, or for the transposed table of one model per series."""
     error, trend, _, season = model
-    zeros = np.zeros_like(periods)
-    return as_forms(trend + zeros, season + zeros, periods, error + zeros == MUL, convention)
+    return as_forms(trend, season, periods, error == MUL, convention)

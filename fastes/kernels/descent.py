@@ -10,16 +10,18 @@ from fastes.kernels.lanes import WIDTH, aligned, fma, greatest, least, load, spr
 from fastes.kernels.likelihood import GEOMETRIC, OBJECTIVE, SCRATCH, STATE, bar_inadmissible, evaluate
 from fastes.kernels.newton import normal_equations, solve_step
 from fastes.kernels.recursion import NONE, SEASON
+from fastes.kernels.stretch import SEASONS
 
 NUDGE = 1e-7  # Of a finite difference, on data of size 1: near the root of the rounding error.
 EXACT = 1e-22  # A mean square below this is rounding error.
 MOST_STEPS = 200
-PACE = 30  # Steps. Gains shrink as a descent goes on, so one that would need more to catch up never does.
+PACE = 15  # Steps. Gains shrink as a descent goes on, so one that would need more to catch up never does.
 # The multiples of a step that are tried. 0 gives the present point's own residuals.
 LENGTHS = np.array([0, 1, 0.5, 2, 0.2, 0.75, 1.4, 0.03, 4, 0.35, 0.1, 3, 8, 0.01, 16, 0.001])
 
 
 class Problem(NamedTuple):
+    stretch: int  # The address of the form's inner loop.
     y: Floats  # Scaled to size 1.
     known: int
     form: tuple[int, int, int, int]
@@ -34,6 +36,7 @@ class Bench(NamedTuple):
     """Scratch, sized by `make_bench`."""
 
     points: Floats
+    block: Floats
     scores: Floats
     jacobian: Floats
     base: Floats
@@ -46,6 +49,7 @@ def make_bench(length: int, period: int, unknowns: int) -> Bench:
     blocks = -(-unknowns // WIDTH)
     return Bench(
         aligned(STATE + SEASON + period),
+        aligned(SEASONS // WIDTH + period + length),
         aligned(SCRATCH + period + 2),
         aligned(blocks * length).reshape(blocks, -1),
         np.empty(length),
@@ -65,7 +69,9 @@ def fill(points: Floats, point: Floats) -> None:
 def score_trials(problem: Problem, bench: Bench, count: int) -> int:
     """Evaluate the trials in `bench.points`, and return the best of the first `count`."""
     form, best = problem.form, 0
-    evaluate(problem.y, form, problem.ranges, bench.points, bench.jacobian[0], bench.scores)
+    evaluate(
+        problem.stretch, problem.y, form, problem.ranges, bench.points, bench.block, bench.jacobian[0], bench.scores
+    )
     if problem.admissible and form[0] != NONE and form[1] != NONE:
         bar_inadmissible(form[2], problem.ranges, bench.points, bench.scores)
     for lane in range(count):
@@ -83,7 +89,7 @@ def differentiate(problem: Problem, bench: Bench, point: Floats) -> None:
         for lane in range(len(free)):
             points[free[lane] * WIDTH + lane] += NUDGE
             points[last * WIDTH + lane] -= NUDGE * (free[lane] >= STATE + SEASON)
-        evaluate(problem.y, problem.form, problem.ranges, points, columns, bench.scores)
+        evaluate(problem.stretch, problem.y, problem.form, problem.ranges, points, bench.block, columns, bench.scores)
         geometric = load(bench.scores, GEOMETRIC * WIDTH)
         for t in range(len(base)):
             store(columns, t * WIDTH, (load(columns, t * WIDTH) * geometric - base[t]) * (1 / NUDGE))

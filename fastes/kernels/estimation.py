@@ -57,6 +57,7 @@ def rescale(point: Floats, form: tuple[int, int, int, int], scale: float, shift:
 
 @kernel
 def estimate(
+    stretch: int,
     values: Floats,
     offsets: Ints,
     series: Ints,
@@ -98,7 +99,7 @@ def estimate(
         states = count
         for k in range(STATE):
             free[count], count = k, count + (box[0, k] < box[1, k])
-        problem = Problem(y, known, form, ranges, box, free[:count], states, admissible and count > states)
+        problem = Problem(stretch, y, known, form, ranges, box, free[:count], states, admissible and count > states)
 
         lowest = np.inf
         for k in range(size):

@@ -11,7 +11,8 @@ from fastes.arrays import Floats, Real
 from fastes.kernels.compiling import inlined, shared
 from fastes.kernels.exponentials import exp, log
 from fastes.kernels.lanes import WIDTH, fma, greatest, least, load, spread, store
-from fastes.kernels.recursion import LEVEL, NONE, SEASON, TREND, next_phase, step, translate
+from fastes.kernels.recursion import SEASON, translate
+from fastes.kernels.stretch import ALPHAS, BETAS, GAMMAS, LEVELS, PHIS, SEASONS, call_stretch
 
 STATE = 4  # Where the state starts in a point.
 OBJECTIVE, GEOMETRIC, SCRATCH = range(3)  # The vectors of `scores`.
@@ -35,32 +36,40 @@ def rates_at(points: Floats, ranges: Floats) -> tuple[Real, ...]:
 
 @shared
 def evaluate(
-    y: Floats, form: tuple[int, int, int, int], ranges: Floats, points: Floats, residuals: Floats, scores: Floats
+    stretch: int,
+    y: Floats,
+    form: tuple[int, ...],
+    ranges: Floats,
+    points: Floats,
+    block: Floats,
+    residuals: Floats,
+    scores: Floats,
 ) -> None:
-    """Run every trial, which uses up its seasonal states, and keep each step's residual.
+    """Run every trial through the form's compiled `stretch`, and keep each known step's residual.
 
     The OBJECTIVE is a sum of squares whose log, times n, is -2 log likelihood. With relative errors each residual
     counts times the GEOMETRIC mean of the predictions.
     """
-    trend_kind, season_kind, period, relative = form
-    rates, season = rates_at(points, ranges), points[(STATE + SEASON) * WIDTH :]
-    level, trend = load(points, (STATE + LEVEL) * WIDTH), load(points, (STATE + TREND) * WIDTH)
-    squares, logs, product, phase, known, at = spread(0.0), spread(0.0), spread(1.0), 0, 0, 0
+    period, relative, (alpha, beta, gamma, phi) = form[2], form[3], rates_at(points, ranges)
+    store(block, ALPHAS, alpha)
+    store(block, BETAS, beta)
+    store(block, GAMMAS, gamma)
+    store(block, PHIS, phi)
+    for k in range(SEASON + period):
+        store(block, LEVELS + k * WIDTH, load(points, (STATE + k) * WIDTH))
+    call_stretch(stretch, y, 0, (len(y), 0, 0, period), block)
+    squares, logs, product, known, at = spread(0.0), spread(0.0), spread(1.0), 0, SEASONS + period * WIDTH
     for value in y:
-        seasonal = load(season, phase * WIDTH)
-        level, trend, seasonal, fitted, error = step(trend_kind, season_kind, value, level, trend, seasonal, rates)
-        if season_kind != NONE:
-            store(season, phase * WIDTH, seasonal)
-            phase = next_phase(phase, period)
         if value == value:
-            known += 1
+            error = load(block, at)
             if relative:
+                fitted = value - error
                 error, product = error / fitted, product * fitted
-                if known % 16 == 0:  # One logarithm serves as many factors as cannot overflow.
+                if known & 15 == 15:  # One logarithm serves as many factors as cannot overflow.
                     logs, product = logs + log(abs(product)), spread(1.0)
-            squares = fma(error, error, squares)
-            store(residuals, at, error)
-            at += WIDTH
+            store(residuals, known * WIDTH, error)
+            squares, known = fma(error, error, squares), known + 1
+        at += WIDTH
     geometric = exp((logs + log(abs(product))) * (1 / known)) if relative else spread(1.0)
     store(scores, OBJECTIVE * WIDTH, least(squares * geometric * geometric, np.inf))
     store(scores, GEOMETRIC * WIDTH, geometric)

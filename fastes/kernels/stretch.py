@@ -1,6 +1,6 @@
-"""The sweep's inner loops: one block of sets learns from a stretch of a series, then forecasts what follows it.
+"""The inner loops of the sweep and of fitting: one block of sets learns from a stretch of a series, then forecasts what follows it.
 
-They are compiled for each form and loss, apart from the rest of the sweep, which calls them by address. That leaves
+They are compiled for each form and loss, apart from the kernels, which call them by address. That leaves
 every register to the states, and makes a further form quick to compile.
 """
 
@@ -17,7 +17,8 @@ from fastes.kernels.losses import add_loss
 from fastes.kernels.recursion import ADD, NONE, advance, miss, next_phase, step
 
 # Where things lie in a block's memory. From SEASONS on lie the seasonal states, then phi + ... + phi^h for each h.
-ALPHAS, BETAS, GAMMAS, PHIS, LEVELS, TRENDS, LOSS, SEASONS = range(0, 8 * WIDTH, WIDTH)
+ALPHAS, BETAS, GAMMAS, PHIS, LOSS, LEVELS, TRENDS, SEASONS = range(0, 8 * WIDTH, WIDTH)
+ERRORS = -1  # In place of a loss: keep each one-step error after the seasonal states, and forecast nothing.
 DOUBLES = types.CPointer(types.float64)
 SIGNATURE = types.intp(DOUBLES, types.intp, types.intp, types.intp, types.intp, DOUBLES)
 FLUSH = 1e-200  # Adding and taking this away clears a trend that has died out, before it turns subnormal and slow.
@@ -36,9 +37,13 @@ def stretch(form: tuple[int, int, int], y: Any, count: int, horizon: int, phase:
         while value == value:
             rates = load(block, ALPHAS), load(block, BETAS), load(block, GAMMAS), load(block, PHIS)
             at = SEASONS + phase * WIDTH
-            level, trend, seasonal, _, _ = step(trend_kind, season_kind, value, level, trend, load(block, at), rates)
+            level, trend, seasonal, _, error = step(
+                trend_kind, season_kind, value, level, trend, load(block, at), rates
+            )
             if season_kind != NONE:
                 store(block, at, seasonal)
+            if loss == ERRORS:
+                store(block, SEASONS + (period + t) * WIDTH, error)
             t, phase = t + 1, next_phase(phase, period)
             if t == count:
                 break
@@ -50,7 +55,7 @@ def stretch(form: tuple[int, int, int], y: Any, count: int, horizon: int, phase:
     store(block, TRENDS, (trend + FLUSH) - FLUSH if trend_kind == ADD else trend)
 
     total, base, ahead = spread(0.0), level, phase
-    for h in range(horizon):
+    for h in range(0 if loss == ERRORS else horizon):
         if trend_kind == ADD:  # One step with phi + ... + phi^h for phi: nothing is carried from step to step.
             base = advance(ADD, level, trend, load(block, SEASONS + (period + h) * WIDTH))[0]
         else:

@@ -16,8 +16,10 @@ SIMULATED_AT_ONCE = 4_000_000
 
 def as_forms(trends: Ints, seasons: Ints, periods: Ints, relative: Mask, convention: Ints | int) -> Ints:
     """The `forms` table of `kernels.paths`."""
-    seasons = kernel_terms(convention, seasons)[0]
-    return np.column_stack([trends, seasons, np.where(seasons == NONE, 1, periods), relative]).astype(np.int64)
+    forms = np.empty((len(periods), 4), np.int64)
+    forms[:, 0], forms[:, 1], forms[:, 3] = trends, kernel_terms(convention, seasons)[0], relative
+    forms[:, 2] = np.where(seasons == NONE, 1, periods)
+    return forms
 
 
 def as_rates(parameters: Floats, seasons: Ints, convention: Ints | int) -> Floats:

@@ -111,10 +111,14 @@ class Grid:
 def crossed_grid(forms: list[Form], given: tuple[Any, ...]) -> Grid:
     """Every combination of the given or default axes, for each form. A value given twice counts once."""
     axes = [
-        default if values is None else pd.unique(as_shares(name, values))
+        default if values is None else _distinct(as_shares(name, values))
         for name, values, default in zip(PARAMETERS, given, DEFAULT_AXES, strict=True)
     ]
     return Grid([Sets(form, _used(form, axes), True) for form in forms])
+
+
+def _distinct(axis: Floats) -> Floats:
+    return axis if (axis[1:] > axis[:-1]).all() else pd.unique(axis)
 
 
 def as_set_table(grid: Any) -> pd.DataFrame:
