@@ -5,13 +5,17 @@ from collections import defaultdict
 import pytest
 from timing import BUDGET, once
 
-TABLES = defaultdict(list)
+TABLES = defaultdict(lambda: defaultdict(dict))
 
 
 @pytest.fixture
 def row():
-    """`row(table, column=value, ...)`"""
-    return lambda table, **cells: TABLES[table].append({name.replace("_", " "): cell for name, cell in cells.items()})
+    """`row(table, column=value, ...)`. The first cell names the row; a later call with that name adds to it."""
+
+    def add(table, **cells):
+        TABLES[table][next(iter(cells.values()))] |= {name.replace("_", " "): cell for name, cell in cells.items()}
+
+    return add
 
 
 @pytest.fixture
@@ -28,7 +32,8 @@ def ours(benchmark):
 
 
 def pytest_terminal_summary(terminalreporter):
-    for title, rows in TABLES.items():
+    for title, table in TABLES.items():
+        rows = table.values()
         columns = list(dict.fromkeys(name for each in rows for name in each))
         lines = [columns, ["---"] * len(columns), *([str(each.get(name, "")) for name in columns] for each in rows)]
         terminalreporter.write(f"\n\n### {title}\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines) + "\n")

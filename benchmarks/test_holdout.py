@@ -90,8 +90,7 @@ def test_one_holt_winters_fit(name, season, ours, row):
     sse = fastes.holt_winters(y, seasonal=season, period=period).summary.sse[0] / statsmodels_fit(y, season, period).sse
     row(
         "One Holt-Winters fit",
-        data=name,
-        season=season,
+        case=f"{name}, {season}",
         fastes=shown(seconds),
         statsmodels=shown(slow),
         ratio=times(slow / seconds),

@@ -4,6 +4,7 @@ A peer gets the data in the form that suits it best: a Series, or a long pandas 
 are shuffled. Peers that work series by series are timed on a sample, or on the head of a long series, and scaled up.
 """
 
+import re
 from functools import cache
 
 import numpy as np
@@ -34,6 +35,7 @@ def prepared(case):
         return series.to_numpy() if form == "array" else series, series, period
     count, random = int(size.split()[0].replace("k", "000")), np.random.default_rng(0)
     table = fastes.datasets.skus(count, 96)
+    table = table.astype({"unique_id": str}) if form == "string ids" else table
     table = table.assign(ds=np.tile(pd.date_range("2015", periods=96, freq="MS"), count), y=table.y + 1.0)
     if form == "messy":  # Ragged, shuffled, and with missing values.
         table = table[np.tile(np.arange(96), count) >= random.integers(0, 40, count).repeat(96)].sample(
@@ -156,32 +158,34 @@ SLOW = {"forecast", "backtest", "grid_search", "holt_winters", "ets"}
 CASES = [
     "48 points, array", "48 points, Series", "1M points, array", "1M points, Series", "1k series, long",
     "1k series, wide", "1k series, Polars", "1k series, messy", "10k series, long", "100k series, long",
+    "100k series, string ids",
     "100k series, wide", "100k series, Polars", "100k series, messy",
 ]  # fmt: skip
+
+
+@cache
+def peer_time(case, verb):
+    _, data, period = prepared(case)
+    if verb in TABLE_VERBS:
+        peer = TABLE_VERBS[verb][1]
+        return "pandas", best_time(lambda: peer(grouped(data, "messy" in case), period) if peer else resample(data))
+    (_, name, peer), (some, factor) = SERIES_VERBS[verb], sample(long(data), 10 if verb in SLOW else 200)
+    if verb in SLOW and len(some) > PEER_POINTS:
+        some, factor = some.head(PEER_POINTS), len(some) / PEER_POINTS
+    some = some.sort_values(["unique_id", "ds"]).ffill().bfill()  # These peers take no missing values.
+    return name, best_time(lambda: peer(some, period)) * factor
 
 
 @pytest.mark.parametrize("verb", [*TABLE_VERBS, *SERIES_VERBS])
 @pytest.mark.parametrize("case", CASES)
 def test_interface(case, verb, ours, row):
-    if (verb == "aggregate" and "array" in case) or (verb == "ets" and case.startswith("100k")):
-        pytest.skip("An array has no dates to aggregate, and 100,000 automatic fits take minutes.")
-    data, theirs, period = prepared(case)
-    if verb in TABLE_VERBS:
-        (call, peer), name = TABLE_VERBS[verb], "pandas"
-        slow = best_time(lambda: peer(grouped(theirs, "messy" in case), period) if peer else resample(theirs))
-    else:
-        (call, name, peer), (some, factor) = SERIES_VERBS[verb], sample(long(theirs), 20 if verb in SLOW else 1000)
-        if verb in SLOW and len(some) > PEER_POINTS:
-            some, factor = some.head(PEER_POINTS), len(some) / PEER_POINTS
-        some = some.sort_values(["unique_id", "ds"]).ffill().bfill()  # These peers take no missing values.
-        slow = best_time(lambda: peer(some, period)) * factor
+    if (verb == "aggregate" and "array" in case) or (verb in SLOW - {"forecast"} and "100k" in case):
+        pytest.skip("An array has no dates to aggregate, and 100,000 fits or searches would take minutes each time.")
+    (data, _, period), call = prepared(case), (TABLE_VERBS | SERIES_VERBS)[verb][0]
+    name, slow = peer_time(re.sub("wide|Polars", "long", case).replace("array", "Series"), verb)
     seconds = ours(lambda: call(data, period))
     row(
-        "Every verb and interface",
-        input=case,
-        verb=verb,
-        fastes=shown(seconds),
-        peer=name,
-        its_time=shown(slow),
-        ratio=times(slow / seconds),
+        f"Every verb: time, and ratio to its peer, on {case.split(', ')[0]}",
+        verb=f"{verb} / {name}",
+        **{case.split(", ")[1]: f"{shown(seconds)}, {times(slow / seconds)}"},
     )

@@ -1,7 +1,9 @@
 """Whole processes: the first compilation, a warm start, the command line, memory and scale."""
 
+import cProfile
 import json
 import os
+import pstats
 import subprocess
 import sys
 import textwrap
@@ -11,7 +13,6 @@ import pytest
 from timing import best_time, once, shown, times
 
 import fastes
-import fastes.kernels.blend
 
 SERIES = """
 import pandas as pd
@@ -138,11 +139,13 @@ def test_forecast_scale(row):
         )
 
 
-def test_share_of_time_in_kernels(monkeypatch, row):
-    data, kernel, inside = fastes.datasets.skus(100_000, 104), fastes.kernels.blend.blend, []
-    monkeypatch.setattr(fastes.kernels.blend, "blend", lambda *a, **k: inside.append(once(lambda: kernel(*a, **k))))
-    total = once(lambda: fastes.forecast(data, 13, n_jobs=1).table)
-    row("Blend: share of time in its kernel", series="100,000", share=f"{sum(inside) / total:.0%}")
+def test_share_of_time_in_kernels(row):
+    data, profile = fastes.datasets.skus(100_000, 104), cProfile.Profile()
+    fastes.forecast(data.head(500), 13)
+    total = once(lambda: profile.runcall(fastes.forecast, data, 13, n_jobs=1))
+    calls = pstats.Stats(profile).stats.items()
+    inside = sum(own for (file, *_), (_, _, own, *_) in calls if "kernels" in file and "compiling" not in file)
+    row("Blend: share of time in kernels", series="100,000", share=f"{inside / total:.0%}")
 
 
 def test_read(tmp_path, ours, row):

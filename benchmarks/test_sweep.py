@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from inputs import SHARED, needs_shared, seasonal
 from peers import scalar_sweep, statsmodels_backtest
-from timing import best_time, shown, times
+from timing import best_time, once, shown, times
 
 import fastes
 
@@ -78,15 +78,15 @@ def test_sweep_without_shortcuts(ours, row):
     )
 
 
-@pytest.mark.parametrize("shape", ["one series, 50 million sets", "20,000 series, 11,220 sets"])
+@pytest.mark.parametrize("shape", ["one series, 50 million sets", "5,000 series, 11,220 sets"])
 def test_sweep_on_two_cores(shape, ours, row):
     if shape.startswith("one"):
         data, _, _, options = job(*CASES["144 points, period 12, 6 windows of 12"])
         options |= {**AXES, "alpha": np.linspace(0.02, 1, 500), "beta": np.linspace(0, 1, 500)}
     else:
-        data, options = fastes.datasets.skus(20_000, 156), {}
+        data, options = fastes.datasets.skus(5000, 156), {}
     two = ours(lambda: fastes.grid_search(data, 12, **options, n_jobs=2))
-    one = best_time(lambda: fastes.grid_search(data, 12, **options, n_jobs=1))
+    one = min(once(lambda: fastes.grid_search(data, 12, **options, n_jobs=1)) for _ in range(2))
     row("Sweep: two cores", case=shape, one_core=shown(one), two_cores=shown(two), ratio=f"{one / two:.2f}x")
 
 

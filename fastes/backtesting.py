@@ -58,7 +58,10 @@ def backtest(
     layout.require(panel, LEAST_TRAINING)
     if not panel.failures.ok.any():
         panel.failures.report()
-    origins = layout.origins(panel, LEAST_TRAINING)
+    # Unless the user counted the windows, none is so early that it lacks a season which the last one has.
+    seasons = 2 * panel.periods(request.period)
+    has_seasons = (seasons <= (layout.train_size or panel.lengths - horizon)) & (not layout.insisted)
+    origins = layout.origins(panel, np.maximum(LEAST_TRAINING, seasons * has_seasons))
     series, turns = np.nonzero(origins)
     cells = len(series) * horizon * (4 + len(named) * (1 + 2 * len(levels)))
     check_size("The backtest", cells, "Use fewer windows or methods.")

@@ -25,7 +25,7 @@ def task_size(work: float) -> float:
 
 
 def runs(work: np.ndarray, setups: int = 1) -> list[tuple[int, int]]:
-    """Cut items with this much work each into runs of about one task. One with several `setups` to pay for is larger."""
+    """Cut items with this much work each into runs of about one task. More `setups` to pay for make it larger."""
     done = np.cumsum(work, dtype=float)
     if not len(done) or done[-1] <= SMALLEST_TASK * setups:
         return [(0, len(work))] * bool(len(work))

@@ -7,6 +7,7 @@ import numpy as np
 from fastes.arrays import Ints
 from fastes.checks import check_size, whole_number
 from fastes.data.panel import Panel
+from fastes.display import counted
 from fastes.results import LONGEST_HORIZON
 
 USUAL_WINDOWS = 5
@@ -35,10 +36,14 @@ class Windows:
             count, needed = 1, training + self.horizon
         series = panel.failures.among(panel.lengths < needed)
         message = (
-            f"has {{length}} points, but needs {{needed}}: {{training}} to train on, then {count} test window"
+            f"has {{length}}, but needs {{needed}}: {{training}} to train on, then {count} test window"
             f"{'s' * (count > 1)} of {self.horizon}. Use fewer windows or a shorter horizon{advice}."
         )
-        details = {"length": panel.lengths[series], "needed": needed[series], "training": training[series]}
+        details = {
+            "length": [counted(n, "point") for n in panel.lengths[series]],
+            "needed": needed[series],
+            "training": training[series],
+        }
         panel.failures.add(series, message, **details)
 
 

@@ -76,14 +76,14 @@ def infer_calendar(rows: Rows, gaps: str | None) -> tuple[Calendar, Ints]:
     times, counts = rows.times, rows.ends - rows.starts
     if times.freq is not None and counts[0] < ENOUGH_ROWS:
         return _declared(times, len(counts)), counts
-    rules = _find_rules(times, rows.starts, rows.ends)
+    rules = find_rules(times, rows.starts, rows.ends)
     regular = (rules[:, SHORTEST] == rules[:, STEP]) | (rules[:, STEP] == 1) & (rules[:, CLOCK] < WALL_TICK)
     regular |= times.type.unit is None
     if len(counts) > 1:
-        own_rhythm = (counts >= ENOUGH_ROWS) & (counts > (1 - FEW_ABSENT) * _spans(rules)) & (gaps != "zero")
+        own_rhythm = (counts >= ENOUGH_ROWS) & (counts > (1 - FEW_ABSENT) * spans_of(rules)) & (gaps != "zero")
         regular[_adopt_commonest(rules, rows, regular & rows.failures.ok, ~own_rhythm)] = True
     rules[:, STEP] = np.maximum(rules[:, STEP], 1)
-    calendar, spans, failures = Calendar(times.type, rules), _spans(rules), rows.failures
+    calendar, spans, failures = Calendar(times.type, rules), spans_of(rules), rows.failures
 
     if rows.repeats.any():
         again = np.append(times.utc[1:] == times.utc[:-1], False)
@@ -104,11 +104,11 @@ def infer_calendar(rows: Rows, gaps: str | None) -> tuple[Calendar, Ints]:
     return calendar, spans
 
 
-def _spans(rules: Ints) -> Ints:
+def spans_of(rules: Ints) -> Ints:
     return (rules[:, LAST] - rules[:, FIRST]) // np.maximum(rules[:, STEP], 1) + 1
 
 
-def _find_rules(times: Times, starts: Ints, ends: Ints, only: int | None = None) -> Ints:
+def find_rules(times: Times, starts: Ints, ends: Ints, only: int | None = None) -> Ints:
     rules = np.zeros((len(starts), 6), np.int64)
     coarsest = only if only is not None else clocks.MONTH if times.type.unit else TICK
     clocks.find_rules(times.wall, times.utc, starts, ends, times.type.day, coarsest, only is not None, rules=rules)
@@ -121,7 +121,7 @@ def _declared(times: Times, count: int) -> Calendar:
         times.type.restore(times.utc[:1].copy())[0], periods=12, freq=times.freq
     )
     dates = (dates.to_timestamp() if times.type.period else dates).as_unit(times.type.unit)
-    rules = _find_rules(as_times(dates, None), np.array([0]), np.array([len(dates)]))
+    rules = find_rules(as_times(dates, None), np.array([0]), np.array([len(dates)]))
     return Calendar(times.type, np.repeat(rules, count, axis=0))
 
 
@@ -135,7 +135,7 @@ def _adopt_commonest(rules: Ints, rows: Rows, voters: Mask, open_to_it: Mask) ->
     winner = candidates[np.bincount(votes, (rows.ends - rows.starts - 1)[voters]).argmax()]
     step, clock = divmod(int(winner), 8)
     series = np.flatnonzero(open_to_it & ((kinds != winner) | ~voters))
-    offers = _find_rules(rows.times, rows.starts[series], rows.ends[series], only=clock)
+    offers = find_rules(rows.times, rows.starts[series], rows.ends[series], only=clock)
     fits = (offers[:, CLOCK] == clock) & (offers[:, STEP] % step == 0)
     offers[:, STEP] = step
     rules[series[fits]] = offers[fits]

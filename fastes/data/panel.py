@@ -1,6 +1,6 @@
 """The panel that every verb works on: one array of values, offsets into it, and a calendar for each series."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypedDict, Unpack
 
@@ -113,14 +113,18 @@ class Panel:
         """A long table of ids, dates and `columns`: `counts` rows from step `firsts`; by default, the history."""
         counts = self.lengths if counts is None else counts
         dates = self.calendar.dates(np.zeros_like(counts) if firsts is None else firsts, counts)
-        return self.labelled(joined({self.names.time: dates}, columns), None if self.ids is None else owners(counts))
+        return _table(self.ids, lambda cells: cells.repeat(counts), joined({self.names.time: dates}, columns))
 
 
 def labelled(ids: pd.DataFrame | None, columns: Mapping[Any, Any], series: Ints | None = None) -> pd.DataFrame:
+    return _table(ids, lambda cells: cells.copy() if series is None else cells.take(series), columns)
+
+
+def _table(ids: pd.DataFrame | None, spread: Callable[[Any], Any], columns: Mapping[Any, Any]) -> pd.DataFrame:
     labels = {}
     for name, column in () if ids is None else ids.items():
-        cells = column.array.copy() if series is None else column.array.take(series)
-        labels[name] = pd.Series(cells, dtype=column.dtype, copy=False)
+        cells = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+        labels[name] = pd.Series(spread(cells), dtype=column.dtype, copy=False)
     return pd.DataFrame(joined(labels, columns), copy=False)
 
 

@@ -57,7 +57,9 @@ def match_ids(ids: pd.DataFrame, among: pd.DataFrame) -> Ints:
 def as_table(data: Any) -> Any:
     """A pandas object for a Polars or Arrow one; anything else as it is."""
     data = data.collect() if hasattr(data, "collect_schema") and hasattr(data, "sink_csv") else data
-    return data.to_pandas() if hasattr(type(data), "to_pandas") else data
+    if type(data).__module__.partition(".")[0] in ("polars", "pyarrow"):
+        return data.to_pandas(split_blocks=True, use_threads=False)  # Numbers are then shared, not copied.
+    return data
 
 
 def as_rows(data: Any, names: Names) -> Rows:
@@ -163,7 +165,9 @@ def _group(keys: pd.DataFrame) -> tuple[pd.DataFrame, Ints, Ints, Ints | None]:
     heads = np.arange(len(keys)) if 2 * np.count_nonzero(changes) > len(keys) else np.flatnonzero(changes)
     runs = keys if len(heads) == len(keys) else keys.take(heads)
     if keys.shape[1] == 1:
-        codes, distinct = pd.factorize(runs.iloc[:, 0], sort=True, use_na_sentinel=False)
+        codes, distinct = pd.factorize(runs.iloc[:, 0], sort=True)
+        if codes.min() < 0:  # Asking for a code of their own for missing ids doubles the time.
+            codes, distinct = pd.factorize(runs.iloc[:, 0], sort=True, use_na_sentinel=False)
         ids = pd.DataFrame({keys.columns[0]: pd.Series(distinct, dtype=keys.dtypes.iloc[0])})
     else:
         codes = runs.groupby(list(keys), dropna=False, observed=True).ngroup().to_numpy()

@@ -1,6 +1,6 @@
 """A time column as plain integers, and back again in the caller's own type and time zone."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -52,12 +52,15 @@ class Times:
     freq: Any = None  # The step, where an index declares it.
 
     def take(self, rows: Ints) -> "Times":
-        utc = self.utc[rows]
-        wall = utc if self.wall is self.utc else self.wall[rows]
-        return replace(self, utc=utc, wall=wall, unknown=None if self.unknown is None else self.unknown[rows])
+        return self._mapped(lambda column: column.take(rows))
 
     def tile(self, count: int) -> "Times":
-        return self.take(np.tile(np.arange(len(self.utc)), count))
+        return self._mapped(lambda column: np.tile(column, count))
+
+    def _mapped(self, change: Callable[[Any], Any]) -> "Times":
+        utc = change(self.utc)
+        wall = utc if self.wall is self.utc else change(self.wall)
+        return replace(self, utc=utc, wall=wall, unknown=None if self.unknown is None else change(self.unknown))
 
     def as_type(self, kind: TimeType) -> "Times":
         """The same times in another table's unit and zone."""

@@ -92,7 +92,7 @@ def select(panel: Panel, spec: Specification, periods: Ints, n_jobs: int | None)
     for (a, b), part in zip(runs, parallel.perform(tasks, len(runs), work.sum(), n_jobs), strict=True):
         found.chosen[a:b], found.parameters[a:b], found.deviances[a:b] = part.chosen, part.parameters, part.deviances
         found.states[a:b, : part.states.shape[1]] = part.states
-    message = "has no model with a finite likelihood in the admissible region. Fix fewer parameters, or use an additive model."
+    message = "has no admissible model with a finite likelihood. Fix fewer parameters, or use an additive model."
     panel.failures.add(panel.failures.among(found.chosen < 0), message)
     return found
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastes.arrays import Floats, Ints
-from fastes.kernels.clocks import CLOCK, FIRST, STEP, locate
+from fastes.kernels.clocks import CLOCK, DAY, FIRST, STEP, locate
 from fastes.kernels.compiling import kernel
 
 
@@ -25,8 +25,10 @@ def add_to_periods(
     for series in range(len(starts)):
         clock, first, step = rules[series, CLOCK], rules[series, FIRST], rules[series, STEP]
         totals, tallies, period = sums[offsets[series] : offsets[series + 1]], counts[offsets[series] :], 0
+        position = midnight = 0
         for row in range(starts[series], ends[series]):
-            position = locate(clock, wall[row], utc[row], day)[0] - first
+            if row == starts[series] or clock > DAY or not midnight <= wall[row] < midnight + day:
+                position, midnight = locate(clock, wall[row], utc[row], day)[0] - first, wall[row] // day * day
             if not 0 <= position - period * step < step:
                 period = position // step
             if 0 <= period < len(totals) and not (skip_missing and np.isnan(values[row])):

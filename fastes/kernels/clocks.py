@@ -13,14 +13,16 @@ MONTH, FIRST_WEEKDAY, LAST_WEEKDAY, WEEKDAY, DAY, WALL_TICK, TICK = range(7)
 # The columns of a table of rules, one row per series. SHORTEST is the least distance between two positions.
 CLOCK, ANCHOR, STEP, FIRST, LAST, SHORTEST = range(6)
 NO_FIT = -1
+SAMPLE = 32  # Evenly spaced dates show their rule in this many, which span a weekend and a leap day.
 MARCH_OF_YEAR_0 = -719468  # Years counted from March end with the leap day.
 
 
 @inlined
 def month_start(month: int) -> int:
-    """The day on which a month starts, counting months from March of the year 0."""
+    """The day on which a month starts, counted from March of the year 0. Those after it average 979/32 days."""
     year = month // 12
-    return MARCH_OF_YEAR_0 + 365 * year + year // 4 - year // 100 + year // 400 + (153 * (month - 12 * year) + 2) // 5
+    centuries = year // 100
+    return MARCH_OF_YEAR_0 + (1461 * year >> 2) - centuries + (centuries >> 2) + (979 * (month - 12 * year) + 15 >> 5)
 
 
 @inlined
@@ -117,10 +119,17 @@ def find_rules(
             for column in range(len(rule)):
                 rule[column] = rules[series - 1, column]
             continue
-        rule[CLOCK] = NO_FIT
+        uneven, dates, local = 0, utc[start:end], wall[start:end]
+        for row in range(1, end - start):
+            uneven |= (dates[row] - dates[row - 1] - dates[1] + dates[0]) | (
+                local[row] - dates[row] - local[0] + dates[0]
+            )
+        unseen = 0 if uneven else greatest(end - start - SAMPLE, 0)
+        rule[CLOCK], end = NO_FIT, end - unseen
         for clock in range(coarsest, coarsest + 1 if only else TICK + 1):
             if measure(clock, wall, utc, start, end, day, rule) and convinces(rule, wall, utc, start, end, day):
                 break
+        rule[LAST] += unseen * rule[STEP]
 
 
 @kernel
@@ -143,11 +152,10 @@ def find_dates(rules: Ints, firsts: Ints, counts: Ints, day: int, ticks: Ints) -
         for column in range(LAST):
             repeats = repeats and rule[column] == rules[series - 1, column]
         earlier, dates = ticks[row - count if repeats else row :], ticks[row:]
-        for k in range(count):
-            if repeats:
-                dates[k] = earlier[k]
-            elif clock >= WALL_TICK:
-                dates[k] = position + k * step
-            else:
-                dates[k] = day_at(clock, position + k * step, anchor % 32) * day + anchor // 32
+        scale, shift = (1, 0) if clock >= WALL_TICK else (day, anchor // 32)
+        if clock >= DAY:
+            for k in range(count):
+                dates[k] = (position + k * step) * scale + shift
+        for k in range(count if clock < DAY else 0):
+            dates[k] = earlier[k] if repeats else day_at(clock, position + k * step, anchor % 32) * day + shift
         row += count

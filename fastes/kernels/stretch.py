@@ -1,4 +1,4 @@
-"""The inner loops of the sweep and of fitting: one block of sets learns from a stretch of a series, then forecasts what follows it.
+"""The inner loops of sweeps and fits: a block of sets learns from a stretch of a series, then forecasts.
 
 They are compiled for each form and loss, apart from the kernels, which call them by address. That leaves
 every register to the states, and makes a further form quick to compile.

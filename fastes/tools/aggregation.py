@@ -14,11 +14,10 @@ from pandas.tseries.frequencies import to_offset
 
 from fastes.arrays import Floats, Ints, Mask, offsets_of, ranges
 from fastes.checks import check_choice, check_size, whole_number
-from fastes.data.calendar import ENOUGH_ROWS, FEW_ABSENT, Calendar
+from fastes.data.calendar import ENOUGH_ROWS, FEW_ABSENT, Calendar, find_rules, spans_of
 from fastes.data.panel import DataOptions, Panel, joined, rows_of
 from fastes.data.rows import Rows
 from fastes.data.times import Times, TimeType, as_times
-from fastes.kernels import clocks
 from fastes.kernels.binning import add_to_periods, trim_missing
 from fastes.kernels.clocks import ANCHOR, CLOCK, DAY, FIRST, LAST, MONTH, STEP, TICK, WALL_TICK, WEEKDAY
 
@@ -151,22 +150,17 @@ def _distinct(times: Times) -> Times:
 
 def _reach(times: Times, starts: Ints, ends: Ints, periods: Calendar) -> tuple[Mask, Ints, Ints]:
     """Whether each run of dates keeps a step, and the periods in which the steps before and after it fall."""
-    kind, rules = periods.type, np.zeros((len(starts), 6), np.int64)
-    clocks.find_rules(times.wall, times.utc, starts, ends, kind.day, MONTH if kind.unit else TICK, False, rules=rules)
+    kind, rules = periods.type, find_rules(times, starts, ends)
     rules[:, STEP] = np.maximum(rules[:, STEP], 1)
-    steady = ends - starts > (1 - FEW_ABSENT) * _spans(rules)
+    steady = ends - starts > (1 - FEW_ABSENT) * spans_of(rules)
     clock, step = periods.rules[0, [CLOCK, STEP]]
     if clock == MONTH or (clock <= DAY and step > 1):  # Time stamps never fall on a period's very first instant.
         loose = ~steady & (rules[:, CLOCK] >= WALL_TICK)
         rules[loose, CLOCK], rules[loose, ANCHOR], rules[loose, STEP] = DAY, 0, 1
         rules[loose, FIRST], rules[loose, LAST] = times.wall[[starts[loose], ends[loose] - 1]] // kind.day
     own, ones = Calendar(kind, rules), np.ones_like(starts)
-    before, after = (_period_of(periods, as_times(own.dates(steps, ones), None)) for steps in (-ones, _spans(rules)))
+    before, after = (_period_of(periods, as_times(own.dates(steps, ones), None)) for steps in (-ones, spans_of(rules)))
     return steady, before, after
-
-
-def _spans(rules: Ints) -> Ints:
-    return (rules[:, LAST] - rules[:, FIRST]) // rules[:, STEP] + 1
 
 
 def _combine(rows: Rows, calendar: Calendar, offsets: Ints, how: str, is_log: Mask) -> Floats:
