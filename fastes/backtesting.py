@@ -12,7 +12,7 @@ from fastes.arrays import Floats, Ints
 from fastes.checks import check_size
 from fastes.data.panel import DataOptions, Panel, as_panel, joined
 from fastes.kernels.layout import gather
-from fastes.methods.registry import as_method, method_name, with_ar
+from fastes.methods.registry import as_method, check_averaging, method_name, with_ar
 from fastes.methods.request import Method, Request, as_periods
 from fastes.results import band_names, check_request, floor_at_zero, settled
 from fastes.windows import as_windows
@@ -24,7 +24,11 @@ class Backtest(pd.DataFrame):
     """A plain table that also remembers its data, from which `accuracy` takes the scale of MASE."""
 
     _metadata: ClassVar[list[str]] = ["history"]
-    history: tuple[Panel, int | None, int]  # The data, the period given, and the train_size.
+    history: tuple[Panel, int | None, int] | None = None  # The data, the period given, and the train_size.
+
+    @property
+    def _constructor(self) -> type["Backtest"]:
+        return Backtest
 
 
 def backtest(
@@ -50,6 +54,7 @@ def backtest(
     `table.attrs["seconds"]` has each method's time, and `accuracy(table)` its errors.
     """
     named, panel = _named(methods), as_panel(data, **options)
+    check_averaging(list(named.values()), window, weights)
     horizon, levels = check_request(len(panel), horizon, level)
     layout, request = (
         as_windows(panel, horizon, windows, step, train_size),

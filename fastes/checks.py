@@ -17,7 +17,7 @@ def whole_number(name: str, value: Any, least: int = 1, most: int = MOST_CELLS) 
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
-    if not isinstance(value, str | bool | None) or value not in choices:
+    if not isinstance(value, str | bool | np.bool_ | None) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 

@@ -30,4 +30,4 @@ def _render(table: pd.DataFrame, method: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1 and noun != 'series')}"
+    return f"{count:,} {noun}{'' if count == 1 or noun == 'series' else 's'}"

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any, Unpack
 
 from fastes.data.panel import DataOptions, as_panel
-from fastes.methods.registry import as_method, method_name, with_ar
+from fastes.methods.registry import as_method, check_averaging, with_ar
 from fastes.methods.request import Request, as_periods
 from fastes.methods.saved import as_params, saved
 from fastes.results import Forecast, check_request, floor_at_zero
@@ -36,8 +36,7 @@ def forecast(
     ar: the order of an AR model of the method's errors, whose forecast corrects the method's.
     """
     chosen = as_method(method)
-    if (window is not None or weights is not None) and "moving_average" not in method_name(method):
-        raise ValueError('window and weights belong to method="moving_average".')
+    check_averaging(method, window, weights)
     if params is not None:
         if method != "blend":
             raise ValueError("Pass either params or method, not both.")

@@ -65,10 +65,9 @@ class Forecast(Printable):
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        details, failures = dict(self._details()), self.panel.failures
-        reasons = np.where(failures.ok, details.pop("reason", ""), failures.reasons())
-        status = np.array(["ok", "fallback", "failed"], object)[np.where(failures.ok, reasons != "", 2)]
-        return self.panel.labelled({"status": status, "reason": reasons, **details, "absent": self.panel.absent})
+        details = dict(self._details())
+        verdict = self.panel.failures.verdict(details.pop("reason", ""))
+        return self.panel.labelled({**verdict, **details, "absent": self.panel.absent})
 
     @cached_property
     def fitted(self) -> pd.DataFrame:
@@ -86,6 +85,12 @@ class Forecast(Printable):
     def plot(self, actual: Any = None, **options: Any) -> Any:
         """The history, fitted values, forecast and bands, and `actual` if given. See `fastes.plots.plot_forecast`."""
         return plots.plot_forecast(self, actual, **options)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The parts computed on demand are closures, which plain pickle cannot hold."""
+        from joblib import wrap_non_picklable_objects as wrap
+
+        return vars(self) | {name: wrap(vars(self)[name], keep_wrapper=False) for name in ("_details", "_fitted")}
 
     def _sections(self) -> list[str | pd.DataFrame]:
         heading = f"Forecast of {counted(len(self.panel), 'series')}, {counted(self.horizon, 'step')} ahead"

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from fastes.arrays import Floats, Ints, owners, ranges
+from fastes.backtesting import Backtest
 from fastes.checks import as_numbers
 from fastes.data.failures import warn
-from fastes.data.panel import DataOptions, Panel, as_panel, labelled
+from fastes.data.panel import DataOptions, Panel, as_panel, labelled, names_of
 from fastes.data.rows import Names, Rows, as_rows, as_table, match_ids
 from fastes.data.times import Times, as_times
 from fastes.kernels.lagged import naive_errors
@@ -33,6 +34,7 @@ class Lineup:
     times: Times
     cutoffs: Times | None
     columns: dict[str, Floats]
+    source: Ints  # Where each row stood in the caller's table.
 
 
 def accuracy(
@@ -53,11 +55,11 @@ def accuracy(
     history, train_size, seconds = None, 0, getattr(forecast, "attrs", {}).get("seconds")
     if isinstance(forecast, Forecast):
         history, period, forecast = forecast.panel, period or forecast.period, forecast.table
-    elif hasattr(forecast, "history"):
+    elif isinstance(forecast, Backtest) and forecast.history:
         history, own_period, train_size = forecast.history
         period = period or own_period
     options = {**(history.options if history else {}), **options}
-    names = Names(options.get("id_col", "unique_id"), options.get("time_col", "ds"), options.get("target_col", "y"))
+    names = names_of(options)
     lineup = _line_up(as_table(forecast), names)
     if actual is None and names.target not in lineup.columns:
         raise ValueError("Pass the actual values: accuracy(forecast, actual). Only a backtest has its own.")
@@ -71,7 +73,7 @@ def accuracy(
     blocks = Blocks(np.diff(np.flatnonzero(changes), append=len(changes)))
     history = history if train is None else as_panel(train, **options)
     scales = None if history is None else _scales(history, lineup, blocks.firsts, period, train_size)
-    table = _measure(lineup, blocks, actuals, scales)
+    table = _measure(lineup, blocks, actuals, scales, overall)
     if overall:
         table = table.groupby("method", sort=False).mean().reset_index()
         return table.assign(seconds=table["method"].map(seconds)) if seconds else table
@@ -79,12 +81,15 @@ def accuracy(
     return labelled(lineup.ids, {name: column.to_numpy() for name, column in table.items()}, table.index.to_numpy())
 
 
-def _measure(lineup: Lineup, blocks: Blocks, actuals: Floats, scales: Floats | None) -> pd.DataFrame:
-    """A row for each method and series, indexed by series."""
+def _measure(lineup: Lineup, blocks: Blocks, actuals: Floats, scales: Floats | None, alike: bool) -> pd.DataFrame:
+    """A row for each method and series, indexed by series. `alike` scores only rows that every method forecast."""
     columns, tables = lineup.columns, []
     bounds = [found for name in columns if (found := BOUND.fullmatch(name)) and found["method"] in columns]
     by_series = Blocks(np.bincount(lineup.series[blocks.firsts]))
-    for method in (name for name in columns if name not in {found[0] for found in bounds}):
+    methods = [name for name in columns if name not in {found[0] for found in bounds}]
+    for lacking in (np.isnan(columns[method]) for method in methods if alike):
+        actuals = actuals if lacking.all() else np.where(lacking, np.nan, actuals)
+    for method in methods:
         measures = point_measures(blocks, actuals, columns[method], scales)
         for level in dict.fromkeys(found["level"] for found in bounds if found["method"] == method):
             low, high = (columns.get(f"{method}-{side}-{level}", actuals * np.nan) for side in ("lo", "hi"))
@@ -116,7 +121,9 @@ def _line_up(table: Any, names: Names) -> Lineup:
         raise ValueError("The forecast has a date twice in one series. Name its id column with id_col=.")
     source = rows.source_rows(places)
     columns = {str(name): table[name].to_numpy(float, na_value=np.nan)[source] for name in methods}
-    return Lineup(rows.ids, series, rows.times.take(places), cutoffs and cutoffs.take(source), columns)
+    if infinite := [name for name, column in columns.items() if np.isinf(column).any() and not BOUND.fullmatch(name)]:
+        raise ValueError(f"The column {infinite[0]!r} holds an infinite value. Replace it with NaN to leave it out.")
+    return Lineup(rows.ids, series, rows.times.take(places), cutoffs and cutoffs.take(source), columns, source)
 
 
 def _partners(ids: pd.DataFrame | None, among: pd.DataFrame | None, what: str) -> Ints:
@@ -134,7 +141,7 @@ def _actuals(lineup: Lineup, actual: Any, names: Names, gaps: str | None) -> Flo
     if not isinstance(actual, pd.Series | pd.DataFrame):
         if len(rows.values) != len(lineup.series):
             raise ValueError(f"There are {len(rows.values):,} actuals for {len(lineup.series):,} forecasts.")
-        return rows.values
+        return rows.values[lineup.source]
     counts, ticks = (rows.ends - rows.starts) * rows.failures.ok, rows.times.as_type(lineup.times.type).utc
     places, partners = ranges(rows.starts, counts), _partners(lineup.ids, rows.ids, "the actuals")[lineup.series]
     known = pd.MultiIndex.from_arrays([owners(counts), ticks[places]])

@@ -225,7 +225,7 @@ def test_an_update_is_a_run_over_the_joined_data():
     assert list(later.forecast(1).table.ds) == [45]
     with pytest.raises(ValueError, match="twice"):
         free.update(pd.Series([1.0], [39]))
-    with pytest.warns(fastes.SeriesWarning, match="'c' has no model"):
+    with pytest.warns(fastes.SeriesWarning, match="'c' is new"):
         assert list(direct.update(table({"c": wavy(5)}, freq="QS")).summary.status) == ["ok", "ok", "failed"]
 
 
@@ -263,3 +263,33 @@ def test_the_report_shows_the_start_states():
 def test_bad_requests_are_explained(y, options, message):
     with pytest.raises(ValueError, match=message):
         fastes.ets(y, **options)
+
+
+@pytest.mark.parametrize("function", [fastes.holt_winters, fastes.ets])
+@pytest.mark.parametrize("phase", [0, 1, 3])
+def test_a_phase_never_seen_stays_in_scale(function, phase):
+    y = wavy(61)
+    y[1 + phase :: 4] = np.nan
+    assert_allclose(function(y, period=4).forecast(4).table.forecast, 130, rtol=0.25)
+
+
+def test_an_update_keeps_the_calendars_and_the_failures():
+    data = table({"a": wavy(40), "b": wavy(40), "c": np.full(40, np.nan)}, freq="MS")
+    new = pd.DataFrame({"unique_id": ["a", "b"], "ds": pd.to_datetime(["2018-06-01", "2018-05-31"]), "y": 120.0})
+    with pytest.warns(fastes.SeriesWarning):
+        summary = fastes.ses(data, gaps="missing").update(new).forecast(1).summary
+    assert list(summary.status) == ["ok", "failed", "failed"]
+    assert summary.absent[0] == 1
+    assert "2018-05-31, which is not on its calendar" in summary.reason[1]
+
+
+def test_an_update_of_a_sales_log_runs_to_its_end():
+    fit = fastes.ses(table({"a": wavy(9), "b": wavy(9)}), 0.5, gaps="zero")
+    later = fit.update(pd.DataFrame({"unique_id": "a", "ds": [11], "y": 7.0})).components
+    assert later.query("ds > 8").y.tolist() == [0, 0, 7, 0, 0, 0]
+
+
+def test_a_season_that_could_not_be_tried_is_reported():
+    summary = fastes.ets(table([wavy(8), wavy(30)]), period=4).summary
+    assert list(summary.status) == ["fallback", "ok"]
+    assert "season" in summary.reason[0]

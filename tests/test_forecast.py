@@ -1,5 +1,7 @@
 """The default method on awkward values, and the other methods of `forecast`."""
 
+import pickle
+
 import numpy as np
 import oracle
 import pandas as pd
@@ -272,3 +274,21 @@ def test_series_without_a_usable_set_get_the_blend():
 def test_bad_requests_are_explained(options, message):
     with pytest.raises(ValueError, match=message):
         fastes.forecast(wavy(), **{"horizon": 4, **options})
+
+
+@pytest.mark.parametrize("dust", [1e-3, 1e-6, 1e-15])
+def test_dust_counts_as_zero(dust):
+    y = np.array([5, 0, 6, 7, 0, 5, 6, 0, 5, 7, 6, 0, 6, 5, 0, 7, 6, 5, 0, 6.0])
+    assert_allclose(points(y + dust), points(y), rtol=0.01)
+
+
+@pytest.mark.parametrize("y", [[9000, 41, 42, 40, 43], [41, 42, 40, 43, 9000], [0, 0, 9000, 41, 42]])
+def test_a_gross_spike_among_few_points(y):
+    assert_allclose(points(y, 3), 42, rtol=0.1)
+
+
+def test_a_result_survives_pickling():
+    result = fastes.forecast(wavy(), 3, method=["blend", "naive"])
+    copy = pickle.loads(pickle.dumps(result))
+    for name in "table", "summary", "fitted":
+        assert_frame_equal(getattr(copy, name), getattr(result, name))

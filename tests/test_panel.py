@@ -170,3 +170,43 @@ def test_rows_land_on_their_dates_in_any_order(days, random):
     panel = checked(table.take(order), gaps="missing")
     result = panel.dated({"y": panel.values}).dropna()
     assert result.to_numpy().tolist() == table.to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    ("freq", "kept", "gaps"),
+    [
+        ("MS", np.r_[:9, 11:24], "missing"),
+        ("MS", np.r_[:24], "zero"),
+        ("MS", np.r_[:3], None),
+        ("W", np.r_[:9, 11:24], "missing"),
+    ],
+)
+def test_a_daily_neighbour_does_not_take_over_a_calendar(freq, kept, gaps):
+    own = pd.date_range("2022-01-01", periods=25, freq=freq)
+    panel = checked(long(a=own[kept], b=pd.date_range(end=own[kept[-1]], periods=400)), gaps=gaps)
+    assert future(panel, 1).ds[0] == own[kept[-1] + 1]
+
+
+def test_one_working_week_among_weekday_series():
+    days = pd.bdate_range("2024-01-01", periods=31)
+    assert list(future(checked(long(a=days[:30], b=days[25:30])), 1).ds) == [days[30]] * 2
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [1, 2, 2.5],
+        [1, 2, "x"],
+        pd.DatetimeIndex(["2024-01-01", "2024-01-02", "9999-12-31"], dtype="M8[s]").tz_localize("UTC"),
+    ],
+)
+def test_a_stray_time_fails_only_its_series(times):
+    with pytest.warns(SeriesWarning, match="1 of 2"):
+        panel = checked(long(a=times[:2], b=times))
+    assert list(panel.failures.ok) == [True, False]
+    assert future(panel, 3).ds.nunique() == 3
+
+
+def test_daily_text_with_offsets_keeps_its_days():
+    days = pd.date_range("2024-03-28", periods=8, tz="Europe/Berlin")
+    assert future(checked(pd.Series(1, days.astype(str))), 1).ds[0] == pd.Timestamp("2024-04-05")

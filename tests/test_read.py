@@ -299,3 +299,26 @@ def test_a_named_column_with_no_values_is_mentioned(tmp_path):
     (path := tmp_path / "wide.csv").write_text("Date,North,East,South,\n2024-01-01,1,2,,\n2024-02-01,3,4,,\n")
     with pytest.warns(ReadWarning, match=r"Left out the columns 'South'\."):
         assert set(read(path)["unique_id"]) == {"North", "East"}
+
+
+@pytest.mark.parametrize("years", [("2020", "2021"), ("2020/21", "2021/22")])
+@pytest.mark.parametrize("layout", ["wide", "long"])
+def test_a_fiscal_year_runs_on_into_the_next_calendar_year(load, years, layout):
+    dates = pd.date_range("2020-04-01", periods=24, freq="MS")
+    table = pd.DataFrame(np.arange(24).reshape(2, 12), pd.Index(years, name="Year"), dates[:12].strftime("%b"))
+    table = table if layout == "wide" else table.stack().rename_axis(["Year", "Month"]).rename("Sales")
+    assert load(table.to_csv()).to_numpy().tolist() == [[date, value] for value, date in enumerate(dates)]
+
+
+def test_days_with_no_year_are_not_read_as_months(load):
+    def saved(freq, style):
+        return "Day,Sales\n" + "".join(f"{day:{style}},1\n" for day in pd.date_range("2004", periods=60, freq=freq))
+
+    with pytest.raises(ValueError, match="days with no year"):
+        load(saved("D", "%b %d"))
+    assert load(saved("MS", "%b %y")).ds.iloc[-1] == pd.Timestamp("2008-12-01")
+
+
+def test_shuffled_months_are_no_fiscal_year(load):
+    table = load("Year,Month,Sales\n2020,Mar,3\n2020,Dec,12\n2020,Jan,1\n2020,Feb,2\n")
+    assert set(table.ds.dt.year) == {2020}

@@ -52,7 +52,7 @@ def test_a_series_scores_alike_alone_and_in_a_panel(tiny_tasks):
     together = fastes.grid_search(table(series), 4, period=4)
     assert list(together.best.windows) == [5, 2, 1, 5]
     for k, y in enumerate(series):
-        own = together.leaderboard.query("unique_id == @k").drop(columns="unique_id").reset_index(drop=True)
+        own = together.leaderboard[together.leaderboard.unique_id == k].drop(columns="unique_id").reset_index(drop=True)
         assert_frame_equal(own, fastes.grid_search(y, 4, period=4).leaderboard, check_exact=True)
     assert "mul" not in set(together.leaderboard.query("unique_id == 1").seasonal)
     assert set(together.leaderboard.query("unique_id == 2").seasonal) == {"none"}
@@ -167,3 +167,21 @@ def test_results_print_with_the_naive_score_and_escape_ids():
 def test_bad_requests_are_explained(y, options, message):
     with pytest.raises(ValueError, match=message):
         fastes.grid_search(y, **{"horizon": 4, **options})
+
+
+def test_a_pool_keeps_its_season_and_short_series_go_without():
+    data = table({"a": wavy(), "b": wavy(seed=1), "new": [5.0, 6, 5, 6, 5, 6], "zero": np.zeros(60)})
+    search = fastes.grid_search(data, 2, pool=True, initial="simple", **SMALL)
+    alone = fastes.grid_search(data[:120], 2, pool=True, initial="simple", **SMALL)
+    assert_frame_equal(search.leaderboard, alone.leaderboard)
+    assert (search.best.seasonal[0] != "none", search.best.seasonal[2], search.best.status[2]) == (
+        True,
+        "none",
+        "fallback",
+    )
+    assert_allclose(search.forecast().table.forecast[-4:], [5.5, 5.5, 0, 0], rtol=0.7)
+
+
+def test_a_single_point_fails_alone():
+    with pytest.warns(fastes.SeriesWarning, match="has 1 point, but"):
+        assert list(fastes.grid_search(table([wavy(), [1.0]]), 4).best.status) == ["ok", "failed"]

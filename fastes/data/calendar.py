@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.arrays import Ints, Mask
+from fastes.data.failures import Failures
 from fastes.data.rows import Rows
 from fastes.data.times import Times, TimeType, as_times
 from fastes.kernels import clocks
@@ -80,8 +81,7 @@ def infer_calendar(rows: Rows, gaps: str | None) -> tuple[Calendar, Ints]:
     regular = (rules[:, SHORTEST] == rules[:, STEP]) | (rules[:, STEP] == 1) & (rules[:, CLOCK] < WALL_TICK)
     regular |= times.type.unit is None
     if len(counts) > 1:
-        own_rhythm = (counts >= ENOUGH_ROWS) & (counts > (1 - FEW_ABSENT) * spans_of(rules)) & (gaps != "zero")
-        regular[_adopt_commonest(rules, rows, regular & rows.failures.ok, ~own_rhythm)] = True
+        regular[_adopt_commonest(rules, rows, regular & rows.failures.ok, gaps)] = True
     rules[:, STEP] = np.maximum(rules[:, STEP], 1)
     calendar, spans, failures = Calendar(times.type, rules), spans_of(rules), rows.failures
 
@@ -95,13 +95,23 @@ def infer_calendar(rows: Rows, gaps: str | None) -> tuple[Calendar, Ints]:
     message = "has dates with no regular step. Put it on a calendar with fastes.aggregate."
     failures.add(failures.among(~regular), message)
     if gaps is None:
-        series = failures.among(counts <= (1 - FEW_ABSENT) * spans)
-        message = (
-            'has no row for {absent:,} of its {span:,} dates. Pass gaps="zero" if an absent row means zero, as in a '
-            'sales log, or gaps="missing" if it is unknown. For dates with no regular step, use fastes.aggregate.'
-        )
-        failures.add(series, message, absent=(spans - counts)[series], span=spans[series])
+        check_absent(failures, counts, spans)
+    # A stray date says nothing of a series' future, and may be out of range. Its NaN rows borrow another's dates.
+    astray = ~regular | (spans > 100 * counts)
+    if times.unknown is not None:
+        astray[rows.first_flagged(times.unknown)[0]] = True
+    astray &= ~failures.ok
+    rules[astray], spans[astray] = rules[failures.ok.argmax()], spans[failures.ok.argmax()]
     return calendar, spans
+
+
+def check_absent(failures: Failures, counts: Ints, spans: Ints) -> None:
+    series = failures.among(counts <= (1 - FEW_ABSENT) * spans)
+    message = (
+        'has no row for {absent:,} of its {span:,} dates. Pass gaps="zero" if an absent row means zero, as in a '
+        'sales log, or gaps="missing" if it is unknown. For dates with no regular step, use fastes.aggregate.'
+    )
+    failures.add(series, message, absent=(spans - counts)[series], span=spans[series])
 
 
 def spans_of(rules: Ints) -> Ints:
@@ -125,16 +135,22 @@ def _declared(times: Times, count: int) -> Calendar:
     return Calendar(times.type, np.repeat(rules, count, axis=0))
 
 
-def _adopt_commonest(rules: Ints, rows: Rows, voters: Mask, open_to_it: Mask) -> Ints:
+def _adopt_commonest(rules: Ints, rows: Rows, voters: Mask, gaps: str | None) -> Ints:
     """Move short or sparse series to the table's usual step, if their dates lie on it. Returns those moved."""
-    kinds = rules[:, STEP] * 8 + rules[:, CLOCK]
+    kinds, counts = rules[:, STEP] * 8 + rules[:, CLOCK], rows.ends - rows.starts
     voters = voters & (rules[:, STEP] > 0)
-    if not voters.any() or not open_to_it.any():
+    if not voters.any() or (voters.all() and (kinds == kinds[0]).all()):
         return np.empty(0, np.int64)
     candidates, votes = np.unique(kinds[voters], return_inverse=True)
-    winner = candidates[np.bincount(votes, (rows.ends - rows.starts - 1)[voters]).argmax()]
+    winner = candidates[np.bincount(votes, counts[voters] - 1).argmax()]
     step, clock = divmod(int(winner), 8)
-    series = np.flatnonzero(open_to_it & ((kinds != winner) | ~voters))
+    filled = counts / spans_of(rules)
+    # In a log, evenly spaced sales are a customer's habit. The same day of three months is no accident anywhere.
+    rhythm = ((counts >= ENOUGH_ROWS) & (filled > 1 - FEW_ABSENT)) | ((counts >= 2 * ENOUGH_ROWS) & (filled > 0.5))
+    monthly = (rules[:, CLOCK] <= LAST_WEEKDAY) & (clock > LAST_WEEKDAY) & (counts > 2) & (filled > 0.5)
+    within_a_week = (clock == WEEKDAY) & (rules[:, CLOCK] == DAY) & (rules[:, STEP] == 1)
+    own = voters & (monthly | (rhythm & ~within_a_week & (gaps != "zero")))
+    series = np.flatnonzero(~own & ((kinds != winner) | ~voters))
     offers = find_rules(rows.times, rows.starts[series], rows.ends[series], only=clock)
     fits = (offers[:, CLOCK] == clock) & (offers[:, STEP] % step == 0)
     offers[:, STEP] = step

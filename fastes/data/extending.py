@@ -1,4 +1,4 @@
-"""Add later rows to a panel."""
+"""Add later rows to a panel, on the calendars that it has."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,38 +6,79 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastes.arrays import Ints, owners, ranges
-from fastes.data.panel import Panel, as_panel, labelled
-from fastes.data.rows import as_rows, as_table, match_ids
+from fastes.arrays import Ints, offsets_of, owners, ranges
+from fastes.checks import check_size
+from fastes.data.calendar import check_absent
+from fastes.data.failures import Failures
+from fastes.data.panel import Panel
+from fastes.data.rows import Rows, as_rows, as_table, match_ids
+from fastes.data.times import as_times
+from fastes.kernels.layout import copy_runs
 
 
-def extended(panel: Panel, data: Any) -> tuple[Panel, Ints]:
-    """The joined panel, and each of its series' number in the old one. A list or an array follows on from the end.
+def extended(panel: Panel, data: Any) -> Panel:
+    """The panel with these rows after its own. A list or an array follows on from the end.
 
-    A series fails if it is new, if it had failed, or if its new rows are unusable or do not come after the old ones.
+    A series fails if its new rows are unusable. One that is new fails too, and comes after the others.
     """
-    data, names = as_table(data), panel.names
-    rows = as_rows(np.atleast_1d(data) if np.isscalar(data) else data, names)
-    if (rows.ids is None) != (panel.ids is None):
-        raise ValueError("Only one of the old and the new data has ids. Give both the same columns.")
-    counts = rows.ends - rows.starts
-    places = ranges(rows.starts, counts)
-    if isinstance(data, pd.Series | pd.DataFrame):
-        dates = panel.calendar.type.restore(rows.times.as_type(panel.calendar.type).utc[places])
-    else:
-        dates = panel.calendar.dates(panel.lengths, counts)
-    new = labelled(rows.ids, {names.time: dates, names.target: rows.values[places]}, owners(counts))
-    new = new[rows.failures.ok[owners(counts)]]
-    old = panel.dated({names.target: panel.values})
-    whole = as_panel(pd.concat([old, new] if len(new) else [old], ignore_index=True), **panel.options)
+    data = as_table(data)
+    rows = as_rows(np.atleast_1d(data) if np.isscalar(data) else data, panel.names)
+    panel, partners = _with_newcomers(panel, rows)
+    failures, counts = panel.failures, rows.ends - rows.starts
+    rows.failures.add(rows.failures.among(rows.repeats), "has a date twice. Combine such rows with fastes.aggregate.")
+    failures.add(
+        partners[~rows.failures.ok], "has unusable new rows. {why}", why=rows.failures.reasons()[~rows.failures.ok]
+    )
+    counts *= failures.ok[partners]
+    series, places = partners[owners(counts)], ranges(rows.starts, counts)
+    is_dated = isinstance(data, pd.Series | pd.DataFrame)
+    steps = _steps(panel, series, rows, places) if is_dated else panel.lengths[series] + places
 
-    failures, earlier, later = whole.failures, np.zeros(1, np.int64), np.zeros(1, np.int64)
-    if whole.ids is not None and panel.ids is not None and rows.ids is not None:
-        earlier, later = match_ids(whole.ids, panel.ids), match_ids(whole.ids, rows.ids)
-    failures.add(failures.among((earlier < 0) | ~panel.failures.ok[earlier]), "has no model. Fit it first.")
-    unusable = failures.among((later >= 0) & ~rows.failures.ok[later])
-    failures.add(unusable, "has unusable new rows. {why}", why=rows.failures.reasons()[later[unusable]])
-    starts = np.zeros(len(whole), np.int64), np.ones(len(whole), np.int64)
-    moved = np.asarray(whole.calendar.dates(*starts) != panel.calendar[earlier].dates(*starts))
-    failures.add(failures.among(moved), "has new rows before its first date. Fit it again on all the data.")
-    return replace(whole, absent=whole.absent + panel.absent[earlier]), earlier
+    lengths = panel.lengths
+    np.maximum.at(lengths, series, (steps + 1) * failures.ok[series])
+    if panel.gaps == "zero" and (ok := np.flatnonzero(failures.ok)).size:
+        lasts = as_times(panel.calendar[ok].dates(lengths[ok] - 1, np.ones_like(ok)), None)
+        lengths[ok] = panel.calendar.steps(ok, lasts.take(np.full(len(ok), lasts.utc.argmax()))) + 1
+    absent = panel.absent + lengths - panel.lengths - np.bincount(series, failures.ok[series], len(panel)).astype(int)
+    if panel.gaps is None:
+        check_absent(failures, lengths - absent, lengths)
+    offsets, kept = offsets_of(np.where(failures.ok, lengths, panel.lengths)), failures.ok[series]
+    check_size("The data, with its absent rows,", offsets[-1], "Look for a stray date.")
+    values = np.full(offsets[-1], 0.0 if panel.gaps == "zero" else np.nan)
+    copy_runs(panel.values, panel.offsets[:-1], panel.lengths, offsets, target=values)
+    values[offsets[series[kept]] + steps[kept]] = rows.values[places[kept]]
+    return replace(panel, values=values, offsets=offsets, absent=absent)
+
+
+def _with_newcomers(panel: Panel, rows: Rows) -> tuple[Panel, Ints]:
+    """The panel with an empty series for each new id, and the number in it of each series of `rows`."""
+    if rows.ids is None and panel.ids is None:
+        return panel.fork(), np.zeros(1, np.int64)
+    if rows.ids is None or panel.ids is None:
+        raise ValueError("Only one of the old and the new data has ids. Give both the same columns.")
+    partners = match_ids(rows.ids, panel.ids)
+    if not len(new := np.flatnonzero(partners < 0)):
+        return panel.fork(), partners
+    partners[new], ids = len(panel) + np.arange(len(new)), pd.concat([panel.ids, rows.ids.take(new)], ignore_index=True)
+    failures, nothing = Failures(ids), np.zeros_like(new)
+    failures.absorb(panel.failures)
+    failures.add(partners[new], "is new, so it has no model. Fit it first.")
+    offsets, absent = offsets_of(np.append(panel.lengths, nothing)), np.append(panel.absent, nothing)
+    calendar = panel.calendar[np.append(np.arange(len(panel)), nothing)].shifted(
+        np.append(0 * panel.lengths, nothing + panel.lengths[0])
+    )
+    return replace(panel, offsets=offsets, calendar=calendar, ids=ids, failures=failures, absent=absent), partners
+
+
+def _steps(panel: Panel, series: Ints, rows: Rows, places: Ints) -> Ints:
+    """The step of each new row. A series fails if one is off its calendar, or not after its end."""
+    times = rows.times.take(places).as_type(panel.calendar.type)
+    steps = panel.calendar.steps(series, times)
+    astray = as_times(panel.calendar[series].dates(steps, np.ones_like(steps)), None).utc != times.utc
+    for flags, message in (
+        (astray, "has a new row at {date}, which is not on its calendar. Correct the date, or fit it again."),
+        (steps < panel.lengths[series], "has a new row at {date}, which is not after its end. Give no date twice."),
+    ):
+        failed, first = np.unique(series[flags], return_index=True)
+        panel.failures.add(failed, message, date=times.text(np.flatnonzero(flags)[first]))
+    return steps

@@ -58,6 +58,12 @@ class Failures:
             reasons[series] = texts
         return reasons
 
+    def verdict(self, fallbacks: Any = "") -> dict[str, np.ndarray]:
+        """The status and reason columns. `fallbacks` says why a series that did not fail got second best."""
+        reasons = np.where(self.ok, fallbacks, self.reasons())
+        status = np.array(["ok", "fallback", "failed"], object)[np.where(self.ok, reasons != "", 2)]
+        return {"status": status, "reason": reasons}
+
     def absorb(self, other: "Failures") -> None:
         """Take over the failures of another run on the same series."""
         for series, texts in other._causes:

@@ -135,15 +135,19 @@ def joined(callers: Mapping[Any, Any], own: Mapping[Any, Any]) -> dict[Any, Any]
     return {**callers, **own}
 
 
-def rows_of(
-    data: Any,
-    id_col: Hashable | list[Hashable] = "unique_id",
-    time_col: Hashable = "ds",
-    target_col: Hashable = "y",
-    gaps: str | None = None,
-) -> Rows:
-    check_choice("gaps", gaps, (None, "zero", "missing"))
-    return as_rows(data, Names(id_col, time_col, target_col))
+def names_of(options: Mapping[str, Any]) -> Names:
+    """Check the keywords that a verb passed on, which hold any that the user mistyped."""
+    if unknown := [name for name in options if name not in DataOptions.__optional_keys__]:
+        raise TypeError(f"There is no argument {unknown[0]!r}. See help() on the function for those it takes.")
+    check_choice("gaps", options.get("gaps"), (None, "zero", "missing"))
+    ids, time, target = (options.get(f"{field}_col", usual) for field, usual in Names()._asdict().items())
+    if not isinstance(time, Hashable) or not isinstance(target, Hashable):
+        raise ValueError(f"time_col and target_col name one column each, not {time!r} and {target!r}.")
+    return Names(list(ids) if isinstance(ids, tuple) else ids, time, target)
+
+
+def rows_of(data: Any, **options: Unpack[DataOptions]) -> Rows:
+    return as_rows(data, names_of(options))
 
 
 def as_panel(data: Any, **options: Unpack[DataOptions]) -> Panel:

@@ -139,7 +139,7 @@ def _split_table(table: pd.DataFrame, names: Names) -> tuple[Names, Any, Ints, I
             if _is_wide(wide, time):
                 ends = np.arange(1, wide.shape[1] + 1) * len(wide)
                 ids = pd.DataFrame({keys[0]: wide.columns.to_flat_index()})
-                names = names if time.name is None else names._replace(time=time.name)
+                names = names._replace(time=time.name) if isinstance(time, pd.Series) else names
                 return names, ids, ends - len(wide), ends, None, time, wide.to_numpy().ravel("F")
     missing = [name for name in (*keys, names.time, names.target) if name not in table]
     raise ValueError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -106,12 +107,11 @@ def as_times(column: Any, name: Hashable) -> Times:
 
     codes, distinct = pd.factorize(index, use_na_sentinel=False)
     distinct = pd.Index(distinct.to_numpy(object, na_value=None).tolist())
-    if distinct.dtype.kind in "iuf":
-        unknown = distinct.isna()
-        if not unknown.all() and (distinct[~unknown] % 1 == 0).all():
-            ticks = distinct.fillna(0).to_numpy(np.int64)
-            return Times(TimeType(), ticks, ticks, unknown).take(codes)
-    else:
+    is_whole = np.array([isinstance(each, Real) and each % 1 == 0 for each in distinct.tolist()], bool)
+    if 2 * is_whole[codes].sum() > distinct.notna()[codes].sum():
+        ticks = np.where(is_whole, distinct, 0).astype(np.int64)
+        return Times(TimeType(), ticks, ticks, ~is_whole).take(codes)
+    if distinct.dtype.kind not in "iuf":
         dates = distinct if is_dated(distinct) and distinct.dtype != object else _parse(distinct)
         if dates.notna().any():
             return as_times(dates, name).take(codes)
@@ -122,7 +122,10 @@ def as_times(column: Any, name: Hashable) -> Times:
 
 
 def _parse(distinct: pd.Index) -> pd.DatetimeIndex:
-    """Text with UTC offsets names instants but no zone, so it is kept in UTC."""
+    """UTC offsets name no zone. Text with them is kept in UTC, unless all of it has one local time of day."""
     text = distinct.astype(str)
-    has_offsets = text.str.contains(r":\d\d(?:\.\d+)?(?:Z|[+-]\d\d)", na=False).any()
-    return pd.to_datetime(text, format="ISO8601", errors="coerce", utc=bool(has_offsets))
+    local = text.str.replace(r"(?<=:\d\d)(\.\d+)?(Z|[+-]\d\d(:?\d\d)?)$", r"\1", regex=True)
+    dates = pd.to_datetime(local, format="ISO8601", errors="coerce", utc=True).tz_localize(None)
+    if local.equals(text) or (dates - dates.normalize()).nunique() == 1:
+        return dates
+    return pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)

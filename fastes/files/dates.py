@@ -92,6 +92,11 @@ def is_year(text: str) -> bool:
     return len(text) == 4 and text.isdecimal() and int(text) in YEARS
 
 
+def is_fiscal(text: str) -> bool:
+    """Two years in a row, such as 2023/24."""
+    return bool((match := FISCAL.fullmatch(text)) and (int(match[1]) + 1) % 100 == int(match[2]))
+
+
 def is_part_of_year(text: str) -> bool:
     """A month or quarter with no year, such as "Jan" or "Q1"."""
     return fold(text).rstrip(".") in MONTHS or bool(re.fullmatch(r"(q|qtr|quarter) ?[1-4]|m[01]\d", fold(text)))
@@ -178,7 +183,7 @@ def _at_once(labels: pd.Index) -> pd.Index | None:
 def _written_out(texts: list[str], name: str, notes: list[str]) -> list[str]:
     """Rewrite the labels that only the whole column shows to be dates, such as 2011/12, 202401 and 45322."""
     fiscal = [match for text in texts if (match := FISCAL.fullmatch(text))]
-    if len(fiscal) > 1 and all((int(match[1]) + 1) % 100 == int(match[2]) for match in fiscal):
+    if len(fiscal) > 1 and all(is_fiscal(match[0]) for match in fiscal):
         notes.append(f"Years such as {fiscal[0][0]!r} were dated by the year in which they start.")
         return [FISCAL.sub(r"\1", text) for text in texts]
     numbers = {text: float(text) for text in texts if re.fullmatch(r"\d+(\.\d+)?", text)}
@@ -213,6 +218,15 @@ def _settle(readings: np.ndarray, texts: list[str], order: str | None) -> np.nda
             f'{some(yearless[:1])} may be a day with no year. If it starts with the year, say date_order="ymd" '
             "(--date-order); otherwise save the dates with their years."
         )
+    named = np.array([bool(re.fullmatch(r"[^\W\d]+\W*(0[1-9]|[12]\d|3[01])", text)) for text in texts]) & valid["mdy"]
+    if named.sum() == valid["mdy"].sum() > 3:  # Jan 05 is a month in 2005, unless the labels make better days.
+        number, month, _ = readings[named, 1].T
+        as_days = _fullness(_days(np.full(len(month), 2000), month, number))
+        if len(set(number)) > 1 and (as_days > _fullness(options["mdy"][named]) or len(set(month)) == 1):
+            raise ValueError(
+                f"{some(compress(texts, named), 2)} may be days with no year. If they end with the year, say "
+                'date_order="mdy" (--date-order); otherwise save the dates with their years.'
+            )
     # 24/01/31 is rare enough to need positive evidence, unlike 24-01-31.
     most = max(valid[name].sum() for name in ORDERS)
     if not any(re.match(r"\d\d-\d\d-\d\d\b", text) for text in texts) and most in (valid[o].sum() for o in ORDERS[:2]):

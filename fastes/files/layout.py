@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .cells import clean, coded, fold, some
-from .dates import CLOCK, NUMBERED, is_part_of_year, is_year, parse_dates, spell_date
+from .dates import CLOCK, NUMBERED, is_fiscal, is_part_of_year, is_year, parse_dates, spell_date
 from .numbers import is_missing, spell_number
 
 EMPTY, MARK, NUMBER, DATE, TEXT = range(5)
@@ -213,7 +213,8 @@ def _find_time(layout: Layout, request: Request) -> None:
     """Set `time`, or `periods` where they are not dates by themselves. A lone column of numbers needs neither."""
     taken = layout.find(request.id_col, "id_col= (--id)") + layout.find(request.target_col, "target_col= (--target)")
     free = [column for column in range(len(layout.names)) if column not in taken]
-    if dated := [column for column in _date_columns(layout.kinds) if column in free]:
+    fiscal = [column for column in free if len(cells := layout.filled(column)) > 1 and all(map(is_fiscal, cells))]
+    if dated := [column for column in _date_columns(layout.kinds) if column in free and column not in fiscal]:
         dated = layout.named("ds|date", dated) or dated
         if len(dated) > 1:
             raise ValueError(f"Several columns hold dates: {layout.listed(dated)}. Choose one with time_col= (--time).")
@@ -222,7 +223,9 @@ def _find_time(layout: Layout, request: Request) -> None:
         return
     numeric = layout.numeric()
     years = [column for column in free if column in numeric and _mostly(map(is_year, layout.filled(column)))]
-    years = layout.named(TIME_NAME, years) or [column for column in years if column == numeric[0] != numeric[-1]]
+    years = (
+        fiscal or layout.named(TIME_NAME, years) or [column for column in years if column == numeric[0] != numeric[-1]]
+    )
     seasons = [column for column in free if is_part_of_year(layout.names[column])]
     if len(seasons) > 1 and years:
         layout.time, layout.periods = years[:1], seasons

@@ -10,6 +10,7 @@ import pandas as pd
 
 from .cells import Coded, clean, fold, joined, some, texts
 from .dates import ORDERS, Times, parse_dates
+from .fiscal import in_calendar_years
 from .layout import EMPTY, LISTED, Layout, Names, Request, find_layout
 from .numbers import SPELLINGS, parse_numbers, plain_mark
 from .series import (
@@ -229,7 +230,7 @@ def _stack_periods(body: pd.DataFrame, ids: dict[str, Coded], rows: Coded, layou
         raise ValueError(f"The rows have no names among {layout.listed()}. {ADVICE}")
     names = [layout.names[column] for column in layout.periods]
     labels = pd.Index([clean(f"{row} {name}") for row in rows.labels for name in names])
-    times = parse_dates(labels, "", request.date_order, request.notes)
+    times = parse_dates(in_calendar_years(labels, request.notes), "", request.date_order, request.notes)
     if request.period_cols and not times.valid.any():
         times = Times(pd.Index(np.arange(len(labels)) + 1), ~times.valid, times.coarse)
     if wrong := [label for label in labels[~times.valid & ~times.coarse] if not TOTAL.search(fold(label))]:

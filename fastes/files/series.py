@@ -12,6 +12,7 @@ import pandas as pd
 
 from .cells import Coded, clean, coded, combine, fold, joined, some, texts
 from .dates import parse_dates
+from .fiscal import in_calendar_years
 from .layout import EMPTY, NUMBER, PARTS, TEXT, Layout, Request, kind_of
 
 ID_NAME = re.compile(
@@ -89,6 +90,7 @@ def dated_rows(body: pd.DataFrame, layout: Layout, columns: Columns, request: Re
     """The rows that have a date, and their dates. A row with a value but no date is an error, unless it is a total."""
     codes, labels = time_labels(body, layout)
     name = layout.joined(layout.time)
+    labels = in_calendar_years(labels, request.notes) if len(layout.time) == 2 else labels
     times = parse_dates(labels, name, request.date_order, request.notes)
     if times.valid.all():
         return body, Coded(codes, labels).relabel(times.values)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fastes import plots
-from fastes.arrays import Floats, Ints, owners
+from fastes.arrays import Floats, Ints, owners, ranges
 from fastes.checks import check_choice, check_size, whole_number
 from fastes.data.extending import extended
 from fastes.data.panel import Panel, joined
@@ -16,9 +16,11 @@ from fastes.display import Printable, counted
 from fastes.fitting.selection import Estimates, criteria, model_forms
 from fastes.fitting.specification import Specification
 from fastes.fitting.transforms import restored, transformed
+from fastes.kernels.layout import gather
 from fastes.kernels.paths import LOG_FITTED, OBSERVED, SCALED_SQUARES, SQUARES
-from fastes.kernels.recursion import LEVEL, MUL, NONE, SEASON, TREND
+from fastes.kernels.recursion import MUL, NONE, SEASON, TREND
 from fastes.models.forms import CONVENTIONS, PARAMETERS
+from fastes.models.initial import state_places
 from fastes.models.smoothers import Smoothers, as_rates
 from fastes.results import Forecast, Outcome, check_request
 
@@ -44,8 +46,8 @@ class Fit(Printable):
             )
         columns = {**self._details(), "sse": sums[:, SQUARES], "sigma2": self._sigma2}
         columns |= criteria(deviances, self._sizes[1], sums[:, OBSERVED])
-        status = np.where(failures.ok, "ok", "failed").astype(object)
-        return self.panel.labelled({**columns, "status": status, "reason": failures.reasons()})
+        verdict = failures.verdict(columns.pop("reason"))
+        return self.panel.labelled(columns | verdict)
 
     @cached_property
     def candidates(self) -> pd.DataFrame:
@@ -62,14 +64,13 @@ class Fit(Printable):
     @cached_property
     def initial(self) -> pd.DataFrame:
         """The states before each series' first value. `season_1` applies to that value."""
-        states, (_, trends, _, seasons) = self._estimates.states, self._models
-        periods = self._periods * (seasons > NONE)
-        columns = {
-            "level": np.where(trends >= NONE, states[:, LEVEL], np.nan),
-            "trend": np.where(trends > NONE, states[:, TREND], np.nan),
-        }
-        season = {f"season_{k + 1}": np.where(k < periods, states[:, SEASON + k], np.nan) for k in range(periods.max())}
-        return self.panel.labelled(columns | season)
+        smoothers, rows = self._start, self._rows
+        periods = smoothers.forms[:, 2] * (smoothers.forms[:, 1] > NONE)
+        states, sizes = np.full((len(self.panel), SEASON + periods.max()), np.nan), SEASON + periods
+        states[rows.repeat(sizes), ranges(0, sizes)] = smoothers.states[ranges(smoothers.places[:-1], sizes)]
+        states[self._models[1] == NONE, TREND] = np.nan
+        names = ["level", "trend", *(f"season_{k + 1}" for k in range(periods.max()))]
+        return self.panel.labelled(dict(zip(names, states.T, strict=True)))
 
     @cached_property
     def components(self) -> pd.DataFrame:
@@ -113,9 +114,11 @@ class Fit(Printable):
 
     def update(self, new_data: Any) -> "Fit":
         """A new fit with these later rows added, and the same parameters and start states."""
-        panel, earlier = extended(self.panel, new_data)
-        estimates, lambdas = self._estimates.take(earlier), None if self._lambdas is None else self._lambdas[earlier]
-        fit = replace(self, panel=panel, _periods=self._periods[earlier], _estimates=estimates, _lambdas=lambdas)
+        panel = extended(self.panel, new_data)
+        extra = 0, len(panel) - len(self.panel)
+        lambdas = None if self._lambdas is None else np.pad(self._lambdas, extra)
+        estimates = self._estimates.padded(len(panel))
+        fit = replace(self, panel=panel, _periods=np.pad(self._periods, extra), _estimates=estimates, _lambdas=lambdas)
         multiplies = (fit._models[[0, 1, 3]] == MUL).any(axis=0)
         transformed(panel, lambdas).require_positive("its model", "Fit it again.", multiplies)
         panel.failures.report()
@@ -150,12 +153,16 @@ class Fit(Printable):
     def _values(self) -> Floats:
         return transformed(self.panel.fork(), self._lambdas).values
 
+    @cached_property
+    def _start(self) -> Smoothers:
+        rows, convention, found = self._rows, self._spec.convention, self._estimates
+        forms = model_forms(self._models[:, rows], found.periods[rows], convention)
+        states = gather(found.states, state_places(found.periods)[rows], SEASON + found.periods[rows])
+        return Smoothers(forms, as_rates(found.parameters[rows], self._models[3, rows], convention), states)
+
     def _pass(self, trace: Floats | None) -> tuple[Smoothers, Floats]:
-        rows, convention, offsets = self._rows, self._spec.convention, self.panel.offsets
-        forms = model_forms(self._models[:, rows], self._periods[rows], convention)
-        rates = as_rates(self._estimates.parameters[rows], self._models[3, rows], convention)
-        sums, start = np.full((len(self.panel), 4), np.nan), Smoothers(forms, rates, self._estimates.states[rows])
-        final, sums[rows] = start.run(self._values, offsets[rows], offsets[rows + 1], trace)
+        rows, offsets, sums = self._rows, self.panel.offsets, np.full((len(self.panel), 4), np.nan)
+        final, sums[rows] = self._start.run(self._values, offsets[rows], offsets[rows + 1], trace)
         return final, sums
 
     @cached_property
@@ -180,7 +187,11 @@ class Fit(Printable):
 
     def _details(self) -> dict[str, Any]:
         parameters = np.where(self.panel.failures.ok[:, None], self._estimates.parameters, np.nan)
+        seasonal = [model.season != NONE for model in self._spec.models]
+        untried = any(seasonal) & (self._periods > 1) & np.isnan(self._estimates.deviances[:, seasonal]).all(axis=1)
+        why = "It has fewer than two seasons of data, or too few values for a season's parameters, so none is used."
         return {
+            "reason": np.array(["", why], object)[untried * 1],
             "model": np.array([*map(str, self._spec.models), None], object)[self._chosen],
             "period": np.where(self._models[3] > NONE, self._periods, 1),
             **dict(zip(PARAMETERS, parameters.T, strict=True)),
@@ -211,5 +222,6 @@ class Fit(Printable):
             f"Parameters ({convention}): {listed(row, (*PARAMETERS, 'lambda'))}",
             f"Start states ({self._spec.initial.rule}): {listed(states, ('level', 'trend'))}",
             *[f"Start season, oldest first: {season}"] * bool(season),
+            *[row["reason"]] * bool(row["reason"]),
             summary[["sse", "sigma2", "loglik", "aic", "aicc", "bic"]],
         ]

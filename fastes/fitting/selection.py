@@ -1,8 +1,7 @@
 """Estimate every candidate model that suits each series, and keep the best by an information criterion."""
 
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,23 +22,27 @@ CONTENDER = 1.0  # How far behind the best criterion a model is still polished.
 WORK_PER_STEP = 4000  # In lane-steps, for one model: some forty passes of differences and line searches.
 
 
-@dataclass(frozen=True)
-class Estimates:
+class Estimates(NamedTuple):
     """By series: the chosen model's number (-1 for none), parameters and start state; and every model's deviance."""
 
     chosen: Ints
     parameters: Floats
-    states: Floats
+    periods: Ints  # 1 for a model with no season.
+    states: Floats  # End to end.
     deviances: Floats  # -2 log likelihood; NaN for a model that was not tried.
     counts: Ints  # The values that they were estimated on.
 
-    def take(self, series: Ints) -> "Estimates":
-        """-1 takes a series with no model."""
-        chosen, deviances = (
-            np.append(self.chosen, -1)[series],
-            np.where(series[:, None] < 0, np.nan, self.deviances[series]),
+    def padded(self, count: int) -> "Estimates":
+        """With further series, which have no model."""
+        extra = count - len(self.chosen)
+        parts = self.chosen, self.parameters, self.periods, self.deviances, self.counts
+        chosen, parameters, periods, deviances, counts = (
+            np.concatenate([part, np.full((extra, *part.shape[1:]), filler)])
+            for part, filler in zip(parts, (-1, np.nan, 1, np.nan, 0), strict=True)
         )
-        return Estimates(chosen, self.parameters[series], self.states[series], deviances, self.counts[series])
+        return Estimates(
+            chosen, parameters, periods, np.append(self.states, np.zeros(extra * (SEASON + 1))), deviances, counts
+        )
 
 
 def criteria(deviance: Any, k: Any, n: Any) -> dict[str, Floats]:
@@ -80,19 +83,11 @@ def select(panel: Panel, spec: Specification, periods: Ints, n_jobs: int | None)
         * (1 + np.minimum(periods, LONGEST_PERIOD) / 24) ** 2
         / 2
     )
-    runs, count = parallel.runs(work, len(spec.models) // 2 + 1), len(panel)
+    runs = parallel.runs(work, len(spec.models) // 2 + 1)
     tasks = (partial(_select, *panel.slice(a, b), counts[a:b], periods[a:b], suits[a:b], spec) for a, b in runs)
-    found = Estimates(
-        np.empty(count, np.int64),
-        np.empty((count, 4)),
-        np.zeros((count, SEASON + periods.max())),
-        np.empty(suits.shape),
-        counts,
-    )
-    for (a, b), part in zip(runs, parallel.perform(tasks, len(runs), work.sum(), n_jobs), strict=True):
-        found.chosen[a:b], found.parameters[a:b], found.deviances[a:b] = part.chosen, part.parameters, part.deviances
-        found.states[a:b, : part.states.shape[1]] = part.states
-    message = "has no admissible model with a finite likelihood. Fix fewer parameters, or use an additive model."
+    parts = parallel.perform(tasks, len(runs), work.sum(), n_jobs)
+    found = Estimates(*map(np.concatenate, zip(*parts, strict=True)))
+    message = "has no admissible fit. Lower the beta or gamma that you fixed, or try another model."
     panel.failures.add(panel.failures.among(found.chosen < 0), message)
     return found
 
@@ -114,7 +109,7 @@ def _select(values: Floats, offsets: Ints, counts: Ints, periods: Ints, suits: M
         )
         if not polish:
             states = spec.initial.states(values, offsets[series], offsets[series + 1], forms)
-            own[:, STATE : STATE + states.shape[1]] = states
+            own[_in_state(size, forms[:, 2])] = states
         switches = spec.initial.rule == "optimal", spec.is_ets, polish
         inputs = values, offsets, series, forms, *regions[number], GRID, switches, FINE if polish else ROUGH
         estimate(
@@ -141,7 +136,15 @@ def _select(values: Floats, offsets: Ints, counts: Ints, periods: Ints, suits: M
     ranges = np.array([region[0] for region in regions])[chosen].T
     best[:, 1], best[:, 2] = to_parameters(best[:, 0], best[:, 1], best[:, 2], ranges)
     parameters = np.where(np.array([model.has for model in spec.models])[chosen], best[:, :STATE], np.nan)
-    return Estimates(np.where(tried.any(axis=1), chosen, -1), parameters, best[:, STATE:], deviances, counts)
+    periods = np.where(np.array([model.season != NONE for model in spec.models])[chosen], periods, 1)
+    return Estimates(
+        np.where(tried.any(axis=1), chosen, -1), parameters, periods, best[_in_state(size, periods)], deviances, counts
+    )
+
+
+def _in_state(size: int, periods: Ints) -> Mask:
+    """Which coordinates of each point are its state."""
+    return (np.arange(size) >= STATE) & (np.arange(size) < STATE + SEASON + periods[:, None])
 
 
 def model_forms(model: Any, periods: Ints, convention: int) -> Ints:

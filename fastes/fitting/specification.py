@@ -71,7 +71,9 @@ class Specification:
                 min(1 - low, 1 - (gamma or 0) * (convention != "winters")),
             )
             if alphas[0] > alphas[1]:
-                raise ValueError(f"No alpha lies between beta={beta} and 1 - gamma, with gamma={gamma}. Lower one.")
+                raise ValueError(
+                    f"No alpha lies between beta and 1 - gamma, here {alphas[0]:g} and {alphas[1]:g}. Lower them."
+                )
         elif alpha is not None:
             low = min(low, alpha, 1 - alpha)
         betas = (low, -low, 1) if convention == "ets" else (low, 1 - low, 0)
@@ -101,14 +103,20 @@ def specify(
     check_choice("damped", damped, (False, True, "auto"))
     fixed = tuple(_fixed(name, value) for name, value in zip(PARAMETERS, parameters, strict=True))
     start, both = as_initial(initial, ("optimal", *RULES)), (ADD,) if additive_only else (ADD, MUL)
+    for each in kinds["error"] if isinstance(kinds["error"], list | tuple) else [kinds["error"]]:
+        check_choice("error", each, ("auto", "add", "mul", "additive", "multiplicative"))
     errors = as_kinds("error", kinds["error"], both)
-    if NONE in errors:
-        raise ValueError('error must be "add", "mul" or "auto".')
     trends, seasons = start.narrow(
         as_kinds("trend", kinds["trend"], (NONE, ADD)), as_kinds("seasonal", kinds["seasonal"], (NONE, *both))
     )
     phi = fixed[3]
-    dampings = (phi < 1 or damped is True,) if phi is not None else (False, True) if is_auto(damped) else (damped,)
+    dampings = (
+        (phi < 1 or damped not in (False, "auto"),)
+        if phi is not None
+        else (False, True)
+        if is_auto(damped)
+        else (bool(damped),)
+    )
     models = [
         Model(error, trend, damping, season)
         for season, trend, damping, error in itertools.product(seasons, trends, dampings, errors)

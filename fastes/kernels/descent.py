@@ -29,6 +29,7 @@ class Problem(NamedTuple):
     box: Floats  # The lower and the upper bounds of the four parameters.
     free: Ints  # The coordinates to move: states first.
     states: int
+    anchor: int  # The seasonal state that moves against the others, so that their sum holds.
     admissible: bool  # Whether to keep to the admissible region.
 
 
@@ -81,8 +82,8 @@ def score_trials(problem: Problem, bench: Bench, count: int) -> int:
 
 @shared
 def differentiate(problem: Problem, bench: Bench, point: Floats) -> None:
-    """The Jacobian of the residuals. The last seasonal state moves against the others, so that their sum holds."""
-    points, last, base = bench.points, len(point) - 1, bench.base[: problem.known]
+    """The Jacobian of the residuals."""
+    points, last, base = bench.points, problem.anchor, bench.base[: problem.known]
     for block in range((len(problem.free) + WIDTH - 1) // WIDTH):
         free, columns = problem.free[block * WIDTH : (block + 1) * WIDTH], bench.jacobian[block]
         fill(points, point)
@@ -98,7 +99,7 @@ def differentiate(problem: Problem, bench: Bench, point: Floats) -> None:
 @shared
 def search_line(problem: Problem, bench: Bench, point: Floats, count: int) -> tuple[float, float]:
     """Go to the best of the first `count` multiples of `bench.move`. Returns its objective and that multiple."""
-    points, free, last, best, objective = bench.points, problem.free, len(point) - 1, 0.0, np.inf
+    points, free, last, best, objective = bench.points, problem.free, problem.anchor, 0.0, np.inf
     for first in range(0, count, WIDTH):
         for lane in range(WIDTH):
             points[lane] = LENGTHS[min(first + lane, count - 1)]

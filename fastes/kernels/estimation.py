@@ -47,6 +47,13 @@ def find_basin(problem: Problem, bench: Bench, grid: Floats, point: Floats) -> N
 
 
 @shared
+def is_seen(y: Floats, phase: int, period: int) -> bool:
+    while phase < len(y) and y[phase] != y[phase]:
+        phase += period
+    return phase < len(y)
+
+
+@shared
 def rescale(point: Floats, form: tuple[int, int, int, int], scale: float, shift: float) -> None:
     """The state for data times `scale`, plus `shift`."""
     point[STATE + LEVEL] = point[STATE + LEVEL] * scale + shift
@@ -93,13 +100,18 @@ def estimate(
             y[t] = (raw[t] - shift) / scale
         rescale(best, form, 1 / scale, -shift / scale)
 
-        count, last = 0, size - 1 if season_moves(n, form[2]) else STATE + SEASON
-        for k in range(STATE, last if optimal else 0):
+        count, anchor = 0, 0
+        for k in range(STATE, STATE + SEASON if optimal else 0):
             free[count], count = k, count + (k != STATE + TREND or form[0] != NONE)
+        for phase in range(form[2] if optimal and season_moves(n, form[2]) else 0):
+            if is_seen(y, phase, form[2]):  # Data says nothing of the others, which would be free to run wild.
+                free[count], count, anchor = anchor, count + (anchor > 0), STATE + SEASON + phase
         states = count
         for k in range(STATE):
             free[count], count = k, count + (box[0, k] < box[1, k])
-        problem = Problem(stretch, y, known, form, ranges, box, free[:count], states, admissible and count > states)
+        problem = Problem(
+            stretch, y, known, form, ranges, box, free[:count], states, anchor, admissible and count > states
+        )
 
         lowest = np.inf
         for k in range(size):

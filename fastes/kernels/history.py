@@ -71,8 +71,8 @@ def is_spike(y: Floats, period: int, place: int, value: float, excess: float) ->
             count, total, squares = count + 1, total + (other - value), squares + (other - value) * (other - value)
     distance = total / count
     deviation = root(greatest(squares / count - distance * distance, 0.0))
-    if count < FEWEST:
-        return False
+    if count < FEWEST:  # So few say little about what is usual, and only a gross departure counts.
+        return count > 1 and excess > SPIKE * greatest(SPIKE * deviation, abs(value + distance)) > 0
     if deviation < STEADY * abs(value + distance) and STEADY_SPIKE * deviation < abs(distance) < 2 * excess:
         return True
     usual, seasonal = usual_change(y, 1), usual_change(y, period)

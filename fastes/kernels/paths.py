@@ -2,6 +2,7 @@
 
 A row of `forms` is the kind of trend, the kind of season, the period, and whether errors are relative.
 A row of `rates` is alpha, beta, gamma, phi in the state-space convention.
+States lie end to end, each from its entry in `places`.
 """
 
 import numpy as np
@@ -21,6 +22,7 @@ def run(
     ends: Ints,
     forms: Ints,
     rates: Floats,
+    places: Ints,
     starts: Floats,
     finals: Floats,
     sums: Floats,
@@ -29,11 +31,12 @@ def run(
     """Unless `trace` is empty, its rows get each step's prediction and its new level, trend and seasonal state."""
     for row in range(len(forms)):
         trend_kind, season_kind, period, relative = forms[row, 0], forms[row, 1], forms[row, 2], forms[row, 3]
-        own, season = (rates[row, 0], rates[row, 1], rates[row, 2], rates[row, 3]), finals[row, SEASON:]
-        level, trend = starts[row, LEVEL], starts[row, TREND]
+        start, final = starts[places[row] :], finals[places[row] :]
+        own, season = (rates[row, 0], rates[row, 1], rates[row, 2], rates[row, 3]), final[SEASON:]
+        level, trend = start[LEVEL], start[TREND]
         phase = (begins[row] - ends[row]) % period  # So that the pass ends with the next state first.
         for k in range(period):
-            season[(phase + k) % period] = starts[row, SEASON + k]
+            season[(phase + k) % period] = start[SEASON + k]
         observed = squares = scaled = log_fitted = 0.0
         for t in range(begins[row], ends[row]):
             y = values[t]
@@ -46,7 +49,7 @@ def run(
                 scaled += error * error
             if trace.size:
                 trace[0, t], trace[1, t], trace[2, t], trace[3, t] = fitted, level, trend, seasonal
-        finals[row, LEVEL], finals[row, TREND] = level, trend
+        final[LEVEL], final[TREND] = level, trend
         sums[row, OBSERVED], sums[row, SQUARES] = observed, squares
         sums[row, SCALED_SQUARES], sums[row, LOG_FITTED] = scaled, log_fitted
 
@@ -104,34 +107,43 @@ def product_variances(state: Floats, period: int, rates: tuple[float, ...], sigm
 
 @kernel
 def project(
-    forms: Ints, rates: Floats, states: Floats, sigma2: Floats, points: Floats, variances: Floats, work: Floats
+    forms: Ints,
+    rates: Floats,
+    places: Ints,
+    states: Floats,
+    sigma2: Floats,
+    points: Floats,
+    variances: Floats,
+    work: Floats,
 ) -> None:
     """Point forecasts, and the variances of forms that have a formula. The others' are left alone."""
     for row in range(len(forms)):
         trend_kind, season_kind, period, relative = forms[row, 0], forms[row, 1], forms[row, 2], forms[row, 3]
         alpha, beta, gamma, phi = rates[row, 0], rates[row, 1], rates[row, 2], rates[row, 3]
-        level, trend, phase = states[row, LEVEL], states[row, TREND], 0
+        state = states[places[row] :]
+        level, trend, phase = state[LEVEL], state[TREND], 0
         for h in range(points.shape[1]):
             level, trend = advance(trend_kind, level, trend, phi)
-            points[row, h], phase = predict(season_kind, level, states[row, SEASON + phase]), next_phase(phase, period)
+            points[row, h], phase = predict(season_kind, level, state[SEASON + phase]), next_phase(phase, period)
         gamma = 0.0 if season_kind == NONE else gamma * (1 - alpha) if season_kind == WINTERS else gamma
         own = alpha, 0.0 if trend_kind == NONE else beta, gamma, phi
         if trend_kind != MUL and season_kind < MUL:
             linear_variances(points[row], period, relative, own, sigma2[row], variances[row], work)
         elif trend_kind != MUL and relative:
-            product_variances(states[row], period, own, sigma2[row], variances[row])
+            product_variances(state, period, own, sigma2[row], variances[row])
 
 
 @kernel
-def simulate(forms: Ints, rates: Floats, states: Floats, paths: Floats, season: Floats) -> None:
+def simulate(forms: Ints, rates: Floats, places: Ints, states: Floats, paths: Floats, season: Floats) -> None:
     """`paths[row, path]` holds errors, and gets the values that they lead to."""
     for row in range(len(forms)):
         trend_kind, season_kind, period, relative = forms[row, 0], forms[row, 1], forms[row, 2], forms[row, 3]
         own = rates[row, 0], rates[row, 1], rates[row, 2], rates[row, 3]
+        state = states[places[row] :]
         for path in paths[row]:
-            level, trend, phase = states[row, LEVEL], states[row, TREND], 0
+            level, trend, phase = state[LEVEL], state[TREND], 0
             for h in range(len(path)):
-                seasonal = states[row, SEASON + h] if h < period else season[phase]
+                seasonal = state[SEASON + h] if h < period else season[phase]
                 point = predict(season_kind, advance(trend_kind, level, trend, own[3])[0], seasonal)
                 path[h] = point * (1 + path[h]) if relative else point + path[h]
                 level, trend, season[phase], _, _ = step(trend_kind, season_kind, path[h], level, trend, seasonal, own)

@@ -46,8 +46,8 @@ def fit_line(y: Floats) -> tuple[float, float]:
 def heuristic_start(
     y: Floats, trend_kind: int, season_kind: int, period: int, whole: bool, state: Floats, work: Floats
 ) -> None:
-    """A classical decomposition of `y`, then a line through the `whole` of it, or its first two seasons or ten points."""
-    head, trend, season = work[: len(y)], work[len(y) : 2 * len(y)], state[SEASON:]
+    """A classical decomposition of `y`, then a line through the `whole` of it, or else through its start."""
+    head, trend, season = work[: len(y)], work[len(y) : 2 * len(y)], state[SEASON : SEASON + period]
     fill_gaps(y, period, head)
     if season_kind != NONE:
         centred_average(head, period, trend)
@@ -82,7 +82,7 @@ def simple_start(y: Floats, trend_kind: int, season_kind: int, period: int, stat
 
 @kernel
 def start_states(
-    values: Floats, begins: Ints, ends: Ints, forms: Ints, simple: bool, states: Floats, work: Floats
+    values: Floats, begins: Ints, ends: Ints, forms: Ints, simple: bool, places: Ints, states: Floats, work: Floats
 ) -> None:
     """A state for each `values[begin:end]`. A row of `forms` opens with the kinds of trend and season, and period."""
     for run in range(len(begins)):
@@ -91,6 +91,6 @@ def start_states(
             begin += 1
         y = values[begin : ends[run]][: HEAD_POINTS if season_kind == NONE else HEAD_SEASONS * period]
         if len(y) and simple:
-            simple_start(y, trend_kind, season_kind, period, states[run], work)
+            simple_start(y, trend_kind, season_kind, period, states[places[run] :], work)
         elif len(y):
-            heuristic_start(y, trend_kind, season_kind, period, False, states[run], work)
+            heuristic_start(y, trend_kind, season_kind, period, False, states[places[run] :], work)

@@ -34,14 +34,14 @@ def backtest(
     stretch: int,
     y: Floats,
     period: int,
-    windows: tuple[Ints, Floats, Floats],
+    windows: tuple[Ints, Floats, Ints, Floats],
     scoring: tuple[int, int, int],
     limit: float,
     block: Floats,
     scores: Floats,
 ) -> bool:
     """Put one block's scores in `scores`: the mean, then each window's part. False if none can be within `limit`."""
-    (origins, weights, starts), (horizon, train_size, rooted) = windows, scoring
+    (origins, weights, places, starts), (horizon, train_size, rooted) = windows, scoring
     total, done, phase, reach = spread(0.0), 0, 0, spread(0.0)
     for at in range(SEASONS + period * WIDTH, SEASONS + (period + horizon) * WIDTH, WIDTH):
         reach = fma(load(block, PHIS), reach, load(block, PHIS))
@@ -51,7 +51,11 @@ def backtest(
         if weight == 0:
             continue
         if train_size or not done:
-            start, done, phase = starts[window if train_size else 0], origin - train_size if train_size else 0, 0
+            start, done, phase = (
+                starts[places[window if train_size else 0] :],
+                origin - train_size if train_size else 0,
+                0,
+            )
             store(block, LEVELS, spread(start[LEVEL]))
             store(block, TRENDS, spread(start[TREND]))
             for k in range(period):
@@ -111,6 +115,7 @@ def sweep(
     periods: Ints,
     origins: Ints,
     weights: Floats,
+    places: Ints,  # Where in `starts` each window's start state lies.
     starts: Floats,
     patterns: Floats,
     layout: Ints,
@@ -127,7 +132,7 @@ def sweep(
     blocks = (count + WIDTH - 1) // WIDTH
     for job in range(len(series)):
         y, row, turn = values[offsets[series[job]] : offsets[series[job] + 1]], rows[job], 0
-        windows, pattern = (origins[job], weights[job], starts[job]), patterns[row if len(patterns) > 1 else 0]
+        windows, pattern = (origins[job], weights[job], places[job], starts), patterns[row if len(patterns) > 1 else 0]
         for _ in range(blocks):
             at = turn * WIDTH
             for axis in range(4):

@@ -15,6 +15,7 @@ from fastes.kernels.seasons import remove_season
 
 GAMMA = 0.65  # How fast a season changes if it stands far above the noise. A faint one changes more slowly.
 FEW_ZEROS = 0.1  # With more, demand is intermittent, and logs would forecast its median of zero.
+NEXT_TO_NOTHING = 0.01  # Of the mean. Such values count as zeros: in logs they would outweigh all the rest.
 LOG_SHIFT = 0.1  # Of the mean: added before taking logs of a series with zeros.
 STILL = 4  # A period for a season that never changes. Any will do; this one keeps a store away from the next load.
 FEWEST = 3  # Values that it takes to judge a model.
@@ -46,7 +47,7 @@ def make_views(
         n = len(y)
         z, pattern = work[:n], work[n : 2 * n + horizon]
         for value in y:
-            zeros, lowest = zeros + (value == 0) / n, least(value, lowest)
+            zeros, lowest = zeros + (abs(value) < NEXT_TO_NOTHING) / n, least(value, lowest)
         for in_logs in range(0 if histories[series, KNOWN] < FEWEST else 2 if lowest >= 0 and zeros < FEW_ZEROS else 1):
             shift, spent, strength, gamma = LOG_SHIFT if zeros else 0.0, 0.0, 0.0, 0.0
             for t in range(n):

@@ -1,12 +1,11 @@
 """The fitted models as methods of `forecast` and `backtest`."""
 
 from dataclasses import replace
-from typing import Any
 
 from fastes.data.panel import Panel
 from fastes.fitting.api import fit_panel
 from fastes.fitting.specification import specify
-from fastes.methods.request import Request, reasons
+from fastes.methods.request import Request
 from fastes.results import Outcome
 
 KINDS = {
@@ -22,14 +21,8 @@ def fitted_method(name: str, panel: Panel, request: Request) -> Outcome:
     is_ets, periods = name == "ets", panel.periods(request.period)
     kinds = dict(zip(("error", "trend", "seasonal"), KINDS[name], strict=True))
     spec = specify(kinds, is_ets and "auto", (None,) * 4, "optimal", "ets" if is_ets else "statsmodels", is_ets)
-    short = (periods > 1) & (panel.lengths < 2 * periods) & (kinds["seasonal"] is not None)
     if name == "holt_winters":
         panel.failures.add(panel.failures.among(periods == 0), "has no dates to tell its season. Pass period=.")
         spec = replace(spec, asked={}, models=[*spec.models, spec.models[0]._replace(season=0)], criterion=None)
     outcome = fit_panel(panel, spec, request.period, None, request.n_jobs).outcome(request.horizon, request.levels)
-
-    def details() -> dict[str, Any]:
-        why = reasons((short, "It has fewer than two seasons of data, so no season is used."))
-        return {"reason": why, "method": name, **outcome.details()}
-
-    return replace(outcome, details=details)
+    return replace(outcome, details=lambda: {"method": name, **outcome.details()})

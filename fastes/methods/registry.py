@@ -41,5 +41,10 @@ def as_method(method: Any) -> Method:
     return METHODS[method]
 
 
+def check_averaging(method: Any, window: Any, weights: Any) -> None:
+    if (window is not None or weights is not None) and "moving_average" not in method_name(method):
+        raise ValueError('window and weights belong to method="moving_average".')
+
+
 def with_ar(method: Method, ar: int) -> Method:
     return partial(corrected, method, ar) if (ar := whole_number("ar", ar, 0, HIGHEST_AR)) else method

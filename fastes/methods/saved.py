@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from fastes.arrays import Floats, Ints, Mask
 from fastes.checks import as_shares, whole_number
@@ -29,7 +30,8 @@ def as_params(params: Any) -> pd.DataFrame:
 
         params = read_saved(params)
     table = as_table(getattr(params, "best", params))
-    table = pd.DataFrame([table]) if isinstance(table, dict | pd.Series) else table
+    if isinstance(table, dict | pd.Series):
+        table = pd.DataFrame([{**table, "initial": str(as_initial(table.get("initial", "heuristic")))}])
     if not isinstance(table, pd.DataFrame) or "alpha" not in table:
         raise ValueError("params must be a table like search.best, with at least an alpha column, or the path of one.")
     return table[pd.to_numeric(table["rank"]) == 1] if "rank" in table else table
@@ -79,14 +81,14 @@ def _rows_for(panel: Panel, table: pd.DataFrame) -> Ints:
     keys = [] if panel.ids is None else list(panel.ids)
     if panel.ids is None or not all(key in table for key in keys):
         labels = [name for name in table if name not in COLUMNS | REMARKS]
-        if len(table) == 1 and (not labels or len(panel) == 1):
+        if len(table) == 1 and (not labels or (len(panel) == 1 and table[labels].select_dtypes("float").empty)):
             return np.zeros(len(panel), np.int64)
         raise ValueError(
             f"params has {len(table):,} rows and the id columns {labels}, but the data has {keys}. Give both the same "
             "id columns, or give one set with no id for all series."
         )
     ours, theirs = panel.ids, table[keys]
-    if list(ours.dtypes) != list(theirs.dtypes):
+    if list(ours.dtypes) != list(theirs.dtypes) and not all(map(is_numeric_dtype, [*ours.dtypes, *theirs.dtypes])):
         ours, theirs = ours.astype(str), theirs.astype(str)
     if (twice := theirs.duplicated()).any():
         raise ValueError(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastes.arrays import Floats, Ints
+from fastes.arrays import Floats, Ints, offsets_of, ranges
 from fastes.checks import as_numbers
 from fastes.kernels.recursion import LEVEL, MUL, NONE, SEASON, TREND
 from fastes.kernels.starts import scratch_size, start_states
@@ -57,17 +57,21 @@ class Initial:
 
     def states(self, values: Floats, begins: Ints, ends: Ints, forms: Ints, skipped: Ints | int = 0) -> Floats:
         """The state before each run `values[begin:end]`, which lies `skipped` steps into its series."""
-        period = int(forms[:, 2].max(initial=1))
-        states = np.zeros((len(begins), SEASON + period))
-        if self.given:
-            states[:, LEVEL], states[:, TREND] = self.level, (self.trend or 0.0) * (forms[:, 0] != NONE)
-            if self.season:
-                phases = np.reshape(skipped, (-1, 1)) + np.arange(period)
-                states[:, SEASON:] = np.take(self.season, phases, mode="wrap")
-        else:
-            work = np.empty(scratch_size(period))
-            start_states(values, begins, ends, forms, self.rule == "simple", states=states, work=work)
+        periods, places = forms[:, 2], state_places(forms[:, 2])
+        states = np.zeros(places[-1])
+        if not self.given:
+            work = np.empty(scratch_size(periods.max(initial=1)))
+            start_states(values, begins, ends, forms, self.rule == "simple", places, states=states, work=work)
+            return states
+        states[places[:-1] + LEVEL], states[places[:-1] + TREND] = self.level, (self.trend or 0) * (forms[:, 0] != NONE)
+        if self.season:
+            states[ranges(places[:-1] + SEASON, periods)] = np.take(self.season, ranges(skipped, periods), mode="wrap")
         return states
+
+
+def state_places(periods: Ints) -> Ints:
+    """States lie end to end, so that one long season does not widen all the others."""
+    return offsets_of(SEASON + periods)
 
 
 def as_initial(value: Any, rules: tuple[str, ...] = RULES) -> Initial:

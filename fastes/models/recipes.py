@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from fastes.arrays import Floats, Ints
+from fastes.arrays import Floats, Ints, ranges
 from fastes.data.panel import Panel
 from fastes.kernels.paths import OBSERVED, SCALED_SQUARES
-from fastes.kernels.recursion import MUL, NONE, SEASON
+from fastes.kernels.recursion import MUL, NONE
 from fastes.models.forms import CONVENTIONS, form_columns
-from fastes.models.initial import Initial
+from fastes.models.initial import Initial, state_places
 from fastes.models.smoothers import Smoothers, as_forms, as_rates
 
 
@@ -52,10 +52,12 @@ class Recipes:
         trends, seasons, conventions = self.trends[rows], self.seasons[rows], self.conventions[rows]
         forms = as_forms(trends, seasons, self.periods[rows], (trends == MUL) | (seasons == MUL), conventions)
         begins, ends = panel.offsets[rows], panel.offsets[rows + 1]
-        states = np.zeros((len(rows), SEASON + forms[:, 2].max(initial=1)))
+        places = state_places(forms[:, 2])
+        states = np.empty(places[-1])
         for number, rule in enumerate(self.rules):
             own = np.flatnonzero(self.initials[rows] == number)
-            found = rule.states(panel.values, begins[own], ends[own], forms[own])
-            states[own, : found.shape[1]] = found
+            states[ranges(places[own], np.diff(places)[own])] = rule.states(
+                panel.values, begins[own], ends[own], forms[own]
+            )
         smoothers = Smoothers(forms, as_rates(self.parameters[rows], seasons, conventions), states)
         return rows, *smoothers.run(panel.values, begins, ends, trace)

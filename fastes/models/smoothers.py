@@ -1,14 +1,17 @@
 """Smoothers: one model per row, in the kernels' terms, with a state. They run over data, forecast and simulate."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
 
 from fastes.arrays import Floats, Ints, Mask
 from fastes.kernels import paths
-from fastes.kernels.recursion import MUL, NONE, to_state_space
+from fastes.kernels.layout import gather
+from fastes.kernels.recursion import MUL, NONE, SEASON, to_state_space
 from fastes.models.forms import kernel_terms
+from fastes.models.initial import state_places
 
 SIMULATED_PATHS = 5000  # Puts a 95% bound within about 2% of its distance from the forecast.
 SIMULATED_AT_ONCE = 4_000_000
@@ -42,26 +45,47 @@ def normal_bands(points: Floats, deviations: Floats, levels: list[float]) -> Flo
 class Smoothers:
     forms: Ints
     rates: Floats
-    states: Floats
+    states: Floats  # End to end.
+
+    @cached_property
+    def places(self) -> Ints:
+        return state_places(self.forms[:, 2])
 
     def __len__(self) -> int:
         return len(self.forms)
 
     def __getitem__(self, rows: Ints | slice) -> "Smoothers":
-        return Smoothers(self.forms[rows], self.rates[rows], self.states[rows])
+        return Smoothers(
+            self.forms[rows],
+            self.rates[rows],
+            gather(self.states, self.places[:-1][rows], SEASON + self.forms[rows, 2]),
+        )
 
     def run(self, values: Floats, begins: Ints, ends: Ints, trace: Floats | None = None) -> tuple["Smoothers", Floats]:
         """The smoothers after each has seen `values[begin:end]`, and the sums of `kernels.paths`."""
         finals, sums = np.zeros_like(self.states), np.empty((len(self), 4))
         trace = np.empty((4, 0)) if trace is None else trace
-        paths.run(values, begins, ends, self.forms, self.rates, self.states, finals=finals, sums=sums, trace=trace)
+        paths.run(
+            values,
+            begins,
+            ends,
+            self.forms,
+            self.rates,
+            self.places,
+            self.states,
+            finals=finals,
+            sums=sums,
+            trace=trace,
+        )
         return replace(self, states=finals), sums
 
     def bands(self, horizon: int, levels: list[float], sigma2: Floats) -> Floats:
         """Forecasts and intervals (see `normal_bands`): by formula where there is one, else by seeded simulation."""
         points, variances = np.empty((len(self), horizon)), np.zeros((len(self), horizon))
         work = np.empty(3 * horizon)
-        paths.project(self.forms, self.rates, self.states, sigma2, points=points, variances=variances, work=work)
+        paths.project(
+            self.forms, self.rates, self.places, self.states, sigma2, points=points, variances=variances, work=work
+        )
         with np.errstate(invalid="ignore", over="ignore"):
             bands = normal_bands(points, np.sqrt(np.maximum(variances, 0)), levels)
         trends, seasons, _, relative = self.forms.T
@@ -71,7 +95,10 @@ class Smoothers:
 
     def simulate(self, errors: Floats) -> Floats:
         """Turn errors of shape (row, path, step) into the values that they lead to, in place."""
-        paths.simulate(self.forms, self.rates, self.states, paths=errors, season=np.empty(self.states.shape[1]))
+        paths.simulate(
+            self.forms, self.rates, self.places, self.states, paths=errors, season=np.empty(errors.shape[2] + 1)
+        )
+        errors[np.isnan(errors)] = 0  # A damped multiplicative trend that turns negative has died out.
         return errors
 
     def _simulated_bounds(self, horizon: int, shares: list[float], sigma: Floats) -> Floats:
@@ -83,6 +110,5 @@ class Smoothers:
         for first in range(0, len(self), at_once):
             rows = slice(first, first + at_once)
             futures = self[rows].simulate(sigma[rows, None, None] * draws)
-            futures[~np.isfinite(futures)] = 0  # A multiplicative trend that turns negative has died out.
-            bounds[:, rows] = np.quantile(futures, shares, axis=1)
+            bounds[:, rows] = np.quantile(np.nan_to_num(futures, copy=False), shares, axis=1)
         return bounds

@@ -76,6 +76,8 @@ def grid_search(
     panel = as_panel(data, **options)
     layout, periods = as_windows(panel, horizon, windows, step, train_size), panel.periods(start.period(period))
     asked = not is_auto(seasonal) or start.given
+    if gamma is not None and not asked and not periods.any():
+        raise ValueError("gamma needs a season, and the data has no dates to tell its length. Pass period=.")
     plan, yardsticks = make_plan(
         panel, layout, periods, (trends, seasons), asked, metric, start, as_convention(convention)
     )
@@ -124,9 +126,12 @@ def _pools(data: Any, panel: Panel, pool: Hashable) -> Pools:
 
 
 def _pooled_sweep(panel: Panel, plan: Plan, pools: Pools, n_jobs: int | None) -> Sweep:
-    """A constant series has no scale, so it takes its pool's sets without having a say in them."""
+    """Only series that can score every set have a say: not a constant one, nor one too short for the pool's season."""
     count = pools.of_series.max() + 1
     series = panel.failures.among(plan.weights.any(axis=1))
+    pool, seasonal = pools.of_series[series], plan.suits[series, ADD]
+    mostly_seasonal = 2 * np.bincount(pool, seasonal, count) >= np.bincount(pool, minlength=count)
+    series = series[seasonal | ~mostly_seasonal[pool]]
     series = series[np.argsort(pools.of_series[series], kind="stable")]
     speechless = np.bincount(pools.of_series[series], minlength=count) == 0
     message = "is in a pool of constant series, which have no scale to pool by. Use pool=False."

@@ -38,10 +38,10 @@ class Plan:
         rows = self.periods[series], self.origins[series], self.weights[series], self.suits[series]
         return Plan(values, offsets, *rows, self.windows, self.metric, self.initial, self.convention)
 
-    def work(self) -> Ints:
-        """The steps that one set takes on each series."""
-        used, windows = np.count_nonzero(self.weights, axis=1), self.windows
-        return used * (windows.horizon + windows.train_size) + self.origins[:, -1] * (windows.train_size == 0)
+    def work(self, series: Ints) -> Ints:
+        """The steps that one set takes on each of these series."""
+        used, windows = np.count_nonzero(self.weights[series], axis=1), self.windows
+        return used * (windows.horizon + windows.train_size) + self.origins[series, -1] * (windows.train_size == 0)
 
 
 @dataclass(frozen=True)

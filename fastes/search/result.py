@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,10 @@ import pandas as pd
 
 from fastes import plots
 from fastes.arrays import Floats, Ints
-from fastes.checks import as_numbers, check_size, whole_number
+from fastes.checks import check_size, whole_number
 from fastes.data.panel import Panel, labelled
 from fastes.display import Printable, counted
+from fastes.kernels.recursion import NONE
 from fastes.models.forms import PARAMETERS, form_columns
 from fastes.models.recipes import Recipes
 from fastes.results import Forecast, Outcome, check_request, floor_at_zero
@@ -80,8 +82,7 @@ class Search(Printable):
                 "score": np.where(failures.ok, scores.ravel(), np.nan),
                 "naive_score": self._naive,
                 "windows": np.count_nonzero(self._plan.weights, axis=1),
-                "status": STATUSES[2 * ~failures.ok],
-                "reason": failures.reasons(),
+                **failures.verdict(self._fallbacks),
             }
         )
 
@@ -105,7 +106,7 @@ class Search(Printable):
 
     def ranges(self, within: float = 0.05) -> pd.DataFrame:
         """Each parameter's range among the sets that score within this share of the best: how well it is known."""
-        if not 0 <= as_numbers("within", within)[0] < np.inf:
+        if not isinstance(within, Real) or not 0 <= float(within) < np.inf:
             raise ValueError(f"within is a share of the best score, such as 0.05, not {within!r}.")
         bar = self._leaders.scores[:, :1] * (1 + within)
         lows, highs = np.full((2, len(bar), 4), np.nan)
@@ -125,7 +126,7 @@ class Search(Printable):
         """Run the winner over each whole series and forecast. `top=k` averages the first k sets."""
         horizon = self._plan.windows.horizon if horizon is None else horizon
         horizon, levels = check_request(len(self.panel), horizon, level)
-        if whole_number("top", top) > (kept := self._leaders.scores.shape[1]):
+        if (top := whole_number("top", top)) > (kept := self._leaders.scores.shape[1]):
             raise ValueError(f"top={top}, but the search kept {counted(kept, 'set')}. Search with a larger top.")
         panel = self.panel.fork()
         recipes = [self._recipes(rank) for rank in range(top)]
@@ -142,7 +143,12 @@ class Search(Printable):
             )
             return np.where(each[0] > 0, total, np.nan)
 
-        return Forecast(panel, levels, Outcome(floor_at_zero(panel, bands), recipes[0].columns, fitted), self._period)
+        return Forecast(
+            panel,
+            levels,
+            Outcome(floor_at_zero(panel, bands), lambda: {"reason": self._fallbacks, **recipes[0].columns()}, fitted),
+            self._period,
+        )
 
     def scores(self, number: int = 0) -> pd.DataFrame:
         """Every set's score, in grid order, for the series or pool in this place of `labels`. It sweeps again."""
@@ -176,6 +182,11 @@ class Search(Printable):
     def _by_series(self) -> Leaders:
         return self._leaders if self._pools is None else self._leaders[self._pools.of_series]
 
+    @cached_property
+    def _fallbacks(self) -> np.ndarray:
+        lacks = self._recipes(0).seasons != self._kinds(self._by_series.blocks[:, 0])[1]
+        return np.array(["", "Its pool's season does not suit it, so the set runs without one."], object)[lacks * 1]
+
     def _kinds(self, blocks: Ints) -> Ints:
         return np.array([*(sets.form for sets in self.grid.blocks), (-1, -1)]).T[:, blocks]
 
@@ -188,6 +199,7 @@ class Search(Printable):
         trends, seasons = self._kinds(
             np.where(self.panel.failures.ok & np.isfinite(leaders.scores), leaders.blocks, -1)
         )
+        seasons = np.where(plan.suits[np.arange(len(seasons)), seasons] | (seasons < 0), seasons, NONE)
         conventions, initials = np.full(len(trends), plan.convention), np.zeros(len(trends), np.int64)
         return Recipes(trends, seasons, plan.periods, leaders.parameters, conventions, initials, [plan.initial])
 

@@ -11,12 +11,13 @@ from functools import partial
 import numpy as np
 
 from fastes import parallel
-from fastes.arrays import Floats, Ints
+from fastes.arrays import Floats, Ints, owners, ranges
 from fastes.kernels.lanes import WIDTH, aligned
 from fastes.kernels.recursion import NONE
 from fastes.kernels.stretch import SEASONS, compiled_stretch
 from fastes.kernels.sweep import LEADERS, SUMS, WINDOWS, sweep
 from fastes.models.forms import kernel_terms
+from fastes.models.initial import state_places
 from fastes.search.grid import Grid, Part
 from fastes.search.plan import LOSSES, Plan
 
@@ -36,8 +37,9 @@ class Sweep:
 
     def only(self, units: Ints) -> "Sweep":
         """The sweep of these units (in rising order), numbered afresh."""
-        own = np.isin(self.units, units)
-        return Sweep(self.plan, self.series[own], np.searchsorted(units, self.units[own]), len(units), self.n_jobs)
+        firsts = np.searchsorted(self.units, units)
+        counts = np.searchsorted(self.units, units, "right") - firsts
+        return Sweep(self.plan, self.series[ranges(firsts, counts)], owners(counts), len(units), self.n_jobs)
 
     def leaders(self, grid: Grid, top: int) -> tuple[Floats, Ints]:
         """Each unit's best scores and the numbers of their sets, ranked. NO_SET fills in where too few suit it."""
@@ -76,7 +78,7 @@ class Sweep:
         self, grid: Grid, first: int, last: int, what: int, leaders: Floats | None = None
     ) -> Iterator[tuple[Ints, int, tuple[Floats, Ints]]]:
         """For each task: its units, its first set, and its result. A task is told the leaders found before it began."""
-        steps = self.plan.work()[self.series]
+        steps = self.plan.work(self.series)
         work = steps * float(last - first + SETUP_SETS * len(grid.blocks))
         size, cuts = parallel.task_size(work.sum()), []
         for low, high in parallel.runs(work):
@@ -127,7 +129,7 @@ def _score(plan: Plan, rows: Ints, parts: list[Part], what: int, bar: Floats | N
                 compiled_stretch(trend, season_kind, LOSSES[plan.metric]),
                 aligned(SEASONS // WIDTH + periods.max() + windows.horizon),
             )
-            jobs = plan.values, plan.offsets, series, rows[series], periods, origins, weights, starts
+            jobs = plan.values, plan.offsets, series, rows[series], periods, origins, weights, *starts
             sets = *part.sets.patterns(), span, tuple(shares)
             sweep(stretch.address, *jobs, *sets, scoring, what, out=out, picks=picks, block=block, scores=scores)
         if bar is None:
@@ -135,8 +137,10 @@ def _score(plan: Plan, rows: Ints, parts: list[Part], what: int, bar: Floats | N
     return out, picks
 
 
-def _start_states(plan: Plan, series: Ints, origins: Ints, trend: int, season: int, periods: Ints) -> Floats:
-    """Shape (series, window, state). Expanding windows share the state taken from the first one's training data."""
+def _start_states(
+    plan: Plan, series: Ints, origins: Ints, trend: int, season: int, periods: Ints
+) -> tuple[Ints, Floats]:
+    """Places by series and window, and the states. Expanding windows share that of the first."""
     if plan.windows.train_size:
         ends, skipped = origins, np.maximum(origins - plan.windows.train_size, 0)
     else:
@@ -145,7 +149,7 @@ def _start_states(plan: Plan, series: Ints, origins: Ints, trend: int, season: i
     forms, at = np.empty((*ends.shape, 4), np.int64), plan.offsets[series, None]
     forms[..., 0], forms[..., 1], forms[..., 2] = trend, season, periods[:, None]
     runs = (at + skipped).ravel(), (at + ends).ravel(), forms.reshape(-1, 4), skipped.ravel()
-    return plan.initial.states(plan.values, *runs).reshape(*ends.shape, -1)
+    return state_places(forms[..., 2].ravel())[:-1].reshape(ends.shape), plan.initial.states(plan.values, *runs)
 
 
 def _leap(blocks: int) -> int:
