@@ -24,7 +24,7 @@ def ours(benchmark):
 
     def measure(call):
         first = once(call)
-        rounds = 1 if first > 3 else min(max(int(BUDGET / once(call)), 2), 500)
+        rounds = 1 if first > 3 else min(max(int(BUDGET / once(call)), 3), 500)
         benchmark.pedantic(call, rounds=rounds)
         return benchmark.stats.stats.min
 

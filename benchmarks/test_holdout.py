@@ -86,13 +86,14 @@ def test_one_holt_winters_fit(name, season, ours, row):
         (fastes.datasets.air_passengers().to_numpy(float), 12) if name.startswith("air") else (seasonal(500, 24), 24)
     )
     seconds = ours(lambda: fastes.holt_winters(y, seasonal=season, period=period).summary)
+    alone = best_time(lambda: fastes.holt_winters(y, seasonal=season, period=period))
     slow = best_time(lambda: statsmodels_fit(y, season, period))
     sse = fastes.holt_winters(y, seasonal=season, period=period).summary.sse[0] / statsmodels_fit(y, season, period).sse
     row(
         "One Holt-Winters fit",
         case=f"{name}, {season}",
-        fastes=shown(seconds),
         statsmodels=shown(slow),
-        ratio=times(slow / seconds),
+        fit=f"{shown(alone)}, {times(slow / alone)}",
+        with_its_summary_table=f"{shown(seconds)}, {times(slow / seconds)}",
         SSE_ratio=f"{sse:.6f}",
     )

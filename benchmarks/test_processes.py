@@ -151,10 +151,12 @@ def test_share_of_time_in_kernels(row):
 def test_read(tmp_path, ours, row):
     fastes.datasets.skus(100_000, 100).to_csv(path := tmp_path / "sales.csv", index=False)
     seconds, peer = ours(lambda: fastes.read(path)), best_time(lambda: pd.read_csv(path))
+    with_dates = best_time(lambda: pd.read_csv(path, parse_dates=["ds"]))
     row(
         "Reading ten million rows",
         pandas=pd.__version__,
         fastes=shown(seconds),
         read_csv=shown(peer),
         cost=f"{seconds / peer:.2f}x",
+        read_csv_with_dates=shown(with_dates),
     )

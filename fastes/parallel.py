@@ -20,16 +20,17 @@ SHORT_JOB = 1.2e8  # joblib looks for results every 10 ms, so threads do not pay
 TASKS = 256  # Enough to keep a large machine evenly busy.
 
 
-def task_size(work: float) -> float:
-    return min(max(work / TASKS, SMALLEST_TASK), LARGEST_TASK)
+def task_size(work: float, setups: int) -> float:
+    """A task with more `setups` to pay for, such as one for each form of model, is larger."""
+    return min(max(work / TASKS, SMALLEST_TASK * setups), LARGEST_TASK)
 
 
 def runs(work: np.ndarray, setups: int = 1) -> list[tuple[int, int]]:
-    """Cut items with this much work each into runs of about one task. More `setups` to pay for make it larger."""
+    """Cut items with this much work each into runs of about one task."""
     done = np.cumsum(work, dtype=float)
     if not len(done) or done[-1] <= SMALLEST_TASK * setups:
         return [(0, len(work))] * bool(len(work))
-    turns = np.flatnonzero(np.diff(done // max(task_size(done[-1]), SMALLEST_TASK * setups))) + 1
+    turns = np.flatnonzero(np.diff(done // task_size(done[-1], setups))) + 1
     return list(pairwise([0, *turns.tolist(), len(work)]))
 
 

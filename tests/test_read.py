@@ -322,3 +322,9 @@ def test_days_with_no_year_are_not_read_as_months(load):
 def test_shuffled_months_are_no_fiscal_year(load):
     table = load("Year,Month,Sales\n2020,Mar,3\n2020,Dec,12\n2020,Jan,1\n2020,Feb,2\n")
     assert set(table.ds.dt.year) == {2020}
+
+
+def test_ids_that_turn_into_digits_far_down_stay_text(load):
+    ids = np.repeat(["north", "007"], [300, 600_000])
+    table = load("id,ds,y\n" + "".join(f"{name},{row},1\n" for row, name in enumerate(ids)))
+    assert list(table.unique_id.unique()) == ["north", "007"]

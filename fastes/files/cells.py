@@ -10,6 +10,7 @@ import pandas as pd
 
 SHOWN = 3  # Examples in a message.
 INVISIBLE = re.compile("[\x00\u200b\ufeff]")
+PLAIN = re.compile(r"[!-<>-~]++(?: [!-<>-~]++)*+")
 PROTECTED = re.compile(r'^="(.*)"$')  # How exports keep Excel from turning 007 into 7.
 
 
@@ -31,12 +32,37 @@ class Coded(NamedTuple):
         merged, distinct = pd.factorize(index, use_na_sentinel=False)
         return Coded(merged[self.codes], distinct)
 
+    def expanded(self) -> Any:
+        """The label of every row."""
+        if isinstance(self.labels.dtype, np.dtype):
+            return self.labels.to_numpy().take(self.codes)
+        return self.labels.array.take(self.codes)
+
     def where(self, label: Any) -> np.ndarray:
         return (self.labels == label)[self.codes]
 
     def filled_down(self) -> "Coded":
         """Each empty cell takes the one above, as under a merged cell."""
         return self.take(np.maximum.accumulate(np.where(self.where(""), 0, np.arange(len(self.codes)))))
+
+
+class Verbatim(Coded):
+    """Codes of a column that needed no cleaning, and can serve as it is."""
+
+    column: pd.Series
+
+    def __new__(cls, cells: Coded, column: pd.Series) -> "Verbatim":
+        self = super().__new__(cls, *cells)
+        self.column = column
+        return self
+
+    def expanded(self) -> Any:
+        return self.column.array
+
+
+def is_plain(labels: pd.Index) -> bool:
+    """Whether all are printable ASCII with single spaces, which `clean` keeps and `fold` only lowers. It is quick."""
+    return labels.inferred_type == "string" and bool(PLAIN.fullmatch(" ".join(labels.tolist())))
 
 
 def coded(column: pd.Series) -> Coded:
@@ -49,7 +75,7 @@ def coded(column: pd.Series) -> Coded:
         # Ids often come in runs, and comparing neighbours costs less than hashing every row.
         starts = np.flatnonzero(np.append(True, np.asarray(column.array[1:] != column.array[:-1], bool)))
         codes, labels = pd.factorize(column.iloc[starts])
-        return Coded(np.repeat(codes, np.diff(starts, append=len(column))), labels)
+        return Coded(np.repeat(codes.astype(np.int32), np.diff(starts, append=len(column))), labels)
     codes, labels = pd.factorize(column)
     if (codes < 0).any():
         return Coded(np.where(codes < 0, len(labels), codes), labels.astype(object).insert(len(labels), ""))
@@ -58,6 +84,8 @@ def coded(column: pd.Series) -> Coded:
 
 def texts(column: pd.Series) -> Coded:
     cells = coded(column)
+    if is_plain(cells.labels):
+        return Verbatim(cells, column) if isinstance(column.dtype, pd.StringDtype) else cells
     return cells.relabel([clean(label) for label in cells.labels.tolist()])
 
 

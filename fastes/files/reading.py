@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 from .cells import Coded, clean, fold, joined, some, texts
 from .dates import ORDERS, Times, parse_dates
 from .fiscal import in_calendar_years
-from .layout import EMPTY, LISTED, Layout, Names, Request, find_layout
+from .layout import EMPTY, LISTED, NUMBER, Layout, Names, Request, find_layout
 from .numbers import SPELLINGS, parse_numbers, plain_mark
 from .series import (
     ADVICE,
@@ -25,7 +26,7 @@ from .series import (
     sort_columns,
     valued_rows,
 )
-from .sources import FilePath, Sheet, open_sheets
+from .sources import HEAD, FilePath, Sheet, open_sheets
 
 # Categories save pandas 2 an object per cell. pandas 3 has compact text, and reads categories on one thread only.
 TEXT_IS_OBJECTS = pd.Series(dtype=str).dtype == object
@@ -138,7 +139,7 @@ def _table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
     else:
         cells = body[values[0]]
     y = parse_numbers(cells, request.decimal, sheet.delimiter, request.notes)
-    data = {name: column.labels.array.take(column.codes) for name, column in (labels | {"ds": time}).items()}
+    data = {name: column.expanded() for name, column in (labels | {"ds": time}).items()}
     table = pd.DataFrame(data | {"y": pd.Series(y, dtype=y.dtype, copy=False)}, copy=False)
     if y.dtype == object and all(len(column.labels) == 1 for column in labels.values()):
         row = next(row for row, value in enumerate(y) if isinstance(value, str))
@@ -172,7 +173,15 @@ def _body(sheet: Sheet, layout: Layout, columns: Columns, request: Request) -> p
         else:
             repeats = 2 * len(cells) <= len(layout.cells) or (column in layout.time and columns.ids + columns.labels)
             types[column] = "category" if repeats and TEXT_IS_OBJECTS else str
-    return sheet.rows(layout.first, dtype=types, na_values=missing, decimal=mark or ".")
+    read = partial(sheet.rows, layout.first, na_values=missing, decimal=mark or ".")
+    # pandas 3 reads text four times faster if it finds the type itself. It may then find numbers, and lose a 007.
+    words = [column for column, kind in types.items() if kind is str and (layout.kinds[:, column] > NUMBER).any()]
+    if words and not TEXT_IS_OBJECTS and len(sheet.head) == HEAD:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            body = read(dtype={column: kind for column, kind in types.items() if column not in words})
+        if all(isinstance(body[column].dtype, pd.StringDtype) for column in words) or (body.dtypes == "O").all():
+            return body
+    return read(dtype=types)
 
 
 def _check_width(body: pd.DataFrame, layout: Layout) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .cells import Coded, clean, coded, combine, fold, joined, some, texts
+from .cells import Coded, clean, coded, combine, fold, is_plain, joined, some, texts
 from .dates import parse_dates
 from .fiscal import in_calendar_years
 from .layout import EMPTY, NUMBER, PARTS, TEXT, Layout, Request, kind_of
@@ -206,7 +206,8 @@ def complete_ids(ids: dict[int, Coded], body: pd.DataFrame, layout: Layout, requ
                     f"Row {body.index[nameless][0] + 1} has no id in column {name!r}. "
                     "Fill it in, or choose another id_col= (--id)."
                 )
-        plain = pd.Index([fold(text).rstrip(".") for text in cells.labels.tolist()], dtype=object)
+        folded = cells.labels.str.lower() if is_plain(cells.labels) else cells.labels.map(fold)
+        plain = folded.str.rstrip(".")
         if plain.has_duplicates:
             alike = cells.labels[plain == plain[plain.duplicated()][0]]
             request.notes.append(f"Ids that are spelled almost alike are separate series: {some(alike)}.")

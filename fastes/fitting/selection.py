@@ -99,6 +99,7 @@ def _select(values: Floats, offsets: Ints, counts: Ints, periods: Ints, suits: M
     scratch = {"free": np.empty(size + 1, np.int64), "work": np.empty(3 * length + 2 * size)}
     bench = make_bench(length, longest, STATE + SEASON + moving)
     points, deviances = np.zeros((len(spec.models), len(periods), size)), np.full(suits.shape, np.nan)
+    alone = len(spec.models) == 1
     regions = [spec.region(model) for model in spec.models]
 
     def improve(number: int, series: Ints, polish: bool) -> None:
@@ -111,7 +112,7 @@ def _select(values: Floats, offsets: Ints, counts: Ints, periods: Ints, suits: M
             states = spec.initial.states(values, offsets[series], offsets[series + 1], forms)
             own[_in_state(size, forms[:, 2])] = states
         switches = spec.initial.rule == "optimal", spec.is_ets, polish
-        inputs = values, offsets, series, forms, *regions[number], GRID, switches, FINE if polish else ROUGH
+        inputs = values, offsets, series, forms, *regions[number], GRID, switches, FINE if polish or alone else ROUGH
         estimate(
             compiled_stretch(*forms[0, :2].tolist(), ERRORS).address,
             *inputs,
@@ -124,7 +125,7 @@ def _select(values: Floats, offsets: Ints, counts: Ints, periods: Ints, suits: M
 
     sizes = np.column_stack([spec.sizes(model, periods)[1] + 0 * periods for model in spec.models])
     tried = suits
-    for polish in False, True:
+    for polish in [False] if alone else [False, True]:
         for number in np.flatnonzero(tried.any(axis=0)).tolist():
             improve(number, np.flatnonzero(tried[:, number]), polish)
         scores = criteria(deviances, sizes, counts[:, None])[spec.criterion or "aic"]

@@ -80,8 +80,8 @@ class Sweep:
         """For each task: its units, its first set, and its result. A task is told the leaders found before it began."""
         steps = self.plan.work(self.series)
         work = steps * float(last - first + SETUP_SETS * len(grid.blocks))
-        size, cuts = parallel.task_size(work.sum()), []
-        for low, high in parallel.runs(work):
+        size, cuts = parallel.task_size(work.sum(), len(grid.blocks)), []
+        for low, high in parallel.runs(work, len(grid.blocks)):
             units, rows = np.unique(self.units[low:high], return_inverse=True)
             width = WIDTH * math.ceil(2 * size / steps[low:high].sum() / WIDTH)
             cuts += [(low, high, units, rows, at, min(at + width, last)) for at in range(first, last, width)]
