@@ -292,3 +292,9 @@ def test_a_result_survives_pickling():
     copy = pickle.loads(pickle.dumps(result))
     for name in "table", "summary", "fitted":
         assert_frame_equal(getattr(copy, name), getattr(result, name))
+
+
+def test_a_smooth_year_is_found_in_few_years_of_noisy_weeks():
+    series = np.array([wavy(133, 52, seed, noise=6) for seed in range(50)])
+    errors = points(table(series[:, :120]), 13, period=52).reshape(50, 13) - wavy(133, 52, noise=0)[120:]
+    assert np.abs(errors).mean() < 4

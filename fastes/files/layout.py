@@ -167,7 +167,7 @@ def _header_row(cells: np.ndarray, kinds: np.ndarray) -> int:
     def merit(row: int) -> tuple[int, ...]:
         names = set(cells[row, used]) - {""}
         familiar = any(TIME_NAME.fullmatch(fold(name)) or fold(name) == "title" for name in names)
-        return len(names), familiar, -np.isin(kinds[row], (NUMBER, DATE)).sum(), row
+        return len(names), familiar, -int(np.isin(kinds[row], (NUMBER, DATE)).sum()), row
 
     rows = [row for row in range(start) if (kinds[row] != EMPTY).any() and DATE not in kinds[row, dated]]
     return max(rows, key=merit, default=-1)

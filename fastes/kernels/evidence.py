@@ -122,7 +122,11 @@ def weigh_views(
 
         beta, phi = mean_of(blocks, grid, BETA * COUNT, WIDTH), mean_of(blocks, grid, PHI * COUNT, WIDTH)
         rates = alpha, beta, mean_of(blocks, blocks, GAMMAS * WIDTH, size), phi
-        sigma2 = mean_of(blocks, blocks, RECENT * WIDTH, size) * (n + FEW_POINTS) / greatest(n - trait[SPENT], n / 3)
+        sigma2 = (
+            mean_of(blocks, blocks, RECENT * WIDTH, size)
+            * (n + FEW_POINTS + trait[SPENT])
+            / greatest(n - trait[SPENT], n / 3)
+        )
         linear_variances(mean, period, 0, rates, sigma2, variance, work)
         anchor, growth, squares = blocks[0, LEVELS * WIDTH], work[:horizon], work[horizon:]
         for h in range(horizon):

@@ -8,8 +8,8 @@ from fastes.kernels.recursion import next_phase
 from fastes.kernels.starts import fill_gaps, fit_line
 
 DOUBT = 0.8  # The share of a figure's noise that is shrunk away. The weights discount the rest.
-LONG = 60  # Beyond weeks in a year, neighbouring phases are alike.
-BANDS = 24  # A long season is also smoothed over a 24th of its length: half a month of a year.
+LONG = 40  # From weeks in a year on, neighbouring phases are alike.
+BANDS = 24  # A long season is also smoothed over a 24th of its length, or at least over seven steps.
 
 
 @shared
@@ -46,7 +46,7 @@ def remove_season(z: Floats, period: int, pattern: Floats, work: Floats) -> tupl
         phase = next_phase(phase, period)
     noise = DOUBT * squares / greatest(count - period, 1) * period / count
 
-    reach, smooth, spent = period // (2 * BANDS) if period > LONG else 0, filled[:period], 0.0
+    reach, smooth, spent = greatest(period // (2 * BANDS), 3) if period > LONG else 0, filled[:period], 0.0
     width = 2 * reach + 1
     if reach:  # Neighbouring phases average their noise away, so the smooth part keeps more.
         total = 0.0

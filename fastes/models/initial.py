@@ -60,7 +60,7 @@ class Initial:
         periods, places = forms[:, 2], state_places(forms[:, 2])
         states = np.zeros(places[-1])
         if not self.given:
-            work = np.empty(scratch_size(periods.max(initial=1)))
+            work = np.empty(scratch_size(int(periods.max(initial=1))))
             start_states(values, begins, ends, forms, self.rule == "simple", places, states=states, work=work)
             return states
         states[places[:-1] + LEVEL], states[places[:-1] + TREND] = self.level, (self.trend or 0) * (forms[:, 0] != NONE)

@@ -185,7 +185,7 @@ def _windows(search: "Search", number: int, name: str, size: Size) -> Figure:
     windows, length = scores["window"].to_numpy(), panel.lengths.max() if pooled else panel.lengths[number]
     origins = length - layout.horizon - layout.step * (layout.count - windows)
     starts = origins - layout.train_size if layout.train_size else np.zeros_like(origins)
-    times = np.arange(-length, 1) if pooled else canvas.wall_clock(dates_of(panel, number, length + 1)).to_numpy()
+    times = np.arange(-length, 1) if pooled else canvas.wall_clock(dates_of(panel, number, int(length) + 1)).to_numpy()
 
     heading = titled(name, f"{counted(len(windows), 'window')} of {counted(layout.horizon, 'step')}")
     figure = canvas.new_figure(size, 3.0 if pooled else 5.0, heading)

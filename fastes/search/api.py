@@ -10,7 +10,7 @@ from fastes.checks import check_choice, check_size, whole_number
 from fastes.data.panel import DataOptions, Panel, as_panel
 from fastes.data.rows import as_table
 from fastes.kernels.recursion import ADD, MUL, NONE
-from fastes.models.forms import Form, as_convention, as_kinds, is_auto
+from fastes.models.forms import KINDS, Form, as_convention, as_kinds, is_auto
 from fastes.models.initial import as_initial
 from fastes.search.grid import as_set_table, crossed_grid, kinds_in, table_grid
 from fastes.search.leaders import find_leaders
@@ -103,11 +103,9 @@ def _implied(table: pd.DataFrame, name: str, asked: Any, parameter: str) -> Any:
     """What "auto" means beside a table of sets: the kinds that it names, or none if it lacks their parameter."""
     if not is_auto(asked):
         return asked
-    return (
-        [("none", "add", "mul")[kind] for kind in kinds_in(table, name)[1]]
-        if name in table
-        else (asked if parameter in table else None)
-    )
+    if name in table:
+        return [KINDS[kind] for kind in kinds_in(table, name)[1]]
+    return asked if parameter in table else None
 
 
 def _pools(data: Any, panel: Panel, pool: Hashable) -> Pools:
@@ -127,7 +125,7 @@ def _pools(data: Any, panel: Panel, pool: Hashable) -> Pools:
 
 def _pooled_sweep(panel: Panel, plan: Plan, pools: Pools, n_jobs: int | None) -> Sweep:
     """Only series that can score every set have a say: not a constant one, nor one too short for the pool's season."""
-    count = pools.of_series.max() + 1
+    count = int(pools.of_series.max()) + 1
     series = panel.failures.among(plan.weights.any(axis=1))
     pool, seasonal = pools.of_series[series], plan.suits[series, ADD]
     mostly_seasonal = 2 * np.bincount(pool, seasonal, count) >= np.bincount(pool, minlength=count)

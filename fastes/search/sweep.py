@@ -127,7 +127,7 @@ def _score(plan: Plan, rows: Ints, parts: list[Part], what: int, bar: Floats | N
             span = part.first, part.count, number, _leap(math.ceil(part.count / WIDTH))
             stretch, block = (
                 compiled_stretch(trend, season_kind, LOSSES[plan.metric]),
-                aligned(SEASONS // WIDTH + periods.max() + windows.horizon),
+                aligned(SEASONS // WIDTH + int(periods.max()) + windows.horizon),
             )
             jobs = plan.values, plan.offsets, series, rows[series], periods, origins, weights, *starts
             sets = *part.sets.patterns(), span, tuple(shares)
