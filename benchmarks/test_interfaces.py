@@ -97,6 +97,10 @@ TABLE_VERBS = {
         lambda y, period: y.rolling(period).mean(),
     ),
     "difference": (fastes.difference, lambda y, period: y.diff(period)),
+    "difference and back": (
+        lambda data, _: fastes.undifference(fastes.difference(data), data),
+        lambda y, _: (y.diff(), y.cumsum()),
+    ),
     "split": (lambda data, _: fastes.split(data, HORIZON), lambda y, _: split(y)),
     "fill_missing": (lambda data, period: fastes.fill_missing(data, period=period), lambda y, _: interpolate(y)),
     "aggregate": (lambda data, _: fastes.aggregate(data, "QS"), None),
@@ -142,6 +146,11 @@ SERIES_VERBS = {
         lambda data, period: fastes.find_outliers(data, period=period),
         "statsmodels",
         each_series(outliers),
+    ),
+    "replace_outliers": (
+        lambda data, period: fastes.replace_outliers(data, period=period),
+        "statsmodels",
+        each_series(lambda y, period: pd.Series(y).mask(outliers(y, period)).interpolate()),
     ),
     "acf": (
         lambda data, period: fastes.acf(data, period),

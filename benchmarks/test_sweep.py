@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from inputs import SHARED, needs_shared, seasonal
+from numba import njit
 from peers import scalar_sweep, statsmodels_backtest
 from timing import best_time, once, shown, times
 
 import fastes
+from fastes.kernels.lanes import WIDTH, fma, lane_sum, load
 
 AXES = {
     "alpha": np.linspace(0.02, 1, 25),
@@ -67,15 +69,24 @@ def test_sweep(name, ours, row):
         statsmodels=shown(slow), its_ratio=times(slow * len(grid) / seconds))  # fmt: skip
 
 
+@njit
+def multiply_add(count, starts):
+    """Enough independent chains to keep the processor's multipliers busy, and nothing else."""
+    a, b, c = load(starts, 0), load(starts, WIDTH), load(starts, 2 * WIDTH)
+    for _ in range(count):
+        a, b, c = fma(a, 0.999999, 1.0), fma(b, 0.999999, 1.0), fma(c, 0.999999, 1.0)
+    return lane_sum(a + b + c)
+
+
 def test_sweep_without_shortcuts(ours, row):
     """One window of one step, on a long series: no block can be dropped, and nearly all the work is updates."""
     y, _, _, options = job(5000, 12, 1, 1, "add", "add", 0)
     seconds = ours(lambda: fastes.grid_search(y, 1, **AXES, **options, n_jobs=1)) / (5000 * 100_000)
-    row(
-        "Sweep: the update alone",
-        per_set_and_point=f"{seconds * 1e9:.3f} ns",
-        flops=f"{11 / seconds / 1e9:.1f} GFLOP/s",
-    )
+    limit = (
+        5 * best_time(lambda: multiply_add(10**7, np.arange(3.0 * WIDTH))) / (3 * WIDTH * 10**7)
+    )  # An update has five multiplications.
+    cells = {"per_set_and_point": f"{seconds * 1e9:.3f} ns", "processor_limit": f"{limit * 1e9:.3f} ns"}
+    row("Sweep: the update alone", **cells, share_of_the_limit=f"{limit / seconds:.0%}")
 
 
 @pytest.mark.parametrize("shape", ["one series, 50 million sets", "5,000 series, 11,220 sets"])
