@@ -61,8 +61,7 @@ def backtest(
         Request(horizon, levels, as_periods(period), n_jobs, window, weights),
     )
     layout.require(panel, LEAST_TRAINING)
-    if not panel.failures.ok.any():
-        panel.failures.report()
+    panel.failures.require_any()
     # Unless the user counted the windows, none is so early that it lacks a season which the last one has.
     seasons = 2 * panel.periods(request.period)
     has_seasons = (seasons <= (layout.train_size or panel.lengths - horizon)) & (not layout.insisted)

@@ -83,10 +83,21 @@ class Failures:
             raise ValueError(message)
         warn(message)
 
+    def require_any(self) -> None:
+        """Raise now if every series has failed, before work that needs one."""
+        if not self.ok.any():
+            self.report()
+
     def _record(self, series: Ints, texts: list[str]) -> None:
         if (fresh := self.ok[series]).any():
             self._causes.append((series[fresh], list(compress(texts, fresh))))
             self.ok[series] = False
+
+
+def first_reason(*cases: tuple[Any, str]) -> np.ndarray:
+    """For each series, the text of the first case that holds for it, else ""."""
+    texts = np.array([*(text for _, text in cases), ""], object)
+    return texts[np.argmax([*(holds for holds, _ in cases), np.ones_like(cases[0][0])], axis=0)]
 
 
 def warn(message: str) -> None:

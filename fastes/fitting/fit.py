@@ -11,6 +11,7 @@ from fastes import plots
 from fastes.arrays import Floats, Ints, owners, ranges
 from fastes.checks import check_choice, check_size, whole_number
 from fastes.data.extending import extended
+from fastes.data.failures import first_reason
 from fastes.data.panel import Panel, joined
 from fastes.display import Printable, counted
 from fastes.fitting.selection import Estimates, criteria, model_forms
@@ -54,8 +55,8 @@ class Fit(Printable):
         """Every model that was tried on each series, best first. An update leaves this table as it was."""
         models, deviances = self._spec.models, self._estimates.deviances
         series, numbers = np.nonzero(~np.isnan(deviances))
-        sizes = np.array([self._spec.sizes(model, self._periods)[1] + 0 * self._periods for model in models])
-        scores = criteria(deviances[series, numbers], sizes[numbers, series], self._estimates.counts[series])
+        sizes = self._spec.counted_sizes(self._periods)
+        scores = criteria(deviances[series, numbers], sizes[series, numbers], self._estimates.counts[series])
         chosen = numbers == self._estimates.chosen[series]
         order = np.lexsort((scores[self._spec.criterion or "aic"], ~chosen, series))
         columns = {"model": np.array(list(map(str, models)), object)[numbers], **scores, "chosen": chosen}
@@ -122,7 +123,7 @@ class Fit(Printable):
         multiplies = (fit._models[[0, 1, 3]] == MUL).any(axis=0)
         transformed(panel, lambdas).require_positive("its model", "Fit it again.", multiplies)
         panel.failures.report()
-        return replace(fit)
+        return replace(fit)  # Without what was cached before these series failed.
 
     def plot(self, **options: Any) -> Any:
         """The data, level, trend, season and residuals. See `fastes.plots.plot_components`."""
@@ -191,7 +192,7 @@ class Fit(Printable):
         untried = any(seasonal) & (self._periods > 1) & np.isnan(self._estimates.deviances[:, seasonal]).all(axis=1)
         why = "It has fewer than two seasons of data, or too few values for a season's parameters, so none is used."
         return {
-            "reason": np.array(["", why], object)[untried * 1],
+            "reason": first_reason((untried, why)),
             "model": np.array([*map(str, self._spec.models), None], object)[self._chosen],
             "period": np.where(self._models[3] > NONE, self._periods, 1),
             **dict(zip(PARAMETERS, parameters.T, strict=True)),

@@ -113,17 +113,11 @@ def _select(values: Floats, offsets: Ints, counts: Ints, periods: Ints, suits: M
             own[_in_state(size, forms[:, 2])] = states
         switches = spec.initial.rule == "optimal", spec.is_ets, polish
         inputs = values, offsets, series, forms, *regions[number], GRID, switches, FINE if polish or alone else ROUGH
-        estimate(
-            compiled_stretch(*forms[0, :2].tolist(), ERRORS).address,
-            *inputs,
-            points=own,
-            deviances=found,
-            **scratch,
-            bench=bench,
-        )
+        stretch = compiled_stretch(*forms[0, :2].tolist(), ERRORS)
+        estimate(stretch.address, *inputs, points=own, deviances=found, **scratch, bench=bench)
         points[number, series], deviances[series, number] = own, found
 
-    sizes = np.column_stack([spec.sizes(model, periods)[1] + 0 * periods for model in spec.models])
+    sizes = spec.counted_sizes(periods)
     tried = suits
     for polish in [False] if alone else [False, True]:
         for number in np.flatnonzero(tried.any(axis=0)).tolist():

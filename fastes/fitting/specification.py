@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastes.arrays import Floats
+from fastes.arrays import Floats, Ints
 from fastes.checks import as_shares, check_choice
 from fastes.kernels.recursion import ADD, MUL, NONE
 from fastes.models.forms import CONVENTIONS, PARAMETERS, as_convention, as_kinds, is_auto, kernel_terms
@@ -55,6 +55,10 @@ class Specification:
         free = sum(has and value is None for has, value in zip(model.has, self.fixed, strict=True))
         every = sum(model.has) + states + 1
         return every, every if self.initial.given and not free else free + states * (not self.initial.given) + 1
+
+    def counted_sizes(self, periods: Ints) -> Ints:
+        """By series and model, the parameters that count in a criterion."""
+        return np.column_stack([np.broadcast_to(self.sizes(model, periods)[1], len(periods)) for model in self.models])
 
     def region(self, model: Model) -> tuple[Floats, Floats]:
         """The `ranges` and the `box` of `kernels.likelihood`."""

@@ -8,9 +8,10 @@ import numpy as np
 
 from fastes.arrays import Floats, Ints
 from fastes.checks import whole_number
+from fastes.data.failures import first_reason
 from fastes.data.panel import Panel
 from fastes.kernels.lagged import continue_lagged, summarise
-from fastes.methods.request import Request, reasons
+from fastes.methods.request import Request, required_periods
 from fastes.models.smoothers import normal_bands
 from fastes.results import Outcome
 from fastes.tools.averages import lags_and_shares
@@ -42,12 +43,11 @@ def naive(panel: Panel, request: Request) -> Outcome:
 
 
 def seasonal_naive(panel: Panel, request: Request) -> Outcome:
-    periods = panel.periods(request.period)
-    panel.failures.add(panel.failures.among(periods == 0), "has no dates to tell its season. Pass period=.")
+    periods = required_periods(panel, request)
     short = panel.lengths < periods
     lags = np.where(short, 1, periods) * panel.failures.ok
     rules = [_repeat(lags == lag, lag) for lag in np.unique(lags[lags > 0])]
-    why = reasons((short, "It is shorter than one season, so the last value is repeated."))
+    why = first_reason((short, "It is shorter than one season, so the last value is repeated."))
     return _outcome(panel, request, "seasonal_naive", rules, period=lags, reason=why)
 
 
@@ -75,7 +75,7 @@ def moving_average(panel: Panel, request: Request) -> Outcome:
             Rule(np.flatnonzero(sizes == size), np.arange(1, size + 1), np.full((1, size), 1 / size))
             for size in np.unique(sizes[sizes > 0])
         ]
-        why = reasons((short, "It is shorter than the window, so all its values are averaged."))
+        why = first_reason((short, "It is shorter than the window, so all its values are averaged."))
     else:
         lags, shares = lags_and_shares(request.weights, center=False)
         lags = lags if isinstance(request.weights, Mapping) else lags + 1
@@ -83,7 +83,7 @@ def moving_average(panel: Panel, request: Request) -> Outcome:
             raise ValueError("Give either window, or weights at lags of 1 or more, such as {1: 0.7, 12: 0.3}.")
         short = panel.lengths < lags[-1]
         rules = [Rule(np.flatnonzero(ok & ~short), lags, shares[None]), _repeat(ok & short, 1)]
-        why = reasons((short, "It is shorter than the longest lag, so the last value is repeated."))
+        why = first_reason((short, "It is shorter than the longest lag, so the last value is repeated."))
     return _outcome(panel, request, "moving_average", rules, reason=why)
 
 

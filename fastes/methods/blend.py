@@ -12,6 +12,7 @@ import numpy as np
 
 from fastes import parallel
 from fastes.arrays import Floats, Ints, Mask
+from fastes.data.failures import first_reason
 from fastes.data.panel import Panel
 from fastes.kernels.candidates import CANDIDATES, SEASONS
 from fastes.kernels.evidence import BLOCKS, weigh_views
@@ -19,7 +20,7 @@ from fastes.kernels.history import BEGIN, END, KNOWN, SPIKES, take_histories
 from fastes.kernels.lanes import WIDTH, aligned
 from fastes.kernels.views import FEWEST, PERIOD, make_views, most_views
 from fastes.methods.mixture import REPORT, Views, mix
-from fastes.methods.request import Request, reasons
+from fastes.methods.request import Request
 from fastes.models.smoothers import tail_shares
 from fastes.results import Outcome
 
@@ -130,7 +131,7 @@ def _details(lengths: Ints, periods: Ints, histories: Ints, reports: Floats) -> 
     period = np.where(2 * periods <= used[:, None], periods, 1).max(axis=1, initial=1)
     no_season, was_longer = (periods[:, 0] > 1) & (period == 1), lengths >= 2 * periods[:, 0]
     return {
-        "reason": reasons(
+        "reason": first_reason(
             (too_few, "It has fewer than three values, so the last one is repeated."),
             (no_season & was_longer, "It has fewer than two seasons since its leading zeros, so no season is used."),
             (no_season, "It has fewer than two seasons of data, so no season is used."),

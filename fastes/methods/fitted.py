@@ -5,7 +5,7 @@ from dataclasses import replace
 from fastes.data.panel import Panel
 from fastes.fitting.api import fit_panel
 from fastes.fitting.specification import specify
-from fastes.methods.request import Request
+from fastes.methods.request import Request, required_periods
 from fastes.results import Outcome
 
 KINDS = {
@@ -18,11 +18,11 @@ KINDS = {
 
 def fitted_method(name: str, panel: Panel, request: Request) -> Outcome:
     """Each with the defaults of its own function, except that a series too short for a season goes without."""
-    is_ets, periods = name == "ets", panel.periods(request.period)
+    is_ets = name == "ets"
     kinds = dict(zip(("error", "trend", "seasonal"), KINDS[name], strict=True))
     spec = specify(kinds, is_ets and "auto", (None,) * 4, "optimal", "ets" if is_ets else "statsmodels", is_ets)
     if name == "holt_winters":
-        panel.failures.add(panel.failures.among(periods == 0), "has no dates to tell its season. Pass period=.")
+        required_periods(panel, request)
         spec = replace(spec, asked={}, models=[*spec.models, spec.models[0]._replace(season=0)], criterion=None)
     outcome = fit_panel(panel, spec, request.period, None, request.n_jobs).outcome(request.horizon, request.levels)
     return replace(outcome, details=lambda: {"method": name, **outcome.details()})

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastes.arrays import Floats
+from fastes.arrays import Floats, Ints
 from fastes.checks import as_numbers, whole_number
 from fastes.data.panel import Panel
 from fastes.results import Outcome
@@ -44,7 +44,8 @@ def as_periods(period: Any) -> list[int]:
     return periods[1:] if periods[0] == 1 and len(periods) > 1 else periods
 
 
-def reasons(*cases: tuple[Any, str]) -> np.ndarray:
-    """For each series, the text of the first case that holds for it, else ""."""
-    texts = np.array([*(text for _, text in cases), ""], object)
-    return texts[np.argmax([*(holds for holds, _ in cases), np.ones_like(cases[0][0])], axis=0)]
+def required_periods(panel: Panel, request: Request) -> Ints:
+    """For a method that must know the season. A series whose dates do not tell it fails."""
+    periods = panel.periods(request.period)
+    panel.failures.add(panel.failures.among(periods == 0), "has no dates to tell its season. Pass period=.")
+    return periods

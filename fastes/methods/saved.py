@@ -10,10 +10,11 @@ from pandas.api.types import is_numeric_dtype
 
 from fastes.arrays import Floats, Ints, Mask
 from fastes.checks import as_shares, whole_number
+from fastes.data.failures import first_reason
 from fastes.data.panel import Panel
 from fastes.data.rows import as_table, match_ids
 from fastes.kernels.recursion import ADD, MUL, NONE
-from fastes.methods.request import Method, Request, reasons
+from fastes.methods.request import Method, Request
 from fastes.models.forms import PARAMETERS, as_convention, as_kinds
 from fastes.models.initial import as_initial
 from fastes.models.recipes import Recipes
@@ -47,7 +48,7 @@ def saved(table: pd.DataFrame, otherwise: Method, panel: Panel, request: Request
         (multiplies & (panel.first_not_positive() < panel.lengths), "Its saved set needs positive values"),
         ((recipes.seasons > NONE) & ~given & (panel.lengths < 2 * recipes.periods), "Its saved set needs two seasons"),
     ]
-    recipes = replace(recipes, trends=np.where(reasons(*cases) == "", recipes.trends, -1))
+    recipes = replace(recipes, trends=np.where(first_reason(*cases) == "", recipes.trends, -1))
     bands = recipes.bands(panel, request.horizon, request.levels)
     lacking = ~np.isfinite(bands).all(axis=(0, 2)) & panel.failures.ok
     rest = panel.only(lacking)
@@ -56,7 +57,7 @@ def saved(table: pd.DataFrame, otherwise: Method, panel: Panel, request: Request
         bands[:, lacking] = others.bands[:, lacking]
 
     def details() -> dict[str, Any]:
-        why = reasons(
+        why = first_reason(
             *(
                 (holds, f"{text}, so the blend is used.")
                 for holds, text in [*cases, (lacking, "Its saved set diverges")]

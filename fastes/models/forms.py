@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastes.arrays import Floats, Ints, Mask
+from fastes.arrays import Floats, Ints
 from fastes.checks import check_choice
 from fastes.data.panel import Panel
 from fastes.kernels.recursion import ADD, MUL, NONE, WINTERS
@@ -59,8 +59,8 @@ def form_columns(trends: Ints, seasons: Ints, rates: Floats) -> dict[str, Any]:
     return {"trend": names[trends], "seasonal": names[seasons], **columns}
 
 
-def check_suits(panel: Panel, trends: tuple[int, ...], seasons: tuple[int, ...], periods: Ints, asked: bool) -> Mask:
-    """Fail the series that cannot take a form that was asked for. Returns which series are positive throughout."""
+def check_suits(panel: Panel, trends: tuple[int, ...], seasons: tuple[int, ...], periods: Ints, asked: bool) -> None:
+    """Fail the series that cannot take a form that was asked for."""
     if asked and any(seasons):
         message = "has no seasonal period. Pass period=, such as 12 for months, or seasonal=None."
         panel.failures.add(panel.failures.among(periods < 2), message)
@@ -68,4 +68,3 @@ def check_suits(panel: Panel, trends: tuple[int, ...], seasons: tuple[int, ...],
         if MUL in kinds:
             advice = f'Use {name}="add", or set that value to NaN if it marks a gap.'
             panel.require_positive(f'{name}="mul"', advice)
-    return panel.first_not_positive() == panel.lengths if MUL in seasons else np.ones(len(panel), bool)

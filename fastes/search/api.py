@@ -81,8 +81,7 @@ def grid_search(
     plan, yardsticks = make_plan(
         panel, layout, periods, (trends, seasons), asked, metric, start, as_convention(convention)
     )
-    if not panel.failures.ok.any():
-        panel.failures.report()
+    panel.failures.require_any()
     forms = [Form(trend, season) for trend in trends for season in seasons if plan.suits[:, season].any()]
     sets = crossed_grid(forms, axes) if table is None else table_grid(forms, table)
 

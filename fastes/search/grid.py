@@ -73,8 +73,9 @@ class Part:
     number: int
 
     def for_rows(self, rows: Ints) -> "Part":
-        axes = tuple(axis if len(axis) == 1 else axis[rows] for axis in self.sets.axes)
-        return self if len(self.sets.axes[0]) == 1 else replace(self, sets=replace(self.sets, axes=axes))
+        if len(self.sets.axes[0]) == 1:
+            return self
+        return replace(self, sets=replace(self.sets, axes=tuple(axis[rows] for axis in self.sets.axes)))
 
 
 class Grid:
@@ -125,9 +126,8 @@ def as_set_table(grid: Any) -> pd.DataFrame:
     table = pd.DataFrame(as_table(grid))
     if "alpha" not in table or not len(table):
         raise ValueError("grid must be a table with at least one row and the column alpha; beta, gamma, phi as needed.")
-    if unknown := [name for name in table if name not in PARAMETERS and "status" not in table]:
-        unknown = [name for name in unknown if name not in ("trend", "seasonal")]
-    if unknown:
+    unknown = [name for name in table if name not in (*PARAMETERS, "trend", "seasonal")]
+    if unknown and "status" not in table:  # A leaderboard may bring its other columns along.
         raise ValueError(f"grid has the column {unknown[0]!r}. It takes {', '.join(PARAMETERS)}, trend and seasonal.")
     return table
 

@@ -62,7 +62,7 @@ def make_plan(
 ) -> tuple[Plan, Yardsticks]:
     """Series that cannot be scored fail. A season that was not asked for is tried wherever a window has room for it."""
     (trends, seasons), failures = kinds, panel.failures
-    positive = check_suits(panel, trends, seasons, periods, season_asked)
+    check_suits(panel, trends, seasons, periods, season_asked)
     plain, seasonal = (1, np.ones_like(periods)) if initial.given else (2 if any(trends) else 1, 2 * periods)
     least = seasonal if season_asked and any(seasons) else np.full(len(panel), plain)
     if len(short := failures.among(least > (windows.train_size or np.inf))):
@@ -89,7 +89,8 @@ def make_plan(
     weights = np.divide(1, divisors, out=np.zeros_like(counts), where=scored)
     suits = np.ones((len(panel), MUL + 1), bool) & failures.ok[:, None]
     suits[:, NONE + 1 :] &= has_season[:, None]
-    suits[:, MUL] &= positive
+    if MUL in seasons:
+        suits[:, MUL] &= panel.first_not_positive() == panel.lengths
     plan = Plan(panel.values, panel.offsets, periods, origins, weights, suits, windows, metric, initial, convention)
     if power := UNITS.get(metric, 0):
         pooled = np.divide(weights, scales**power, out=np.zeros_like(counts), where=scored & ~unscaled[:, None])

@@ -12,6 +12,7 @@ import pandas as pd
 from fastes import plots
 from fastes.arrays import Floats, Ints
 from fastes.checks import check_size, whole_number
+from fastes.data.failures import first_reason
 from fastes.data.panel import Panel, labelled
 from fastes.display import Printable, counted
 from fastes.kernels.recursion import NONE
@@ -185,7 +186,7 @@ class Search(Printable):
     @cached_property
     def _fallbacks(self) -> np.ndarray:
         lacks = self._recipes(0).seasons != self._kinds(self._by_series.blocks[:, 0])[1]
-        return np.array(["", "Its pool's season does not suit it, so the set runs without one."], object)[lacks * 1]
+        return first_reason((lacks, "Its pool's season does not suit it, so the set runs without one."))
 
     def _kinds(self, blocks: Ints) -> Ints:
         return np.array([*(sets.form for sets in self.grid.blocks), (-1, -1)]).T[:, blocks]

@@ -39,8 +39,7 @@ def aggregate(
     check_choice("partial", partial, ("drop", "keep"))
     rows, gaps = rows_of(data, **options), options.get("gaps")
     observed = _observed(rows)
-    if not rows.failures.ok.any():
-        rows.failures.report()
+    rows.failures.require_any()
     periods, label = _periods(freq, rows.times, rows.starts[rows.failures.ok][0])
     is_log, before, after, lasts = _coverage(observed, periods, gaps or ("missing" if how == "mean" else None))
 
