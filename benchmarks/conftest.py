@@ -5,6 +5,7 @@ from collections import defaultdict
 import pytest
 from timing import BUDGET, once
 
+LONG = 20  # Seconds. A call that takes longer is not repeated, so its kernels must have been loaded before.
 TABLES = defaultdict(lambda: defaultdict(dict))
 
 
@@ -23,7 +24,8 @@ def ours(benchmark):
     """Time fastes, warm, through pytest-benchmark."""
 
     def measure(call):
-        first = once(call)
+        if (first := once(call)) > LONG:
+            return first
         rounds = 1 if first > 3 else min(max(int(BUDGET / once(call)), 3), 500)
         benchmark.pedantic(call, rounds=rounds)
         return benchmark.stats.stats.min

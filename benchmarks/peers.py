@@ -65,4 +65,5 @@ def statsforecast(model, period, freq=1):
     library = pytest.importorskip("statsforecast")
     from statsforecast import models
 
-    return library.StatsForecast([getattr(models, model)(season_length=period)], freq, fallback_model=models.Naive())
+    options = {} if model.startswith("Simple") or model == "Holt" else {"season_length": period}
+    return library.StatsForecast([getattr(models, model)(**options)], freq, fallback_model=models.Naive())

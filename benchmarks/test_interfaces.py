@@ -1,10 +1,11 @@
-"""Every verb through every interface, small and large, beside its fastest peer.
+"""Every verb through every interface, small and large, beside its fastest peer; and how its cost grows with the data.
 
-A peer gets the data in the form that suits it best: a Series, or a long pandas table, which it must sort if the rows
-are shuffled. Peers that work series by series are timed on a sample, or on the head of a long series, and scaled up.
+A peer gets the data in the form that suits it best, and must sort it if the rows are shuffled. Peers that work series
+by series are timed on a sample, and the slow ones on the head of a long series; their times are then scaled up.
 """
 
 import re
+import tracemalloc
 from functools import cache
 
 import numpy as np
@@ -12,189 +13,96 @@ import pandas as pd
 import polars as pl
 import pytest
 from inputs import sample, seasonal
-from peers import statsforecast, statsmodels_fit
-from statsmodels.stats.diagnostic import acorr_ljungbox
-from statsmodels.tsa.seasonal import seasonal_decompose
-from statsmodels.tsa.stattools import acf
 from timing import best_time, shown, times
+from verbs import MODELS, VERBS, Job, long
 
 import fastes
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-HORIZON, PEER_POINTS = 6, 5000
+PEER_POINTS = 5000
+PANELS = "long", "string ids", "wide", "Polars", "messy"
+CASES = [
+    *(f"{size} points, {form}" for size in ("48", "1M") for form in ("array", "Series")),
+    *(f"{size} series, {form}" for size in ("1k", "100k") for form in PANELS),
+]
 
 
 @cache
 def prepared(case):
-    """What fastes gets, what its peer gets, and the period."""
+    """The job as fastes gets it, and as its peer does."""
     size, form = case.split(", ")
+    count = int(size.split()[0].replace("k", "000").replace("M", "000000"))
     if "points" in size:
-        length = int(size.split()[0].replace("1M", "1000000"))
-        period, freq = (168, "h") if length > 1000 else (12, "MS")
-        series = pd.Series(seasonal(length, period), pd.date_range("1990", periods=length, freq=freq))
-        return series.to_numpy() if form == "array" else series, series, period
-    count, random = int(size.split()[0].replace("k", "000")), np.random.default_rng(0)
-    table = fastes.datasets.skus(count, 96)
+        period, freq = (168, "h") if count > 1000 else (12, "MS")
+        series = pd.Series(seasonal(count, period), pd.date_range("1990", periods=count, freq=freq))
+        return Job(series.to_numpy() if form == "array" else series, period), Job(series, period)
+    table, random = fastes.datasets.skus(count, 96), np.random.default_rng(0)
     table = table.astype({"unique_id": str}) if form == "string ids" else table
     table = table.assign(ds=np.tile(pd.date_range("2015", periods=96, freq="MS"), count), y=table.y + 1.0)
     if form == "messy":  # Ragged, shuffled, and with missing values.
-        table = table[np.tile(np.arange(96), count) >= random.integers(0, 40, count).repeat(96)].sample(
-            frac=1, random_state=0
-        )
-        table = table.assign(y=table.y.mask(random.random(len(table)) < 0.01)).reset_index(drop=True)
+        table = table[np.tile(np.arange(96), count) >= random.integers(0, 40, count).repeat(96)]
+        table = table.sample(frac=1, random_state=0, ignore_index=True)
+        table = table.assign(y=table.y.mask(random.random(len(table)) < 0.01))
     forms = {
         "wide": lambda: table.pivot(index="ds", columns="unique_id", values="y"),
         "Polars": lambda: pl.from_pandas(table),
     }
-    return forms.get(form, lambda: table)(), table, 12
+    return Job(forms.get(form, lambda: table)(), 12), Job(table, 12, form == "messy")
 
 
-def grouped(data, messy):
-    """A Series as it is; else the sorted table's values, by series."""
-    if isinstance(data, pd.Series):
-        return data
-    return (data.sort_values(["unique_id", "ds"]) if messy else data).groupby("unique_id", sort=False, observed=True).y
+def ready(function, name, job):
+    job = job._replace(made=VERBS[name].prepare(job))
+    return lambda: function(job)
 
 
-def long(data):
-    return data.rename_axis("ds").reset_index(name="y").assign(unique_id=0) if isinstance(data, pd.Series) else data
-
-
-def each_series(function):
-    return lambda data, period: [function(y.to_numpy(), period) for _, y in data.groupby("unique_id", observed=True).y]
-
-
-def theta(data, period):
-    return statsforecast("DynamicOptimizedTheta", period, "MS" if period == 12 else "h")
-
-
-def interpolate(y):
-    return y.interpolate() if isinstance(y, pd.Series) else y.ffill()
-
-
-def resample(data):
-    if isinstance(data, pd.Series):
-        return data.resample("QS").sum()
-    return data.groupby(["unique_id", pd.Grouper(key="ds", freq="QS")], observed=True).y.sum()
-
-
-def split(y):
-    if isinstance(y, pd.Series):
-        return y[:-HORIZON].copy(), y[-HORIZON:].copy()
-    late = y.cumcount(ascending=False) < HORIZON
-    return y.obj[~late], y.obj[late]
-
-
-def outliers(y, period):
-    remainder = seasonal_decompose(y, period=period).resid
-    return np.abs(remainder) > 5 * np.nanmedian(np.abs(remainder))
-
-
-# Our call; the peer's name; its call on all the data, or on a sample.
-TABLE_VERBS = {
-    "moving_average": (
-        lambda data, period: fastes.moving_average(data, period),
-        lambda y, period: y.rolling(period).mean(),
-    ),
-    "difference": (fastes.difference, lambda y, period: y.diff(period)),
-    "difference and back": (
-        lambda data, _: fastes.undifference(fastes.difference(data), data),
-        lambda y, _: (y.diff(), y.cumsum()),
-    ),
-    "split": (lambda data, _: fastes.split(data, HORIZON), lambda y, _: split(y)),
-    "fill_missing": (lambda data, period: fastes.fill_missing(data, period=period), lambda y, _: interpolate(y)),
-    "aggregate": (lambda data, _: fastes.aggregate(data, "QS"), None),
-}
-SERIES_VERBS = {
-    "forecast": (
-        lambda data, period: fastes.forecast(data, HORIZON, period=period, n_jobs=1).table,
-        "Theta",
-        lambda data, period: theta(data, period).forecast(df=data, h=HORIZON, level=[80, 95]),
-    ),
-    "backtest": (
-        lambda data, period: fastes.accuracy(
-            fastes.backtest(data, HORIZON, "blend", windows=2, period=period, n_jobs=1)
-        ),
-        "Theta",
-        lambda data, period: theta(data, period).cross_validation(HORIZON, data, 2, HORIZON),
-    ),
-    "grid_search": (
-        lambda data, period: fastes.grid_search(
-            data, HORIZON, period=period, alpha=[0.1, 0.3, 0.6], n_jobs=1
-        ).forecast(),
-        "statsmodels fit",
-        each_series(lambda y, period: statsmodels_fit(y, "add", period)),
-    ),
-    "holt_winters": (
-        lambda data, period: fastes.holt_winters(data, seasonal="mul", period=period, n_jobs=1).summary,
-        "statsmodels",
-        each_series(lambda y, period: statsmodels_fit(y, "mul", period)),
-    ),
-    "ets": (
-        lambda data, period: fastes.ets(data, period=period, n_jobs=1).forecast(HORIZON).table,
-        "AutoETS",
-        lambda data, period: statsforecast("AutoETS", period, "MS" if period == 12 else "h").forecast(
-            df=data, h=HORIZON, level=[80, 95]
-        ),
-    ),
-    "decompose": (
-        lambda data, period: fastes.decompose(data, period=period),
-        "statsmodels",
-        each_series(lambda y, period: seasonal_decompose(y, period=period)),
-    ),
-    "find_outliers": (
-        lambda data, period: fastes.find_outliers(data, period=period),
-        "statsmodels",
-        each_series(outliers),
-    ),
-    "replace_outliers": (
-        lambda data, period: fastes.replace_outliers(data, period=period),
-        "statsmodels",
-        each_series(lambda y, period: pd.Series(y).mask(outliers(y, period)).interpolate()),
-    ),
-    "acf": (
-        lambda data, period: fastes.acf(data, period),
-        "statsmodels",
-        each_series(lambda y, period: acf(y, nlags=period)),
-    ),
-    "ljung_box": (
-        lambda data, period: fastes.ljung_box(data, period),
-        "statsmodels",
-        each_series(lambda y, period: acorr_ljungbox(y, [period])),
-    ),
-}
-SLOW = {"forecast", "backtest", "grid_search", "holt_winters", "ets"}
-CASES = [
-    "48 points, array", "48 points, Series", "1M points, array", "1M points, Series", "1k series, long",
-    "1k series, wide", "1k series, Polars", "1k series, messy", "10k series, long", "100k series, long",
-    "100k series, string ids",
-    "100k series, wide", "100k series, Polars", "100k series, messy",
-]  # fmt: skip
+def our_call(name, case):
+    return ready(VERBS[name].ours, name, prepared(case)[0])
 
 
 @cache
-def peer_time(case, verb):
-    _, data, period = prepared(case)
-    if verb in TABLE_VERBS:
-        peer = TABLE_VERBS[verb][1]
-        return "pandas", best_time(lambda: peer(grouped(data, "messy" in case), period) if peer else resample(data))
-    (_, name, peer), (some, factor) = SERIES_VERBS[verb], sample(long(data), 10 if verb in SLOW else 200)
-    if verb in SLOW and len(some) > PEER_POINTS:
-        some, factor = some.head(PEER_POINTS), len(some) / PEER_POINTS
-    some = some.sort_values(["unique_id", "ds"]).ffill().bfill()  # These peers take no missing values.
-    return name, best_time(lambda: peer(some, period)) * factor
+def peer_time(name, case):
+    verb, job, factor = VERBS[name], prepared(case)[1], 1
+    if verb.sample:
+        some, factor = sample(long(job.data), verb.sample)
+        if verb.sample == 10 and len(some) > PEER_POINTS:
+            some, factor = some.head(PEER_POINTS), len(some) / PEER_POINTS
+        job = job._replace(data=some.sort_values(["unique_id", "ds"]).ffill().bfill())  # These take no missing values.
+    call = ready(verb.theirs, name, job)
+    return best_time(call) * factor
 
 
-@pytest.mark.parametrize("verb", [*TABLE_VERBS, *SERIES_VERBS])
+@pytest.mark.parametrize("name", VERBS)
 @pytest.mark.parametrize("case", CASES)
-def test_interface(case, verb, ours, row):
-    if (verb == "aggregate" and "array" in case) or (verb in SLOW - {"forecast"} and "100k" in case):
-        pytest.skip("An array has no dates to aggregate, and 100,000 fits or searches would take minutes each time.")
-    (data, _, period), call = prepared(case), (TABLE_VERBS | SERIES_VERBS)[verb][0]
-    name, slow = peer_time(re.sub("wide|Polars", "long", case).replace("array", "Series"), verb)
-    seconds = ours(lambda: call(data, period))
-    row(
-        f"Every verb: time, and ratio to its peer, on {case.split(', ')[0]}",
-        verb=f"{verb} / {name}",
-        **{case.split(", ")[1]: f"{shown(seconds)}, {times(slow / seconds)}"},
-    )
+def test_interface(case, name, ours, row):
+    size, form = case.split(", ")
+    if name == "aggregate" and form == "array":
+        pytest.skip("An array has no dates to aggregate.")
+    if name in MODELS.keys() - {"forecast", "ses"} and size == "100k series" and form != "long":
+        pytest.skip("Reading is under a tenth of this verb's time, so one form of the largest table will do.")
+    our_call(name, "48 points, Series")()
+    slow = peer_time(name, re.sub("wide|Polars", "long", case).replace("array", "Series"))
+    seconds = ours(our_call(name, case))
+    cell = {form: f"{shown(seconds)}, {times(slow / seconds)}"}
+    row(f"Every verb: time, and ratio to its peer, on {size}", verb=f"{name} / {VERBS[name].peer}", **cell)
+
+
+def peak_memory(call):
+    """Kernels allocate nothing, so every array is one that Python traces."""
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+@pytest.mark.parametrize("name", VERBS)
+@pytest.mark.parametrize("what", ["series", "points"])
+def test_growth(what, name, row):
+    sizes = {"series": ("1k", "10k") if name in MODELS else ("10k", "100k"), "points": ("100k", "1M")}[what]
+    small, large = (our_call(name, f"{size} {what}, {'long' if what == 'series' else 'Series'}") for size in sizes)
+    small()
+    cells = {
+        f"{what}: {cost}": f"{measure(large) / measure(small):.1f}x"
+        for cost, measure in (("time", best_time), ("memory", peak_memory))
+    }
+    row("Ten times the input", verb=name, **cells)

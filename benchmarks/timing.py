@@ -14,7 +14,7 @@ def once(call):
 def best_time(call):
     """The fastest of several runs. A call that takes seconds runs once."""
     times = []
-    while sum(times) < BUDGET or (len(times) < 3 and min(times) < 0.7):
+    while sum(times) < BUDGET or (len(times) < 3 and min(times) < 2):
         times.append(once(call))
     return min(times)
 

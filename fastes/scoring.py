@@ -11,8 +11,10 @@ from fastes.arrays import Floats, Ints, owners, ranges
 from fastes.backtesting import Backtest
 from fastes.checks import as_numbers
 from fastes.data.failures import warn
+from fastes.data.foreign import as_table
+from fastes.data.ids import match_ids
 from fastes.data.panel import DataOptions, Panel, as_panel, labelled, names_of
-from fastes.data.rows import Names, Rows, as_rows, as_table, match_ids
+from fastes.data.rows import Names, Rows, as_rows
 from fastes.data.times import Times, as_times
 from fastes.kernels.lagged import naive_errors
 from fastes.metrics import Blocks, interval_measures, point_measures

@@ -119,9 +119,9 @@ def spans_of(rules: Ints) -> Ints:
 
 
 def find_rules(times: Times, starts: Ints, ends: Ints, only: int | None = None) -> Ints:
-    rules = np.zeros((len(starts), 6), np.int64)
-    coarsest = only if only is not None else clocks.MONTH if times.type.unit else TICK
-    clocks.find_rules(times.wall, times.utc, starts, ends, times.type.day, coarsest, only is not None, rules=rules)
+    rules, memo = np.zeros((len(starts), 6), np.int64), np.zeros(clocks.REMEMBERED * clocks.MEMO_WIDTH, np.int64)
+    tried = (clocks.MONTH if times.type.unit else TICK, TICK + 1) if only is None else (only, only + 1)
+    clocks.find_rules(times.wall, times.utc, times.even, starts, ends, times.type.day, tried, rules=rules, memo=memo)
     return rules
 
 

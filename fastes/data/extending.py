@@ -10,8 +10,10 @@ from fastes.arrays import Ints, offsets_of, owners, ranges
 from fastes.checks import check_size
 from fastes.data.calendar import check_absent
 from fastes.data.failures import Failures
+from fastes.data.foreign import as_table
+from fastes.data.ids import match_ids
 from fastes.data.panel import Panel
-from fastes.data.rows import Rows, as_rows, as_table, match_ids
+from fastes.data.rows import Rows, as_rows
 from fastes.data.times import as_times
 from fastes.kernels.layout import copy_runs
 

@@ -11,9 +11,10 @@ from fastes.arrays import Floats, Ints, Mask, offsets_of, owners, ranges
 from fastes.checks import check_choice, check_size, whole_number
 from fastes.data.calendar import Calendar, infer_calendar
 from fastes.data.failures import Failures
+from fastes.data.ids import as_column, cells_of, repeated
 from fastes.data.rows import Names, Rows, as_rows
 from fastes.data.times import as_text
-from fastes.kernels.layout import copy_runs, find_first, gather
+from fastes.kernels.layout import copy_runs, end_to_end, find_first, gather
 
 
 class DataOptions(TypedDict, total=False):
@@ -113,7 +114,7 @@ class Panel:
         """A long table of ids, dates and `columns`: `counts` rows from step `firsts`; by default, the history."""
         counts = self.lengths if counts is None else counts
         dates = self.calendar.dates(np.zeros_like(counts) if firsts is None else firsts, counts)
-        return _table(self.ids, lambda cells: cells.repeat(counts), joined({self.names.time: dates}, columns))
+        return _table(self.ids, lambda cells: repeated(cells, counts), joined({self.names.time: dates}, columns))
 
 
 def labelled(ids: pd.DataFrame | None, columns: Mapping[Any, Any], series: Ints | None = None) -> pd.DataFrame:
@@ -121,10 +122,7 @@ def labelled(ids: pd.DataFrame | None, columns: Mapping[Any, Any], series: Ints 
 
 
 def _table(ids: pd.DataFrame | None, spread: Callable[[Any], Any], columns: Mapping[Any, Any]) -> pd.DataFrame:
-    labels = {}
-    for name, column in () if ids is None else ids.items():
-        cells = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
-        labels[name] = pd.Series(spread(cells), dtype=column.dtype, copy=False)
+    labels = {} if ids is None else {name: as_column(spread(cells_of(column))) for name, column in ids.items()}
     return pd.DataFrame(joined(labels, columns), copy=False)
 
 
@@ -152,14 +150,18 @@ def rows_of(data: Any, **options: Unpack[DataOptions]) -> Rows:
 
 def as_panel(data: Any, **options: Unpack[DataOptions]) -> Panel:
     """Read any accepted input. Bad series are noted in `failures`, which the verb reports when it has added its own."""
-    if isinstance(data, Panel):
-        return data.fork()
+    panel = borrowed_panel(data, **options)
+    return panel if panel.values.flags.writeable else replace(panel, values=panel.values.copy())
+
+
+def borrowed_panel(data: Any, **options: Unpack[DataOptions]) -> Panel:
+    """The same, for a verb whose result does not keep the values: they may be a read-only view of the caller's."""
     rows, gaps = rows_of(data, **options), options.get("gaps")
     calendar, spans = infer_calendar(rows, gaps)
     failures, counts = rows.failures, rows.ends - rows.starts
 
     leading = find_first(rows.values, rows.starts, rows.ends, np.inf, -np.inf)
-    failures.add(failures.among(leading == counts), "has no values. Drop it, or check the value column.")
+    rows.require_values(leading == counts)
     if gaps == "zero" and failures.ok.any():
         lasts = rows.ends[failures.ok] - 1
         table_end = rows.times.take(np.full(len(counts), lasts[rows.times.utc[lasts].argmax()]))
@@ -171,18 +173,12 @@ def as_panel(data: Any, **options: Unpack[DataOptions]) -> Panel:
         skipped[gapped] = calendar.steps(gapped, rows.times.take((rows.starts + leading)[gapped]))
     offsets = offsets_of(spans - skipped)
     check_size("The data, with its absent rows,", offsets[-1], "Use fastes.aggregate to make the step longer.")
-    values = np.full(offsets[-1], 0.0 if gaps == "zero" else np.nan) if absent.any() else np.empty(offsets[-1])
-    calendar = calendar.shifted(skipped)
-    _place(rows, calendar, leading, absent, offsets, values)
-    return Panel(values, offsets, calendar, rows.ids, rows.names, failures, absent, gaps)
-
-
-def _place(rows: Rows, calendar: Calendar, leading: Ints, absent: Ints, offsets: Ints, values: Floats) -> None:
-    """Copy each observation to its step: complete series as blocks, the others row by row."""
-    starts = rows.starts + leading
-    counts = np.where(rows.failures.ok, rows.ends - starts, 0)
-    copy_runs(rows.values, starts, np.where(absent > 0, 0, counts), offsets, target=values)
-    if absent.any():
-        counts = np.where(absent > 0, counts, 0)
-        series, scattered = owners(counts), ranges(starts, counts)
+    calendar, starts, counts = calendar.shifted(skipped), rows.starts + leading, (counts - leading) * failures.ok
+    if absent.any():  # Complete series are copied as blocks, the others row by row.
+        values, apart = np.full(offsets[-1], 0.0 if gaps == "zero" else np.nan), counts * (absent > 0)
+        copy_runs(rows.values, starts, counts - apart, offsets, target=values)
+        series, scattered = owners(apart), ranges(starts, apart)
         values[offsets[series] + calendar.steps(series, rows.times.take(scattered))] = rows.values[scattered]
+    else:
+        values = end_to_end(rows.values, starts, counts)
+    return Panel(values, offsets, calendar, rows.ids, rows.names, failures, absent, gaps)

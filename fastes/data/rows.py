@@ -10,6 +10,8 @@ from pandas.api.types import is_bool_dtype, is_integer_dtype, is_numeric_dtype
 
 from fastes.arrays import Floats, Ints, Mask, offsets_of
 from fastes.data.failures import Failures
+from fastes.data.foreign import as_table
+from fastes.data.ids import Groups, group, single
 from fastes.data.times import Times, as_times, is_dated
 from fastes.kernels.layout import counting_sort, find_first, least_rise
 
@@ -39,27 +41,15 @@ class Rows:
     def source_rows(self, rows: Ints) -> Ints:
         return rows if self.source is None else self.source[rows]
 
+    def require_values(self, has_none: Mask) -> None:
+        self.failures.add(self.failures.among(has_none), "has no values. Drop it, or check the value column.")
+
     def first_flagged(self, flags: Mask) -> tuple[Ints, Ints]:
         """The series that have a flagged row, and the first such row of each."""
         rows = np.flatnonzero(flags)
         first = np.append(rows, len(flags))[np.searchsorted(rows, self.starts)]
         series = np.flatnonzero(first < self.ends)
         return series, first[series]
-
-
-def match_ids(ids: pd.DataFrame, among: pd.DataFrame) -> Ints:
-    """The place of each row of ids among distinct others; -1 where it has none."""
-    if ids.shape[1] == 1:
-        return pd.Index(among.iloc[:, 0]).get_indexer(ids.iloc[:, 0])
-    return pd.MultiIndex.from_frame(among).get_indexer(pd.MultiIndex.from_frame(ids))
-
-
-def as_table(data: Any) -> Any:
-    """A pandas object for a Polars or Arrow one; anything else as it is."""
-    data = data.collect() if hasattr(data, "collect_schema") and hasattr(data, "sink_csv") else data
-    if type(data).__module__.partition(".")[0] in ("polars", "pyarrow"):
-        return data.to_pandas(split_blocks=True, use_threads=False)  # Numbers are then shared, not copied.
-    return data
 
 
 def as_rows(data: Any, names: Names) -> Rows:
@@ -69,29 +59,27 @@ def as_rows(data: Any, names: Names) -> Rows:
         data = data.rename(names.target).reset_index()
         names = Names(list(data.columns[:-2]), data.columns[-2], names.target)
     if isinstance(data, pd.DataFrame):
-        names, ids, starts, ends, codes, time, target = _split_table(data, names)
+        names, (ids, starts, ends, codes), time, target = _split_table(data, names)
     else:
         time, target = _split_series(data)
-        ids, starts, ends, codes = None, np.array([0]), np.array([len(target)]), None
+        ids, starts, ends, codes = single(len(target))
     if not len(target):
         raise ValueError("The data is empty: there is nothing to work on.")
     times, (values, text) = as_times(time, names.time), _as_floats(target)
     if len(times.utc) < len(values):
         times = times.tile(len(starts))
 
-    order, signs = None, np.empty(len(starts), np.int64)
-    if codes is not None:
-        order = _sorted_by(codes, np.arange(len(codes)))
-    least_rise(times.utc if order is None else times.utc[order], starts, ends, signs=signs)
-    if signs.min() < 0:
+    order, signs = None, _rises(times, starts, ends) if codes is None else None
+    if signs is None or signs.min() < 0:
         if codes is None:
             by_place = np.argsort(starts)
             codes = np.repeat(by_place, (ends - starts)[by_place])
-        order = _sorted_by(codes, _sorted_by(pd.factorize(times.utc, sort=True)[0], np.arange(len(codes))))
-        starts, ends = np.cumsum(ends - starts) - (ends - starts), np.cumsum(ends - starts)
-    if order is not None:
-        times, values = times.take(order), values[order]
-        least_rise(times.utc, starts, ends, signs=signs)
+        order = np.arange(len(codes))
+        if (times.utc[1:] < times.utc[:-1]).any():
+            order = _sorted_by(pd.factorize(times.utc, sort=True)[0], order)
+        order, offsets = _sorted_by(codes, order), offsets_of(ends - starts)
+        starts, ends, times, values = offsets[:-1], offsets[1:], times.take(order), values.take(order)
+        signs = _rises(times, starts, ends)
 
     rows = Rows(names, ids, starts, ends, times, values, Failures(ids), signs == 0, order)
     _check_cells(rows, target, text)
@@ -107,11 +95,11 @@ def _split_series(data: Any) -> tuple[Any, Any]:
             f"Expected a list, a one-dimensional array, a Series or a table, not a {type(data).__name__} of shape "
             f"{target.shape}. Put several series in a table; open a file with fastes.read."
         )
-    return np.arange(len(target)), target
+    return pd.RangeIndex(len(target)), target
 
 
-def _split_table(table: pd.DataFrame, names: Names) -> tuple[Names, Any, Ints, Ints, Ints | None, Any, Any]:
-    """The names in use; the ids; each series' rows; each row's series, if they are mixed; the times; the values."""
+def _split_table(table: pd.DataFrame, names: Names) -> tuple[Names, Groups, Any, Any]:
+    """The names in use, the series, the times and the values."""
     if table.columns.has_duplicates:
         raise ValueError(f"The column {table.columns[table.columns.duplicated()][0]!r} appears twice. Rename one.")
     keys = list(names.id) if isinstance(names.id, list | tuple) else [names.id]
@@ -126,9 +114,9 @@ def _split_table(table: pd.DataFrame, names: Names) -> tuple[Names, Any, Ints, I
         if time is None and table.shape[1] == 1:
             time = table.index
         if time is not None and has_ids and len(table):
-            return names, *_group(table[keys]), time, table[names.target]
+            return names, group({key: table[key] for key in keys}), time, table[names.target]
         if time is not None:
-            return names, None, np.array([0]), np.array([len(table)]), None, time, table[names.target]
+            return names, single(len(table)), time, table[names.target]
     elif not has_ids and names.target == Names().target:
         if time is None and len(dated := [name for name in table if is_dated(table[name])]) == 1:
             time = table[dated[0]]
@@ -140,7 +128,7 @@ def _split_table(table: pd.DataFrame, names: Names) -> tuple[Names, Any, Ints, I
                 ends = np.arange(1, wide.shape[1] + 1) * len(wide)
                 ids = pd.DataFrame({keys[0]: wide.columns.to_flat_index()})
                 names = names._replace(time=time.name) if isinstance(time, pd.Series) else names
-                return names, ids, ends - len(wide), ends, None, time, wide.to_numpy().ravel("F")
+                return names, Groups(ids, ends - len(wide), ends), time, wide.to_numpy().ravel("F")
     missing = [name for name in (*keys, names.time, names.target) if name not in table]
     raise ValueError(
         f"The table has no column {' or '.join(map(repr, missing))}; it has {list(table.columns[:12])}. Name its "
@@ -156,43 +144,11 @@ def _is_wide(table: pd.DataFrame, time: Any) -> bool:
     return not any(np.isnan(_as_floats(column)[0]).all() and column.notna().any() for _, column in others.items())
 
 
-def _group(keys: pd.DataFrame) -> tuple[pd.DataFrame, Ints, Ints, Ints | None]:
-    """Ids are hashed once for each run of equal ones, so a table that is already grouped costs one comparison a row."""
-    changes = np.zeros(len(keys), bool)
-    changes[0] = True
-    for _, column in keys.items():
-        changes[1:] |= _may_differ(column)
-    heads = np.arange(len(keys)) if 2 * np.count_nonzero(changes) > len(keys) else np.flatnonzero(changes)
-    runs = keys if len(heads) == len(keys) else keys.take(heads)
-    if keys.shape[1] == 1:
-        codes, distinct = pd.factorize(runs.iloc[:, 0], sort=True)
-        if codes.min() < 0:  # Asking for a code of their own for missing ids doubles the time.
-            codes, distinct = pd.factorize(runs.iloc[:, 0], sort=True, use_na_sentinel=False)
-        ids = pd.DataFrame({keys.columns[0]: pd.Series(distinct, dtype=keys.dtypes.iloc[0])})
-    else:
-        codes = runs.groupby(list(keys), dropna=False, observed=True).ngroup().to_numpy()
-        a_run = np.empty(codes.max() + 1, np.int64)
-        a_run[codes] = np.arange(len(codes))
-        ids = runs.take(a_run).reset_index(drop=True)
-    if np.count_nonzero(fresh := np.append(True, codes[1:] != codes[:-1])) == len(ids):
-        starts, ends = np.empty((2, len(ids)), np.int64)
-        starts[codes[fresh]], ends[codes[fresh]] = heads[fresh], np.append(heads[fresh][1:], len(keys))
-        return ids, starts, ends, None
-    codes = codes if runs is keys else np.repeat(codes, np.diff(heads, append=len(keys)))
-    offsets = offsets_of(np.bincount(codes))
-    return ids, offsets[:-1], offsets[1:], codes
-
-
-def _may_differ(column: pd.Series) -> Mask:
-    """Whether each id may differ from the one before. Python objects are compared by address, which is far quicker."""
-    cells = column.array
-    if isinstance(cells, pd.Categorical):
-        cells = cells.codes
-    elif isinstance(cells, pd.arrays.NumpyExtensionArray):
-        cells = np.asarray(cells)
-        cells = np.frombuffer(np.ascontiguousarray(cells), np.intp) if cells.dtype == object else cells
-    differs = cells[1:] != cells[:-1]
-    return differs if isinstance(differs, np.ndarray) else differs.to_numpy(bool, na_value=True)
+def _rises(times: Times, starts: Ints, ends: Ints) -> Ints:
+    signs = np.ones(len(starts), np.int64)
+    if not times.even:
+        least_rise(times.utc, starts, ends, signs=signs)
+    return signs
 
 
 def _sorted_by(keys: Ints, rows: Ints) -> Ints:
@@ -206,7 +162,7 @@ def _as_floats(target: Any) -> tuple[Floats, Mask | None]:
     if target.dtype.kind in "mMc":
         raise ValueError(f"The values must be real numbers, not {target.dtype}. Check target_col.")
     if isinstance(target.dtype, np.dtype) and target.dtype.kind in "fiub":
-        return np.asarray(target, float), None
+        return np.ascontiguousarray(target, float), None
     if is_numeric_dtype(target.dtype) or is_bool_dtype(target.dtype):
         return target.to_numpy(float, na_value=np.nan), None
     cells = pd.Series(np.asarray(target, object), dtype=object)
@@ -216,8 +172,8 @@ def _as_floats(target: Any) -> tuple[Floats, Mask | None]:
 
 def _check_cells(rows: Rows, target: Any, text: Mask | None) -> None:
     failures, times = rows.failures, rows.times
-    if rows.ids is not None:
-        failures.add(failures.among(rows.ids.isna().to_numpy().any(axis=1)), "has no id. Give its rows one.")
+    for _, column in () if rows.ids is None else rows.ids.items():
+        failures.add(failures.among(column.array.isna()), "has no id. Give its rows one.")
     if times.unknown is not None:
         series, _ = rows.first_flagged(times.unknown)
         failures.add(series, "has a row whose date is missing or unreadable. Correct or drop that row.")

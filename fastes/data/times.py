@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
+from pandas.tseries.offsets import Day, Tick
 
 from fastes.arrays import Ints, Mask
 
@@ -51,17 +52,18 @@ class Times:
     wall: Ints
     unknown: Mask | None = None  # Rows with no readable time, if there are any.
     freq: Any = None  # The step, where an index declares it.
+    even: bool = False  # Whether an index vouches that each series' times rise in equal steps, on both clocks.
 
     def take(self, rows: Ints) -> "Times":
-        return self._mapped(lambda column: column.take(rows))
+        return self._mapped(lambda column: column.take(rows), even=False)
 
     def tile(self, count: int) -> "Times":
-        return self._mapped(lambda column: np.tile(column, count))
+        return self._mapped(lambda column: np.tile(column, count), self.even)
 
-    def _mapped(self, change: Callable[[Any], Any]) -> "Times":
+    def _mapped(self, change: Callable[[Any], Any], even: bool) -> "Times":
         utc = change(self.utc)
         wall = utc if self.wall is self.utc else change(self.wall)
-        return replace(self, utc=utc, wall=wall, unknown=None if self.unknown is None else change(self.unknown))
+        return Times(self.type, utc, wall, None if self.unknown is None else change(self.unknown), self.freq, even)
 
     def as_type(self, kind: TimeType) -> "Times":
         """The same times in another table's unit and zone."""
@@ -76,7 +78,7 @@ class Times:
         )
 
     def text(self, rows: Ints) -> list[str]:
-        return as_text(self.type.restore(self.utc[rows]))
+        return as_text(self.type.restore(self.utc[rows])) if len(rows) else []
 
 
 def as_text(dates: Any) -> list[str]:
@@ -93,17 +95,18 @@ def as_times(column: Any, name: Hashable) -> Times:
     """Accepts dates, Periods, whole numbers, and text in ISO 8601."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu":
         ticks = np.asarray(column, np.int64)
-        return Times(TimeType(), ticks, ticks)
+        return Times(TimeType(), ticks, ticks, even=isinstance(column, pd.RangeIndex) and column.step > 0)
     index = pd.Index(column, copy=False)
     if isinstance(index, pd.PeriodIndex):
         times = as_times(index.to_timestamp(), name)
         return replace(times, type=replace(times.type, period=index.freq), freq=index.freq)
     if isinstance(index, pd.DatetimeIndex):
-        utc, unknown = index.asi8, index.isna() if index.hasnans else None
+        even = index.tz is None and isinstance(index.freq, Tick | Day) and index.freq.n > 0
+        utc, unknown = index.asi8, None if even or not index.hasnans else index.isna()
         wall = utc if index.tz is None else index.tz_localize(None).asi8
         if unknown is not None:
             utc, wall = np.where(unknown, 0, utc), np.where(unknown, 0, wall)
-        return Times(TimeType(index.unit, index.tz), utc, wall, unknown, index.freq)
+        return Times(TimeType(index.unit, index.tz), utc, wall, unknown, index.freq, even)
 
     codes, distinct = pd.factorize(index, use_na_sentinel=False)
     distinct = pd.Index(distinct.to_numpy(object, na_value=None).tolist())

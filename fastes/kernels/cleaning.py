@@ -8,6 +8,7 @@ import numpy as np
 
 from fastes.arrays import Floats, Ints, Mask
 from fastes.kernels.compiling import inlined, kernel, shared
+from fastes.kernels.lanes import greatest, least
 
 MEAN_OF = 4  # Steps averaged to fill a gap: two seasons on either side.
 MEDIAN_OF = 7  # Values behind each median, which three wild ones cannot sway.
@@ -44,21 +45,15 @@ def around(place: int, count: int, length: int) -> slice:
 
 @inlined
 def middle(values: Floats, towards: float) -> float:
-    """The median of a few values. Of an even count, it is the point between the middle two nearest to `towards`."""
-    low, high = -np.inf, np.inf
+    """The median of up to seven values. Of an even count, it is the point between the middle two nearest `towards`."""
+    a = b = c = d = np.inf  # The four smallest so far.
     for value in values:
-        below = 0
-        for other in values:
-            below += other < value
-        low = max(low, value if 2 * below < len(values) else -np.inf)
-    if len(values) % 2:
-        return low
-    for value in values:
-        above = 0
-        for other in values:
-            above += other > value
-        high = min(high, value if 2 * above < len(values) else np.inf)
-    return min(max(towards, low), high)
+        d, c, b = least(d, greatest(c, value)), least(c, greatest(b, value)), least(b, greatest(a, value))
+        a = least(a, value)
+    if len(values) == MEDIAN_OF:
+        return d
+    ranked = a, b, c, d
+    return min(max(towards, ranked[(len(values) - 1) // 2]), ranked[len(values) // 2])
 
 
 @inlined
@@ -119,7 +114,7 @@ def repeats_in_ratio(y: Floats, period: int) -> bool:
 
 
 @kernel
-def fill_gaps(offsets: Ints, periods: Ints, values: Floats, scratch: Floats) -> None:
+def bridge_gaps(offsets: Ints, periods: Ints, values: Floats, scratch: Floats) -> None:
     """Fill `values` in place, in logs if the season grows with the level. A series that is never negative stays so."""
     logs, path, steps = scratch[0], scratch[1], scratch[2]
     for series in range(len(periods)):
@@ -184,13 +179,13 @@ def flag_outliers(values: Floats, offsets: Ints, periods: Ints, threshold: float
     logs, path, adjusted = scratch[0], scratch[1], scratch[2]
     for series in range(len(periods)):
         y, out = values[offsets[series] : offsets[series + 1]], flags[offsets[series] : offsets[series + 1]]
-        period, least, total = usable_period(periods[series], len(y)), np.inf, 0.0
+        period, lowest, total = usable_period(periods[series], len(y)), np.inf, 0.0
         for t in range(len(y)):
             out[t] = not np.isnan(y[t])
             if out[t]:
-                least, total = min(least, y[t]), total + y[t]
-        if len(y) and clear_ordinary(y, period, threshold, out, path, adjusted) and least >= 0:
-            lift = 0.0 if least else LIFT * total / len(y)
+                lowest, total = min(lowest, y[t]), total + y[t]
+        if len(y) and clear_ordinary(y, period, threshold, out, path, adjusted) and lowest >= 0:
+            lift = 0.0 if lowest else LIFT * total / len(y)
             for t in range(len(y)):
                 logs[t] = np.log(y[t] + lift)
             clear_ordinary(logs[: len(y)], period, threshold, out, path, adjusted)

@@ -14,6 +14,8 @@ MONTH, FIRST_WEEKDAY, LAST_WEEKDAY, WEEKDAY, DAY, WALL_TICK, TICK = range(7)
 CLOCK, ANCHOR, STEP, FIRST, LAST, SHORTEST = range(6)
 NO_FIT = -1
 SAMPLE = 32  # Evenly spaced dates show their rule in this many, which span a weekend and a leap day.
+REMEMBERED, MEMO_WIDTH = 4096, 5  # The entries of a memo, and the numbers in each.
+SCATTER = 0x61C8864680B583EB  # 2^64 over the golden ratio squared: it spreads evenly spaced dates evenly.
 MARCH_OF_YEAR_0 = -719468  # Years counted from March end with the leap day.
 
 
@@ -66,12 +68,23 @@ def locate(clock: int, wall: int, utc: int, day: int) -> tuple[int, int, int]:
 
 
 @merged
-def measure(clock: int, wall: Ints, utc: Ints, start: int, end: int, day: int, rule: Ints) -> bool:
+def recall(clock: int, wall: int, utc: int, day: int, memo: Ints) -> tuple[int, int, int]:
+    """`locate`, through a hash table of the latest answers: the series of a panel share their dates."""
+    tick = utc if clock == TICK else wall
+    at = ((tick * SCATTER >> 52) & (REMEMBERED - 1)) * MEMO_WIDTH
+    if memo[at] != tick or memo[at + 1] != clock + 1:
+        memo[at], memo[at + 1] = tick, clock + 1
+        memo[at + 2], memo[at + 3], memo[at + 4] = locate(clock, wall, utc, day)
+    return memo[at + 2], memo[at + 3], memo[at + 4]
+
+
+@merged
+def measure(clock: int, wall: Ints, utc: Ints, start: int, end: int, day: int, rule: Ints, memo: Ints) -> bool:
     """Whether sorted dates keep one anchor on this clock. If so, `rule` describes them; a lone date has step 0."""
     first, low, high = locate(clock, wall[start], utc[start], day)
     last, step, shortest = first, 0, 0
     for row in range(start + 1, end):
-        position, lower, upper = locate(clock, wall[row], utc[row], day)
+        position, lower, upper = recall(clock, wall[row], utc[row], day, memo)
         low, high, distance, last = greatest(low, lower), least(high, upper), position - last, position
         if low > high or distance < 0:
             return False
@@ -104,9 +117,17 @@ def convinces(rule: Ints, wall: Ints, utc: Ints, start: int, end: int, day: int)
 
 @kernel
 def find_rules(
-    wall: Ints, utc: Ints, starts: Ints, ends: Ints, day: int, coarsest: int, only: bool, rules: Ints
+    wall: Ints,
+    utc: Ints,
+    even: bool,
+    starts: Ints,
+    ends: Ints,
+    day: int,
+    tried: tuple[int, int],
+    rules: Ints,
+    memo: Ints,
 ) -> None:
-    """Each series' rule on the first clock that convinces, or on `only` the one given. NO_FIT where there is none."""
+    """Each series' rule on the first clock in the range `tried` that convinces, else on the last that fits."""
     for series in range(len(starts)):
         start, end, rule = starts[series], ends[series], rules[series]
         repeats = series > 0 and end - start == ends[series - 1] - starts[series - 1]
@@ -120,14 +141,14 @@ def find_rules(
                 rule[column] = rules[series - 1, column]
             continue
         uneven, dates, local = 0, utc[start:end], wall[start:end]
-        for row in range(1, end - start):
+        for row in range(1, 0 if even else end - start):
             uneven |= (dates[row] - dates[row - 1] - dates[1] + dates[0]) | (
                 local[row] - dates[row] - local[0] + dates[0]
             )
         unseen = 0 if uneven else greatest(end - start - SAMPLE, 0)
         rule[CLOCK], end = NO_FIT, end - unseen
-        for clock in range(coarsest, coarsest + 1 if only else TICK + 1):
-            if measure(clock, wall, utc, start, end, day, rule) and convinces(rule, wall, utc, start, end, day):
+        for clock in range(tried[0], tried[1]):
+            if measure(clock, wall, utc, start, end, day, rule, memo) and convinces(rule, wall, utc, start, end, day):
                 break
         rule[LAST] += unseen * rule[STEP]
 
@@ -143,19 +164,20 @@ def find_positions(rules: Ints, series: Ints, wall: Ints, utc: Ints, day: int, s
 @kernel
 def find_dates(rules: Ints, firsts: Ints, counts: Ints, day: int, ticks: Ints) -> None:
     """For each rule, `counts` dates in a row, from `firsts` steps after its first date."""
-    row = 0
+    row = before = 0
     for series in range(len(rules)):
-        rule, count = rules[series], counts[series]
+        rule, earlier, count = rules[series], rules[series - 1], counts[series]
         clock, anchor, step = rule[CLOCK], rule[ANCHOR], rule[STEP]
-        position = rule[FIRST] + firsts[series] * step
-        repeats = series > 0 and count == counts[series - 1] and firsts[series] == firsts[series - 1]
-        for column in range(LAST):
-            repeats = repeats and rule[column] == rules[series - 1, column]
-        earlier, dates = ticks[row - count if repeats else row :], ticks[row:]
+        position, dates = rule[FIRST] + firsts[series] * step, ticks[row:]
         scale, shift = (1, 0) if clock >= WALL_TICK else (day, anchor // 32)
-        if clock >= DAY:
-            for k in range(count):
-                dates[k] = (position + k * step) * scale + shift
+        # Months and weekdays take long to work out, so those that the series before has are copied from it.
+        lead, low, high = (position - before) // step, 0, 0
+        alike = clock == earlier[CLOCK] and anchor == earlier[ANCHOR] and step == earlier[STEP]
+        if series and alike and position == before + lead * step:
+            low, high = -lead, counts[series - 1] - lead
+        for k in range(count if clock >= DAY else 0):
+            dates[k] = (position + k * step) * scale + shift
         for k in range(count if clock < DAY else 0):
-            dates[k] = earlier[k] if repeats else day_at(clock, position + k * step, anchor % 32) * day + shift
-        row += count
+            known = low <= k < high
+            dates[k] = ticks[row - high + k] if known else day_at(clock, position + k * step, anchor % 32) * day + shift
+        row, before = row + count, position

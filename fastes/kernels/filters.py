@@ -8,6 +8,7 @@ import numpy as np
 from fastes.arrays import Floats, Ints, Mask
 from fastes.kernels.compiling import inlined, kernel, shared
 from fastes.kernels.decomposition import centred_average, seasonal_figure
+from fastes.kernels.lanes import fma
 
 BLOCK = 2048  # Results worked on at a time: few enough to stay in the fastest cache from one weight to the next.
 
@@ -90,11 +91,10 @@ def weighted_sums(values: Floats, offsets: Ints, lags: Ints, weights: Floats, su
         out[:first], out[end:] = np.nan, np.nan
         for start in range(first, end, BLOCK):
             block = out[start : min(start + BLOCK, end)]
-            block[:] = 0.0
             for k in range(len(lags)):
                 lagged, weight = y[start - lags[k] :], weights[k]
                 for t in range(len(block)):
-                    block[t] += weight * lagged[t]
+                    block[t] = weight * lagged[t] + (block[t] if k else 0.0)
 
 
 @inlined
@@ -113,16 +113,27 @@ def integrate(
     lags: Ints,
     weights: Floats,
     levels: Floats,
+    lost: Ints,
 ) -> None:
     """Undo `weighted_sums`, whose first lag is 0 with weight 1. Differences begin at step `firsts` of their history.
 
-    The history supplies the levels before that step, and the level wherever a difference is missing.
+    The history supplies the levels before that step, and the level wherever a difference is missing. `lost` gets the
+    place of each series' first difference that has no level to build on, or else its length.
     """
+    adjacent = int(lags[1] == 1)
+    carry = -weights[1] * adjacent  # The level before stays in a register: a trip to memory would double the time.
     for series in range(len(starts)):
         past, first = history[starts[series] : ends[series]], firsts[series]
         given, out = differences[offsets[series] : offsets[series + 1]], levels[offsets[series] :]
+        last, lost[series] = value_at(past, first - 1), len(given)
         for t in range(len(given)):
             level = given[t]
-            for k in range(1, len(lags)):
+            for k in range(1 + adjacent, len(lags)):
                 level -= weights[k] * (out[t - lags[k]] if t >= lags[k] else value_at(past, first + t - lags[k]))
-            out[t] = value_at(past, first + t) if np.isnan(given[t]) else level
+            last = fma(carry, last, level) if adjacent else level
+            if np.isnan(last):
+                if np.isnan(given[t]):
+                    last = value_at(past, first + t)
+                else:
+                    lost[series] = min(lost[series], t)
+            out[t] = last

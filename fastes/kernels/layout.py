@@ -1,5 +1,7 @@
 """Put a table's rows in order, and look over the values of each series, in single passes."""
 
+from typing import Any
+
 import numpy as np
 
 from fastes.arrays import Floats, Ints
@@ -37,7 +39,10 @@ def copy_runs(source: Floats, starts: Ints, counts: Ints, places: Ints, target: 
 def first_outside(values: Floats, starts: Ints, ends: Ints, low: float, high: float, places: Ints) -> None:
     """Per series, the place of its first value that is at most `low` or at least `high`; its length if none is."""
     for series in range(len(starts)):
-        y, place = values[starts[series] : ends[series]], 0
+        y, found = values[starts[series] : ends[series]], False
+        for t in range(len(y) if len(y) and not (y[0] <= low or y[0] >= high) else len(y) > 0):
+            found |= (y[t] <= low) | (y[t] >= high)  # With no way out, this loop runs on vectors.
+        place = 0 if found else len(y)
         while place < len(y) and not (y[place] <= low or y[place] >= high):
             place += 1
         places[series] = place
@@ -54,3 +59,12 @@ def gather(values: Floats, starts: Ints, counts: Ints) -> Floats:
     joined = np.empty(counts.sum())
     copy_runs(values, starts, counts, np.cumsum(counts) - counts, target=joined)
     return joined
+
+
+def end_to_end(values: Any, starts: Ints, counts: Ints) -> Any:
+    """The same for floats or integers, as a read-only view if the runs already follow one another."""
+    if (starts[1:] != starts[:-1] + counts[:-1]).any():
+        return gather(values.view(float), starts, counts).view(values.dtype)
+    view = values[starts[0] : starts[-1] + counts[-1]]
+    view.setflags(write=False)
+    return view

@@ -11,8 +11,9 @@ from pandas.api.types import is_numeric_dtype
 from fastes.arrays import Floats, Ints, Mask
 from fastes.checks import as_shares, whole_number
 from fastes.data.failures import first_reason
+from fastes.data.foreign import as_table
+from fastes.data.ids import match_ids
 from fastes.data.panel import Panel
-from fastes.data.rows import as_table, match_ids
 from fastes.kernels.recursion import ADD, MUL, NONE
 from fastes.methods.request import Method, Request
 from fastes.models.forms import PARAMETERS, as_convention, as_kinds

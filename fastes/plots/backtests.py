@@ -7,8 +7,9 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from fastes.data.foreign import as_table
 from fastes.data.panel import DataOptions, rows_of
-from fastes.data.rows import Names, as_table
+from fastes.data.rows import Names
 from fastes.plots import canvas
 from fastes.plots.canvas import Axes, Figure, Size
 from fastes.plots.choosing import choose, rows_in

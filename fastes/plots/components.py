@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from fastes.arrays import Mask
+from fastes.data.foreign import as_table
 from fastes.data.panel import DataOptions, Panel, as_panel, rows_of
-from fastes.data.rows import Rows, as_table
+from fastes.data.rows import Rows
 from fastes.plots import canvas
 from fastes.plots.canvas import Axes, Figure, Size
 from fastes.plots.choosing import choose_one, history, rows_in, titled

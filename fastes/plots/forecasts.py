@@ -8,7 +8,9 @@ import pandas as pd
 from fastes.arrays import Floats, Ints, offsets_of
 from fastes.checks import whole_number
 from fastes.data.failures import warn
-from fastes.data.rows import as_rows, as_table, match_ids
+from fastes.data.foreign import as_table
+from fastes.data.ids import match_ids
+from fastes.data.rows import as_rows
 from fastes.plots import canvas, choosing
 from fastes.plots.canvas import Axes, Figure, Size
 

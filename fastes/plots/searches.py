@@ -7,7 +7,7 @@ import pandas as pd
 
 from fastes.arrays import Floats
 from fastes.checks import check_choice, whole_number
-from fastes.data.rows import match_ids
+from fastes.data.ids import match_ids
 from fastes.display import counted
 from fastes.models.forms import KINDS, PARAMETERS
 from fastes.plots import canvas

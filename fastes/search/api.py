@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fastes.checks import check_choice, check_size, whole_number
+from fastes.data.foreign import as_table
 from fastes.data.panel import DataOptions, Panel, as_panel
-from fastes.data.rows import as_table
 from fastes.kernels.recursion import ADD, MUL, NONE
 from fastes.models.forms import KINDS, Form, as_convention, as_kinds, is_auto
 from fastes.models.initial import as_initial

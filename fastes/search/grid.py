@@ -12,7 +12,7 @@ import pandas as pd
 
 from fastes.arrays import Floats, Ints
 from fastes.checks import MOST_CELLS, as_shares
-from fastes.data.rows import as_table
+from fastes.data.foreign import as_table
 from fastes.kernels.lanes import WIDTH
 from fastes.models.forms import PARAMETERS, Form, as_kinds
 

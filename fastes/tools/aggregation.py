@@ -68,7 +68,7 @@ def _observed(rows: Rows) -> Rows:
     starts, ends = rows.starts.copy(), rows.ends.copy()
     trim_missing(rows.values, starts=starts, ends=ends)
     empty = starts == ends
-    rows.failures.add(rows.failures.among(empty), "has no values. Drop it, or check the value column.")
+    rows.require_values(empty)
     return replace(rows, starts=np.where(empty, rows.starts, starts), ends=np.where(empty, rows.ends, ends))
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fastes.arrays import Floats, Ints
 from fastes.checks import MOST_CELLS, as_numbers, check_choice, whole_number
-from fastes.data.panel import DataOptions, as_panel
+from fastes.data.panel import DataOptions, borrowed_panel
 from fastes.kernels.filters import weighted_sums, window_means
 
 
@@ -29,7 +29,7 @@ def moving_average(
     check_choice("center", center, (False, True))
     if (window is None) == (weights is None):
         raise ValueError("Give either window, such as 12, or weights, such as [1, 2, 3], but not both.")
-    panel = as_panel(data, **options)
+    panel = borrowed_panel(data, **options)
     means = np.empty_like(panel.values)
     if weights is None:
         window = whole_number("window", window)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fastes.arrays import Floats, Ints
-from fastes.data.panel import DataOptions, Panel, as_panel, joined
-from fastes.kernels.cleaning import fill_gaps, flag_outliers
+from fastes.data.panel import DataOptions, Panel, borrowed_panel, joined
+from fastes.kernels.cleaning import bridge_gaps, flag_outliers
 
 THRESHOLD = 5.0  # Standard deviations. Normal noise all but never strays so far.
 
@@ -20,7 +20,7 @@ def fill_missing(data: Any, *, period: int | None = None, **options: Unpack[Data
     no season (`period=1`), or fewer than two, that is a straight line.
     """
     options["gaps"] = options.get("gaps") or "missing"
-    panel = as_panel(data, **options)
+    panel = borrowed_panel(data, **options)
     periods = panel.periods(period)
     panel.failures.report()
     return panel.dated({panel.names.target: filled(panel, periods)})
@@ -34,7 +34,7 @@ def find_outliers(
     An outlier lies over `threshold` robust standard deviations from its neighbours, once trend and season are taken
     out. Up to three in a row are found; a longer run is a change of level.
     """
-    panel = as_panel(data, **options)
+    panel = borrowed_panel(data, **options)
     places, replacements = _outliers(panel, period, threshold)
     series = np.searchsorted(panel.offsets, places, side="right") - 1
     dates = panel.calendar[series].dates(places - panel.offsets[series], np.ones_like(places))
@@ -46,7 +46,7 @@ def replace_outliers(
     data: Any, *, period: int | None = None, threshold: float = THRESHOLD, **options: Unpack[DataOptions]
 ) -> pd.DataFrame:
     """The data, with what `find_outliers` finds filled in as if it were missing. Missing values stay missing."""
-    panel = as_panel(data, **options)
+    panel = borrowed_panel(data, **options)
     places, replacements = _outliers(panel, period, threshold)
     values = panel.values.copy()
     values[places] = replacements
@@ -58,7 +58,7 @@ def filled(panel: Panel, periods: Ints, without: Ints | None = None) -> Floats:
     values, scratch = panel.values.copy(), np.empty((3, panel.lengths.max()))
     if without is not None:
         values[without] = np.nan
-    fill_gaps(panel.offsets, periods, values=values, scratch=scratch)
+    bridge_gaps(panel.offsets, periods, values=values, scratch=scratch)
     return values
 
 

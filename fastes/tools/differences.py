@@ -8,13 +8,15 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from fastes.arrays import Floats, Ints, offsets_of, owners, ranges
+from fastes.arrays import Floats, Ints, offsets_of, owners
 from fastes.checks import as_numbers, whole_number
-from fastes.data.panel import DataOptions, Panel, as_panel
-from fastes.data.rows import Rows, as_rows, as_table, match_ids
+from fastes.data.foreign import as_table
+from fastes.data.ids import match_ids
+from fastes.data.panel import DataOptions, Panel, borrowed_panel
+from fastes.data.rows import Rows, as_rows
 from fastes.data.times import as_times
 from fastes.kernels.filters import integrate, weighted_sums
-from fastes.kernels.layout import gather
+from fastes.kernels.layout import end_to_end
 
 MOST_DIFFERENCES = 10  # Each one can double the rounding error, and the number of weights.
 
@@ -25,7 +27,7 @@ def difference(data: Any, lag: int | Sequence[int] = 1, order: int = 1, **option
     Several lags, such as `[1, 12]`, are applied in turn. The first rows, which have nothing to subtract, are NaN.
     """
     lags, weights = _lags_and_weights(lag, order)
-    panel = as_panel(data, **options)
+    panel = borrowed_panel(data, **options)
     series = panel.failures.among(panel.lengths <= lags[-1])
     message = f"has {{count:,}} points, but this difference needs {lags[-1] + 1:,}. Use a smaller lag or order."
     panel.failures.add(series, message, count=panel.lengths[series])
@@ -44,7 +46,7 @@ def undifference(
     from the history's last point. A forecast's intervals are left out: the bounds of a sum are not sums of bounds.
     """
     lags, weights = _lags_and_weights(lag, order)
-    past = as_panel(history, **options)
+    past = borrowed_panel(history, **options)
     rows = _read_differences(data, past)
     partners = _match(rows, past)
     counts = np.where(rows.failures.ok, rows.ends - rows.starts, 0)
@@ -52,22 +54,21 @@ def undifference(
     firsts = past.calendar.steps(partners, rows.times.take(rows.starts))
     future = replace(past, calendar=past.calendar[partners], ids=rows.ids, failures=rows.failures)
 
-    differences, offsets = gather(rows.values, rows.starts, counts), offsets_of(counts)
-    levels = np.empty_like(differences)
-    integrate(past.values, starts, ends, differences, offsets, firsts, lags, weights, levels=levels)
+    differences, offsets = end_to_end(rows.values, rows.starts, counts), offsets_of(counts)
+    levels, lost = np.empty_like(differences), np.empty_like(counts)
+    integrate(past.values, starts, ends, differences, offsets, firsts, lags, weights, levels=levels, lost=lost)
     table = future.dated({rows.names.target: levels}, firsts, counts)
 
-    given = replace(rows, starts=offsets[:-1], ends=offsets[1:], times=rows.times.take(ranges(rows.starts, counts)))
-    series, first = given.first_flagged(as_times(table[past.names.time], None).utc != given.times.utc)
+    astray = as_times(table[past.names.time], None).utc != end_to_end(rows.times.utc, rows.starts, counts)
+    series, first = replace(rows, starts=offsets[:-1], ends=offsets[1:]).first_flagged(astray)
     message = "has differences that leave the history's calendar at {date}. Give one row for each of its dates."
-    rows.failures.add(series, message, date=given.times.text(first))
-    placed = rows.failures.ok.copy()
-    series, first = given.first_flagged(np.isnan(levels) & ~np.isnan(differences))
+    rows.failures.add(series, message, date=rows.times.text(first + (rows.starts - offsets[:-1])[series]))
+    placed, series = rows.failures.ok.copy(), rows.failures.among(lost < counts)
     message = (
         "has no level at {date}, because an earlier one that it builds on is unknown. Give the history up to the "
         "first difference, and fill its gaps with fastes.fill_missing."
     )
-    rows.failures.add(series, message, date=given.times.text(first))
+    rows.failures.add(series, message, date=rows.times.text((rows.starts + lost)[series]))
     rows.failures.report()
     return table if placed.all() else table[placed[owners(counts)]].reset_index(drop=True)
 

@@ -8,8 +8,9 @@ import pandas as pd
 
 from fastes.arrays import Ints, Mask, owners, ranges
 from fastes.checks import whole_number
-from fastes.data.panel import DataOptions, Panel, as_panel, rows_of
-from fastes.data.rows import Rows, as_table
+from fastes.data.foreign import as_table
+from fastes.data.panel import DataOptions, Panel, borrowed_panel, rows_of
+from fastes.data.rows import Rows
 from fastes.data.times import Times
 
 
@@ -29,17 +30,20 @@ def split(data: Any, size: float | None = None, *, at: Any = None, **options: Un
     elif options.get("gaps") is None:
         held = _last_rows(rows, size)
     else:
-        held = _last_steps(rows, as_panel(data, **options), size)
+        held = _last_steps(rows, borrowed_panel(data, **options), size)
     rows.failures.report()
 
     if not isinstance(data, pd.DataFrame | pd.Series):
         data = pd.Series(data, name=rows.names.target)
     held = np.where(rows.failures.ok, held, 0)
+    tested = rows.source_rows(ranges(rows.ends - held, held)) % len(data)  # A wide table's series share rows.
     in_test = np.zeros(len(data), bool)
-    in_test[rows.source_rows(ranges(rows.ends - held, held)) % len(data)] = True  # A wide table's series share rows.
-    if in_test.all() or not in_test.any():
+    in_test[tested] = True
+    if not 0 < (kept := len(data) - np.count_nonzero(in_test)) < len(data):
         first, last = rows.times.text(np.array([rows.times.utc.argmin(), rows.times.utc.argmax()]))
         raise ValueError(f"That leaves one part empty. Split after {first}, and no later than {last}.")
+    if tested.min() == kept:
+        return data.iloc[:kept].copy(), data.iloc[kept:].copy()
     return data.take(np.flatnonzero(~in_test)), data.take(np.flatnonzero(in_test))
 
 

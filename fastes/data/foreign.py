@@ -1,0 +1,41 @@
+"""Polars and Arrow data as pandas objects. Numbers are shared with the original, not copied."""
+
+from typing import Any
+
+import pandas as pd
+from pandas.api.types import pandas_dtype
+
+
+def as_table(data: Any) -> Any:
+    """A pandas object for a Polars or Arrow one; anything else as it is."""
+    library = type(data).__module__.partition(".")[0]
+    if library not in ("polars", "pyarrow"):
+        return data
+    data = data.collect() if hasattr(data, "collect") else data
+    if not hasattr(data, "schema"):
+        return data.to_pandas()
+    if library == "polars":
+        return pd.DataFrame({column.name: _from_polars(column) for column in data}, copy=False)
+    table = data.to_pandas(split_blocks=True, use_threads=False)
+    for name, column in zip(data.column_names, data.columns, strict=True):
+        if column.null_count and "int" in str(column.type)[:4] and name in table:
+            table[name] = _with_nulls(column)
+    return table
+
+
+def _from_polars(column: Any) -> Any:
+    kind = str(column.dtype.base_type())
+    if kind in ("Categorical", "Enum"):  # Polars would look up every row's category.
+        runs = column.rle().struct
+        return runs["value"].to_arrow().to_pandas().array.repeat(runs["len"].to_numpy())
+    if column.dtype.is_integer() and column.has_nulls():
+        return _with_nulls(column.to_arrow())
+    if column.dtype.is_integer() or column.dtype.is_float() or (kind == "Datetime" and not column.dtype.time_zone):
+        return column.to_numpy()
+    return column.to_pandas()
+
+
+def _with_nulls(integers: Any) -> Any:
+    """Left to itself, Arrow makes them floats, in which long ids run together."""
+    nullable = pandas_dtype(str(integers.type).replace("u", "U").replace("i", "I"))
+    return integers.to_pandas(types_mapper=lambda _: nullable).array
