@@ -1,6 +1,6 @@
 """Estimate every candidate model that suits each series, and keep the best by an information criterion."""
 
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,18 +8,23 @@ import numpy as np
 from fastes import parallel
 from fastes.arrays import Floats, Ints, Mask
 from fastes.data.panel import Panel
-from fastes.fitting.specification import Specification
-from fastes.kernels.descent import make_bench
+from fastes.fitting.specification import Model, Specification
+from fastes.kernels.descent import Bench, make_bench
 from fastes.kernels.estimation import GRID, LONGEST_PERIOD, estimate, moves_season
+from fastes.kernels.levels import TABLE, estimate_level
 from fastes.kernels.likelihood import STATE, to_parameters
-from fastes.kernels.recursion import MUL, NONE, SEASON
+from fastes.kernels.recursion import ADD, MUL, NONE, SEASON
 from fastes.kernels.stretch import ERRORS, compiled_stretch
 from fastes.models.forms import check_suits
 from fastes.models.smoothers import as_forms
 
 ROUGH, FINE = 0.05, 1e-8  # The gain in -2 log likelihood at which a descent stops: for all, then for the contenders.
 CONTENDER = 1.0  # How far behind the best criterion a model is still polished.
-WORK_PER_STEP = 4000  # In lane-steps, for one model: some forty passes of differences and line searches.
+# Lane-steps for one model and one step: forty passes of differences and line searches, or six over finer grids.
+DESCENT_WORK, LEVEL_WORK = 2000, 200
+SETUP_STEPS = 20  # What a pass costs besides its steps.
+CHEAP_PERIOD = 24  # The normal equations grow with the square of the period, and from here on they take most time.
+LEVEL_ONLY = Model(ADD, NONE, False, NONE)
 
 
 class Estimates(NamedTuple):
@@ -76,13 +81,8 @@ def select(panel: Panel, spec: Specification, periods: Ints, n_jobs: int | None)
         roomy.any(axis=1, keepdims=True) & bool(spec.criterion), roomy, suits & (suits.cumsum(axis=1) == 1)
     )
     periods = np.where(suits[:, [model.season != NONE for model in spec.models]].any(axis=1), periods, 1)
-    work = (
-        WORK_PER_STEP
-        * suits.sum(axis=1)
-        * (panel.lengths + 20)
-        * (1 + np.minimum(periods, LONGEST_PERIOD) / 24) ** 2
-        / 2
-    )
+    work = suits @ [LEVEL_WORK if model == LEVEL_ONLY else DESCENT_WORK for model in spec.models]
+    work = work * (panel.lengths + SETUP_STEPS) * (1 + np.minimum(periods, LONGEST_PERIOD) / CHEAP_PERIOD) ** 2
     runs = parallel.runs(work, len(spec.models) // 2 + 1)
     tasks = (partial(_select, *panel.slice(a, b), counts[a:b], periods[a:b], suits[a:b], spec) for a, b in runs)
     parts = parallel.perform(tasks, len(runs), work.sum(), n_jobs)
@@ -92,49 +92,59 @@ def select(panel: Panel, spec: Specification, periods: Ints, n_jobs: int | None)
     return found
 
 
-def _select(values: Floats, offsets: Ints, counts: Ints, periods: Ints, suits: Mask, spec: Specification) -> Estimates:
-    lengths, longest = np.diff(offsets), int(periods.max())
-    size, length = STATE + SEASON + longest, max(int(lengths.max()), 1)
-    moving = int(periods[moves_season(lengths, periods)].max(initial=1))
-    scratch = {"free": np.empty(size + 1, np.int64), "work": np.empty(3 * length + 2 * size)}
-    bench = make_bench(length, longest, STATE + SEASON + moving)
-    points, deviances = np.zeros((len(spec.models), len(periods), size)), np.full(suits.shape, np.nan)
-    alone = len(spec.models) == 1
-    regions = [spec.region(model) for model in spec.models]
+class _Trials:
+    """The best point so far of each model on each series, and -2 log likelihood there."""
 
-    def improve(number: int, series: Ints, polish: bool) -> None:
-        forms, own, found = (
-            model_forms(spec.models[number], periods[series], spec.convention),
-            points[number, series],
-            np.empty(len(series)),
+    def __init__(self, values: Floats, offsets: Ints, periods: Ints, spec: Specification) -> None:
+        self.values, self.offsets, self.periods, self.spec = values, offsets, periods, spec
+        self.size, self.length = STATE + SEASON + int(periods.max()), max(int(np.diff(offsets).max()), 1)
+        self.points = np.zeros((len(spec.models), len(periods), self.size))
+        self.deviances = np.full((len(periods), len(spec.models)), np.nan)
+        self.regions = [spec.region(model) for model in spec.models]
+        self.work = np.empty(3 * self.length + 2 * self.size)
+
+    @cached_property
+    def bench(self) -> Bench:
+        moving = self.periods[moves_season(np.diff(self.offsets), self.periods)].max(initial=1)
+        return make_bench(self.length, int(self.periods.max()), STATE + SEASON + int(moving))
+
+    def improve(self, number: int, series: Ints, polish: bool, tolerance: float) -> None:
+        spec, data, (ranges, box) = self.spec, (self.values, self.offsets, series), self.regions[number]
+        forms, points = (
+            model_forms(spec.models[number], self.periods[series], spec.convention),
+            self.points[number, series],
         )
         if not polish:
-            states = spec.initial.states(values, offsets[series], offsets[series + 1], forms)
-            own[_in_state(size, forms[:, 2])] = states
-        switches = spec.initial.rule == "optimal", spec.is_ets, polish
-        inputs = values, offsets, series, forms, *regions[number], GRID, switches, FINE if polish or alone else ROUGH
-        stretch = compiled_stretch(*forms[0, :2].tolist(), ERRORS)
-        estimate(stretch.address, *inputs, points=own, deviances=found, **scratch, bench=bench)
-        points[number, series], deviances[series, number] = own, found
+            states = spec.initial.states(self.values, self.offsets[series], self.offsets[series + 1], forms)
+            points[_in_state(self.size, forms[:, 2])] = states
+        optimal, outputs = spec.initial.rule == "optimal", {"points": points, "deviances": np.empty(len(series))}
+        if spec.models[number] == LEVEL_ONLY:
+            estimate_level(*data, box, optimal, tolerance, **outputs, work=self.work, table=np.zeros(TABLE))
+        else:
+            stretch, free = compiled_stretch(*forms[0, :2].tolist(), ERRORS), np.empty(self.size + 1, np.int64)
+            problem = forms, ranges, box, GRID, (optimal, spec.is_ets, polish), tolerance
+            estimate(stretch.address, *data, *problem, **outputs, free=free, work=self.work, bench=self.bench)
+        self.points[number, series], self.deviances[series, number] = points, outputs["deviances"]
 
-    sizes = spec.counted_sizes(periods)
-    tried = suits
-    for polish in [False] if alone else [False, True]:
+
+def _select(values: Floats, offsets: Ints, counts: Ints, periods: Ints, suits: Mask, spec: Specification) -> Estimates:
+    """One task: a rough fit of every model, then a fine one of the contenders."""
+    trials, sizes, tried = _Trials(values, offsets, periods, spec), spec.counted_sizes(periods), suits
+    for polish, tolerance in [(False, FINE)] if len(spec.models) == 1 else [(False, ROUGH), (True, FINE)]:
         for number in np.flatnonzero(tried.any(axis=0)).tolist():
-            improve(number, np.flatnonzero(tried[:, number]), polish)
-        scores = criteria(deviances, sizes, counts[:, None])[spec.criterion or "aic"]
-        scores = np.where(np.isfinite(deviances), np.minimum(scores, np.finfo(float).max / 2), np.inf)
+            trials.improve(number, np.flatnonzero(tried[:, number]), polish, tolerance)
+        scores = criteria(trials.deviances, sizes, counts[:, None])[spec.criterion or "aic"]
+        scores = np.where(np.isfinite(trials.deviances), np.minimum(scores, np.finfo(float).max / 2), np.inf)
         tried = np.isfinite(scores) & (scores <= scores.min(axis=1, keepdims=True) + CONTENDER)
 
     chosen = (scores <= scores.min(axis=1, keepdims=True) + 1e-6).argmax(axis=1)  # Of equals, the plainest.
-    best = points[chosen, np.arange(len(chosen))]
-    ranges = np.array([region[0] for region in regions])[chosen].T
+    best = trials.points[chosen, np.arange(len(chosen))]
+    ranges = np.array([region[0] for region in trials.regions])[chosen].T
     best[:, 1], best[:, 2] = to_parameters(best[:, 0], best[:, 1], best[:, 2], ranges)
     parameters = np.where(np.array([model.has for model in spec.models])[chosen], best[:, :STATE], np.nan)
     periods = np.where(np.array([model.season != NONE for model in spec.models])[chosen], periods, 1)
-    return Estimates(
-        np.where(tried.any(axis=1), chosen, -1), parameters, periods, best[_in_state(size, periods)], deviances, counts
-    )
+    states = best[_in_state(trials.size, periods)]
+    return Estimates(np.where(tried.any(axis=1), chosen, -1), parameters, periods, states, trials.deviances, counts)
 
 
 def _in_state(size: int, periods: Ints) -> Mask:

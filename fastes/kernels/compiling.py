@@ -1,6 +1,7 @@
 """How kernels are compiled and cached: `kernel` for those Python calls, `inlined` and `shared` for their parts."""
 
 import contextlib
+import gc
 import hashlib
 import sys
 from collections.abc import Callable
@@ -12,6 +13,7 @@ import numpy as np
 from numba import njit, types
 from numba.core import event
 from numba.core.ccallback import CFunc
+from numba.core.compiler import Compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,6 +24,22 @@ OPTIONS["_nrt"] = False
 
 # Numba's cache misses an edit to a callee in another file, so each cache entry is named after all the sources.
 SOURCES = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))).hexdigest()[:12]
+
+
+class _Compiler(Compiler):
+    """Numba's compiler with two savings, together a fifth of its time, that leave the machine code as good."""
+
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        library = self.state.library = self.state.targetctx.codegen().create_library(function.__qualname__)
+        library.enable_object_caching()
+        library._optimize_functions = lambda _: None  # A first round, which the passes over the whole module repeat.
+        collecting = gc.isenabled()
+        gc.disable()  # Compiling makes millions of objects, and frees few.
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
 
 
 def inlined(function: Function) -> Function:
@@ -40,7 +58,7 @@ def merged(function: Function) -> Function:
 
 
 def _part(function: Callable[..., Any], **options: bool) -> Any:
-    part = njit(no_cpython_wrapper=True, **OPTIONS, **options)(function)
+    part = njit(no_cpython_wrapper=True, pipeline_class=_Compiler, **OPTIONS, **options)(function)
     # Left alone, numba compiles a part again for each literal it is called with.
     resolve = part.get_call_template
     part.get_call_template = lambda arguments, named: resolve(tuple(map(types.unliteral, arguments)), named)
@@ -54,7 +72,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     one entry. Two processes that add different entries to one cache index can end up running each other's code.
     """
     function.__qualname__ = f"{function.__name__}_{SOURCES}"
-    compiled = njit(nogil=True, **OPTIONS)(function)
+    compiled = njit(nogil=True, pipeline_class=_Compiler, **OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No cache folder is writable.
         compiled.enable_caching()
 
@@ -70,7 +88,8 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def routine(function: Callable[..., Any], signature: Any, variant: str) -> Any:
     """Compile a part now, for kernels to call by its `address`. That is valid for as long as the result is kept."""
     function.__qualname__ = f"{function.__name__}{variant}_{SOURCES}"
-    compiled = CFunc(function, (signature.args, signature.return_type), {}, {"error_model": "numpy", "_nrt": False})
+    options = {"error_model": "numpy", "_nrt": False}
+    compiled = CFunc(function, (signature.args, signature.return_type), {}, options, _Compiler)
     with contextlib.suppress(RuntimeError):
         compiled.enable_caching()
     with event.install_listener("numba:compile", _Notice()):

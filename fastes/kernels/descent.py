@@ -7,13 +7,12 @@ import numpy as np
 from fastes.arrays import Floats, Ints
 from fastes.kernels.compiling import shared
 from fastes.kernels.lanes import WIDTH, aligned, fma, greatest, least, load, spread, store
-from fastes.kernels.likelihood import GEOMETRIC, OBJECTIVE, SCRATCH, STATE, bar_inadmissible, evaluate
+from fastes.kernels.likelihood import EXACT, GEOMETRIC, OBJECTIVE, SCRATCH, STATE, bar_inadmissible, evaluate
 from fastes.kernels.newton import normal_equations, solve_step
 from fastes.kernels.recursion import NONE, SEASON
 from fastes.kernels.stretch import SEASONS
 
 NUDGE = 1e-7  # Of a finite difference, on data of size 1: near the root of the rounding error.
-EXACT = 1e-22  # A mean square below this is rounding error.
 MOST_STEPS = 200
 PACE = 15  # Steps. Gains shrink as a descent goes on, so one that would need more to catch up never does.
 # The multiples of a step that are tried. 0 gives the present point's own residuals.

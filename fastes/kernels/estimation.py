@@ -9,7 +9,7 @@ from fastes.kernels.compiling import kernel, shared
 from fastes.kernels.descent import Bench, Problem, descend, fill, score_trials
 from fastes.kernels.exponentials import exp, log
 from fastes.kernels.lanes import WIDTH, fma, load, store
-from fastes.kernels.likelihood import OBJECTIVE, STATE
+from fastes.kernels.likelihood import OBJECTIVE, STATE, deviance, standardise
 from fastes.kernels.recursion import ADD, LEVEL, MUL, NONE, SEASON, TREND
 from fastes.kernels.starts import heuristic_start
 
@@ -91,13 +91,8 @@ def estimate(
         form, n = (forms[job, 0], forms[job, 1], forms[job, 2], forms[job, 3]), len(raw)
         size = STATE + SEASON + form[2]
         y, best, point, first = work[:n], points[job, :size], work[n : n + size], work[n + size : n + 2 * size]
-        shift, scale, known = raw[0] if form[0] != MUL and form[1] < MUL and not form[3] else 0.0, 0.0, 0
-        for value in raw:
-            if value == value:
-                scale, known = scale + abs(value - shift) / n, known + 1
-        scale = scale or 1.0
-        for t in range(n):
-            y[t] = (raw[t] - shift) / scale
+        shift = raw[0] if form[0] != MUL and form[1] < MUL and not form[3] else 0.0
+        scale, known = standardise(raw, shift, y)
         rescale(best, form, 1 / scale, -shift / scale)
 
         count, anchor = 0, 0
@@ -131,7 +126,7 @@ def estimate(
                 for k in range(size):
                     best[k] = point[k]
         rescale(best, form, scale, shift)
-        deviances[job] = known * (log(lowest) + 2 * log(scale)) if lowest < np.inf else np.inf
+        deviances[job] = deviance(lowest, known, scale)
 
 
 @kernel

@@ -185,3 +185,13 @@ def store(_: Any, array: Any, start: Any, value: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
 
     return types.none(array, types.intp, LANES), lower
+
+
+@intrinsic
+def forget_loads(_: Any) -> Any:
+    """Make later loads read memory again. LLVM would hold unchanged vectors in registers, and spill busier ones."""
+
+    def lower(_: Any, builder: Any, *__: Any) -> None:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], side_effect=True)
+
+    return types.none(), lower

@@ -12,11 +12,31 @@ from fastes.kernels.compiling import inlined, shared
 from fastes.kernels.exponentials import exp, log
 from fastes.kernels.lanes import WIDTH, fma, greatest, least, load, spread, store
 from fastes.kernels.recursion import SEASON, translate
-from fastes.kernels.stretch import ALPHAS, BETAS, GAMMAS, LEVELS, PHIS, SEASONS, call_stretch
+from fastes.kernels.stretch import ALPHAS, BETAS, GAMMAS, LEVELS, PHIS, SEASONS, START, call_stretch
 
 STATE = 4  # Where the state starts in a point.
 OBJECTIVE, GEOMETRIC, SCRATCH = range(3)  # The vectors of `scores`.
 MARGIN = 1e-9  # By which a root may pass the unit circle: with gamma near 0, roots lie almost on it.
+EXACT = 1e-22  # A mean square below this is rounding error.
+
+
+@shared
+def standardise(raw: Floats, shift: float, y: Floats) -> tuple[float, int]:
+    """Shift a series and bring it to size 1, in `y`. Returns the divisor, and the number of known values."""
+    scale, known = 0.0, 0
+    for value in raw:
+        if value == value:
+            scale, known = scale + abs(value - shift) * (1 / len(raw)), known + 1
+    scale = scale or 1.0
+    for t in range(len(raw)):
+        y[t] = (raw[t] - shift) / scale
+    return scale, known
+
+
+@shared
+def deviance(objective: float, known: int, scale: float) -> float:
+    """-2 log likelihood, in the data's own units."""
+    return known * (log(greatest(objective, EXACT * known)) + 2 * log(scale)) if objective < np.inf else np.inf
 
 
 def to_parameters(alpha: Real, u: Real, v: Real, ranges: Floats) -> tuple[Real, Real]:
@@ -57,7 +77,7 @@ def evaluate(
     store(block, PHIS, phi)
     for k in range(SEASON + period):
         store(block, LEVELS + k * WIDTH, load(points, (STATE + k) * WIDTH))
-    call_stretch(stretch, y, 0, (len(y), 0, 0, period), block)
+    call_stretch(stretch, y, 0, (len(y), 0, START, period), block)
     squares, logs, product, known, at = spread(0.0), spread(0.0), spread(1.0), 0, SEASONS + period * WIDTH
     for value in y:
         if value == value:

@@ -8,6 +8,9 @@ damped trend, s the seasonal state one period back and e the error of the predic
 A multiplicative season predicts q s, and divides e by s for the level and trend, and by q for the season.
 A multiplicative trend divides its correction by the old level. A state is laid out as level, trend, then the
 seasonal states, with the one that applies next first.
+
+AHEAD is the additive trend with its state held one step on, as (q, b), and so with the rates alpha + phi beta and
+phi beta. The prediction then need not wait for the trend, which shortens the chain from one error to the next.
 """
 
 from fastes.arrays import Real
@@ -16,7 +19,7 @@ from fastes.kernels.exponentials import power
 from fastes.kernels.lanes import fma
 
 # Kinds of trend and season. WINTERS is a multiplicative season that is corrected against the new level.
-NONE, ADD, MUL, WINTERS = range(4)
+NONE, ADD, MUL, WINTERS, AHEAD = range(5)
 LEVEL, TREND, SEASON = range(3)
 
 
@@ -27,6 +30,8 @@ def advance(trend_kind: int, level: Real, trend: Real, phi: Real) -> tuple[Real,
         return level, trend
     if trend_kind == ADD:
         return fma(phi, trend, level), phi * trend
+    if trend_kind == AHEAD:
+        return level + phi * trend, phi * trend
     growth = power(trend, phi)
     return level * growth, growth
 
@@ -45,28 +50,36 @@ def miss(season_kind: int, y: Real, base: Real, seasonal: Real) -> Real:
 
 
 @inlined
+def learn(
+    trend_kind: int, season_kind: int, y: float, level: Real, trend: Real, seasonal: Real, rates: tuple[Real, ...]
+) -> tuple[Real, Real, Real, Real]:
+    """Learn from a known y. Returns the new level, trend and seasonal state, and the error of the prediction."""
+    alpha, beta, gamma, phi = rates
+    base, damped = advance(trend_kind, level, trend, phi)
+    now = level if trend_kind == AHEAD else base
+    error = correction = miss(season_kind, y, now, seasonal)
+    if season_kind >= MUL:  # Scaling the rates, not the relative error, leaves less to wait for the division.
+        correction, alpha, beta, gamma = error / (now * seasonal), alpha * now, beta * now, gamma * seasonal
+    if season_kind == ADD or season_kind == MUL:
+        seasonal = fma(gamma, correction, seasonal)
+    if trend_kind != NONE:
+        trend = fma(beta / level if trend_kind == MUL else beta, correction, damped)
+    level = fma(alpha, correction, base)
+    if season_kind == WINTERS:
+        seasonal = fma(rates[2], y / (level - trend if trend_kind == AHEAD else level) - seasonal, seasonal)
+    return level, trend, seasonal, error
+
+
+@inlined
 def step(
     trend_kind: int, season_kind: int, y: float, level: Real, trend: Real, seasonal: Real, rates: tuple[Real, ...]
 ) -> tuple[Real, Real, Real, Real, Real]:
-    """Predict y and learn from it. Returns the new level, trend and seasonal state, the prediction and its error."""
-    alpha, beta, gamma, phi = rates
-    base, trend = advance(trend_kind, level, trend, phi)
-    fitted, error = predict(season_kind, base, seasonal), miss(season_kind, y, base, seasonal)
-    if y != y:  # A gap teaches nothing, but time passes.
-        return base, trend, seasonal, fitted, error
-    correction = relative = error
-    if season_kind >= MUL:
-        relative = error / fitted
-        correction = relative * base
-    if trend_kind != NONE:
-        trend = fma(beta, correction / level if trend_kind == MUL else correction, trend)
-    level = fma(alpha, correction, base)
-    if season_kind == ADD:
-        seasonal = fma(gamma, error, seasonal)
-    elif season_kind == MUL:
-        seasonal = fma(gamma * seasonal, relative, seasonal)
-    elif season_kind == WINTERS:
-        seasonal = fma(gamma, y / level - seasonal, seasonal)
+    """The new level, trend and seasonal state, the prediction and its error. A gap teaches nothing, but time passes."""
+    base, damped = advance(trend_kind, level, trend, rates[3])
+    fitted = predict(season_kind, base, seasonal)
+    if y != y:
+        return base, damped, seasonal, fitted, y - fitted
+    level, trend, seasonal, error = learn(trend_kind, season_kind, y, level, trend, seasonal, rates)
     return level, trend, seasonal, fitted, error
 
 

@@ -11,13 +11,15 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from fastes.kernels.compiling import inlined, routine
-from fastes.kernels.lanes import WIDTH, load, spread, store
+from fastes.kernels.compiling import inlined, merged, routine
+from fastes.kernels.lanes import WIDTH, fma, forget_loads, load, spread, store
 from fastes.kernels.losses import add_loss
-from fastes.kernels.recursion import ADD, NONE, advance, miss, next_phase, step
+from fastes.kernels.recursion import ADD, AHEAD, NONE, advance, learn, miss
 
-# Where things lie in a block's memory. From SEASONS on lie the seasonal states, then phi + ... + phi^h for each h.
-ALPHAS, BETAS, GAMMAS, PHIS, LOSS, LEVELS, TRENDS, SEASONS = range(0, 8 * WIDTH, WIDTH)
+# Where things lie in a block's memory. The rates in use are LEVEL_RATES and TREND_RATES in place of ALPHAS and BETAS.
+# From SEASONS on lie the seasonal states, then the multiple of the trend that each step of a forecast adds.
+ALPHAS, BETAS, GAMMAS, PHIS, LEVEL_RATES, TREND_RATES, LOSS, LEVELS, TRENDS, SEASONS = range(0, 10 * WIDTH, WIDTH)
+START = -1  # In place of a phase: the block holds a start state.
 ERRORS = -1  # In place of a loss: keep each one-step error after the seasonal states, and forecast nothing.
 DOUBLES = types.CPointer(types.float64)
 SIGNATURE = types.intp(DOUBLES, types.intp, types.intp, types.intp, types.intp, DOUBLES)
@@ -25,53 +27,73 @@ FLUSH = 1e-200  # Adding and taking this away clears a trend that has died out, 
 
 
 @inlined
-def stretch(form: tuple[int, int, int], y: Any, count: int, horizon: int, phase: int, period: int, block: Any) -> int:
+def next_season(at: int, end: int) -> int:
+    return at + WIDTH if at + WIDTH != end else SEASONS
+
+
+@merged
+def begin(trend_kind: int, horizon: int, period: int, block: Any) -> None:
+    """Turn a start state and its parameters into those that the stretches use."""
+    alpha, beta, phi, reach = load(block, ALPHAS), load(block, BETAS), load(block, PHIS), spread(0.0)
+    if trend_kind == AHEAD:
+        alpha, beta = fma(phi, beta, alpha), phi * beta
+        level, trend = advance(AHEAD, load(block, LEVELS), load(block, TRENDS), phi)
+        store(block, LEVELS, level)
+        store(block, TRENDS, trend)
+        for h in range(horizon):
+            store(block, SEASONS + (period + h) * WIDTH, reach)
+            reach = fma(phi, reach, phi)
+    store(block, LEVEL_RATES, alpha)
+    store(block, TREND_RATES, beta)
+
+
+@inlined
+def stretch(form: tuple[int, int, int], y: Any, count: int, horizon: int, at: int, period: int, block: Any) -> int:
     """Learn from `count` values, put the total loss on the next `horizon` in LOSS, and return the new phase.
 
     Rates are loaded at each step and gaps leave the inner loop, since either would push states out of the registers.
     """
     trend_kind, season_kind, loss = form
-    level, trend, t = load(block, LEVELS), load(block, TRENDS), 0
+    if at == START:
+        begin(trend_kind, horizon, period, block)
+        at = SEASONS
+    level, trend, t, end = load(block, LEVELS), load(block, TRENDS), 0, SEASONS + period * WIDTH
     while t < count:
-        value = y[t]
-        while value == value:
-            rates = load(block, ALPHAS), load(block, BETAS), load(block, GAMMAS), load(block, PHIS)
-            at = SEASONS + phase * WIDTH
-            level, trend, seasonal, _, error = step(
-                trend_kind, season_kind, value, level, trend, load(block, at), rates
-            )
+        while t < count and y[t] == y[t]:
+            rates = load(block, LEVEL_RATES), load(block, TREND_RATES), load(block, GAMMAS), load(block, PHIS)
+            level, trend, seasonal, error = learn(trend_kind, season_kind, y[t], level, trend, load(block, at), rates)
             if season_kind != NONE:
                 store(block, at, seasonal)
             if loss == ERRORS:
-                store(block, SEASONS + (period + t) * WIDTH, error)
-            t, phase = t + 1, next_phase(phase, period)
-            if t == count:
-                break
-            value = y[t]
+                store(block, end + t * WIDTH, error)
+            t, at = t + 1, next_season(at, end)
         if t < count:
             level, trend = advance(trend_kind, level, trend, load(block, PHIS))
-            t, phase = t + 1, next_phase(phase, period)
+            t, at = t + 1, next_season(at, end)
     store(block, LEVELS, level)
-    store(block, TRENDS, (trend + FLUSH) - FLUSH if trend_kind == ADD else trend)
+    store(block, TRENDS, (trend + FLUSH) - FLUSH if trend_kind == AHEAD else trend)
 
-    total, base, ahead = spread(0.0), level, phase
+    total, base, ahead = spread(0.0), level, at
     for h in range(0 if loss == ERRORS else horizon):
-        if trend_kind == ADD:  # One step with phi + ... + phi^h for phi: nothing is carried from step to step.
-            base = advance(ADD, level, trend, load(block, SEASONS + (period + h) * WIDTH))[0]
+        if trend_kind == AHEAD:  # One step with phi + ... + phi^h for phi: nothing is carried from step to step.
+            forget_loads()
+            base = advance(ADD, level, load(block, TRENDS), load(block, end + h * WIDTH))[0]
         else:
             base, trend = advance(trend_kind, base, trend, load(block, PHIS))
         actual = y[count + h]
         if actual == actual:
-            total = add_loss(loss, total, miss(season_kind, actual, base, load(block, SEASONS + ahead * WIDTH)), actual)
-        ahead = next_phase(ahead, period)
+            total = add_loss(loss, total, miss(season_kind, actual, base, load(block, ahead)), actual)
+        ahead = next_season(ahead, end)
     store(block, LOSS, total)
-    return phase
+    return at
 
 
 @cache
 def compiled_stretch(trend_kind: int, season_kind: int, loss: int) -> Any:
-    def run(y: Any, count: int, horizon: int, phase: int, period: int, block: Any) -> int:
-        return stretch((trend_kind, season_kind, loss), y, count, horizon, phase, period, block)
+    trend_kind = AHEAD if trend_kind == ADD else trend_kind
+
+    def run(y: Any, count: int, horizon: int, at: int, period: int, block: Any) -> int:
+        return stretch((trend_kind, season_kind, loss), y, count, horizon, at, period, block)
 
     return routine(run, SIGNATURE, f"_{trend_kind}{season_kind}{loss}")
 

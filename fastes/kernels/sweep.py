@@ -10,7 +10,7 @@ from fastes.arrays import Floats, Ints, Real
 from fastes.kernels.compiling import inlined, kernel, shared
 from fastes.kernels.lanes import WIDTH, any_at_most, fma, least, load, root, spread, store
 from fastes.kernels.recursion import LEVEL, SEASON, TREND, translate
-from fastes.kernels.stretch import ALPHAS, BETAS, GAMMAS, LEVELS, LOSS, PHIS, SEASONS, TRENDS, call_stretch
+from fastes.kernels.stretch import ALPHAS, BETAS, GAMMAS, LEVELS, LOSS, SEASONS, START, TRENDS, call_stretch
 
 LONGEST_STRETCH = 256  # Steps, between which a dying trend is cleared.
 LEADERS, SUMS, WINDOWS = range(3)  # What to keep: a heap, every score added to its row, or every window's score.
@@ -42,29 +42,21 @@ def backtest(
 ) -> bool:
     """Put one block's scores in `scores`: the mean, then each window's part. False if none can be within `limit`."""
     (origins, weights, places, starts), (horizon, train_size, rooted) = windows, scoring
-    total, done, phase, reach = spread(0.0), 0, 0, spread(0.0)
-    for at in range(SEASONS + period * WIDTH, SEASONS + (period + horizon) * WIDTH, WIDTH):
-        reach = fma(load(block, PHIS), reach, load(block, PHIS))
-        store(block, at, reach)
+    total, done, phase = spread(0.0), 0, START
     for window in range(len(origins)):
         origin, weight = origins[window], weights[window]
         if weight == 0:
             continue
         if train_size or not done:
-            start, done, phase = (
-                starts[places[window if train_size else 0] :],
-                origin - train_size if train_size else 0,
-                0,
-            )
+            start = starts[places[window if train_size else 0] :]
+            done, phase = origin - train_size if train_size else 0, START
             store(block, LEVELS, spread(start[LEVEL]))
             store(block, TRENDS, spread(start[TREND]))
             for k in range(period):
                 store(block, SEASONS + k * WIDTH, spread(start[SEASON + k]))
         while origin - done > LONGEST_STRETCH:
-            phase, done = (
-                call_stretch(stretch, y, done, (LONGEST_STRETCH, 0, phase, period), block),
-                done + LONGEST_STRETCH,
-            )
+            phase = call_stretch(stretch, y, done, (LONGEST_STRETCH, horizon * (phase == START), phase, period), block)
+            done += LONGEST_STRETCH
         phase, done = call_stretch(stretch, y, done, (origin - done, horizon, phase, period), block), origin
         part = root(load(block, LOSS)) if rooted else load(block, LOSS)
         store(scores, (window + 1) * WIDTH, part)
