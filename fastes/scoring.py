@@ -109,7 +109,7 @@ def _line_up(table: Any, names: Names) -> Lineup:
     if not isinstance(table, pd.DataFrame):
         values = as_numbers("forecast", table)
         table = pd.DataFrame({names.time: getattr(table, "axes", [range(len(values))])[0], "forecast": values})
-    keys = [key for key in (names.id if isinstance(names.id, list) else [names.id]) if key in table]
+    keys = [key for key in names.keys if key in table]
     methods = [name for name in table.select_dtypes("number") if name not in (*keys, names.time, "cutoff")]
     if names.time not in table or not set(methods) - {names.target}:
         raise ValueError(f"The forecast needs the column {names.time!r} and a column of numbers; it has {list(table)}.")

@@ -23,6 +23,13 @@ def as_table(data: Any) -> Any:
     return table
 
 
+def polars_columns(data: Any, names: list[Any]) -> dict[Any, Any]:
+    """Just these columns, if the data is a Polars table that has them all, and some rows."""
+    if not hasattr(type(data), "get_column") or not set(names) <= set(data.columns) or data.is_empty():
+        return {}
+    return {name: _from_polars(data.get_column(name)) for name in names}
+
+
 def _from_polars(column: Any) -> Any:
     kind = str(column.dtype.base_type())
     if kind in ("Categorical", "Enum"):  # Polars would look up every row's category.

@@ -26,9 +26,8 @@ def single(length: int) -> Groups:
     return Groups(None, np.array([0]), np.array([length]))
 
 
-def group(keys: Mapping[Hashable, pd.Series]) -> Groups:
+def group(columns: Mapping[Hashable, Any]) -> Groups:
     """Ids are hashed once for each run of equal ones, so a table that is already grouped costs one comparison a row."""
-    columns = {name: cells_of(column) for name, column in keys.items()}
     changes, *others = map(_run_heads, columns.values())
     for other in others:
         changes |= other
@@ -64,13 +63,11 @@ def _run_heads(cells: Any) -> Mask:
     return heads
 
 
-def _numbered(columns: dict[Hashable, Any]) -> tuple[Ints, pd.DataFrame]:
+def _numbered(columns: Mapping[Hashable, Any]) -> tuple[Ints, pd.DataFrame]:
     """Each row's place among the distinct ids, and those in order."""
     if len(columns) == 1:
         ((name, cells),) = columns.items()
-        codes, distinct = pd.factorize(cells, sort=True)
-        if codes.min() < 0:  # Asking for a code of their own for missing ids doubles the time.
-            codes, distinct = pd.factorize(cells, sort=True, use_na_sentinel=False)
+        codes, distinct = _factorized(cells)
         return codes, pd.DataFrame({name: as_column(distinct)}, copy=False)
     table = pd.DataFrame({name: as_column(cells) for name, cells in columns.items()}, copy=False)
     codes = table.groupby(list(table), dropna=False, observed=True).ngroup().to_numpy()
@@ -79,15 +76,29 @@ def _numbered(columns: dict[Hashable, Any]) -> tuple[Ints, pd.DataFrame]:
     return codes, table.take(a_row).reset_index(drop=True)
 
 
+def _factorized(cells: Any) -> tuple[Ints, Any]:
+    if isinstance(cells, pd.Categorical) and cells.codes.min() >= 0:
+        used = np.bincount(codes := cells.codes.astype(np.int64)) > 0
+        distinct = pd.Categorical.from_codes(np.flatnonzero(used), dtype=cells.dtype, validate=False)
+        return codes if used.all() else (used.cumsum() - 1)[codes], distinct
+    codes, distinct = pd.factorize(cells, sort=True)
+    if codes.min() < 0:  # Asking for a code of their own for missing ids doubles the time.
+        return pd.factorize(cells, sort=True, use_na_sentinel=False)
+    return codes, distinct
+
+
 def match_ids(ids: pd.DataFrame, among: pd.DataFrame) -> Ints:
     """The place of each row of ids among distinct others; -1 where it has none."""
+    if ids.equals(among):
+        return np.arange(len(ids))
     if ids.shape[1] == 1:
         return pd.Index(among.iloc[:, 0]).get_indexer(ids.iloc[:, 0])
     return pd.MultiIndex.from_frame(among).get_indexer(pd.MultiIndex.from_frame(ids))
 
 
-def cells_of(column: pd.Series) -> Any:
-    return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+def cells_of(column: Any) -> Any:
+    """The plain array behind a Series."""
+    return np.asarray(column) if isinstance(column.dtype, np.dtype) else getattr(column, "array", column)
 
 
 def as_column(cells: Any) -> Any:

@@ -10,8 +10,8 @@ from pandas.api.types import is_bool_dtype, is_integer_dtype, is_numeric_dtype
 
 from fastes.arrays import Floats, Ints, Mask, offsets_of
 from fastes.data.failures import Failures
-from fastes.data.foreign import as_table
-from fastes.data.ids import Groups, group, single
+from fastes.data.foreign import as_table, polars_columns
+from fastes.data.ids import Groups, cells_of, group, single
 from fastes.data.times import Times, as_times, is_dated
 from fastes.kernels.layout import counting_sort, find_first, least_rise
 
@@ -22,6 +22,10 @@ class Names(NamedTuple):
     id: Any = "unique_id"
     time: Hashable = "ds"
     target: Hashable = "y"
+
+    @property
+    def keys(self) -> list[Hashable]:
+        return list(self.id) if isinstance(self.id, list | tuple) else [self.id]
 
 
 @dataclass
@@ -54,15 +58,7 @@ class Rows:
 
 def as_rows(data: Any, names: Names) -> Rows:
     """Values that are text or infinite, and rows with no date or id, fail their series."""
-    data = as_table(data)
-    if isinstance(data, pd.Series) and data.index.nlevels > 1:
-        data = data.rename(names.target).reset_index()
-        names = Names(list(data.columns[:-2]), data.columns[-2], names.target)
-    if isinstance(data, pd.DataFrame):
-        names, (ids, starts, ends, codes), time, target = _split_table(data, names)
-    else:
-        time, target = _split_series(data)
-        ids, starts, ends, codes = single(len(target))
+    names, (ids, starts, ends, codes), time, target = _split(data, names)
     if not len(target):
         raise ValueError("The data is empty: there is nothing to work on.")
     times, (values, text) = as_times(time, names.time), _as_floats(target)
@@ -86,6 +82,25 @@ def as_rows(data: Any, names: Names) -> Rows:
     return rows
 
 
+def _split(data: Any, names: Names) -> tuple[Names, Groups, Any, Any]:
+    """The names in use, the series, the times and the values."""
+    if columns := polars_columns(data, [*names.keys, names.time, names.target]):
+        return (
+            names,
+            group({key: cells_of(columns[key]) for key in names.keys}),
+            columns[names.time],
+            columns[names.target],
+        )
+    data = as_table(data)
+    if isinstance(data, pd.Series) and data.index.nlevels > 1:
+        data = data.rename(names.target).reset_index()
+        names = Names(list(data.columns[:-2]), data.columns[-2], names.target)
+    if isinstance(data, pd.DataFrame):
+        return _split_table(data, names)
+    time, target = _split_series(data)
+    return names, single(len(target)), time, target
+
+
 def _split_series(data: Any) -> tuple[Any, Any]:
     if isinstance(data, pd.Series):
         return data.index, data
@@ -99,10 +114,9 @@ def _split_series(data: Any) -> tuple[Any, Any]:
 
 
 def _split_table(table: pd.DataFrame, names: Names) -> tuple[Names, Groups, Any, Any]:
-    """The names in use, the series, the times and the values."""
     if table.columns.has_duplicates:
         raise ValueError(f"The column {table.columns[table.columns.duplicated()][0]!r} appears twice. Rename one.")
-    keys = list(names.id) if isinstance(names.id, list | tuple) else [names.id]
+    keys = names.keys
     if indexed := [name for name in table.index.names if name in [*keys, names.time] and name not in table]:
         table = table.reset_index(indexed) if indexed != [names.time] or table.index.nlevels > 1 else table
     has_ids = all(key in table for key in keys)
@@ -114,7 +128,7 @@ def _split_table(table: pd.DataFrame, names: Names) -> tuple[Names, Groups, Any,
         if time is None and table.shape[1] == 1:
             time = table.index
         if time is not None and has_ids and len(table):
-            return names, group({key: table[key] for key in keys}), time, table[names.target]
+            return names, group({key: cells_of(table[key]) for key in keys}), time, table[names.target]
         if time is not None:
             return names, single(len(table)), time, table[names.target]
     elif not has_ids and names.target == Names().target:

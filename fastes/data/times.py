@@ -96,6 +96,10 @@ def as_times(column: Any, name: Hashable) -> Times:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu":
         ticks = np.asarray(column, np.int64)
         return Times(TimeType(), ticks, ticks, even=isinstance(column, pd.RangeIndex) and column.step > 0)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind == "M" and not isinstance(column, pd.Index):
+        ticks = np.asarray(column).view(np.int64)
+        if ticks.min(initial=0) > pd.NaT.value:
+            return Times(TimeType(np.datetime_data(column.dtype)[0]), ticks, ticks)
     index = pd.Index(column, copy=False)
     if isinstance(index, pd.PeriodIndex):
         times = as_times(index.to_timestamp(), name)

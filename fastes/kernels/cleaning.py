@@ -44,27 +44,46 @@ def around(place: int, count: int, length: int) -> slice:
 
 
 @inlined
-def middle(values: Floats, towards: float) -> float:
-    """The median of up to seven values. Of an even count, it is the point between the middle two nearest `towards`."""
-    a = b = c = d = np.inf  # The four smallest so far.
-    for value in values:
+def smallest(values: Floats, first: int, count: int) -> tuple[float, float, float, float]:
+    """The four smallest of `count` values, in order, which is enough for the median of up to seven."""
+    a = b = c = d = np.inf
+    for k in range(count):
+        value = values[np.uint64(first + k)]  # Unsigned, or it is checked for counting from the end.
         d, c, b = least(d, greatest(c, value)), least(c, greatest(b, value)), least(b, greatest(a, value))
         a = least(a, value)
-    if len(values) == MEDIAN_OF:
-        return d
-    ranked = a, b, c, d
-    return min(max(towards, ranked[(len(values) - 1) // 2]), ranked[len(values) // 2])
+    return a, b, c, d
+
+
+@shared
+def expected_near_an_end(values: Floats, place: int, towards: float) -> float:
+    """Here a median lags behind a trend, so the line from within is taken if it is closer.
+
+    The median of an even count is the point between the middle two that is nearest to `towards`.
+    """
+    nearby = values[around(place, MEDIAN_OF, len(values))]
+    ranked, inwards = smallest(nearby, 0, len(nearby)), 1 if 2 * place < len(values) else -1
+    median = min(max(towards, ranked[(len(nearby) - 1) // 2]), ranked[len(nearby) // 2])
+    if not 0 <= place + 2 * inwards < len(values):
+        return median
+    line = 2 * values[place + inwards] - values[place + 2 * inwards]
+    return line if abs(values[place] - line) < abs(values[place] - median) else median
 
 
 @inlined
 def expected(values: Floats, place: int, towards: float) -> float:
-    """The median around a place. Near an end that lags behind a trend, so the line from within is taken if closer."""
-    median = middle(values[around(place, MEDIAN_OF, len(values))], towards)
-    inwards = 1 if 2 * place < len(values) else -1
-    if min(place, len(values) - 1 - place) >= MEDIAN_OF // 2 or not 0 <= place + 2 * inwards < len(values):
-        return median
-    line = 2 * values[place + inwards] - values[place + 2 * inwards]
-    return line if abs(values[place] - line) < abs(values[place] - median) else median
+    """The median around a place."""
+    if MEDIAN_OF // 2 <= place < len(values) - MEDIAN_OF // 2:
+        return smallest(values, place - MEDIAN_OF // 2, MEDIAN_OF)[MEDIAN_OF // 2]
+    return expected_near_an_end(values, place, towards)
+
+
+@inlined
+def has_company(values: Floats, place: int, tolerance: float) -> bool:
+    """Whether the three values before one are near it. Then so is the median, which takes longer to find."""
+    if not MEDIAN_OF // 2 <= place < len(values) - MEDIAN_OF // 2:
+        return False
+    own, a, b, c = values[place], values[place - 1], values[place - 2], values[place - 3]
+    return greatest(abs(a - own), greatest(abs(b - own), abs(c - own))) <= tolerance
 
 
 @shared
@@ -161,13 +180,16 @@ def clear_ordinary(y: Floats, period: int, threshold: float, flags: Mask, path: 
     usual_path(y, period, True, path, adjusted)
     count, place, left = 0, 0, 0
     for t in range(len(y)):
-        adjusted[count] = y[t] - path[t]
-        count += not np.isnan(y[t])
+        if not np.isnan(y[t]):
+            adjusted[count], count = y[t] - path[t], count + 1
     for t in range(len(y)):
         if flags[t]:
-            departure = abs(adjusted[place] - expected(adjusted[:count], place, adjusted[place]))
-            tolerance = limit + ROUNDING * (abs(y[t]) + abs(path[t]))
-            flags[t] = count >= MEDIAN_OF and departure > tolerance
+            value, tolerance = adjusted[place], limit + ROUNDING * (abs(y[t]) + abs(path[t]))
+            flags[t] = (
+                count >= MEDIAN_OF
+                and not has_company(adjusted[:count], place, tolerance)
+                and abs(value - expected(adjusted[:count], place, value)) > tolerance
+            )
             left += flags[t]
         place += not np.isnan(y[t])
     return left

@@ -57,7 +57,7 @@ def estimate_level(
     work: Floats,
     table: Floats,
 ) -> None:
-    """As `estimation.estimate`. Each dip of the first grid is followed, since the lowest there may not be the deepest."""
+    """As `estimation.estimate`. Each dip of the first grid is followed: the lowest there may not be the deepest."""
     for job in range(len(series)):
         raw, point, lowest = values[offsets[series[job]] : offsets[series[job] + 1]], points[job], np.inf
         y, shift = work[: len(raw)], raw[0]

@@ -60,13 +60,13 @@ def learn(
     error = correction = miss(season_kind, y, now, seasonal)
     if season_kind >= MUL:  # Scaling the rates, not the relative error, leaves less to wait for the division.
         correction, alpha, beta, gamma = error / (now * seasonal), alpha * now, beta * now, gamma * seasonal
-    if season_kind == ADD or season_kind == MUL:
-        seasonal = fma(gamma, correction, seasonal)
     if trend_kind != NONE:
         trend = fma(beta / level if trend_kind == MUL else beta, correction, damped)
     level = fma(alpha, correction, base)
     if season_kind == WINTERS:
         seasonal = fma(rates[2], y / (level - trend if trend_kind == AHEAD else level) - seasonal, seasonal)
+    elif season_kind != NONE:
+        seasonal = fma(gamma, correction, seasonal)
     return level, trend, seasonal, error
 
 

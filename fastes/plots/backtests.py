@@ -40,7 +40,7 @@ def plot_backtest(table: Any, *, series: Any = None, figsize: Size = None, **opt
 
 
 def _methods(table: pd.DataFrame, names: Names) -> list[Any]:
-    others = [*(names.id if isinstance(names.id, list) else [names.id]), names.time, names.target, "cutoff"]
+    others = [*names.keys, names.time, names.target, "cutoff"]
     numeric = [name for name in table.head(0).select_dtypes("number") if name not in others]
     bounds = tuple(f"{name}-{side}-" for name in numeric for side in ("lo", "hi"))
     if not numeric:
