@@ -1,5 +1,6 @@
 """The commands give the API's numbers, under the file's own names."""
 
+import ast
 import io
 import json
 import os
@@ -18,6 +19,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fastes
 from fastes.cli import main, options, outputs
 from fastes.cli.values import AXIS
+from fastes.cli.wording import PHRASES
 from fastes.methods.registry import METHODS
 
 COLUMNS = {"id_col": "Store", "time_col": "Date", "target_col": "Sales"}
@@ -232,3 +234,10 @@ def test_files_as_people_saved_them(shared):
             table = parsed(run(f"{line} --horizon 1 --method naive --gaps missing").stdout)
             assert len(table) == facts["series"]
             assert np.isclose(table["forecast"], facts["last"][1]).any()
+
+
+def test_every_reworded_phrase_is_still_in_use():
+    files = [path for path in Path(fastes.__file__).parent.rglob("*.py") if "cli" not in path.parent.name]
+    nodes = (node for path in files for node in ast.walk(ast.parse(path.read_text("utf-8"))))
+    texts = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
+    assert [phrase for phrase in PHRASES if phrase not in texts] == []

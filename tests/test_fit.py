@@ -293,3 +293,34 @@ def test_a_season_that_could_not_be_tried_is_reported():
     summary = fastes.ets(table([wavy(8), wavy(30)]), period=4).summary
     assert list(summary.status) == ["fallback", "ok"]
     assert "season" in summary.reason[0]
+
+
+def test_a_transform_that_leaves_nothing_to_multiply_names_the_callers_value():
+    with pytest.raises(ValueError, match=r"is 0\.5 at 0, .* needs values above 1"):
+        fastes.holt_winters([0.5, 2, 3, 4] * 4, seasonal="mul", period=4, transform="log")
+    with pytest.raises(ValueError, match=r"is 0\.5 at 60, .* needs values above 1"):
+        fastes.holt_winters(wavy(), seasonal="mul", period=4, transform="log").update([0.5])
+
+
+@pytest.mark.parametrize("seed", [1.5, -1, "7"])
+def test_a_bad_seed_is_explained(seed):
+    with pytest.raises(ValueError, match="seed must be a whole number"):
+        fastes.ses(wavy()).simulate(2, seed=seed)
+
+
+@given(
+    st.lists(st.integers(-30, 30) | st.just(np.nan), min_size=2, max_size=25), st.sampled_from(["optimal", "simple"])
+)
+def test_no_alpha_on_a_fine_grid_beats_the_fitted_ses(rest, initial):
+    y = np.array([5.0, *rest, 7.0])
+    fit, known = fastes.ses(y, initial=initial), ~np.isnan(y)
+
+    def errors(alpha, level):
+        return (y - oracle.smooth(y, "none", "none", alpha, 0, 0, 1, {"level": level}))[known]
+
+    def least_squares(alpha):
+        at_first, slope = errors(alpha, y[0]), errors(alpha, y[0] + 1) - errors(alpha, y[0])
+        return at_first @ at_first - (initial == "optimal") * (at_first @ slope) ** 2 / (slope @ slope)
+
+    assert fit.summary.sse[0] == pytest.approx(np.sum(errors(fit.summary.alpha[0], fit.initial.level[0]) ** 2))
+    assert fit.summary.sse[0] <= min(map(least_squares, np.linspace(0, 1, 101))) * (1 + 1e-7)

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+import fastes
 from fastes.data.failures import SeriesWarning
 from fastes.data.panel import as_panel
 
@@ -210,3 +211,59 @@ def test_a_stray_time_fails_only_its_series(times):
 def test_daily_text_with_offsets_keeps_its_days():
     days = pd.date_range("2024-03-28", periods=8, tz="Europe/Berlin")
     assert future(checked(pd.Series(1, days.astype(str))), 1).ds[0] == pd.Timestamp("2024-04-05")
+
+
+@pytest.mark.parametrize("library", [pl.DataFrame, pa.table])
+def test_long_integer_ids_stay_distinct_beside_a_missing_one(library):
+    ids = [2**60, 2**60 + 1]
+    data = library({"unique_id": [*ids, *ids, None], "ds": [0, 0, 1, 1, 0], "y": [1.0, 2, 3, 4, 5]})
+    with pytest.warns(SeriesWarning, match="1 of 3"):
+        assert checked(data).ids.unique_id[:2].tolist() == ids
+    with pytest.warns(SeriesWarning, match="1 of 3"):
+        assert fastes.split(data, 1)[1].unique_id.tolist() == ids
+
+
+@pytest.mark.parametrize("kind", [pl.String, pl.Categorical, pl.Enum(["a", "b", "unused"])])
+@pytest.mark.parametrize("order", [range(6), [0, 3, 1, 4, 5, 2]])
+def test_polars_ids_of_each_kind(kind, order):
+    table = long(a=range(3), b=range(3))
+    data = pl.from_pandas(table.take(list(order))).with_columns(pl.col("unique_id").cast(kind), other=pl.lit([1]))
+    result = fastes.fill_missing(data)
+    assert result.to_numpy().tolist() == table.to_numpy().tolist()
+    result.loc[0, ["ds", "y"]] = 9
+    assert data["y"][0] == 1
+
+
+@pytest.mark.parametrize("last", ["c", None, pd.NA])
+def test_equal_ids_that_are_separate_objects(last):
+    ids = pd.Series([f"id{k // 40}" for k in range(80)] + [last], dtype=object)
+    panel = as_panel(pd.DataFrame({"unique_id": ids, "ds": np.arange(81) % 40, "y": 1.0}))
+    assert sorted(panel.lengths[panel.failures.ok]) == [1] * (last is not None and last is not pd.NA) + [40, 40]
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 30), st.integers(6, 20), st.sampled_from(["MS", "ME", "QS", "B"])),
+        min_size=1,
+        max_size=6,
+    )
+)
+def test_ragged_neighbours_keep_their_own_dates(spans):
+    dates = {
+        f"s{k}": pd.date_range("2020", periods=first + count + 2, freq=freq)[first:]
+        for k, (first, count, freq) in enumerate(spans)
+    }
+    panel = checked(long(**{name: each[:-2] for name, each in dates.items()}))
+    assert list(panel.dated({}, counts=panel.lengths + 2).ds) == [day for each in dates.values() for day in each]
+
+
+@pytest.mark.parametrize("verb", ["fill_missing", "replace_outliers", "decompose", "difference", "forecast"])
+def test_a_result_shares_nothing_with_its_data(verb):
+    values = np.arange(48.0) % 12
+    data = pd.Series(values, pd.date_range("2020", periods=48, freq="MS"), copy=False)
+    result = fastes.forecast(data, 1) if verb == "forecast" else getattr(fastes, verb)(data)
+    values[:] = -1
+    table = result.fitted if verb == "forecast" else result
+    assert table.y.iloc[-1] > 0
+    table.loc[0, "y"] = 5
+    assert values[0] == -1

@@ -54,7 +54,8 @@ def test_spellings_of_one_date(labels, expected):
 
 def test_what_only_the_whole_column_tells():
     assert dates(["2010/11", "2011/12"]) == list(pd.to_datetime(["2010", "2011"]))
-    assert dates(["202401", "202402"], name="Week") == list(pd.to_datetime(["2024-01-01", "2024-01-08"]))
+    for weeks in ["202401", "202402"], ["2024-01", "2024-02"], ["2024/1", "2024/2"], ["2024.01", "2024.02"]:
+        assert dates(weeks, name="Week") == list(pd.to_datetime(["2024-01-01", "2024-01-08"]))
     assert dates(["23-Dec", "24-Jan"], "ymd") == list(pd.to_datetime(["2023-12", "2024-01"]))
     across_a_clock_change = ["2024-03-10 00:00:00-05:00", "2024-03-11 00:00:00-04:00"]
     assert dates(across_a_clock_change) == list(pd.date_range("2024-03-10", periods=2))

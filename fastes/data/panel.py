@@ -95,11 +95,12 @@ class Panel:
     def first_negative(self) -> Ints:
         return find_first(self.values, self.offsets[:-1], self.offsets[1:], np.nextafter(0, -1), np.inf)
 
-    def require_positive(self, need: str, advice: str, suspects: Any = True) -> None:
-        """Fail the series that have a zero or a negative value, which `need` cannot take."""
-        steps = self.first_not_positive()
+    def require_positive(self, need: str, advice: str, suspects: Any = True, above: int = 0) -> None:
+        """Fail the series that have a value of `above` or less, which `need` cannot take."""
+        steps = find_first(self.values, self.offsets[:-1], self.offsets[1:], above, np.inf)
         if len(series := self.failures.among((steps < self.lengths) & suspects)):
-            message = f"is {{value}} at {{date}}, but {need} needs positive values. {advice}"
+            wanted = f"values above {above}" if above else "positive values"
+            message = f"is {{value}} at {{date}}, but {need} needs {wanted}. {advice}"
             value = self.values[self.offsets[series] + steps[series]]
             self.failures.add(series, message, value=value, date=self.date_text(series, steps[series]))
 

@@ -42,6 +42,8 @@ CLOCK = re.compile(
 NUMBERED = re.compile(r"(?:([^\W\d]+)[ -]?)?(\d{1,18})")
 SPAN = re.compile(r"^(\d+[./-]\d+[./-]\d+) ?(?:-|to|/) ?\d+[./-]\d+[./-]\d+$")
 FISCAL = re.compile(r"(?:FY ?)?(\d{4})[/-](?:\d\d)?(\d\d)")
+WEEK = "week|wk|woche|kw|semaine|semana"
+YEAR_AND_NUMBER = re.compile(r"^(\d{4})[-/_. ](\d\d?)$")
 ISO = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+(?P<zone>Z|[-+]\d\d:\d\d)?)?")
 
 # A label's shape has Y for four digits, N for two, n for one, M for a month's name, and a letter of UNITS.
@@ -186,11 +188,13 @@ def _written_out(texts: list[str], name: str, notes: list[str]) -> list[str]:
     if len(fiscal) > 1 and all(is_fiscal(match[0]) for match in fiscal):
         notes.append(f"Years such as {fiscal[0][0]!r} were dated by the year in which they start.")
         return [FISCAL.sub(r"\1", text) for text in texts]
+    if is_week := bool(re.search(WEEK, name)):
+        texts = [YEAR_AND_NUMBER.sub(r"\1-W\2", text) for text in texts]
     numbers = {text: float(text) for text in texts if re.fullmatch(r"\d+(\.\d+)?", text)}
     widths = {len(text.partition(".")[0]) for text in numbers}
     dates = {text: text.removesuffix(".0") for text in numbers}
     if widths <= {6, 8} and all(is_year(text[:4]) and int(text[4:6]) for text in numbers):
-        weeks = widths == {6} and (bool(re.search("week|wk|kw", name)) or any(text[4:6] > "12" for text in numbers))
+        weeks = widths == {6} and (is_week or any(text[4:6] > "12" for text in numbers))
         dates = {key: f"{text[:4]}-{'W' * weeks}{text[4:6]}-{text[6:]}" for key, text in dates.items()}
     elif widths == {4} and any(re.search(r"\.(\d{3}|[27]5)", text) for text in numbers):  # R's years with a fraction
         months = {text: round(number * 12) for text, number in numbers.items() if abs(number * 12 % 1 - 0.5) > 0.4}

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .cells import clean, coded, fold, some
-from .dates import CLOCK, NUMBERED, is_fiscal, is_part_of_year, is_year, parse_dates, spell_date
+from .dates import CLOCK, NUMBERED, WEEK, is_fiscal, is_part_of_year, is_year, parse_dates, spell_date
 from .numbers import is_missing, spell_number
 
 EMPTY, MARK, NUMBER, DATE, TEXT = range(5)
@@ -21,7 +21,7 @@ PARTS = {
     "year": "year|yr|jahr|annee|ano|anno|jaar",
     "quarter": "quarter|qtr|quartal|trimestre",
     "month": "month|monat|mois|mes|mese|maand",
-    "week": "week|wk|woche|kw|semaine|semana",
+    "week": WEEK,
     "day": "day|tag|jour|dia",
     "hour": "hour|stunde|heure|hora",
 }

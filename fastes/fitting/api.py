@@ -6,7 +6,8 @@ from fastes.data.panel import DataOptions, Panel, as_panel
 from fastes.fitting.fit import Fit
 from fastes.fitting.selection import select
 from fastes.fitting.specification import Specification, specify
-from fastes.fitting.transforms import as_lambdas, transformed
+from fastes.fitting.transforms import as_lambdas, require_transformable, transformed
+from fastes.kernels.recursion import MUL
 
 
 class FitOptions(DataOptions, total=False):
@@ -108,4 +109,6 @@ def fit_panel(panel: Panel, spec: Specification, period: int | None, transform: 
     period = spec.initial.period(period)
     periods = panel.periods(period)
     lambdas = as_lambdas(transform, panel, periods)
+    if lambdas is not None:
+        require_transformable(panel, any(MUL in kinds for kinds in spec.asked.values()))
     return Fit(panel, spec, periods, select(transformed(panel, lambdas), spec, periods, n_jobs), lambdas, period)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from fastes.data.panel import Panel, joined
 from fastes.display import Printable, counted
 from fastes.fitting.selection import Estimates, criteria, model_forms
 from fastes.fitting.specification import Specification
-from fastes.fitting.transforms import restored, transformed
+from fastes.fitting.transforms import require_transformable, restored, transformed
 from fastes.kernels.layout import gather
 from fastes.kernels.paths import LOG_FITTED, OBSERVED, SCALED_SQUARES, SQUARES
 from fastes.kernels.recursion import MUL, NONE, SEASON, TREND
@@ -101,6 +102,7 @@ class Fit(Printable):
         check_choice("errors", errors, ("gaussian", "bootstrap"))
         horizon, paths, rows = check_request(1, horizon, None)[0], whole_number("paths", paths), self._rows
         check_size("The simulation", 4 * len(rows) * paths * horizon, "Ask for fewer paths.")
+        seed = whole_number("seed", seed, 0, 2**128) if isinstance(seed, Real | str) else seed
         random, shape = np.random.default_rng(seed), (len(rows), paths, horizon)
         if errors == "gaussian":
             draws = random.standard_normal(shape) * np.sqrt(self._sigma2[rows, None, None])
@@ -121,7 +123,9 @@ class Fit(Printable):
         estimates = self._estimates.padded(len(panel))
         fit = replace(self, panel=panel, _periods=np.pad(self._periods, extra), _estimates=estimates, _lambdas=lambdas)
         multiplies = (fit._models[[0, 1, 3]] == MUL).any(axis=0)
-        transformed(panel, lambdas).require_positive("its model", "Fit it again.", multiplies)
+        if lambdas is not None:
+            require_transformable(panel, multiplies)
+        panel.require_positive("its model", "Fit it again.", multiplies)
         panel.failures.report()
         return replace(fit)  # Without what was cached before these series failed.
 
@@ -152,7 +156,7 @@ class Fit(Printable):
 
     @cached_property
     def _values(self) -> Floats:
-        return transformed(self.panel.fork(), self._lambdas).values
+        return transformed(self.panel, self._lambdas).values
 
     @cached_property
     def _start(self) -> Smoothers:

@@ -25,10 +25,15 @@ def as_lambdas(transform: Any, panel: Panel, periods: Ints) -> Floats | None:
     return np.full(len(panel), 0.0 if transform == "log" else float(transform))
 
 
+def require_transformable(panel: Panel, multiplies: Any) -> None:
+    """Every transform takes 1 to 0, so a multiplicative model on its scale needs values above that."""
+    panel.require_positive("a log or Box-Cox transform", "Leave it out, or set that value to NaN if it marks a gap.")
+    panel.require_positive("a multiplicative model of transformed data", "Use an additive one.", multiplies, above=1)
+
+
 def transformed(panel: Panel, lambdas: Floats | None) -> Panel:
     if lambdas is None:
         return panel
-    panel.require_positive("a log or Box-Cox transform", "Leave it out, or set that value to NaN if it marks a gap.")
     lambdas, logs = np.repeat(lambdas, panel.lengths), np.log(np.where(panel.values <= 0, 1, panel.values))
     return replace(panel, values=np.divide(np.expm1(lambdas * logs), lambdas, out=logs, where=lambdas != 0))
 

@@ -89,14 +89,14 @@ def _periods(freq: Any, times: Times, row: int) -> tuple[Calendar, int]:
 
 
 def _as_offset(freq: Any) -> Any:
-    advice = 'such as "15min", "h", "D", "B", "W", "W-SAT", "MS", "ME", "QS" or "YS"'
+    kinds = 'a pandas frequency such as "15min", "h", "D", "B", "W", "W-SAT", "MS", "ME", "QS" or "YS"'
     try:
         offset = to_offset(PERIOD_ALIASES.get(freq, freq))
     except (TypeError, ValueError):
         offset = None
-    kinds = frequencies.Tick | frequencies.Day | frequencies.Week
-    if offset is None or not (isinstance(offset, kinds) or offset.rule_code.split("-")[0] in {*MONTHS_IN, "B"}):
-        raise ValueError(f"freq must be a pandas frequency {advice}, not {freq!r}.")
+    types = frequencies.Tick | frequencies.Day | frequencies.Week
+    if offset is None or not (isinstance(offset, types) or offset.rule_code.split("-")[0] in {*MONTHS_IN, "B"}):
+        raise ValueError(f"freq must be {kinds}, not {freq!r}.")
     whole_number("The multiple in freq", offset.n)
     return offset
 
