@@ -9,19 +9,25 @@ SWEEPS = 60  # Of coordinate descent over at most four smoothing parameters.
 
 @shared
 def normal_equations(jacobian: Floats, base: Floats, size: int, normal: Floats, gradient: Floats) -> None:
-    """The upper triangle of J'J, and J'r. `jacobian[block]` has a vector of WIDTH columns for each residual."""
+    """J'J and J'r. `jacobian[block]` has a vector of WIDTH columns for each residual.
+
+    The lower blocks are worked out and mirrored, since the last block of columns is often nearly empty.
+    """
     for block in range((size + WIDTH - 1) // WIDTH):
         columns, total = jacobian[block], spread(0.0)
         for t in range(len(base)):
             total = fma(load(columns, t * WIDTH), base[t], total)
         store(gradient, block * WIDTH, total)
-        for row in range(0, min(size, (block + 1) * WIDTH), 2):  # Two rows at once keep both multipliers busy.
+        for row in range(block * WIDTH, size, 2):  # Two rows at once keep both multipliers busy.
             own, first, second = jacobian[row // WIDTH, row % WIDTH :], spread(0.0), spread(0.0)
             for at in range(0, len(base) * WIDTH, WIDTH):
                 values = load(columns, at)
                 first, second = fma(values, own[at], first), fma(values, own[at + 1], second)
             store(normal[row], block * WIDTH, first)
             store(normal[row + 1], block * WIDTH, second)
+    for row in range(WIDTH, size):
+        for column in range(row // WIDTH * WIDTH):
+            normal[column, row] = normal[row, column]
 
 
 @shared
