@@ -5,10 +5,27 @@ All are additive smoothers. A fixed drift is a trend that does not learn (beta =
 
 import numpy as np
 
-from fastes.arrays import Floats, Real
+from fastes.arrays import Floats
 from fastes.kernels.compiling import shared
-from fastes.kernels.lanes import WIDTH, fma, greatest, least, load, spread, store
-from fastes.kernels.recursion import ADD, advance, miss, next_phase, step
+from fastes.kernels.lanes import WIDTH, fma, forget_loads, greatest, least, load, spread, store
+from fastes.kernels.recursion import ADD, AHEAD, miss
+from fastes.kernels.stretch import (
+    ALPHAS,
+    BETAS,
+    ERRORS,
+    GAMMAS,
+    LEVEL_RATES,
+    LEVELS,
+    LOSS,
+    PHIS,
+    SEASONS,
+    TREND_RATES,
+    TRENDS,
+    base_ahead,
+    begin,
+    learn_from,
+    next_season,
+)
 
 # The share of the history's slope to start from, beta as a share of alpha, phi, and the alphas to try with them.
 FAMILIES = (
@@ -23,10 +40,42 @@ ALPHA, BETA, PHI, DRIFT = range(4)
 CANDIDATES = np.array([(a, a * beta, phi, drift) for drift, beta, phi, alphas in FAMILIES for a in alphas]).T.copy()
 COUNT = CANDIDATES.shape[1]  # A multiple of every processor's WIDTH.
 
-# What a pass leaves for each block, as vectors. The seasonal states follow, from SEASONS on.
-LEVELS, TRENDS, GAMMAS, SQUARES, RECENT, BACKTEST, SEASONS = range(7)
+# A block is laid out as in `stretch`. When a pass ends, these vectors hold its results.
+SQUARES, RECENT, BACKTEST = LEVEL_RATES, TREND_RATES, LOSS
 BACKCAST = 32  # Points that set the first level, so that a small alpha is not punished for its start.
 ORIGINS = 16  # Of the backtest, spread over the last eight horizons and two seasons. Later ones count for more.
+
+
+def block_size(period: int, horizon: int, length: int) -> int:
+    """In vectors, for a backtest of this horizon."""
+    return SEASONS // WIDTH + period + horizon + length
+
+
+@shared
+def backcast(adjusted: Floats, block: Floats) -> None:
+    """Set the start level: a mean of the first values less their trend, in which the very first count most."""
+    level = total = spread(0.0)
+    fading = 1.0 - least(load(block, ALPHAS), 0.7)
+    for t in range(least(len(adjusted), BACKCAST) - 1, -1, -1):
+        if adjusted[t] == adjusted[t]:
+            forget_loads()
+            level = fma(level, fading, fma(load(block, TRENDS), -1.0 - t, adjusted[t]))
+            total = fma(total, fading, 1.0)
+    store(block, LEVELS, level / total)
+
+
+@shared
+def average_squares(adjusted: Floats, errors: int, memory: float, block: Floats) -> None:
+    """SQUARES is the mean squared one-step error, and RECENT the same with old errors fading."""
+    squares = recent = spread(0.0)
+    known = remembered = 0.0
+    for t in range(len(adjusted)):
+        if adjusted[t] == adjusted[t]:
+            square = load(block, errors + t * WIDTH) * load(block, errors + t * WIDTH)
+            squares, recent = squares + square, fma(recent, memory, square)
+            known, remembered = known + 1, fma(remembered, memory, 1.0)
+    store(block, SQUARES, squares * (1 / known))
+    store(block, RECENT, recent * (1 / remembered))
 
 
 @shared
@@ -38,58 +87,42 @@ def run_block(
     line: tuple[float, float],
     season: tuple[int, float],
     horizon: int,
-    out: Floats,
-    fitted: Floats,
-) -> None:
-    """Run the candidates from `first` on. `season` is the period and gamma of the season's further change.
+    block: Floats,
+) -> int:
+    """Run the candidates from `first` on, and return where in the block their one-step errors lie.
 
-    `line` is the least-squares slope, which is best for a small alpha, and the end-to-end one, which is best for 1.
-    SQUARES is the mean squared one-step error, and RECENT the same with old errors fading. BACKTEST is the mean
-    absolute error of forecasts from late origins; `units` turns it into the data's own units.
+    `season` is the period and gamma of the season's further change. `line` is the least-squares slope, which is best
+    for a small alpha, and the end-to-end one, which is best for 1. BACKTEST is the mean absolute error of forecasts
+    from late origins; `units` turns it into the data's own units.
     """
-    n, period = len(adjusted), season[0]
-    alpha, phi = load(grid[ALPHA], first), load(grid[PHI], first)
-    rates = alpha, load(grid[BETA], first), (1.0 - 0.7 * alpha) * season[1], phi
-    trend: Real = load(grid[DRIFT], first) * fma(alpha, line[1] - line[0], line[0])
-    level = total = squares = recent = backtest = spread(0.0)
-    weight, fading = spread(1.0), 1.0 - least(alpha, 0.7)
-    for t in range(least(n, BACKCAST)):
-        if adjusted[t] == adjusted[t]:
-            level = fma(weight, fma(trend, -1.0 - t, adjusted[t]), level)
-            total, weight = total + weight, weight * fading
-    level /= total
-    states = out[SEASONS * WIDTH :]
-    for phase in range(period):
-        store(states, phase * WIDTH, spread(0.0))
+    n, period, alpha = len(adjusted), season[0], load(grid, ALPHA * COUNT + first)
+    end = SEASONS + period * WIDTH
+    store(block, ALPHAS, alpha)
+    store(block, BETAS, load(grid, BETA * COUNT + first))
+    store(block, GAMMAS, (1.0 - 0.7 * alpha) * season[1])
+    store(block, PHIS, load(grid, PHI * COUNT + first))
+    store(block, TRENDS, load(grid, DRIFT * COUNT + first) * fma(alpha, line[1] - line[0], line[0]))
+    store(block, BACKTEST, spread(0.0))
+    for at in range(SEASONS, end, WIDTH):
+        store(block, at, spread(0.0))
+    backcast(adjusted, block)
+    begin(AHEAD, horizon, end, block)
 
-    earliest = greatest(greatest(2, n // 3), n - 8 * horizon - 2 * period)
-    stride = greatest(1, (n - earliest) // ORIGINS)
-    memory, known, remembered, tested = 1 - 1 / greatest(12.0, 2.0 * horizon), 0, 0.0, 1e-300
-    done, phase, origin = 0, 0, n - 1 - (n - 1 - earliest) // stride * stride
+    earliest, errors = greatest(greatest(2, n // 3), n - 8 * horizon - 2 * period), end + horizon * WIDTH
+    stride, tested = greatest(1, (n - earliest) // ORIGINS), 1e-300
+    done, at, origin = 0, SEASONS, n - 1 - (n - 1 - earliest) // stride * stride
     while done < n:
-        for value in adjusted[done:origin]:
-            seasonal = load(states, phase * WIDTH)
-            level, trend, seasonal, prediction, error = step(ADD, ADD, value, level, trend, seasonal, rates)
-            store(states, phase * WIDTH, seasonal)
-            if len(fitted):
-                store(fitted, done * WIDTH, prediction)
-            if value == value:
-                error *= error
-                squares, recent = squares + error, fma(recent, memory, error)
-                known, remembered = known + 1, remembered * memory + 1
-            done, phase = done + 1, next_phase(phase, period)
-        base, slope, ahead, lateness = level, trend, phase, origin - earliest + 1
-        actuals, scales = adjusted[origin : origin + horizon], units[origin:]
+        count, kept = least(origin, n) - done, errors + done * WIDTH
+        ahead = at = learn_from((AHEAD, ADD, ERRORS), adjusted[done:], count, at, end, kept, block)
+        actuals, scales, lateness = adjusted[origin : origin + horizon], units[origin:], origin - earliest + 1
+        level, backtest = load(block, LEVELS), load(block, BACKTEST)
         for h in range(len(actuals)):
-            base, slope = advance(ADD, base, slope, phi)
             if actuals[h] == actuals[h]:
-                error = miss(ADD, actuals[h], base, load(states, ahead * WIDTH))
+                error = miss(ADD, actuals[h], base_ahead(level, h, end, block), load(block, ahead))
                 backtest, tested = fma(abs(error), scales[h] * lateness, backtest), tested + lateness
-            ahead = next_phase(ahead, period)
-        origin += stride
-    store(out, LEVELS * WIDTH, level)
-    store(out, TRENDS * WIDTH, trend)
-    store(out, GAMMAS * WIDTH, rates[2])
-    store(out, SQUARES * WIDTH, squares * (1 / known))
-    store(out, RECENT * WIDTH, recent * (1 / remembered))
-    store(out, BACKTEST * WIDTH, backtest * (1 / tested))
+            ahead = next_season(ahead, end)
+        store(block, BACKTEST, backtest)
+        done, origin = origin, origin + stride
+    store(block, BACKTEST, load(block, BACKTEST) * (1 / tested))
+    average_squares(adjusted, errors, 1 - 1 / greatest(12.0, 2.0 * horizon), block)
+    return errors

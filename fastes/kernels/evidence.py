@@ -6,28 +6,15 @@ A candidate's weight is exp(-cost). The constants were fitted to real data; docs
 import numpy as np
 
 from fastes.arrays import Floats, Ints
-from fastes.kernels.candidates import (
-    ALPHA,
-    BACKTEST,
-    BETA,
-    COUNT,
-    DRIFT,
-    GAMMAS,
-    LEVELS,
-    PHI,
-    RECENT,
-    SEASONS,
-    SQUARES,
-    TRENDS,
-    run_block,
-)
+from fastes.kernels.candidates import ALPHA, BACKTEST, BETA, COUNT, DRIFT, PHI, RECENT, SQUARES, run_block
 from fastes.kernels.compiling import kernel, merged, shared
 from fastes.kernels.exponentials import exp, log, power
 from fastes.kernels.history import BEGIN, END
-from fastes.kernels.lanes import WIDTH, fma, greatest, lane_sum, least, load, spread, store
+from fastes.kernels.lanes import WIDTH, fma, greatest, lane_sum, least, load, store
 from fastes.kernels.paths import linear_variances
-from fastes.kernels.recursion import ADD, advance, next_phase
+from fastes.kernels.recursion import AHEAD, advance
 from fastes.kernels.starts import fit_line
+from fastes.kernels.stretch import GAMMAS, LEVELS, PHIS, SEASONS, TRENDS, next_season
 from fastes.kernels.views import AT, IN_LOGS, PERIOD, RATE, SEASONS_OUT, SERIES, SHIFT, SPENT, ZEROS
 
 FIT = 12.0  # The cost of the log of the one-step error. A likelihood would trust one model far too much.
@@ -55,12 +42,12 @@ def weigh(blocks: Floats) -> float:
     lowest, total = np.inf, 0.0
     for block in range(BLOCKS):
         for lane in range(WIDTH):
-            lowest = least(blocks[block, WEIGHTS * WIDTH + lane], lowest)
+            lowest = least(blocks[block, WEIGHTS + lane], lowest)
     for out in blocks:
-        store(out, WEIGHTS * WIDTH, exp(lowest - load(out, WEIGHTS * WIDTH)))
-        total += lane_sum(load(out, WEIGHTS * WIDTH))
+        store(out, WEIGHTS, exp(lowest - load(out, WEIGHTS)))
+        total += lane_sum(load(out, WEIGHTS))
     for out in blocks:
-        store(out, WEIGHTS * WIDTH, load(out, WEIGHTS * WIDTH) * (1 / total))
+        store(out, WEIGHTS, load(out, WEIGHTS) * (1 / total))
     return lowest - log(total)
 
 
@@ -69,7 +56,7 @@ def mean_of(blocks: Floats, table: Floats, row: int, stride: int) -> float:
     """The weighted mean of a quantity whose vector for each block starts `stride` after the one before."""
     total = 0.0
     for block in range(BLOCKS):
-        total += lane_sum(load(blocks[block], WEIGHTS * WIDTH) * load(table, row + block * stride))
+        total += lane_sum(load(blocks[block], WEIGHTS) * load(table, row + block * stride))
     return total
 
 
@@ -87,7 +74,6 @@ def weigh_views(
     variances: Floats,
     fitted: Floats,  # One-step predictions, laid out like `adjusted`. Empty if they are not wanted.
     blocks: Floats,
-    traces: Floats,
     work: Floats,
 ) -> None:
     horizon, size = means.shape[1], blocks.shape[1]
@@ -108,39 +94,39 @@ def weigh_views(
         )
         for block in range(BLOCKS):
             at, out, test = block * WIDTH, blocks[block], greatest(horizon, SHORTEST_TEST)
-            run_block(z, units, grid, at, line, (period, trait[RATE]), test, out, traces[block])
+            errors = run_block(z, units, grid, at, line, (period, trait[RATE]), test, out)
             drift = load(grid, DRIFT * COUNT + at)
             cost = fma(drift * drift, LOG_TREND * in_logs + SPARSE * trait[ZEROS], prior)
             cost = fma(load(grid, ALPHA * COUNT + at), SPARSE * trait[ZEROS], cost)
             # The floors lie above rounding error, so that all exact fits count alike.
-            cost = fma(log(fma(load(out, SQUARES * WIDTH), unit, 1e-20)), FIT / 2, cost)
-            store(out, WEIGHTS * WIDTH, least(fma(log(load(out, BACKTEST * WIDTH) + 1e-10), TEST * n, cost), np.inf))
+            cost = fma(log(fma(load(out, SQUARES), unit, 1e-20)), FIT / 2, cost)
+            store(out, WEIGHTS, least(fma(log(load(out, BACKTEST) + 1e-10), TEST * n, cost), np.inf))
         verdict[COST], alpha = weigh(blocks), mean_of(blocks, grid, ALPHA * COUNT, WIDTH)
         verdict[MEAN_ALPHA], verdict[MEAN_DRIFT] = alpha, mean_of(blocks, grid, DRIFT * COUNT, WIDTH)
         for t in range(n if len(fitted) else 0):
-            fitted[place[AT] + t] = pattern[t] + mean_of(blocks, traces, t * WIDTH, traces.shape[1])
+            known = z[t] if z[t] == z[t] else 0.0
+            fitted[place[AT] + t] = pattern[t] + known - mean_of(blocks, blocks, errors + t * WIDTH, size)
 
         beta, phi = mean_of(blocks, grid, BETA * COUNT, WIDTH), mean_of(blocks, grid, PHI * COUNT, WIDTH)
-        rates = alpha, beta, mean_of(blocks, blocks, GAMMAS * WIDTH, size), phi
+        rates = alpha, beta, mean_of(blocks, blocks, GAMMAS, size), phi
         sigma2 = (
-            mean_of(blocks, blocks, RECENT * WIDTH, size)
-            * (n + FEW_POINTS + trait[SPENT])
-            / greatest(n - trait[SPENT], n / 3)
+            mean_of(blocks, blocks, RECENT, size) * (n + FEW_POINTS + trait[SPENT]) / greatest(n - trait[SPENT], n / 3)
         )
         linear_variances(mean, period, 0, rates, sigma2, variance, work)
-        anchor, growth, squares = blocks[0, LEVELS * WIDTH], work[:horizon], work[horizon:]
+        anchor, growth, squares = blocks[0, LEVELS], work[:horizon], work[horizon:]
         for h in range(horizon):
             mean[h] = growth[h] = squares[h] = 0.0
         for block in range(BLOCKS):
-            out, gain, phase = blocks[block], spread(0.0), n % period
-            weight, trend = load(out, WEIGHTS * WIDTH), load(out, TRENDS * WIDTH)
+            out, at = blocks[block], SEASONS + n % period * WIDTH
+            weight, gain = load(out, WEIGHTS), load(out, TRENDS)
+            level, trend = load(out, LEVELS) - gain - anchor, gain  # The state is held one step ahead.
             for h in range(horizon):
-                gain, trend = advance(ADD, gain, trend, load(grid, PHI * COUNT + block * WIDTH))
-                path = load(out, LEVELS * WIDTH) - anchor + gain + load(out, (SEASONS + phase) * WIDTH)
+                path = level + gain + load(out, at)
                 mean[h] += lane_sum(weight * path)
                 squares[h] += lane_sum(weight * path * path)
                 growth[h] += lane_sum(weight * greatest(gain, 0.0))
-                phase = next_phase(phase, period)
+                gain, trend = advance(AHEAD, gain, trend, load(out, PHIS))
+                at = next_season(at, SEASONS + period * WIDTH)
         for h in range(horizon):
             among = greatest(squares[h] - mean[h] * mean[h], 0.0)
             variance[h] = variance[h] / power(h + 1, TAPER) + DISAGREEMENT * among + STALL * growth[h] * growth[h]

@@ -1,7 +1,7 @@
 """The inner loops of sweeps and fits: a block of sets learns from a stretch of a series, then forecasts.
 
-They are compiled for each form and loss, apart from the kernels, which call them by address. That leaves
-every register to the states, and makes a further form quick to compile.
+They are compiled for each form and loss, apart from the kernels, which call them by address. That leaves every
+register to the states, and makes a further form quick to compile. The blend has one form, and inlines their parts.
 """
 
 from functools import cache
@@ -11,7 +11,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from fastes.kernels.compiling import inlined, merged, routine
+from fastes.arrays import Real
+from fastes.kernels.compiling import inlined, routine
 from fastes.kernels.lanes import WIDTH, fma, forget_loads, load, spread, store
 from fastes.kernels.losses import add_loss
 from fastes.kernels.recursion import ADD, AHEAD, NONE, advance, learn, miss
@@ -19,7 +20,7 @@ from fastes.kernels.recursion import ADD, AHEAD, NONE, advance, learn, miss
 # Where things lie in a block's memory. The rates in use are LEVEL_RATES and TREND_RATES in place of ALPHAS and BETAS.
 # From SEASONS on lie the seasonal states, then the multiple of the trend that each step of a forecast adds.
 ALPHAS, BETAS, GAMMAS, PHIS, LEVEL_RATES, TREND_RATES, LOSS, LEVELS, TRENDS, SEASONS = range(0, 10 * WIDTH, WIDTH)
-START = -1  # In place of a phase: the block holds a start state.
+START = -1  # In place of `at`, the place of the next seasonal state: the block holds a start state.
 ERRORS = -1  # In place of a loss: keep each one-step error after the seasonal states, and forecast nothing.
 DOUBLES = types.CPointer(types.float64)
 SIGNATURE = types.intp(DOUBLES, types.intp, types.intp, types.intp, types.intp, DOUBLES)
@@ -31,8 +32,8 @@ def next_season(at: int, end: int) -> int:
     return at + WIDTH if at + WIDTH != end else SEASONS
 
 
-@merged
-def begin(trend_kind: int, horizon: int, period: int, block: Any) -> None:
+@inlined
+def begin(trend_kind: int, horizon: int, end: int, block: Any) -> None:
     """Turn a start state and its parameters into those that the stretches use."""
     alpha, beta, phi, reach = load(block, ALPHAS), load(block, BETAS), load(block, PHIS), spread(0.0)
     if trend_kind == AHEAD:
@@ -41,23 +42,21 @@ def begin(trend_kind: int, horizon: int, period: int, block: Any) -> None:
         store(block, LEVELS, level)
         store(block, TRENDS, trend)
         for h in range(horizon):
-            store(block, SEASONS + (period + h) * WIDTH, reach)
+            store(block, end + h * WIDTH, reach)
             reach = fma(phi, reach, phi)
     store(block, LEVEL_RATES, alpha)
     store(block, TREND_RATES, beta)
 
 
 @inlined
-def stretch(form: tuple[int, int, int], y: Any, count: int, horizon: int, at: int, period: int, block: Any) -> int:
-    """Learn from `count` values, put the total loss on the next `horizon` in LOSS, and return the new phase.
+def learn_from(form: tuple[int, int, int], y: Any, count: int, at: int, end: int, errors: int, block: Any) -> int:
+    """Learn from `count` values, and return where the next seasonal state lies. The last one lies before `end`.
 
+    For ERRORS, each one-step error is kept, from `errors` on; a gap's is that of a value of zero.
     Rates are loaded at each step and gaps leave the inner loop, since either would push states out of the registers.
     """
     trend_kind, season_kind, loss = form
-    if at == START:
-        begin(trend_kind, horizon, period, block)
-        at = SEASONS
-    level, trend, t, end = load(block, LEVELS), load(block, TRENDS), 0, SEASONS + period * WIDTH
+    level, trend, t = load(block, LEVELS), load(block, TRENDS), 0
     while t < count:
         while t < count and y[t] == y[t]:
             rates = load(block, LEVEL_RATES), load(block, TREND_RATES), load(block, GAMMAS), load(block, PHIS)
@@ -65,19 +64,39 @@ def stretch(form: tuple[int, int, int], y: Any, count: int, horizon: int, at: in
             if season_kind != NONE:
                 store(block, at, seasonal)
             if loss == ERRORS:
-                store(block, end + t * WIDTH, error)
+                store(block, errors + t * WIDTH, error)
             t, at = t + 1, next_season(at, end)
         if t < count:
-            level, trend = advance(trend_kind, level, trend, load(block, PHIS))
+            before, (level, trend) = level, advance(trend_kind, level, trend, load(block, PHIS))
+            if loss == ERRORS:
+                error = miss(season_kind, 0.0, before if trend_kind == AHEAD else level, load(block, at))
+                store(block, errors + t * WIDTH, error)
             t, at = t + 1, next_season(at, end)
     store(block, LEVELS, level)
     store(block, TRENDS, (trend + FLUSH) - FLUSH if trend_kind == AHEAD else trend)
+    return at
 
-    total, base, ahead = spread(0.0), level, at
+
+@inlined
+def base_ahead(level: Real, h: int, end: int, block: Any) -> Real:
+    """An AHEAD trend's forecast, h steps after the next: one step with phi + ... + phi^h for phi."""
+    forget_loads()
+    return advance(ADD, level, load(block, TRENDS), load(block, end + h * WIDTH))[0]
+
+
+@inlined
+def stretch(form: tuple[int, int, int], y: Any, count: int, horizon: int, at: int, period: int, block: Any) -> int:
+    """Learn from `count` values, and put the total loss on the next `horizon` in LOSS. Returns the next `at`."""
+    (trend_kind, season_kind, loss), end = form, SEASONS + period * WIDTH
+    if at == START:
+        begin(trend_kind, horizon, end, block)
+        at = SEASONS
+    ahead = at = learn_from(form, y, count, at, end, end, block)
+    level = base = load(block, LEVELS)
+    total, trend = spread(0.0), load(block, TRENDS)
     for h in range(0 if loss == ERRORS else horizon):
-        if trend_kind == AHEAD:  # One step with phi + ... + phi^h for phi: nothing is carried from step to step.
-            forget_loads()
-            base = advance(ADD, level, load(block, TRENDS), load(block, end + h * WIDTH))[0]
+        if trend_kind == AHEAD:
+            base = base_ahead(level, h, end, block)
         else:
             base, trend = advance(trend_kind, base, trend, load(block, PHIS))
         actual = y[count + h]
@@ -100,7 +119,7 @@ def compiled_stretch(trend_kind: int, season_kind: int, loss: int) -> Any:
 
 @intrinsic
 def call_stretch(_: Any, address: Any, y: Any, start: Any, sizes: Any, block: Any) -> Any:
-    """Call a compiled stretch on `y[start:]`. `sizes` is its count, horizon, phase and period."""
+    """Call a compiled stretch on `y[start:]`. `sizes` is its count, horizon, at and period."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         values, memory = (context.make_array(signature.args[k])(context, builder, arguments[k]).data for k in (1, 4))

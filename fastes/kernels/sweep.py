@@ -42,22 +42,24 @@ def backtest(
 ) -> bool:
     """Put one block's scores in `scores`: the mean, then each window's part. False if none can be within `limit`."""
     (origins, weights, places, starts), (horizon, train_size, rooted) = windows, scoring
-    total, done, phase = spread(0.0), 0, START
+    total, done, season = spread(0.0), 0, START
     for window in range(len(origins)):
         origin, weight = origins[window], weights[window]
         if weight == 0:
             continue
         if train_size or not done:
             start = starts[places[window if train_size else 0] :]
-            done, phase = origin - train_size if train_size else 0, START
+            done, season = origin - train_size if train_size else 0, START
             store(block, LEVELS, spread(start[LEVEL]))
             store(block, TRENDS, spread(start[TREND]))
             for k in range(period):
                 store(block, SEASONS + k * WIDTH, spread(start[SEASON + k]))
         while origin - done > LONGEST_STRETCH:
-            phase = call_stretch(stretch, y, done, (LONGEST_STRETCH, horizon * (phase == START), phase, period), block)
+            season = call_stretch(
+                stretch, y, done, (LONGEST_STRETCH, horizon * (season == START), season, period), block
+            )
             done += LONGEST_STRETCH
-        phase, done = call_stretch(stretch, y, done, (origin - done, horizon, phase, period), block), origin
+        season, done = call_stretch(stretch, y, done, (origin - done, horizon, season, period), block), origin
         part = root(load(block, LOSS)) if rooted else load(block, LOSS)
         store(scores, (window + 1) * WIDTH, part)
         total = fma(part, weight, total)

@@ -14,10 +14,10 @@ from fastes import parallel
 from fastes.arrays import Floats, Ints, Mask
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel
-from fastes.kernels.candidates import CANDIDATES, SEASONS
-from fastes.kernels.evidence import BLOCKS, weigh_views
+from fastes.kernels.candidates import CANDIDATES, block_size
+from fastes.kernels.evidence import BLOCKS, SHORTEST_TEST, weigh_views
 from fastes.kernels.history import BEGIN, END, KNOWN, SPIKES, take_histories
-from fastes.kernels.lanes import WIDTH, aligned
+from fastes.kernels.lanes import aligned
 from fastes.kernels.views import FEWEST, PERIOD, make_views, most_views
 from fastes.methods.mixture import REPORT, Views, mix
 from fastes.methods.request import Request
@@ -95,34 +95,13 @@ def _weighed_views(scaled: Floats, histories: Ints, periods: Ints, horizon: int,
     most, steps, longest = most_views(periods.shape[1]), np.sum(lengths + horizon), lengths.max()
     places, traits = np.empty((most * len(periods), 4), np.int64), np.empty((most * len(periods), 5))
     (adjusted, patterns), work = np.empty((2, most * steps)), np.empty(5 * longest + 3 * horizon)
-    count = make_views(
-        scaled,
-        histories,
-        periods,
-        horizon,
-        places=places,
-        traits=traits,
-        adjusted=adjusted,
-        patterns=patterns,
-        work=work,
-    )
+    outputs = {"places": places, "traits": traits, "adjusted": adjusted, "patterns": patterns}
+    count = make_views(scaled, histories, periods, horizon, **outputs, work=work)
     places, verdicts, (means, variances) = places[:count], np.empty((count, 3)), np.empty((2, count, horizon))
-    fitted, traces = np.empty(len(adjusted) * with_fitted), np.empty((BLOCKS, longest * WIDTH * with_fitted))
-    blocks = aligned(BLOCKS * (SEASONS + places[:, PERIOD].max(initial=0))).reshape(BLOCKS, -1)
+    size = block_size(places[:, PERIOD].max(initial=0), max(horizon, SHORTEST_TEST), longest)
+    fitted, blocks = np.empty(len(adjusted) * with_fitted), aligned(BLOCKS * size).reshape(BLOCKS, -1)
     outputs = {"verdicts": verdicts, "means": means, "variances": variances, "fitted": fitted}
-    weigh_views(
-        scaled,
-        histories,
-        places,
-        traits,
-        adjusted,
-        patterns,
-        CANDIDATES,
-        **outputs,
-        blocks=blocks,
-        traces=traces,
-        work=work,
-    )
+    weigh_views(scaled, histories, places, traits, adjusted, patterns, CANDIDATES, **outputs, blocks=blocks, work=work)
     return Views(places, traits[:count], verdicts, means, variances, fitted)
 
 
