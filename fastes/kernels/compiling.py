@@ -27,7 +27,7 @@ SOURCES = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).par
 
 
 class _Compiler(Compiler):
-    """Numba's compiler with two savings, together a fifth of its time, that leave the machine code as good."""
+    """Numba's compiler with two savings, together a tenth of its time, that leave the machine code as good."""
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         library = self.state.library = self.state.targetctx.codegen().create_library(function.__qualname__)

@@ -54,12 +54,10 @@ def backtest(
             store(block, TRENDS, spread(start[TREND]))
             for k in range(period):
                 store(block, SEASONS + k * WIDTH, spread(start[SEASON + k]))
-        while origin - done > LONGEST_STRETCH:
-            season = call_stretch(
-                stretch, y, done, (LONGEST_STRETCH, horizon * (season == START), season, period), block
-            )
-            done += LONGEST_STRETCH
-        season, done = call_stretch(stretch, y, done, (origin - done, horizon, season, period), block), origin
+        while done < origin:
+            count = least(origin - done, LONGEST_STRETCH)
+            ahead = horizon if season == START or done + count == origin else 0  # A start prepares for the horizon.
+            season, done = call_stretch(stretch, y, done, (count, ahead, season, period), block), done + count
         part = root(load(block, LOSS)) if rooted else load(block, LOSS)
         store(scores, (window + 1) * WIDTH, part)
         total = fma(part, weight, total)
