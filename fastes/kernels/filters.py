@@ -98,7 +98,7 @@ def weighted_sums(values: Floats, offsets: Ints, lags: Ints, weights: Floats, su
 
 
 @inlined
-def value_at(y: Floats, step: int) -> float:
+def level_at(y: Floats, step: int) -> float:
     return y[step] if 0 <= step < len(y) else np.nan
 
 
@@ -125,15 +125,15 @@ def integrate(
     for series in range(len(starts)):
         past, first = history[starts[series] : ends[series]], firsts[series]
         given, out = differences[offsets[series] : offsets[series + 1]], levels[offsets[series] :]
-        last, lost[series] = value_at(past, first - 1), len(given)
+        last, lost[series] = level_at(past, first - 1), len(given)
         for t in range(len(given)):
             level = given[t]
             for k in range(1 + adjacent, len(lags)):
-                level -= weights[k] * (out[t - lags[k]] if t >= lags[k] else value_at(past, first + t - lags[k]))
+                level -= weights[k] * (out[t - lags[k]] if t >= lags[k] else level_at(past, first + t - lags[k]))
             last = fma(carry, last, level) if adjacent else level
             if np.isnan(last):
                 if np.isnan(given[t]):
-                    last = value_at(past, first + t)
+                    last = level_at(past, first + t)
                 else:
                     lost[series] = min(lost[series], t)
             out[t] = last
