@@ -29,6 +29,7 @@ CASES = {  # Length, period, horizon, windows, trend, season, train_size.
     "1,000 points, period 24": (1000, 24, 24, 6, "add", "add", 0),
     "10,000 points, period 168": (10_000, 168, 168, 6, "add", "add", 0),
 }
+FIRST = next(iter(CASES))
 
 
 def job(length, period, horizon, windows, trend, season, train_size):
@@ -45,14 +46,16 @@ def job(length, period, horizon, windows, trend, season, train_size):
     return y, initial, length - horizon * np.arange(windows, 0, -1), options
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_sweep(name, ours, row):
+@pytest.mark.parametrize(("name", "alphas"), [(FIRST, 25), (FIRST, 500), *((name, 25) for name in list(CASES)[1:])])
+def test_sweep(name, alphas, ours, row):
     _, _, horizon, _, trend, season, train_size = CASES[name]
+    axes = AXES | {"alpha": np.linspace(0.02, 1, alphas)}
     y, initial, origins, options = job(*CASES[name])
-    grid = np.stack(np.meshgrid(*AXES.values(), indexing="ij"), axis=-1).reshape(-1, 4)
+    grid = np.stack(np.meshgrid(*axes.values(), indexing="ij"), axis=-1).reshape(-1, 4)
+    label = name if axes["alpha"].size == AXES["alpha"].size else f"the same, {len(grid):,} sets"
 
     def search():
-        return fastes.grid_search(y, horizon, **AXES, **options, top=10, n_jobs=1).leaderboard
+        return fastes.grid_search(y, horizon, **axes, **options, top=10, n_jobs=1).leaderboard
 
     def scalar():
         scores = scalar_sweep(y, *initial.values(), season == "mul", grid, origins, horizon, train_size)
@@ -65,7 +68,7 @@ def test_sweep(name, ours, row):
     slow = best_time(
         lambda: statsmodels_backtest(y, trend, season, initial, (0.3, 0.1, 0.2, 0.9), origins, horizon, train_size)
     )
-    row("Sweep: time per set, of 100,000, one core", case=name, fastes=shown(seconds / len(grid)), **cells,
+    row("Sweep: time per set, of 100,000, one core", case=label, fastes=shown(seconds / len(grid)), **cells,
         statsmodels=shown(slow), its_ratio=times(slow * len(grid) / seconds))  # fmt: skip
 
 
@@ -82,9 +85,8 @@ def test_sweep_without_shortcuts(ours, row):
     """One window of one step, on a long series: no block can be dropped, and nearly all the work is updates."""
     y, _, _, options = job(5000, 12, 1, 1, "add", "add", 0)
     seconds = ours(lambda: fastes.grid_search(y, 1, **AXES, **options, n_jobs=1)) / (5000 * 100_000)
-    limit = (
-        5 * best_time(lambda: multiply_add(10**7, np.arange(3.0 * WIDTH))) / (3 * WIDTH * 10**7)
-    )  # An update has five multiplications.
+    each = best_time(lambda: multiply_add(10**7, np.arange(3.0 * WIDTH))) / (3 * WIDTH * 10**7)
+    limit = 4 * each  # An update has four multiplications.
     cells = {"per_set_and_point": f"{seconds * 1e9:.3f} ns", "processor_limit": f"{limit * 1e9:.3f} ns"}
     row("Sweep: the update alone", **cells, share_of_the_limit=f"{limit / seconds:.0%}")
 
@@ -92,7 +94,7 @@ def test_sweep_without_shortcuts(ours, row):
 @pytest.mark.parametrize("shape", ["one series, 50 million sets", "5,000 series, 11,220 sets"])
 def test_sweep_on_two_cores(shape, ours, row):
     if shape.startswith("one"):
-        data, _, _, options = job(*CASES["144 points, period 12, 6 windows of 12"])
+        data, _, _, options = job(*CASES[FIRST])
         options |= {**AXES, "alpha": np.linspace(0.02, 1, 500), "beta": np.linspace(0, 1, 500)}
     else:
         data, options = fastes.datasets.skus(5000, 156), {}

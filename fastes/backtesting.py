@@ -73,9 +73,10 @@ def backtest(
     runners = {name: with_ar(as_method(method), ar) for name, method in named.items()}
     bands = {name: np.empty((1 + 2 * len(levels), len(series), horizon)) for name in named}
     seconds, failures = dict.fromkeys(named, 0.0), {name: panel.failures.copy() for name in named}
-    for name, method in named.items():
-        if isinstance(method, str):
-            _warm_up(runners[name], request)
+    for method in named.values():
+        for part in method if isinstance(method, list | tuple) else [method]:
+            if isinstance(part, str):  # A user's function must see no made-up data.
+                _warm_up(with_ar(as_method(part), ar), request)
     for turn in np.unique(turns):
         ends, rows = origins[:, turn], np.flatnonzero(turns == turn)
         firsts = np.maximum(ends - layout.train_size, 0) if layout.train_size else np.zeros_like(ends)

@@ -29,5 +29,13 @@ def _render(table: pd.DataFrame, method: str) -> str:
     return text + f"\n... {len(table) - len(shown):,} more rows" * (len(table) > len(shown))
 
 
+def without_midnight(date: object) -> str:
+    return str(date).removesuffix(" 00:00:00")
+
+
+def metric_label(metric: str) -> str:
+    return metric.upper().replace("SM", "sM")
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 or noun == 'series' else 's'}"

@@ -28,6 +28,10 @@ def band_names(name: str, levels: list[float]) -> list[str]:
     return [name, *(f"{name}-{side}-{level:.10g}" for level in levels for side in ("lo", "hi"))]
 
 
+def blank_bands(count: int, horizon: int, levels: list[float]) -> Floats:
+    return np.full((1 + 2 * len(levels), count, horizon), np.nan)
+
+
 def floor_at_zero(panel: Panel, bands: Floats) -> Floats:
     """In place: a series that has never been negative gets no negative forecast or bound."""
     floors = np.where(panel.first_negative() < panel.lengths, -np.inf, 0)

@@ -67,7 +67,8 @@ def accuracy(
         raise ValueError("Pass the actual values: accuracy(forecast, actual). Only a backtest has its own.")
     own = lineup.columns.pop(str(names.target), None)
     actuals = own if actual is None else _actuals(lineup, as_table(actual), names, options.get("gaps"))
-    assert actuals is not None
+    if actuals is None:
+        raise ValueError("The actuals share no id and date with the forecast. Pass a plain array to match by position.")
 
     changes = np.diff(lineup.series, prepend=-1) != 0
     if lineup.cutoffs:
@@ -83,12 +84,26 @@ def accuracy(
     return labelled(lineup.ids, {name: column.to_numpy() for name, column in table.items()}, table.index.to_numpy())
 
 
+def method_columns(names: list[Any]) -> list[Any]:
+    """Those that are not the bounds of another."""
+    return [name for name in names if not ((found := BOUND.fullmatch(str(name))) and found["method"] in names)]
+
+
+def actuals_for(result: Forecast, actual: Any) -> Floats:
+    """What happened, by series and step of a forecast; NaN where `actual` does not tell."""
+    panel, found = result.panel, np.full(len(result.table), np.nan)
+    lineup = _line_up(result.table, panel.names)
+    if (actuals := _actuals(lineup, as_table(actual), panel.names, panel.gaps)) is not None:
+        found[lineup.source] = actuals
+    return found.reshape(len(panel), -1)
+
+
 def _measure(lineup: Lineup, blocks: Blocks, actuals: Floats, scales: Floats | None, alike: bool) -> pd.DataFrame:
     """A row for each method and series, indexed by series. `alike` scores only rows that every method forecast."""
     columns, tables = lineup.columns, []
-    bounds = [found for name in columns if (found := BOUND.fullmatch(name)) and found["method"] in columns]
+    bounds = [found for name in columns if (found := BOUND.fullmatch(name))]
     by_series = Blocks(np.bincount(lineup.series[blocks.firsts]))
-    methods = [name for name in columns if name not in {found[0] for found in bounds}]
+    methods = method_columns(list(columns))
     for lacking in (np.isnan(columns[method]) for method in methods if alike):
         actuals = actuals if lacking.all() else np.where(lacking, np.nan, actuals)
     for method in methods:
@@ -136,7 +151,8 @@ def _partners(ids: pd.DataFrame | None, among: pd.DataFrame | None, what: str) -
     return np.zeros(1, np.int64)
 
 
-def _actuals(lineup: Lineup, actual: Any, names: Names, gaps: str | None) -> Floats:
+def _actuals(lineup: Lineup, actual: Any, names: Names, gaps: str | None) -> Floats | None:
+    """One for each row of the lineup; None if they share none."""
     rows: Rows = as_rows(actual, names)
     rows.failures.add(rows.failures.among(rows.repeats), "has a date twice among the actuals. See fastes.aggregate.")
     rows.failures.report()
@@ -149,7 +165,7 @@ def _actuals(lineup: Lineup, actual: Any, names: Names, gaps: str | None) -> Flo
     known = pd.MultiIndex.from_arrays([owners(counts), ticks[places]])
     found = known.get_indexer(pd.MultiIndex.from_arrays([partners, lineup.times.utc]))
     if (found < 0).all():
-        raise ValueError("The actuals share no id and date with the forecast. Pass a plain array to match by position.")
+        return None
     unsold = (gaps == "zero") & (lineup.times.utc <= ticks.max()) & np.append(rows.failures.ok, True)[partners]
     return np.where(found >= 0, rows.values[places[found]], np.where(unsold, 0, np.nan))
 

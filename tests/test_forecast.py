@@ -288,3 +288,9 @@ def test_a_smooth_year_is_found_in_few_years_of_noisy_weeks():
     series = np.array([wavy(133, 52, seed, noise=6) for seed in range(50)])
     errors = points(table(series[:, :120]), 13, period=52).reshape(50, 13) - wavy(133, 52, noise=0)[120:]
     assert np.abs(errors).mean() < 4
+
+
+def test_a_correction_that_cannot_be_made_is_reported():
+    summary = fastes.forecast(wavy(), 2, method=lambda y, _: y[-1], ar=2).summary
+    assert summary.status[0] == "fallback" and "not corrected" in summary.reason[0]
+    assert fastes.forecast(wavy(), 2, method="naive", ar=2).summary.status[0] == "ok"

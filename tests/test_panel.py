@@ -267,3 +267,16 @@ def test_a_result_shares_nothing_with_its_data(verb):
     assert table.y.iloc[-1] > 0
     table.loc[0, "y"] = 5
     assert values[0] == -1
+
+
+def test_hourly_text_keeps_its_one_offset():
+    hours = pd.date_range("2024-06-01 00:00+02:00", periods=6, freq="h")
+    assert str(future(checked(pd.Series(1, hours[:5].astype(str))), 1).ds[0]) == str(hours[5])
+
+
+def test_an_index_is_not_trusted_for_its_declared_step():
+    index = pd.date_range("2020", periods=100, freq="1500ms").as_unit("s")
+    assert len(checked(pd.Series(1.0, index), gaps="missing").values) == 149
+    days = pd.date_range("2020", periods=100)
+    moved = pd.Series(1.0, days.where(np.arange(100) < 60, days + pd.Timedelta(days=365)))
+    assert future(checked(moved, gaps="missing"), 1).ds[0] == pd.Timestamp("2021-04-10")

@@ -251,3 +251,9 @@ def test_without_matplotlib_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     with pytest.raises(ValueError, match=r"fastes\[plot]"):
         fastes.plot_series(AIR)
+
+
+def test_backtests_merged_into_one_table_are_drawn():
+    y = fastes.datasets.air_passengers()
+    merged = fastes.backtest(y, 12, "naive").merge(fastes.backtest(y, 12, "drift"))
+    assert len(fastes.plots.plot_backtest(merged).axes[0].lines) == 3

@@ -56,6 +56,18 @@ def test_what_only_the_whole_column_tells():
     assert dates(["2010/11", "2011/12"]) == list(pd.to_datetime(["2010", "2011"]))
     for weeks in ["202401", "202402"], ["2024-01", "2024-02"], ["2024/1", "2024/2"], ["2024.01", "2024.02"]:
         assert dates(weeks, name="Week") == list(pd.to_datetime(["2024-01-01", "2024-01-08"]))
+    assert dates(["45292", "45323", "45352"], name="ds") == list(pd.date_range("2024", periods=3, freq="MS"))
+    assert dates(["45292", "45293", "45295"], name="ds") == [45292, 45293, 45295]
+    assert dates(["202409", "202410"], name="YearWeek") == list(pd.to_datetime(["2024-02-26", "2024-03-04"]))
+    for quarters in (
+        ["2024-01", "2024-02", "2024-03"],
+        ["202401", "202402", "202403"],
+        ["2024-01", "2024-04", "2024-07"],
+    ):
+        assert dates(quarters, name="Quarter") == list(pd.date_range("2024", periods=3, freq="QS"))
+    for name in "Month (excl. weekends)", "Workweek month":
+        assert dates(["2023-12", "2024-01"], name=name) == list(pd.to_datetime(["2023-12", "2024-01"]))
+    assert dates(["2020.0", "2020.25", "2020.5"], name="week") == list(pd.date_range("2020", periods=3, freq="QS"))
     assert dates(["23-Dec", "24-Jan"], "ymd") == list(pd.to_datetime(["2023-12", "2024-01"]))
     across_a_clock_change = ["2024-03-10 00:00:00-05:00", "2024-03-11 00:00:00-04:00"]
     assert dates(across_a_clock_change) == list(pd.date_range("2024-03-10", periods=2))

@@ -9,7 +9,7 @@ import pandas as pd
 import fastes
 from fastes.cli.process import say
 from fastes.data.panel import DataOptions
-from fastes.display import counted
+from fastes.display import counted, without_midnight
 from fastes.files.cells import fold
 from fastes.files.writing import read_saved
 
@@ -43,7 +43,7 @@ class Source:
         options = DataOptions(time_col=time, target_col=target, gaps=self.gaps)
         if ids:
             options["id_col"] = ids
-        first, last = (str(end).removesuffix(" 00:00:00") for end in (table[time].min(), table[time].max()))
+        first, last = without_midnight(table[time].min()), without_midnight(table[time].max())
         series = table.groupby(ids, sort=False).ngroups if ids else 1
         say(f"Read {counted(len(table), 'row')} of {counted(series, 'series')}, from {first} to {last}.")
         return (table if self.freq is None else self._aggregated(table, self.freq, options)), options

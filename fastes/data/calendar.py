@@ -75,8 +75,8 @@ class Calendar:
 def infer_calendar(rows: Rows, gaps: str | None) -> tuple[Calendar, Ints]:
     """The calendar, and the steps that each series spans. Series whose dates follow no usable rule fail."""
     times, counts = rows.times, rows.ends - rows.starts
-    if times.freq is not None and counts[0] < ENOUGH_ROWS:
-        return _declared(times, len(counts)), counts
+    if times.freq is not None and counts[0] < ENOUGH_ROWS and (declared := _declared(times, counts)):
+        return declared, counts
     rules = find_rules(times, rows.starts, rows.ends)
     regular = (rules[:, SHORTEST] == rules[:, STEP]) | (rules[:, STEP] == 1) & (rules[:, CLOCK] < WALL_TICK)
     regular |= times.type.unit is None
@@ -125,14 +125,17 @@ def find_rules(times: Times, starts: Ints, ends: Ints, only: int | None = None) 
     return rules
 
 
-def _declared(times: Times, count: int) -> Calendar:
-    """A few dates do not show their step, but their index may state it."""
+def _declared(times: Times, counts: Ints) -> Calendar | None:
+    """A few dates do not show their step, but their index may state it. None if they do not follow it."""
     dates = (pd.period_range if times.type.period else pd.date_range)(
         times.type.restore(times.utc[:1].copy())[0], periods=12, freq=times.freq
     )
     dates = (dates.to_timestamp() if times.type.period else dates).as_unit(times.type.unit)
-    rules = find_rules(as_times(dates, None), np.array([0]), np.array([len(dates)]))
-    return Calendar(times.type, np.repeat(rules, count, axis=0))
+    stated = as_times(dates, None)
+    if not np.array_equal(stated.utc[: counts[0]], times.utc[: counts[0]]):
+        return None
+    rules = find_rules(stated, np.array([0]), np.array([len(dates)]))
+    return Calendar(times.type, np.repeat(rules, len(counts), axis=0))
 
 
 def _adopt_commonest(rules: Ints, rows: Rows, voters: Mask, gaps: str | None) -> Ints:

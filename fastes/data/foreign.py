@@ -18,7 +18,7 @@ def as_table(data: Any) -> Any:
         return pd.DataFrame({column.name: _from_polars(column) for column in data}, copy=False)
     table = data.to_pandas(split_blocks=True, use_threads=False)
     for name, column in zip(data.column_names, data.columns, strict=True):
-        if column.null_count and "int" in str(column.type)[:4] and name in table:
+        if column.null_count and str(column.type).startswith(("int", "uint")) and name in table:
             table[name] = _with_nulls(column)
     return table
 

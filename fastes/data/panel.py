@@ -142,6 +142,8 @@ def names_of(options: Mapping[str, Any]) -> Names:
     ids, time, target = (options.get(f"{field}_col", usual) for field, usual in Names()._asdict().items())
     if not isinstance(time, Hashable) or not isinstance(target, Hashable):
         raise ValueError(f"time_col and target_col name one column each, not {time!r} and {target!r}.")
+    if isinstance(ids, list | tuple) and not ids:
+        raise ValueError("id_col names no column. Leave it out for a single series.")
     return Names(list(ids) if isinstance(ids, tuple) else ids, time, target)
 
 
@@ -152,6 +154,7 @@ def rows_of(data: Any, **options: Unpack[DataOptions]) -> Rows:
 def as_panel(data: Any, **options: Unpack[DataOptions]) -> Panel:
     """Read any accepted input. Bad series are noted in `failures`, which the verb reports when it has added its own."""
     panel = borrowed_panel(data, **options)
+    # Borrowed values are the read-only ones.
     return panel if panel.values.flags.writeable else replace(panel, values=panel.values.copy())
 
 

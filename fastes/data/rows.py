@@ -1,7 +1,7 @@
 """Turn any accepted input into `Rows`: a long table, grouped by series and sorted by time, with no calendar yet."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from fastes.data.failures import Failures
 from fastes.data.foreign import as_table, polars_columns
 from fastes.data.ids import Groups, cells_of, group, single
 from fastes.data.times import Times, as_times, is_dated
-from fastes.kernels.layout import counting_sort, find_first, least_rise
+from fastes.kernels.layout import EVEN, FALLS, REPEATS, counting_sort, find_first, find_orders
 
 
 class Names(NamedTuple):
@@ -65,8 +65,8 @@ def as_rows(data: Any, names: Names) -> Rows:
     if len(times.utc) < len(values):
         times = times.tile(len(starts))
 
-    order, signs = None, _rises(times, starts, ends) if codes is None else None
-    if signs is None or signs.min() < 0:
+    order, orders = None, _orders(times, starts, ends) if codes is None else None
+    if orders is None or orders.min() == FALLS:
         if codes is None:
             by_place = np.argsort(starts)
             codes = np.repeat(by_place, (ends - starts)[by_place])
@@ -75,9 +75,10 @@ def as_rows(data: Any, names: Names) -> Rows:
             order = _sorted_by(pd.factorize(times.utc, sort=True)[0], order)
         order, offsets = _sorted_by(codes, order), offsets_of(ends - starts)
         starts, ends, times, values = offsets[:-1], offsets[1:], times.take(order), values.take(order)
-        signs = _rises(times, starts, ends)
+        orders = _orders(times, starts, ends)
 
-    rows = Rows(names, ids, starts, ends, times, values, Failures(ids), signs == 0, order)
+    times = replace(times, even=times.wall is times.utc and bool(orders.min() == EVEN))
+    rows = Rows(names, ids, starts, ends, times, values, Failures(ids), orders == REPEATS, order)
     _check_cells(rows, target, text)
     return rows
 
@@ -158,11 +159,11 @@ def _is_wide(table: pd.DataFrame, time: Any) -> bool:
     return not any(np.isnan(_as_floats(column)[0]).all() and column.notna().any() for _, column in others.items())
 
 
-def _rises(times: Times, starts: Ints, ends: Ints) -> Ints:
-    signs = np.ones(len(starts), np.int64)
+def _orders(times: Times, starts: Ints, ends: Ints) -> Ints:
+    orders = np.full(len(starts), EVEN)
     if not times.even:
-        least_rise(times.utc, starts, ends, signs=signs)
-    return signs
+        find_orders(times.utc, starts, ends, orders=orders)
+    return orders
 
 
 def _sorted_by(keys: Ints, rows: Ints) -> Ints:

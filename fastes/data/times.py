@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from datetime import timezone
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
-from pandas.tseries.offsets import Day, Tick
 
 from fastes.arrays import Ints, Mask
+from fastes.display import without_midnight
 
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -51,8 +52,8 @@ class Times:
     utc: Ints
     wall: Ints
     unknown: Mask | None = None  # Rows with no readable time, if there are any.
-    freq: Any = None  # The step, where an index declares it.
-    even: bool = False  # Whether an index vouches that each series' times rise in equal steps, on both clocks.
+    freq: Any = None  # The step, where an index declares it. pandas can leave a stale one, so it proves nothing.
+    even: bool = False  # Whether each series' times are known to rise in equal steps, on both clocks.
 
     def take(self, rows: Ints) -> "Times":
         return self._mapped(lambda column: column.take(rows), even=False)
@@ -82,7 +83,7 @@ class Times:
 
 
 def as_text(dates: Any) -> list[str]:
-    return [str(date).removesuffix(" 00:00:00") for date in pd.Index(dates)]
+    return list(map(without_midnight, pd.Index(dates)))
 
 
 def is_dated(column: Any) -> bool:
@@ -105,12 +106,11 @@ def as_times(column: Any, name: Hashable) -> Times:
         times = as_times(index.to_timestamp(), name)
         return replace(times, type=replace(times.type, period=index.freq), freq=index.freq)
     if isinstance(index, pd.DatetimeIndex):
-        even = index.tz is None and isinstance(index.freq, Tick | Day) and index.freq.n > 0
-        utc, unknown = index.asi8, None if even or not index.hasnans else index.isna()
+        utc, unknown = index.asi8, index.isna() if index.hasnans else None
         wall = utc if index.tz is None else index.tz_localize(None).asi8
         if unknown is not None:
             utc, wall = np.where(unknown, 0, utc), np.where(unknown, 0, wall)
-        return Times(TimeType(index.unit, index.tz), utc, wall, unknown, index.freq, even)
+        return Times(TimeType(index.unit, index.tz), utc, wall, unknown, index.freq)
 
     codes, distinct = pd.factorize(index, use_na_sentinel=False)
     distinct = pd.Index(distinct.to_numpy(object, na_value=None).tolist())
@@ -129,10 +129,12 @@ def as_times(column: Any, name: Hashable) -> Times:
 
 
 def _parse(distinct: pd.Index) -> pd.DatetimeIndex:
-    """UTC offsets name no zone. Text with them is kept in UTC, unless all of it has one local time of day."""
+    """UTC offsets name no zone. One is kept; several become UTC. Text with one local time of day needs none."""
     text = distinct.astype(str)
     local = text.str.replace(r"(?<=:\d\d)(\.\d+)?(Z|[+-]\d\d(:?\d\d)?)$", r"\1", regex=True)
     dates = pd.to_datetime(local, format="ISO8601", errors="coerce", utc=True).tz_localize(None)
     if local.equals(text) or (dates - dates.normalize()).nunique() == 1:
         return dates
-    return pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
+    instants = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
+    offsets = (dates - instants.tz_localize(None)).dropna().unique()
+    return instants.tz_convert(timezone(offsets[0].to_pytimedelta())) if len(offsets) == 1 else instants

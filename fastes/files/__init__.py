@@ -1,4 +1,4 @@
-"""Files as people save them. Imports nothing else from fastes.
+"""Files as people save them. It knows nothing of panels or models.
 
-From the top: `reading` and `writing`; `series`; `layout`; `dates` and `numbers`; `sources`; `cells`.
+From the top: `reading` and `writing`; `series`; `layout` and `fiscal`; `dates` and `numbers`; `sources`; `cells`.
 """

@@ -42,8 +42,15 @@ CLOCK = re.compile(
 NUMBERED = re.compile(r"(?:([^\W\d]+)[ -]?)?(\d{1,18})")
 SPAN = re.compile(r"^(\d+[./-]\d+[./-]\d+) ?(?:-|to|/) ?\d+[./-]\d+[./-]\d+$")
 FISCAL = re.compile(r"(?:FY ?)?(\d{4})[/-](?:\d\d)?(\d\d)")
-WEEK = "week|wk|woche|kw|semaine|semana"
-YEAR_AND_NUMBER = re.compile(r"^(\d{4})[-/_. ](\d\d?)$")
+PARTS = {
+    "year": "year|yr|jahr|annee|ano|anno|jaar",
+    "quarter": "quarter|qtr|quartal|trimestre|kwartaal",
+    "month": "month|monat|mois|mes|mese|maand",
+    "week": "week|wk|woche|kw|semaine|semana",
+    "day": "day|tag|jour|dia",
+    "hour": "hour|stunde|heure|hora",
+}
+YEAR_AND_NUMBER = re.compile(r"^((?:1[7-9]|2[01])\d\d)(?:[-/_. ]0?|0|(?=\d\d))([1-9]\d?)(?:\.0)?$")
 ISO = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+(?P<zone>Z|[-+]\d\d:\d\d)?)?")
 
 # A label's shape has Y for four digits, N for two, n for one, M for a month's name, and a letter of UNITS.
@@ -182,25 +189,37 @@ def _at_once(labels: pd.Index) -> pd.Index | None:
     return None if dates.hasnans else dates.as_unit("us")
 
 
+def _in_named_unit(texts: list[str], name: str) -> list[str]:
+    """Labels such as 2024-02 and 202402 are weeks or quarters, if the column's name says so."""
+    names = {part for part in ("quarter", "month") if re.search(rf"(?<![a-z])({PARTS[part]})(?![a-z])", name)}
+    numbers = {int(match[2]) for text in texts if (match := YEAR_AND_NUMBER.match(text))}
+    if "month" in names or any(re.fullmatch(r"\d{4}\.(\d|\d{3,})", text) for text in texts):  # Fractions of years
+        return texts
+    if "quarter" in names:  # 2024-01 and 2024-04 alone are the months in which quarters start.
+        unit = "Q" * (numbers <= {1, 2, 3, 4} and not numbers <= {1, 4} and numbers != {3})
+    else:
+        unit = "W" * bool(re.search(PARTS["week"], name))
+    return [YEAR_AND_NUMBER.sub(rf"\1-{unit}\2", text) for text in texts] if unit else texts
+
+
 def _written_out(texts: list[str], name: str, notes: list[str]) -> list[str]:
     """Rewrite the labels that only the whole column shows to be dates, such as 2011/12, 202401 and 45322."""
     fiscal = [match for text in texts if (match := FISCAL.fullmatch(text))]
     if len(fiscal) > 1 and all(is_fiscal(match[0]) for match in fiscal):
         notes.append(f"Years such as {fiscal[0][0]!r} were dated by the year in which they start.")
         return [FISCAL.sub(r"\1", text) for text in texts]
-    if is_week := bool(re.search(WEEK, name)):
-        texts = [YEAR_AND_NUMBER.sub(r"\1-W\2", text) for text in texts]
+    texts = _in_named_unit(texts, name)
     numbers = {text: float(text) for text in texts if re.fullmatch(r"\d+(\.\d+)?", text)}
     widths = {len(text.partition(".")[0]) for text in numbers}
     dates = {text: text.removesuffix(".0") for text in numbers}
     if widths <= {6, 8} and all(is_year(text[:4]) and int(text[4:6]) for text in numbers):
-        weeks = widths == {6} and (is_week or any(text[4:6] > "12" for text in numbers))
+        weeks = widths == {6} and any(text[4:6] > "12" for text in numbers)
         dates = {key: f"{text[:4]}-{'W' * weeks}{text[4:6]}-{text[6:]}" for key, text in dates.items()}
     elif widths == {4} and any(re.search(r"\.(\d{3}|[27]5)", text) for text in numbers):  # R's years with a fraction
         months = {text: round(number * 12) for text, number in numbers.items() if abs(number * 12 % 1 - 0.5) > 0.4}
         dates = {text: f"{month // 12}-{month % 12 + 1}" for text, month in months.items()}
-    elif name in ("ds", "t", "period"):
-        pass  # Under these names a large number is more likely a count.
+    elif name in ("t", "period") or (name == "ds" and np.diff(sorted(numbers.values())).min(initial=np.inf) == 1):
+        pass  # These are more likely counts.
     elif all(SERIALS.start <= number < SERIALS.stop for number in numbers.values()):
         dates = {text: str((SERIAL_ZERO + timedelta(number)).round("s")) for text, number in numbers.items()}
         notes.append("Numbers such as {} were read as a spreadsheet's dates ({}).".format(*next(iter(dates.items()))))

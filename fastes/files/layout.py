@@ -11,20 +11,12 @@ import numpy as np
 import pandas as pd
 
 from .cells import clean, coded, fold, some
-from .dates import CLOCK, NUMBERED, WEEK, is_fiscal, is_part_of_year, is_year, parse_dates, spell_date
+from .dates import CLOCK, NUMBERED, PARTS, is_fiscal, is_part_of_year, is_year, parse_dates, spell_date
 from .numbers import is_missing, spell_number
 
 EMPTY, MARK, NUMBER, DATE, TEXT = range(5)
 LISTED = 12  # Columns listed in a message.
 
-PARTS = {
-    "year": "year|yr|jahr|annee|ano|anno|jaar",
-    "quarter": "quarter|qtr|quartal|trimestre",
-    "month": "month|monat|mois|mes|mese|maand",
-    "week": WEEK,
-    "day": "day|tag|jour|dia",
-    "hour": "hour|stunde|heure|hora",
-}
 TIME_NAME = re.compile(
     rf"(.*[ _])?({'|'.join(PARTS.values())}|ds|t|date|datum|data|fecha|time|datetime|timestamp|periode?|yyyymm(dd)?"
     r"|year[ _-]?(month|week))([ _]?(key|id|no\.?|number|num|ending|start|end))?"

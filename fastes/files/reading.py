@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fastes.display import without_midnight
+
 from .cells import Coded, clean, fold, joined, some, texts
 from .dates import ORDERS, Times, parse_dates
 from .fiscal import in_calendar_years
@@ -143,7 +145,7 @@ def _table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
     table = pd.DataFrame(data | {"y": pd.Series(y, dtype=y.dtype, copy=False)}, copy=False)
     if y.dtype == object and all(len(column.labels) == 1 for column in labels.values()):
         row = next(row for row, value in enumerate(y) if isinstance(value, str))
-        when = str(table["ds"][row]).removesuffix(" 00:00:00")
+        when = without_midnight(table["ds"][row])
         raise ValueError(f"The value at {when} is {y[row]!r}, which is not a number. Correct it, or leave it empty.")
     origins = {"unique_id": list(ids), "ds": layout.time, "y": values if len(values) == 1 else []}
     origins = {name: found for name, found in origins.items() if not set(found) & set(layout.unnamed)}

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from fastes.display import without_midnight
+
 from .cells import Coded, clean, coded, combine, fold, is_plain, joined, some, texts
 from .dates import parse_dates
 from .fiscal import in_calendar_years
@@ -77,7 +79,7 @@ def time_labels(body: pd.DataFrame, layout: Layout) -> Coded:
     for column in layout.time:
         form = next((form for part, form in AFFIXES.items() if layout.named(PARTS[part], [column])), "{}")
         part = texts(body[column])
-        labels = [form.format(text) if text.isdecimal() else text.removesuffix(" 00:00:00") for text in part.labels]
+        labels = [form.format(text) if text.isdecimal() else without_midnight(text) for text in part.labels]
         parts.append(part.relabel(labels))
     # A year is often written only beside its first month.
     blank = parts[1].where("")

@@ -134,9 +134,9 @@ def _fits_a_cell(number: Any) -> bool:
     return abs(int(number)) < 10**15 if isinstance(number, int | np.integer) else math.isfinite(number)
 
 
-def read_saved(path: FilePath, *, encoding: str = "utf-8") -> pd.DataFrame:
+def read_saved(path: FilePath) -> pd.DataFrame:
     """Read a parameter table: alpha, beta, gamma, phi and period as floats, the rest as text ("" where empty)."""
-    sheet = next(iter(open_sheets(path, encoding).values()))()
+    sheet = next(iter(open_sheets(path, "utf-8").values()))()
     cells = pd.concat([sheet.head[:1], sheet.rows(1).astype(object)]).map(as_text)
     cells = cells[(cells != "").any(axis=1)]
     if cells.empty:

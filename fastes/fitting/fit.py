@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ from fastes.kernels.recursion import MUL, NONE, SEASON, TREND
 from fastes.models.forms import CONVENTIONS, PARAMETERS
 from fastes.models.initial import state_places
 from fastes.models.smoothers import Smoothers, as_rates
-from fastes.results import Forecast, Outcome, check_request
+from fastes.results import Forecast, Outcome, blank_bands, check_request
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -89,7 +89,7 @@ class Fit(Printable):
         return Forecast(self.panel.fork(), levels, self.outcome(horizon, levels), self._period)
 
     def outcome(self, horizon: int, levels: list[float]) -> Outcome:
-        bands = np.full((1 + 2 * len(levels), len(self.panel), horizon), np.nan)
+        bands = blank_bands(len(self.panel), horizon, levels)
         bands[:, self._rows] = self._run[0].bands(horizon, levels, self._sigma2[self._rows])
         return Outcome(
             bands if self._lambdas is None else restored(bands, self._lambdas[:, None]),
@@ -102,7 +102,8 @@ class Fit(Printable):
         check_choice("errors", errors, ("gaussian", "bootstrap"))
         horizon, paths, rows = check_request(1, horizon, None)[0], whole_number("paths", paths), self._rows
         check_size("The simulation", 4 * len(rows) * paths * horizon, "Ask for fewer paths.")
-        seed = whole_number("seed", seed, 0, 2**128) if isinstance(seed, Real | str) else seed
+        if isinstance(seed, Real | str) and not (isinstance(seed, Integral) and int(seed) >= 0):
+            raise ValueError(f"seed must be a whole number from 0, a numpy Generator or None, not {seed!r}.")
         random, shape = np.random.default_rng(seed), (len(rows), paths, horizon)
         if errors == "gaussian":
             draws = random.standard_normal(shape) * np.sqrt(self._sigma2[rows, None, None])

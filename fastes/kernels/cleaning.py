@@ -9,9 +9,10 @@ import numpy as np
 from fastes.arrays import Floats, Ints, Mask
 from fastes.kernels.compiling import inlined, kernel, shared
 from fastes.kernels.lanes import greatest, least
+from fastes.kernels.recursion import usable_period
 
 MEAN_OF = 4  # Steps averaged to fill a gap: two seasons on either side.
-MEDIAN_OF = 7  # Values behind each median, which three wild ones cannot sway.
+MEDIAN_OF = 7  # Values behind each median, which three wild ones cannot sway. `smallest` serves no more.
 ROUNDING = 1e-9  # A departure below this share of the values is no departure.
 # Surprises beyond three times their mean are left out of it. For normal noise it then settles at 1.5 deviations.
 TRIM, TRIMMED_MEAN = 3.0, 1.5
@@ -19,11 +20,6 @@ TRIM, TRIMMED_MEAN = 3.0, 1.5
 # but a habit of them, as in intermittent demand, is not.
 MOST_ZEROS = 12
 LIFT = 0.1  # The share of its mean that is added to a series with zeros before taking logs.
-
-
-@inlined
-def usable_period(period: int, length: int) -> int:
-    return period if 1 < period <= length // 2 else 1
 
 
 @shared

@@ -14,7 +14,8 @@ MONTH, FIRST_WEEKDAY, LAST_WEEKDAY, WEEKDAY, DAY, WALL_TICK, TICK = range(7)
 CLOCK, ANCHOR, STEP, FIRST, LAST, SHORTEST = range(6)
 NO_FIT = -1
 SAMPLE = 32  # Evenly spaced dates show their rule in this many, which span a weekend and a leap day.
-REMEMBERED, MEMO_WIDTH = 4096, 5  # The entries of a memo, and the numbers in each.
+MEMO_BITS, MEMO_WIDTH = 12, 5  # A memo has 2^12 entries of five numbers.
+REMEMBERED = 1 << MEMO_BITS
 SCATTER = 0x61C8864680B583EB  # 2^64 over the golden ratio squared: it spreads evenly spaced dates evenly.
 MARCH_OF_YEAR_0 = -719468  # Years counted from March end with the leap day.
 
@@ -64,14 +65,14 @@ def locate(clock: int, wall: int, utc: int, day: int) -> tuple[int, int, int]:
     if clock == MONTH:
         low = anchor + days - month_start(position)
         return position, low, anchor + 30 if days + 1 == month_start(position + 1) else low
-    return position, anchor, anchor if day_at(clock, position, clock) == days else NO_FIT
+    return position, anchor, anchor if day_at(clock, position, 0) == days else NO_FIT
 
 
 @merged
 def recall(clock: int, wall: int, utc: int, day: int, memo: Ints) -> tuple[int, int, int]:
     """`locate`, through a hash table of the latest answers: the series of a panel share their dates."""
     tick = utc if clock == TICK else wall
-    at = ((tick * SCATTER >> 52) & (REMEMBERED - 1)) * MEMO_WIDTH
+    at = ((tick * SCATTER >> (64 - MEMO_BITS)) & (REMEMBERED - 1)) * MEMO_WIDTH
     if memo[at] != tick or memo[at + 1] != clock + 1:
         memo[at], memo[at + 1] = tick, clock + 1
         memo[at + 2], memo[at + 3], memo[at + 4] = locate(clock, wall, utc, day)

@@ -1,4 +1,7 @@
-"""How kernels are compiled and cached: `kernel` for those Python calls, `inlined` and `shared` for their parts."""
+"""How kernels are compiled and cached.
+
+Python calls a `kernel`. Its parts are `inlined`, `shared` or `merged`, or a `routine` that it calls by address.
+"""
 
 import contextlib
 import gc
@@ -18,7 +21,7 @@ from numba.core.compiler import Compiler
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: it removes NaN checks, and lets floats and lanes round differently. `lanes.fma` fuses explicitly.
-OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+OPTIONS: dict[str, Any] = {"error_model": "numpy"}
 # Kernels allocate nothing, so they need no reference counts, whose atomic updates would stall the inner loops.
 OPTIONS["_nrt"] = False
 
@@ -58,7 +61,8 @@ def merged(function: Function) -> Function:
 
 
 def _part(function: Callable[..., Any], **options: bool) -> Any:
-    part = njit(no_cpython_wrapper=True, pipeline_class=_Compiler, **OPTIONS, **options)(function)
+    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    part = njit(pipeline_class=_Compiler, **OPTIONS, **options)(function)
     # Left alone, numba compiles a part again for each literal it is called with.
     resolve = part.get_call_template
     part.get_call_template = lambda arguments, named: resolve(tuple(map(types.unliteral, arguments)), named)
@@ -72,7 +76,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     one entry. Two processes that add different entries to one cache index can end up running each other's code.
     """
     function.__qualname__ = f"{function.__name__}_{SOURCES}"
-    compiled = njit(nogil=True, pipeline_class=_Compiler, **OPTIONS)(function)
+    compiled = njit(nogil=True, no_cfunc_wrapper=True, pipeline_class=_Compiler, **OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No cache folder is writable.
         compiled.enable_caching()
 
@@ -88,8 +92,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def routine(function: Callable[..., Any], signature: Any, variant: str) -> Any:
     """Compile a part now, for kernels to call by its `address`. That is valid for as long as the result is kept."""
     function.__qualname__ = f"{function.__name__}{variant}_{SOURCES}"
-    options = {"error_model": "numpy", "_nrt": False}
-    compiled = CFunc(function, (signature.args, signature.return_type), {}, options, _Compiler)
+    compiled = CFunc(function, (signature.args, signature.return_type), {}, dict(OPTIONS), _Compiler)
     with contextlib.suppress(RuntimeError):
         compiled.enable_caching()
     with event.install_listener("numba:compile", _Notice()):

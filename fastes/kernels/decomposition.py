@@ -49,3 +49,11 @@ def seasonal_figure(y: Floats, trend: Floats, period: int, multiplicative: bool,
             figure[phase] = 1.0 if multiplicative else 0.0
         else:
             figure[phase] = figure[phase] / mean if multiplicative else figure[phase] - mean
+
+
+@shared
+def is_seen(y: Floats, phase: int, period: int) -> bool:
+    """Whether any season has a value at this phase."""
+    while phase < len(y) and y[phase] != y[phase]:
+        phase += period
+    return phase < len(y)

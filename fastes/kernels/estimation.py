@@ -6,6 +6,7 @@ import numpy as np
 
 from fastes.arrays import Floats, Ints
 from fastes.kernels.compiling import kernel, shared
+from fastes.kernels.decomposition import is_seen
 from fastes.kernels.descent import Bench, Problem, descend, fill, score_trials
 from fastes.kernels.exponentials import exp, log
 from fastes.kernels.lanes import WIDTH, fma, load, store
@@ -44,13 +45,6 @@ def find_basin(problem: Problem, bench: Bench, grid: Floats, point: Floats) -> N
             objective = bench.scores[OBJECTIVE * WIDTH + lane]
             for k in range(STATE):
                 point[k] = bench.points[k * WIDTH + lane]
-
-
-@shared
-def is_seen(y: Floats, phase: int, period: int) -> bool:
-    while phase < len(y) and y[phase] != y[phase]:
-        phase += period
-    return phase < len(y)
 
 
 @shared

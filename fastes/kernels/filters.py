@@ -7,7 +7,7 @@ import numpy as np
 
 from fastes.arrays import Floats, Ints, Mask
 from fastes.kernels.compiling import inlined, kernel, shared
-from fastes.kernels.decomposition import centred_average, seasonal_figure
+from fastes.kernels.decomposition import centred_average, is_seen, seasonal_figure
 from fastes.kernels.lanes import fma
 
 BLOCK = 2048  # Results worked on at a time: few enough to stay in the fastest cache from one weight to the next.
@@ -49,17 +49,6 @@ def window_means(values: Floats, offsets: Ints, window: int, centred: bool, mean
         out[:first], sums[count:] = np.nan, np.nan
 
 
-@inlined
-def misses_a_phase(y: Floats, period: int) -> bool:
-    for phase in range(period):
-        t = phase
-        while t < len(y) and np.isnan(y[t]):
-            t += period
-        if t >= len(y):
-            return True
-    return False
-
-
 @kernel
 def trend_and_season(
     values: Floats, offsets: Ints, periods: Ints, multiplicative: bool, trend: Floats, season: Floats, blind: Mask
@@ -73,7 +62,8 @@ def trend_and_season(
         y, smooth, repeated = values[start:end], trend[start:end], season[start:end]
         if period:
             centred_average(y, period, smooth)
-            blind[series] = misses_a_phase(smooth, period)
+        for phase in range(period):
+            blind[series] |= not is_seen(smooth, phase, period)
         if period == 0 or blind[series]:
             smooth[:], repeated[:] = np.nan, np.nan
             continue

@@ -5,6 +5,7 @@ import numpy as np
 from fastes.arrays import Floats, Ints
 from fastes.kernels.compiling import inlined, kernel, merged, shared
 from fastes.kernels.lanes import greatest, least, root
+from fastes.kernels.recursion import usable_period
 
 SPIKE = 10.0  # Times the usual change, or eleven standard deviations of normal noise.
 SPIKE_NEARBY = 4.0  # Times the changes just around it, so that fast growth is no spike.
@@ -115,7 +116,7 @@ def take_histories(
         source, y = values[about[BEGIN] : end], scaled[about[BEGIN] : end]
         for t in range(len(y)):
             y[t] = source[t]
-        about[SPIKES] = drop_spikes(y, periods[series] if 1 < periods[series] <= len(y) // 2 else 1)
+        about[SPIKES] = drop_spikes(y, usable_period(periods[series], len(y)))
         size, known = 0.0, 0
         for value in y:
             if value == value:

@@ -7,6 +7,8 @@ import numpy as np
 from fastes.arrays import Floats, Ints
 from fastes.kernels.compiling import kernel
 
+FALLS, REPEATS, RISES, EVEN = range(4)  # A date falls; one repeats; all rise; all rise by one step.
+
 
 @kernel
 def counting_sort(rows: Ints, keys: Ints, slots: Ints, order: Ints) -> None:
@@ -17,14 +19,15 @@ def counting_sort(rows: Ints, keys: Ints, slots: Ints, order: Ints) -> None:
 
 
 @kernel
-def least_rise(ticks: Ints, starts: Ints, ends: Ints, signs: Ints) -> None:
-    """Per series: 1 if its dates rise throughout, 0 if one repeats, -1 if one falls."""
+def find_orders(ticks: Ints, starts: Ints, ends: Ints, orders: Ints) -> None:
+    """Per series, the first of FALLS, REPEATS, RISES and EVEN that describes its dates."""
     for series in range(len(starts)):
-        dates, repeats, falls = ticks[starts[series] : ends[series]], False, False
+        dates, repeats, falls, uneven = ticks[starts[series] : ends[series]], False, False, 0
         for row in range(len(dates) - 1):
             repeats |= dates[row + 1] == dates[row]
             falls |= dates[row + 1] < dates[row]
-        signs[series] = -1 if falls else 0 if repeats else 1
+            uneven |= dates[row + 1] - dates[row] - dates[1] + dates[0]
+        orders[series] = FALLS if falls else REPEATS if repeats else RISES if uneven else EVEN
 
 
 @kernel
@@ -39,8 +42,9 @@ def copy_runs(source: Floats, starts: Ints, counts: Ints, places: Ints, target: 
 def first_outside(values: Floats, starts: Ints, ends: Ints, low: float, high: float, places: Ints) -> None:
     """Per series, the place of its first value that is at most `low` or at least `high`; its length if none is."""
     for series in range(len(starts)):
-        y, found = values[starts[series] : ends[series]], False
-        for t in range(len(y) if len(y) and not (y[0] <= low or y[0] >= high) else len(y) > 0):
+        y = values[starts[series] : ends[series]]
+        found = len(y) > 0 and (y[0] <= low or y[0] >= high)
+        for t in range(0 if found else len(y)):
             found |= (y[t] <= low) | (y[t] >= high)  # With no way out, this loop runs on vectors.
         place = 0 if found else len(y)
         while place < len(y) and not (y[place] <= low or y[place] >= high):
@@ -62,7 +66,7 @@ def gather(values: Floats, starts: Ints, counts: Ints) -> Floats:
 
 
 def end_to_end(values: Any, starts: Ints, counts: Ints) -> Any:
-    """The same for floats or integers, as a read-only view if the runs already follow one another."""
+    """The same for any eight-byte numbers, as a read-only view if the runs already follow one another."""
     if (starts[1:] != starts[:-1] + counts[:-1]).any():
         return gather(values.view(float), starts, counts).view(values.dtype)
     view = values[starts[0] : starts[-1] + counts[-1]]

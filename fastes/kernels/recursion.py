@@ -30,7 +30,7 @@ def advance(trend_kind: int, level: Real, trend: Real, phi: Real) -> tuple[Real,
         return level, trend
     if trend_kind == ADD:
         return fma(phi, trend, level), phi * trend
-    if trend_kind == AHEAD:
+    if trend_kind == AHEAD:  # Off the critical chain, a plain sum spares the busier multipliers.
         return level + phi * trend, phi * trend
     growth = power(trend, phi)
     return level * growth, growth
@@ -86,6 +86,12 @@ def step(
 @inlined
 def next_phase(phase: int, period: int) -> int:
     return phase + 1 if phase + 1 < period else 0
+
+
+@inlined
+def usable_period(period: int, length: int) -> int:
+    """The period if the series holds it twice, else 1."""
+    return period if 1 < period <= length // 2 else 1
 
 
 def to_state_space(alpha: Real, beta: Real, gamma: Real, beta_share: Real, gamma_share: Real) -> tuple[Real, Real]:

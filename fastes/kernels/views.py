@@ -11,6 +11,7 @@ from fastes.kernels.compiling import kernel
 from fastes.kernels.exponentials import log
 from fastes.kernels.history import BEGIN, END, KNOWN
 from fastes.kernels.lanes import greatest, least, root
+from fastes.kernels.recursion import usable_period
 from fastes.kernels.seasons import remove_season
 
 GAMMA = 0.65  # How fast a season changes if it stands far above the noise. A faint one changes more slowly.
@@ -57,7 +58,7 @@ def make_views(
             for out in range(len(own) + 1):
                 choices = 1
                 if out:
-                    if not 1 < own[out - 1] <= n // 2:
+                    if usable_period(own[out - 1], n) == 1:
                         break
                     freedom, variance = remove_season(z, own[out - 1], pattern, work[2 * n + horizon :])
                     spent, strength, noise = spent + freedom, strength if strength else variance, 0.0

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastes.arrays import Floats, offsets_of, ranges
+from fastes.data.failures import first_reason
 from fastes.data.panel import Panel
 from fastes.kernels.correlation import autocorrelations
 from fastes.methods.baselines import Rule, follow, summary
@@ -45,7 +46,13 @@ def corrected(method: Method, order: int, panel: Panel, request: Request) -> Out
     shifts, _ = follow(errors, [rule], means * (1 - weights.sum(axis=1)), request.horizon, expected)
     fitted[ranges(panel.offsets[1:] - errors.lengths, errors.lengths)] += np.nan_to_num(expected)
     bands = outcome.bands + np.where(enough[:, None], shifts, 0)
-    return Outcome(bands, lambda: {**outcome.details(), "ar": order * enough}, lambda _: fitted)
+
+    def details() -> dict[str, Any]:
+        own = {"reason": "", **outcome.details()}
+        why = first_reason((~enough, "Its method gives too few one-step errors for this ar, so it is not corrected."))
+        return own | {"reason": np.where(own["reason"] != "", own["reason"], why), "ar": order * enough}
+
+    return Outcome(bands, details, lambda _: fitted)
 
 
 def _yule_walker(values: Floats, offsets: Any, order: int) -> Floats:

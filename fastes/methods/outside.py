@@ -14,7 +14,7 @@ from fastes.arrays import Floats, Ints
 from fastes.data.panel import Panel
 from fastes.extras import extra
 from fastes.methods.request import Request
-from fastes.results import Outcome
+from fastes.results import Outcome, blank_bands
 
 WORK_PER_SERIES = 4e7  # In lane-steps: ten milliseconds, as a guess.
 Forecaster = Callable[[Floats, int], Any]  # From a series and its period to its bands, or just the first of them.
@@ -53,7 +53,7 @@ def _statsmodels(horizon: int, levels: list[float], y: Floats, period: int) -> F
 
 def _each_series(forecaster: Forecaster, name: str, panel: Panel, request: Request) -> Outcome:
     periods, work = panel.periods(request.period), WORK_PER_SERIES * panel.failures.ok
-    runs, bands, errors = parallel.runs(work), request.blank(len(panel)), {}
+    runs, bands, errors = parallel.runs(work), blank_bands(len(panel), request.horizon, request.levels), {}
     tasks = (partial(_attempt, forecaster, *panel.slice(a, b), periods[a:b]) for a, b in runs)
     # Python code gains nothing from threads, and may not be safe in them, so only a configured backend shares it out.
     results = parallel.perform(tasks, len(runs), work.sum(), request.n_jobs, threads=False)

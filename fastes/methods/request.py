@@ -4,9 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-import numpy as np
-
-from fastes.arrays import Floats, Ints
+from fastes.arrays import Ints
 from fastes.checks import as_numbers, whole_number
 from fastes.data.panel import Panel
 from fastes.results import Outcome
@@ -27,9 +25,6 @@ class Request:
     def period(self) -> int | None:
         """For methods with one season: the shortest."""
         return self.periods[0] if self.periods else None
-
-    def blank(self, count: int) -> Floats:
-        return np.full((1 + 2 * len(self.levels), count, self.horizon), np.nan)
 
 
 Method: TypeAlias = Callable[[Panel, Request], Outcome]

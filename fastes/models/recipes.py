@@ -12,6 +12,7 @@ from fastes.kernels.recursion import MUL, NONE
 from fastes.models.forms import CONVENTIONS, form_columns
 from fastes.models.initial import Initial, state_places
 from fastes.models.smoothers import Smoothers, as_forms, as_rates
+from fastes.results import blank_bands
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Recipes:
     def bands(self, panel: Panel, horizon: int, levels: list[float]) -> Floats:
         """Each series' forecast by its own recipe; NaN without one. Intervals come from its one-step errors."""
         rows, final, sums = self._run(panel)
-        bands = np.full((1 + 2 * len(levels), len(panel), horizon), np.nan)
+        bands = blank_bands(len(panel), horizon, levels)
         bands[:, rows] = final.bands(horizon, levels, sums[:, SCALED_SQUARES] / sums[:, OBSERVED])
         return bands
 

@@ -1,4 +1,4 @@
-"""Pictures of data and results. They read results' public tables, and load, with matplotlib, on first use."""
+"""Pictures of data and results. They load, with matplotlib, on first use."""
 
 import lazy_loader
 

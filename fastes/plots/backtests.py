@@ -7,12 +7,14 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from fastes.backtesting import Backtest
 from fastes.data.foreign import as_table
 from fastes.data.panel import DataOptions, rows_of
 from fastes.data.rows import Names
 from fastes.plots import canvas
 from fastes.plots.canvas import Axes, Figure, Size
 from fastes.plots.choosing import choose, rows_in
+from fastes.scoring import method_columns
 
 COLORS = (canvas.BLUE, canvas.ORANGE, canvas.GREEN, canvas.PINK, canvas.SKY, canvas.RED, canvas.GREY)
 
@@ -22,7 +24,7 @@ def plot_backtest(table: Any, *, series: Any = None, figsize: Size = None, **opt
 
     `series` is an id or a list of them; by default a panel shows its first three.
     """
-    options = {**(table.history[0].options if hasattr(table, "history") else {}), **options}
+    options = {**(table.history[0].options if isinstance(table, Backtest) and table.history else {}), **options}
     table = as_table(table)
     if not isinstance(table, pd.DataFrame) or "cutoff" not in table:
         raise ValueError("plot_backtest takes the table from fastes.backtest, which has a column 'cutoff'.")
@@ -42,10 +44,9 @@ def plot_backtest(table: Any, *, series: Any = None, figsize: Size = None, **opt
 def _methods(table: pd.DataFrame, names: Names) -> list[Any]:
     others = [*names.keys, names.time, names.target, "cutoff"]
     numeric = [name for name in table.head(0).select_dtypes("number") if name not in others]
-    bounds = tuple(f"{name}-{side}-" for name in numeric for side in ("lo", "hi"))
     if not numeric:
         raise ValueError(f"The backtest has no column of forecasts; it has {list(table)}.")
-    return [name for name in numeric if not str(name).startswith(bounds)]
+    return method_columns(numeric)
 
 
 def _draw_windows(axes: Axes, part: pd.DataFrame, target: Any, methods: list[Any]) -> None:

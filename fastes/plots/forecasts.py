@@ -1,6 +1,6 @@
 """A forecast after its history, with fitted values, bands and what really happened."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,20 +8,16 @@ import pandas as pd
 from fastes.arrays import Floats, Ints, offsets_of
 from fastes.checks import whole_number
 from fastes.data.failures import warn
-from fastes.data.foreign import as_table
-from fastes.data.ids import match_ids
-from fastes.data.rows import as_rows
 from fastes.plots import canvas, choosing
 from fastes.plots.canvas import Axes, Figure, Size
-
-if TYPE_CHECKING:
-    from fastes.results import Forecast
+from fastes.results import Forecast, band_names
+from fastes.scoring import actuals_for
 
 USUAL_HISTORY, USUAL_HORIZONS = 160, 8  # Points or horizons, whichever is more: enough context, and a visible forecast.
 
 
 def plot_forecast(
-    result: "Forecast",
+    result: Forecast,
     actual: Any = None,
     *,
     series: Any = None,
@@ -39,7 +35,7 @@ def plot_forecast(
     shown = max(USUAL_HISTORY, USUAL_HORIZONS * horizon) if history is None else whole_number("history", history)
     choice = choosing.choose(panel.ids, series, panel.failures.ok)
     futures = [result.table.iloc[number * horizon : (number + 1) * horizon] for number in choice.numbers]
-    actuals = None if actual is None else _actuals(result, as_table(actual), choice.numbers, futures)
+    actuals = None if actual is None else _actuals(result, actual, choice.numbers)
     predictions = _fitted(result, choice.numbers) if fitted else {}
 
     figure, cells = canvas.small_multiples(choice.titles, panel.names.target, choice.heading, figsize)
@@ -67,7 +63,7 @@ def _draw_forecast(axes: Axes, dates: pd.Index, future: pd.DataFrame, levels: li
     levels = sorted(levels, reverse=True)
     blues = canvas.matplotlib("pyplot").get_cmap("Blues")(np.linspace(0.18, 0.36, len(levels)))
     for level, color in zip(levels, blues, strict=True):
-        low, high = (future[f"forecast-{side}-{level:.10g}"].to_numpy() for side in ("lo", "hi"))
+        low, high = (future[name].to_numpy() for name in band_names("forecast", [level])[1:])
         style: dict[str, Any] = {"color": color, "label": f"{level:.10g}% interval", "zorder": 1}
         if len(dates) > 1:
             axes.fill_between(dates.to_numpy(), low, high, linewidth=0, **style)
@@ -75,34 +71,14 @@ def _draw_forecast(axes: Axes, dates: pd.Index, future: pd.DataFrame, levels: li
             axes.vlines(dates.to_numpy(), low, high, linewidth=7, **style)
 
 
-def _fitted(result: "Forecast", numbers: Ints) -> dict[int, Floats]:
+def _fitted(result: Forecast, numbers: Ints) -> dict[int, Floats]:
     numbers = np.sort(numbers)
     values = result.fitted_of(numbers)["fitted"].to_numpy()
     return dict(zip(numbers, np.split(values, offsets_of(result.panel.lengths[numbers])[1:-1]), strict=True))
 
 
-def _actuals(result: "Forecast", actual: Any, numbers: Ints, futures: list[pd.DataFrame]) -> Floats:
-    """A row for each series drawn, and a column for each step."""
-    panel, rows = result.panel, as_rows(actual, result.panel.names)
-    if not isinstance(actual, pd.Series | pd.DataFrame):
-        if len(rows.values) != len(result.table):
-            raise ValueError(f"There are {len(rows.values):,} actuals for {len(result.table):,} forecasts.")
-        return rows.values.reshape(len(panel), -1)[numbers]
-    if panel.ids is not None and rows.ids is not None:
-        partners = match_ids(panel.ids.take(numbers), rows.ids)
-    elif len(panel) == len(rows.starts) == 1:
-        partners = np.zeros(1, np.int64)
-    else:
-        raise ValueError("Only one of the forecast and the actuals has several series. Give both the same id column.")
-
-    found = np.full((len(numbers), result.horizon), np.nan)
-    for place in np.flatnonzero(partners >= 0):
-        own = np.arange(rows.starts[partners[place]], rows.ends[partners[place]])
-        if rows.repeats[partners[place]]:
-            raise ValueError("A series has a date twice among the actuals. See fastes.aggregate.")
-        times = rows.times.take(own).as_type(panel.calendar.type)
-        known = pd.Series(rows.values[own], times.type.restore(times.utc.copy()))
-        found[place] = known.reindex(futures[place][panel.names.time])
+def _actuals(result: Forecast, actual: Any, numbers: Ints) -> Floats:
+    found = actuals_for(result, actual)[numbers]
     if np.isnan(found).all():
         warn("The actuals share no id and date with the forecasts drawn. Pass a plain array to match by position.")
     return found

@@ -8,7 +8,7 @@ import pandas as pd
 from fastes.arrays import Floats
 from fastes.checks import check_choice, whole_number
 from fastes.data.ids import match_ids
-from fastes.display import counted
+from fastes.display import counted, metric_label
 from fastes.models.forms import KINDS, PARAMETERS
 from fastes.plots import canvas
 from fastes.plots.canvas import Axes, Figure, Size
@@ -65,7 +65,7 @@ def _is_pooled(search: "Search") -> bool:
 
 def _metric(search: "Search") -> str:
     scaled = _is_pooled(search) and search.metric in ("mae", "mse", "rmse")
-    return "scaled " * scaled + search.metric.upper().replace("SM", "sM")
+    return "scaled " * scaled + metric_label(search.metric)
 
 
 def _varying(sets: pd.DataFrame) -> list[str]:

@@ -14,7 +14,7 @@ from fastes.arrays import Floats, Ints
 from fastes.checks import check_size, whole_number
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel, labelled
-from fastes.display import Printable, counted
+from fastes.display import Printable, counted, metric_label
 from fastes.kernels.recursion import NONE
 from fastes.models.forms import PARAMETERS, form_columns
 from fastes.models.recipes import Recipes
@@ -216,7 +216,7 @@ class Search(Printable):
                 yield np.broadcast_to(blocks, shape), np.broadcast_to(parameters, (*shape, 4)), scores[:, near]
 
     def _sections(self) -> list[str | pd.DataFrame]:
-        best, metric = self.best, self.metric.upper().replace("SM", "sM")
+        best, metric = self.best, metric_label(self.metric)
         heading = (
             f"Grid search of {counted(self.grid.count, 'set')} on {counted(len(self.panel), 'series')}, "
             f"scored by {metric} over "
