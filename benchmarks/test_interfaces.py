@@ -96,13 +96,14 @@ def peak_memory(call):
 
 
 @pytest.mark.parametrize("name", VERBS)
-@pytest.mark.parametrize("what", ["series", "points"])
-def test_growth(what, name, row):
-    sizes = {"series": ("1k", "10k") if name in MODELS else ("10k", "100k"), "points": ("100k", "1M")}[what]
-    small, large = (our_call(name, f"{size} {what}, {'long' if what == 'series' else 'Series'}") for size in sizes)
+@pytest.mark.parametrize("step", ["1k to 10k series", "10k to 100k series", "100k to 1M series", "100k to 1M points"])
+def test_growth(step, name, row):
+    small, _, large, what = step.split()
+    if name in MODELS and what == "series" and small != "1k":
+        pytest.skip("Models work series by series, and so many would take minutes.")
+    small, large = (
+        our_call(name, f"{size} {what}, {'long' if what == 'series' else 'Series'}") for size in (small, large)
+    )
     small()
-    cells = {
-        f"{what}: {cost}": f"{measure(large) / measure(small):.1f}x"
-        for cost, measure in (("time", best_time), ("memory", peak_memory))
-    }
-    row("Ten times the input", verb=name, **cells)
+    growth = [f"{measure(large) / measure(small):.1f}x" for measure in (best_time, peak_memory)]
+    row("Ten times the input: growth of time, and of memory", verb=name, **{step: ", ".join(growth)})

@@ -324,3 +324,9 @@ def test_no_alpha_on_a_fine_grid_beats_the_fitted_ses(rest, initial):
 
     assert fit.summary.sse[0] == pytest.approx(np.sum(errors(fit.summary.alpha[0], fit.initial.level[0]) ** 2))
     assert fit.summary.sse[0] <= min(map(least_squares, np.linspace(0, 1, 101))) * (1 + 1e-7)
+
+
+def test_the_start_season_of_a_long_series_is_still_estimated():
+    y, rates = wavy(5000, 80), {"alpha": 0.0, "gamma": 0.0, "trend": None, "period": 80}
+    phases = pd.Series(y).groupby(np.arange(5000) % 80)
+    assert fastes.holt_winters(y, **rates).summary.sse[0] == pytest.approx(((y - phases.transform("mean")) ** 2).sum())

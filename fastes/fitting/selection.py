@@ -105,7 +105,7 @@ class _Trials:
 
     @cached_property
     def bench(self) -> Bench:
-        moving = self.periods[moves_season(np.diff(self.offsets), self.periods)].max(initial=1)
+        moving = self.periods[moves_season(np.diff(self.offsets), self.periods, True)].max(initial=1)
         return make_bench(self.length, int(self.periods.max()), STATE + SEASON + int(moving))
 
     def improve(self, number: int, series: Ints, polish: bool, tolerance: float) -> None:
@@ -130,7 +130,11 @@ class _Trials:
 def _select(values: Floats, offsets: Ints, counts: Ints, periods: Ints, suits: Mask, spec: Specification) -> Estimates:
     """One task: a rough fit of every model, then a fine one of the contenders."""
     trials, sizes, tried = _Trials(values, offsets, periods, spec), spec.counted_sizes(periods), suits
-    for polish, tolerance in [(False, FINE)] if len(spec.models) == 1 else [(False, ROUGH), (True, FINE)]:
+    alone, lengths = len(spec.models) == 1, np.diff(offsets)
+    for polish in False, True:
+        tolerance = FINE if polish or alone else ROUGH
+        if polish and alone:
+            tried = tried & (moves_season(lengths, periods, True) > moves_season(lengths, periods, False))[:, None]
         for number in np.flatnonzero(tried.any(axis=0)).tolist():
             trials.improve(number, np.flatnonzero(tried[:, number]), polish, tolerance)
         scores = criteria(trials.deviances, sizes, counts[:, None])[spec.criterion or "aic"]

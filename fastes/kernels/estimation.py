@@ -23,10 +23,14 @@ GRID = np.array([[(a, *rest) for a in _ALPHAS for rest in pair] * 2 for pair in 
 GRID, TRIALS = GRID.transpose(0, 2, 1).copy(), 16
 LARGEST_JACOBIAN = 2e7  # Points times period. Beyond it, or LONGEST_PERIOD, seasonal start values stay as decomposed.
 LONGEST_PERIOD = 400
+# Over many seasons their start values hardly sway the choice of a model or a basin. If they are costly too, in points
+# times period squared, only the last descent moves them.
+MANY_SEASONS, COSTLY = 50, 2e7
 
 
-def moves_season(length: Any, period: Any) -> Any:
-    return (length * period <= LARGEST_JACOBIAN) & (period <= LONGEST_PERIOD)
+def moves_season(length: Any, period: Any, polish: bool) -> Any:
+    early = (length < MANY_SEASONS * period) | (length * period * period < COSTLY)
+    return (length * period <= LARGEST_JACOBIAN) & (period <= LONGEST_PERIOD) & (polish | early)
 
 
 season_moves = shared(moves_season)
@@ -92,7 +96,7 @@ def estimate(
         count, anchor = 0, 0
         for k in range(STATE, STATE + SEASON if optimal else 0):
             free[count], count = k, count + (k != STATE + TREND or form[0] != NONE)
-        for phase in range(form[2] if optimal and season_moves(n, form[2]) else 0):
+        for phase in range(form[2] if optimal and season_moves(n, form[2], polish) else 0):
             if is_seen(y, phase, form[2]):  # Data says nothing of the others, which would be free to run wild.
                 free[count], count, anchor = anchor, count + (anchor > 0), STATE + SEASON + phase
         states = count

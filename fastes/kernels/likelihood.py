@@ -12,7 +12,7 @@ from fastes.kernels.compiling import inlined, shared
 from fastes.kernels.exponentials import exp, log
 from fastes.kernels.lanes import WIDTH, fma, greatest, least, load, spread, store
 from fastes.kernels.recursion import SEASON, translate
-from fastes.kernels.stretch import ALPHAS, BETAS, GAMMAS, LEVELS, PHIS, SEASONS, START, call_stretch
+from fastes.kernels.stretch import ALPHAS, BETAS, GAMMAS, LEVELS, LONGEST_STRETCH, PHIS, SEASONS, START, call_stretch
 
 STATE = 4  # Where the state starts in a point.
 OBJECTIVE, GEOMETRIC, SCRATCH = range(3)  # The vectors of `scores`.
@@ -77,19 +77,21 @@ def evaluate(
     store(block, PHIS, phi)
     for k in range(SEASON + period):
         store(block, LEVELS + k * WIDTH, load(points, (STATE + k) * WIDTH))
-    call_stretch(stretch, y, 0, (len(y), 0, START, period), block)
-    squares, logs, product, known, at = spread(0.0), spread(0.0), spread(1.0), 0, SEASONS + period * WIDTH
-    for value in y:
-        if value == value:
-            error = load(block, at)
-            if relative:
-                fitted = value - error
-                error, product = error / fitted, product * fitted
-                if known & 15 == 15:  # One logarithm serves as many factors as cannot overflow.
-                    logs, product = logs + log(abs(product)), spread(1.0)
-            store(residuals, known * WIDTH, error)
-            squares, known = fma(error, error, squares), known + 1
-        at += WIDTH
+    squares, logs, product, known, season = spread(0.0), spread(0.0), spread(1.0), 0, START
+    for first in range(0, len(y), LONGEST_STRETCH):
+        values, at = y[first : first + LONGEST_STRETCH], SEASONS + period * WIDTH
+        season = call_stretch(stretch, y, first, (len(values), 0, season, period), block)
+        for value in values:
+            if value == value:
+                error = load(block, at)
+                if relative:
+                    fitted = value - error
+                    error, product = error / fitted, product * fitted
+                    if known & 15 == 15:  # One logarithm serves as many factors as cannot overflow.
+                        logs, product = logs + log(abs(product)), spread(1.0)
+                store(residuals, known * WIDTH, error)
+                squares, known = fma(error, error, squares), known + 1
+            at += WIDTH
     geometric = exp((logs + log(abs(product))) * (1 / known)) if relative else spread(1.0)
     store(scores, OBJECTIVE * WIDTH, least(squares * geometric * geometric, np.inf))
     store(scores, GEOMETRIC * WIDTH, geometric)

@@ -24,6 +24,7 @@ START = -1  # In place of `at`, the place of the next seasonal state: the block 
 ERRORS = -1  # In place of a loss: keep each one-step error after the seasonal states, and forecast nothing.
 DOUBLES = types.CPointer(types.float64)
 SIGNATURE = types.intp(DOUBLES, types.intp, types.intp, types.intp, types.intp, DOUBLES)
+LONGEST_STRETCH = 256  # Steps. Their errors fit in the fastest cache, and after them a dying trend is cleared.
 FLUSH = 1e-200  # Adding and taking this away clears a trend that has died out, before it turns subnormal and slow.
 
 

@@ -10,9 +10,19 @@ from fastes.arrays import Floats, Ints, Real
 from fastes.kernels.compiling import inlined, kernel, shared
 from fastes.kernels.lanes import WIDTH, any_at_most, fma, least, load, root, spread, store
 from fastes.kernels.recursion import LEVEL, SEASON, TREND, translate
-from fastes.kernels.stretch import ALPHAS, BETAS, GAMMAS, LEVELS, LOSS, SEASONS, START, TRENDS, call_stretch
+from fastes.kernels.stretch import (
+    ALPHAS,
+    BETAS,
+    GAMMAS,
+    LEVELS,
+    LONGEST_STRETCH,
+    LOSS,
+    SEASONS,
+    START,
+    TRENDS,
+    call_stretch,
+)
 
-LONGEST_STRETCH = 256  # Steps, between which a dying trend is cleared.
 LEADERS, SUMS, WINDOWS = range(3)  # What to keep: a heap, every score added to its row, or every window's score.
 
 
