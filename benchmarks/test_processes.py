@@ -35,18 +35,16 @@ def python(script, **environment):
 
 @pytest.mark.parametrize("verb", CALLS)
 def test_start(verb, tmp_path, row):
+    script = f"{SERIES}import fastes, time; t = time.perf_counter(); {CALLS[verb]}; print(time.perf_counter() - t)"
+    calls = []
+
     def run():
-        python(f"{SERIES}import fastes; {CALLS[verb]}", NUMBA_CACHE_DIR=str(tmp_path))
+        calls.append(float(python(script, NUMBA_CACHE_DIR=str(tmp_path))))
 
     cold, warm, peer = once(run), best_time(run), best_time(lambda: python(SERIES + STATSMODELS))
-    row(
-        "A whole script on one series",
-        verb=verb,
-        empty_cache=shown(cold),
-        warm_cache=shown(warm),
-        statsmodels=shown(peer),
-        ratio=times(peer / warm),
-    )
+    cells = {"empty_cache": cold, "of_which_the_call": calls[0], "warm_cache": warm, "statsmodels": peer}
+    cells = {name: shown(seconds) for name, seconds in cells.items()}
+    row("A whole script on one series", verb=verb, **cells, ratio=times(peer / warm))
 
 
 def test_help(ours, row):

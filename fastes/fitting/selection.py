@@ -131,10 +131,10 @@ def _select(values: Floats, offsets: Ints, counts: Ints, periods: Ints, suits: M
     """One task: a rough fit of every model, then a fine one of the contenders."""
     trials, sizes, tried = _Trials(values, offsets, periods, spec), spec.counted_sizes(periods), suits
     alone, lengths = len(spec.models) == 1, np.diff(offsets)
-    for polish in False, True:
+    unfinished = moves_season(lengths, periods, True) > moves_season(lengths, periods, False)
+    for polish in [False, True] if not alone or unfinished.any() else [False]:
         tolerance = FINE if polish or alone else ROUGH
-        if polish and alone:
-            tried = tried & (moves_season(lengths, periods, True) > moves_season(lengths, periods, False))[:, None]
+        tried = tried & unfinished[:, None] if polish and alone else tried
         for number in np.flatnonzero(tried.any(axis=0)).tolist():
             trials.improve(number, np.flatnonzero(tried[:, number]), polish, tolerance)
         scores = criteria(trials.deviances, sizes, counts[:, None])[spec.criterion or "aic"]
