@@ -7,7 +7,7 @@ import contextlib
 import gc
 import hashlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -17,6 +17,7 @@ from numba import njit, types
 from numba.core import event
 from numba.core.ccallback import CFunc
 from numba.core.compiler import Compiler
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,22 +28,40 @@ OPTIONS["_nrt"] = False
 
 # Numba's cache misses an edit to a callee in another file, so each cache entry is named after all the sources.
 SOURCES = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))).hexdigest()[:12]
+_SIGNATURES: dict[Any, Any] = {}
 
 
 class _Compiler(Compiler):
-    """Numba's compiler with two savings, together a tenth of its time, that leave the machine code as good."""
+    """Numba's compiler, spared some work that leaves the machine code no better."""
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         library = self.state.library = self.state.targetctx.codegen().create_library(function.__qualname__)
         library.enable_object_caching()
         library._optimize_functions = lambda _: None  # A first round, which the passes over the whole module repeat.
-        collecting = gc.isenabled()
-        gc.disable()  # Compiling makes millions of objects, and frees few.
-        try:
+        with _hurried(self.state.typingctx):
             return super().compile_extra(function)
-        finally:
-            if collecting:
-                gc.enable()
+
+
+@contextlib.contextmanager
+def _hurried(typing: Any) -> Iterator[None]:
+    """Pause the garbage collector, and type each use of an operator once. Numba's lock keeps other compilers out."""
+    collecting, resolve = gc.isenabled(), typing.resolve_function_type
+
+    def remembering(function: Any, arguments: Any, named: Any) -> Any:
+        if getattr(getattr(function, "typing_key", function), "__module__", None) != "_operator":
+            return resolve(function, arguments, named)
+        if (key := (function, *arguments)) not in _SIGNATURES:
+            _SIGNATURES[key] = resolve(function, arguments, named)
+        return _SIGNATURES[key]
+
+    gc.disable()
+    typing.resolve_function_type = remembering
+    try:
+        yield
+    finally:
+        typing.resolve_function_type = resolve
+        if collecting:
+            gc.enable()
 
 
 def inlined(function: Function) -> Function:
@@ -98,6 +117,16 @@ def routine(function: Callable[..., Any], signature: Any, variant: str) -> Any:
     with event.install_listener("numba:compile", _Notice()):
         compiled.compile()
     return compiled
+
+
+@intrinsic
+def compile_small(_: Any) -> Any:
+    """Keep the calling kernel's loops plain. Where they are short, vectors and unrolling gain only compile time."""
+
+    def lower(_: Any, builder: Any, *__: Any) -> None:
+        builder.function.attributes.add("optsize")
+
+    return types.none(), lower
 
 
 def _read_only(value: Any) -> Any:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastes.arrays import Floats, Ints
-from fastes.kernels.compiling import inlined, kernel, merged, shared
+from fastes.kernels.compiling import compile_small, inlined, kernel, merged, shared
 from fastes.kernels.lanes import greatest, least, root
 from fastes.kernels.recursion import usable_period
 
@@ -107,6 +107,7 @@ def take_histories(
     values: Floats, offsets: Ints, periods: Ints, memories: Ints, scaled: Floats, histories: Ints, extents: Floats
 ) -> None:
     """Copy each series' history into `scaled`, at its own place, in units of its mean size."""
+    compile_small()
     for series in range(len(periods)):
         end, about = offsets[series + 1], histories[series]
         about[BEGIN] = about[END] = end

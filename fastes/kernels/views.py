@@ -7,7 +7,7 @@ seasonal `patterns` taken out of them. A pattern runs on through the horizon.
 import numpy as np
 
 from fastes.arrays import Floats, Ints
-from fastes.kernels.compiling import kernel
+from fastes.kernels.compiling import compile_small, kernel
 from fastes.kernels.exponentials import log
 from fastes.kernels.history import BEGIN, END, KNOWN
 from fastes.kernels.lanes import greatest, least, root
@@ -42,6 +42,7 @@ def make_views(
     work: Floats,
 ) -> int:
     """Returns the number of views. `periods` has a rising row for each series, padded with zeros."""
+    compile_small()
     view = at = 0
     for series in range(len(periods)):
         y, own, zeros, lowest = scaled[histories[series, BEGIN] : histories[series, END]], periods[series], 0.0, np.inf
