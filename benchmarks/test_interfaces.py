@@ -105,5 +105,6 @@ def test_growth(step, name, row):
         our_call(name, f"{size} {what}, {'long' if what == 'series' else 'Series'}") for size in (small, large)
     )
     small()
-    growth = [f"{measure(large) / measure(small):.1f}x" for measure in (best_time, peak_memory)]
+    memory = peak_memory(large) / peak_memory(small)  # First, so that the timed runs find their pages mapped.
+    growth = [f"{ratio:.1f}x" for ratio in (best_time(large) / best_time(small), memory)]
     row("Ten times the input: growth of time, and of memory", verb=name, **{step: ", ".join(growth)})
