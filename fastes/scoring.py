@@ -13,7 +13,7 @@ from fastes.checks import as_numbers
 from fastes.data.failures import warn
 from fastes.data.foreign import as_table
 from fastes.data.ids import match_ids
-from fastes.data.panel import DataOptions, Panel, as_panel, labelled, names_of
+from fastes.data.panel import DataOptions, Panel, borrowed_panel, labelled, names_of
 from fastes.data.rows import Names, Rows, as_rows
 from fastes.data.times import Times, as_times
 from fastes.kernels.lagged import naive_errors
@@ -74,7 +74,7 @@ def accuracy(
     if lineup.cutoffs:
         changes[1:] |= np.diff(lineup.cutoffs.utc) != 0
     blocks = Blocks(np.diff(np.flatnonzero(changes), append=len(changes)))
-    history = history if train is None else as_panel(train, **options)
+    history = history if train is None else borrowed_panel(train, **options)
     scales = None if history is None else _scales(history, lineup, blocks.firsts, period, train_size)
     table = _measure(lineup, blocks, actuals, scales, overall)
     if overall:

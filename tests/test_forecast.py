@@ -16,6 +16,7 @@ from samples import table, wavy
 import fastes
 from fastes.kernels import candidates
 from fastes.kernels.lanes import WIDTH, aligned
+from fastes.kernels.stretch import block_size
 
 BANDS = ["forecast-lo-95", "forecast-lo-80", "forecast", "forecast-hi-80", "forecast-hi-95"]
 METHODS = ["blend", "ets", "ses", "holt", "holt_winters", "naive", "seasonal_naive", "mean", "drift", "moving_average"]
@@ -30,7 +31,7 @@ def bands(y, horizon=8, **options):
 
 
 def test_candidates_match_the_oracle():
-    y, block = wavy(20) - 100, aligned(candidates.block_size(4, 4, 20))
+    y, block = wavy(20) - 100, aligned(block_size(4, 4 + 20))
     y[9] = np.nan
     run = njit(lambda *arguments: candidates.run_block(*arguments))
     kept = run(y, np.ones(20), candidates.CANDIDATES, candidates.COUNT - WIDTH, (0.4, 0.6), (4, 0.3), 4, block)

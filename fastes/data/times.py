@@ -56,15 +56,15 @@ class Times:
     even: bool = False  # Whether each series' times are known to rise in equal steps, on both clocks.
 
     def take(self, rows: Ints) -> "Times":
-        return self._mapped(lambda column: column.take(rows), even=False)
+        return self._mapped(lambda column: column.take(rows))
 
     def tile(self, count: int) -> "Times":
-        return self._mapped(lambda column: np.tile(column, count), self.even)
+        return self._mapped(lambda column: np.tile(column, count))
 
-    def _mapped(self, change: Callable[[Any], Any], even: bool) -> "Times":
+    def _mapped(self, change: Callable[[Any], Any]) -> "Times":
         utc = change(self.utc)
         wall = utc if self.wall is self.utc else change(self.wall)
-        return Times(self.type, utc, wall, None if self.unknown is None else change(self.unknown), self.freq, even)
+        return Times(self.type, utc, wall, None if self.unknown is None else change(self.unknown), self.freq)
 
     def as_type(self, kind: TimeType) -> "Times":
         """The same times in another table's unit and zone."""

@@ -192,14 +192,14 @@ def _at_once(labels: pd.Index) -> pd.Index | None:
 def _in_named_unit(texts: list[str], name: str) -> list[str]:
     """Labels such as 2024-02 and 202402 are weeks or quarters, if the column's name says so."""
     names = {part for part in ("quarter", "month") if re.search(rf"(?<![a-z])({PARTS[part]})(?![a-z])", name)}
-    numbers = {int(match[2]) for text in texts if (match := YEAR_AND_NUMBER.match(text))}
-    if "month" in names or any(re.fullmatch(r"\d{4}\.(\d|\d{3,})", text) for text in texts):  # Fractions of years
+    unit = "" if "month" in names else "Q" if "quarter" in names else "W" * bool(re.search(PARTS["week"], name))
+    if not unit or any(re.fullmatch(r"\d{4}\.(\d|\d{3,})", text) for text in texts):  # Fractions of years
         return texts
-    if "quarter" in names:  # 2024-01 and 2024-04 alone are the months in which quarters start.
-        unit = "Q" * (numbers <= {1, 2, 3, 4} and not numbers <= {1, 4} and numbers != {3})
-    else:
-        unit = "W" * bool(re.search(PARTS["week"], name))
-    return [YEAR_AND_NUMBER.sub(rf"\1-{unit}\2", text) for text in texts] if unit else texts
+    if unit == "Q":  # 2024-01 and 2024-04 alone are the months in which quarters start.
+        numbers = {int(match[2]) for text in texts if (match := YEAR_AND_NUMBER.match(text))}
+        if not numbers <= {1, 2, 3, 4} or numbers <= {1, 4} or numbers == {3}:
+            return texts
+    return [YEAR_AND_NUMBER.sub(rf"\1-{unit}\2", text) for text in texts]
 
 
 def _written_out(texts: list[str], name: str, notes: list[str]) -> list[str]:

@@ -46,11 +46,6 @@ BACKCAST = 32  # Points that set the first level, so that a small alpha is not p
 ORIGINS = 16  # Of the backtest, spread over the last eight horizons and two seasons. Later ones count for more.
 
 
-def block_size(period: int, horizon: int, length: int) -> int:
-    """In vectors, for a backtest of this horizon."""
-    return SEASONS // WIDTH + period + horizon + length
-
-
 @shared
 def backcast(adjusted: Floats, block: Floats) -> None:
     """Set the start level: a mean of the first values less their trend, in which the very first count most."""

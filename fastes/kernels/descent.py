@@ -10,7 +10,7 @@ from fastes.kernels.lanes import WIDTH, aligned, fma, greatest, least, load, spr
 from fastes.kernels.likelihood import EXACT, GEOMETRIC, OBJECTIVE, SCRATCH, STATE, bar_inadmissible, evaluate
 from fastes.kernels.newton import normal_equations, solve_step
 from fastes.kernels.recursion import NONE, SEASON
-from fastes.kernels.stretch import LONGEST_STRETCH, SEASONS
+from fastes.kernels.stretch import LONGEST_STRETCH, block_size
 
 NUDGE = 1e-7  # Of a finite difference, on data of size 1: near the root of the rounding error.
 MOST_STEPS = 200
@@ -49,7 +49,7 @@ def make_bench(length: int, period: int, unknowns: int) -> Bench:
     blocks = -(-unknowns // WIDTH)
     return Bench(
         aligned(STATE + SEASON + period),
-        aligned(SEASONS // WIDTH + period + LONGEST_STRETCH),
+        aligned(block_size(period, LONGEST_STRETCH)),
         aligned(SCRATCH + period + 2),
         aligned(blocks * length).reshape(blocks, -1),
         np.empty(length),

@@ -28,6 +28,11 @@ LONGEST_STRETCH = 256  # Steps. Their errors fit in the fastest cache, and after
 FLUSH = 1e-200  # Adding and taking this away clears a trend that has died out, before it turns subnormal and slow.
 
 
+def block_size(period: int, steps: int) -> int:
+    """The vectors in a block that holds this many steps of forecasts and errors after its seasonal states."""
+    return SEASONS // WIDTH + period + steps
+
+
 @inlined
 def next_season(at: int, end: int) -> int:
     return at + WIDTH if at + WIDTH != end else SEASONS

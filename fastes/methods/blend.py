@@ -14,10 +14,11 @@ from fastes import parallel
 from fastes.arrays import Floats, Ints, Mask
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel
-from fastes.kernels.candidates import CANDIDATES, block_size
+from fastes.kernels.candidates import CANDIDATES
 from fastes.kernels.evidence import BLOCKS, SHORTEST_TEST, weigh_views
 from fastes.kernels.history import BEGIN, END, KNOWN, SPIKES, take_histories
 from fastes.kernels.lanes import aligned
+from fastes.kernels.stretch import block_size
 from fastes.kernels.views import FEWEST, PERIOD, make_views, most_views
 from fastes.methods.mixture import REPORT, Views, mix
 from fastes.methods.request import Request
@@ -98,7 +99,7 @@ def _weighed_views(scaled: Floats, histories: Ints, periods: Ints, horizon: int,
     outputs = {"places": places, "traits": traits, "adjusted": adjusted, "patterns": patterns}
     count = make_views(scaled, histories, periods, horizon, **outputs, work=work)
     places, verdicts, (means, variances) = places[:count], np.empty((count, 3)), np.empty((2, count, horizon))
-    size = block_size(places[:, PERIOD].max(initial=0), max(horizon, SHORTEST_TEST), longest)
+    size = block_size(places[:, PERIOD].max(initial=0), max(horizon, SHORTEST_TEST) + longest)
     fitted, blocks = np.empty(len(adjusted) * with_fitted), aligned(BLOCKS * size).reshape(BLOCKS, -1)
     outputs = {"verdicts": verdicts, "means": means, "variances": variances, "fitted": fitted}
     weigh_views(scaled, histories, places, traits, adjusted, patterns, CANDIDATES, **outputs, blocks=blocks, work=work)

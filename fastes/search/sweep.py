@@ -14,7 +14,7 @@ from fastes import parallel
 from fastes.arrays import Floats, Ints, owners, ranges
 from fastes.kernels.lanes import WIDTH, aligned
 from fastes.kernels.recursion import NONE
-from fastes.kernels.stretch import SEASONS, compiled_stretch
+from fastes.kernels.stretch import block_size, compiled_stretch
 from fastes.kernels.sweep import LEADERS, SUMS, WINDOWS, sweep
 from fastes.models.forms import kernel_terms
 from fastes.models.initial import state_places
@@ -127,7 +127,7 @@ def _score(plan: Plan, rows: Ints, parts: list[Part], what: int, bar: Floats | N
             span = part.first, part.count, number, _leap(math.ceil(part.count / WIDTH))
             stretch, block = (
                 compiled_stretch(trend, season_kind, LOSSES[plan.metric]),
-                aligned(SEASONS // WIDTH + int(periods.max()) + windows.horizon),
+                aligned(block_size(int(periods.max()), windows.horizon)),
             )
             jobs = plan.values, plan.offsets, series, rows[series], periods, origins, weights, *starts
             sets = *part.sets.patterns(), span, tuple(shares)
