@@ -28,18 +28,25 @@ def peer_time(model, name, train):
     return best_time(lambda: peer.forecast(df=some, h=spec["horizon"], level=[80, 95])) * factor
 
 
+FORECASTERS = {
+    "Blend": lambda train, spec: fastes.forecast(train, spec["horizon"], period=spec["periods"]),
+    "Search": lambda train, spec: fastes.grid_search(train, spec["horizon"], period=spec["periods"][0]).forecast(),
+}
+
+
 @needs_shared
-def test_blend_accuracy(row):
+@pytest.mark.parametrize("forecaster", FORECASTERS)
+def test_accuracy(forecaster, row):
     peers, ratios = json.loads((SHARED / "holdout" / "peers.json").read_text()), {}
     for name, spec in HOLDOUT.items():
         train, test = holdout(name)
-        error, msis, coverage = scores(fastes.forecast(train, spec["horizon"], period=spec["periods"]), name, test)
+        error, msis, coverage = scores(FORECASTERS[forecaster](train, spec), name, test)
         theirs = pd.DataFrame(peers[name]).loc[spec["metric"]]
         ratios[name] = error / theirs["AutoETS"], error / theirs.min(), msis / peers[name]["AutoETS"]["msis"], coverage
     table = pd.DataFrame(ratios, index=["error_/_AutoETS", "error_/_best_peer", "MSIS_/_AutoETS", "95%_coverage"]).T
     table.loc["mean (geometric for ratios)"] = [*np.exp(np.log(table.iloc[:, :3]).mean()), table.iloc[:, 3].mean()]
     for name, cells in table.iterrows():
-        row("Blend: accuracy", set=name, **cells.map("{:.3f}".format))
+        row(f"{forecaster}: accuracy", set=name, **cells.map("{:.3f}".format))
 
 
 @pytest.mark.parametrize("name", HOLDOUT)

@@ -11,10 +11,15 @@ import pandas as pd
 from fastes import plots
 from fastes.arrays import Floats, Mask
 from fastes.checks import as_levels, check_size, whole_number
+from fastes.data.failures import first_reason
 from fastes.data.panel import Panel, joined
 from fastes.display import Printable, counted
+from fastes.scale import Scale
 
 LONGEST_HORIZON = 100_000  # Over ten years of hours.
+GIVES_NAN = "Its model gives NaN. Use an additive one."
+TOO_FEW = "It has too few values to tell how wide an interval should be."
+RUNS_AWAY = "Its forecast or a bound leaves the scale of its history. Use a damped or an additive model, or the blend."
 
 
 def check_request(series: int, horizon: Any, level: Any) -> tuple[int, list[float]]:
@@ -46,6 +51,16 @@ def settled(panel: Panel, bands: Floats) -> Floats:
     return bands
 
 
+def doubts_about(panel: Panel, bands: Floats) -> np.ndarray:
+    """For each series, why its forecast should not be used as it stands; else ""."""
+    is_narrow = np.isclose(bands[1::2], bands[2::2], rtol=1e-9, atol=0).any(axis=(0, 2))
+    return first_reason(
+        (np.isnan(bands).any(axis=(0, 2)), GIVES_NAN),
+        (Scale.of(panel.values, panel.offsets).is_left_by(bands), RUNS_AWAY),
+        (is_narrow & (panel.counts() <= 2), TOO_FEW),
+    )
+
+
 @dataclass(frozen=True)
 class Outcome:
     """A method's answer for a panel. What is seldom read is computed on demand."""
@@ -53,6 +68,7 @@ class Outcome:
     bands: Floats  # By band, series and step: the forecast, then the lower and upper bound of each level.
     details: Callable[[], Mapping[str, Any]]  # Columns of the summary. A "reason" among them marks a fallback.
     fitted: Callable[[Mask], Floats]  # One-step predictions beside the panel's values, for at least these series.
+    has_bounds: bool = True  # If not, they are NaN.
 
 
 class Forecast(Printable):
@@ -64,13 +80,14 @@ class Forecast(Printable):
         self.panel, self.levels, self.horizon = panel, levels, bands.shape[2]
         self.period = period  # The one given, if any.
         self._details, self._fitted = outcome.details, outcome.fitted
+        self._bands = bands if outcome.has_bounds else bands[:1]
         columns = dict(zip(band_names("forecast", levels), bands.reshape(len(bands), -1), strict=True))
         self.table: pd.DataFrame = panel.dated(columns, panel.lengths, np.full(len(panel), self.horizon))
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         details = dict(self._details())
-        verdict = self.panel.failures.verdict(details.pop("reason", ""))
+        verdict = self.panel.failures.verdict(details.pop("reason", ""), doubts_about(self.panel, self._bands))
         return self.panel.labelled({**verdict, **details, "absent": self.panel.absent})
 
     @cached_property

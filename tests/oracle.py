@@ -87,3 +87,11 @@ def backtest(y, model, horizon, windows, step, period, metric="mae", initial=heu
         if not np.isnan(actual).all():
             scores.append(score(metric, actual, forecast, train, period))
     return scores
+
+
+def discount_radius(alpha, beta, gamma, phi, period):
+    """How fast the weight of old data grows in ETS(A,Ad,A): the largest eigenvalue of its discount matrix."""
+    moves = np.zeros((period + 2, period + 2))
+    moves[:2, :2], moves[2:, 2:] = [[1, phi], [0, phi]], np.roll(np.eye(period), 1, axis=0)
+    rest = [0] * (period - 1)
+    return np.abs(np.linalg.eigvals(moves - np.outer([alpha, beta, gamma, *rest], [1, phi, *rest, 1]))).max()

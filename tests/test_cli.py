@@ -70,7 +70,7 @@ def test_settings_reach_the_method():
 @pytest.mark.parametrize("name", ["board.csv", "board.tsv.gz", "board.xlsx", "board.parquet", "-"])
 def test_a_saved_search_forecasts_as_the_search_does(sales, name):
     piped = run(f"search sales.csv {GRID} -o {name} --best best.csv").stdout
-    expected = fastes.grid_search(sales, 4, **AXES, **COLUMNS).forecast().table
+    expected = fastes.grid_search(sales, 4, **AXES, **COLUMNS).forecast(top=1).table
     for params in name, "best.csv":
         table = parsed(run(f"forecast sales.csv --horizon 4 --params {params}", input=piped).stdout)
         assert_array_equal(table.iloc[:, 2:], expected.iloc[:, 2:])
@@ -92,7 +92,7 @@ def test_a_piped_search_carries_its_settings(sales, typed, settings):
     sales.to_csv("regions.csv", index=False)
     board = run(f"search regions.csv {GRID} {typed}").stdout
     table = parsed(run("forecast sales.csv --horizon 4 --params -", input=board).stdout)
-    expected = fastes.grid_search(sales, 4, **AXES, **COLUMNS, **settings).forecast().table
+    expected = fastes.grid_search(sales, 4, **AXES, **COLUMNS, **settings).forecast(top=1).table
     assert_allclose(table.iloc[:, 2:], expected.iloc[:, 2:], rtol=1e-12)
 
 

@@ -61,7 +61,7 @@ def test_the_tutorial_is_right_about_lucky_sets(run):
     island = {"trend": "add", "seasonal": "mul", "alpha": 0.28, "beta": 0.54, "gamma": 0.96, "phi": 1}
     lucky = fastes.grid_search(names["train"], 12, windows=4, **island)
     assert round(lucky.best.score.item()) == 12 < names["fine"].best.score.item()
-    assert fastes.accuracy(lucky.forecast(), names["test"]).mae.item() > 100
+    assert fastes.accuracy(lucky.forecast(top=1), names["test"]).mae.item() > 100
 
 
 def test_the_tutorial_quotes_its_own_errors(run):

@@ -160,10 +160,7 @@ def test_estimates_keep_to_the_admissible_region(seed):
     random = np.random.default_rng(seed)
     y = random.normal(size=72).cumsum().cumsum() + random.normal(0, 2, (6, 12)).cumsum(axis=0).ravel()
     alpha, beta, gamma = fastes.ets(y, **named(*"AAA"), period=12).summary[RATES[:3]].iloc[0]
-    moves = np.zeros((14, 14))
-    moves[:2, :2], moves[2:, 2:] = [[1, 1], [0, 1]], np.roll(np.eye(12), 1, axis=0)
-    discount = moves - np.outer([alpha, beta, gamma, *[0] * 11], [1, 1, *[0] * 11, 1])
-    assert np.abs(np.linalg.eigvals(discount)).max() < 1 + 1e-6
+    assert oracle.discount_radius(alpha, beta, gamma, 1, 12) < 1 + 1e-6
 
 
 @pytest.mark.parametrize(("seasonal", "damped", "period"), [("add", False, 12), ("mul", False, 4), ("add", True, 52)])

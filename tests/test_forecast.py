@@ -233,7 +233,9 @@ def test_saved_parameters_give_the_search_s_forecast(tmp_path, options):
     search = fastes.grid_search(data, 4, period=4, **options)
     search.best.to_csv(tmp_path / "best.csv")
     for params in search.best, tmp_path / "best.csv", str(tmp_path / "best.csv"):
-        assert_frame_equal(fastes.forecast(data, 4, params=params).table, search.forecast().table, check_exact=True)
+        assert_frame_equal(
+            fastes.forecast(data, 4, params=params).table, search.forecast(top=1).table, check_exact=True
+        )
 
 
 def test_series_without_a_usable_set_get_the_blend():

@@ -92,7 +92,7 @@ def test_the_table_from_r(shared):
     assert_allclose(both.score, both["mean"], rtol=0, atol=1e-6)
     assert_allclose(search.window_scores.score, np.concatenate(both.mape), rtol=0, atol=1e-6)
     assert all(search.best[name][0] == case["best"][name] for name in ("alpha", "beta", "gamma"))
-    assert_allclose(search.forecast().table.forecast, case["best_holdout"]["forecast"])
+    assert_allclose(search.forecast(top=1).table.forecast, case["best_holdout"]["forecast"])
 
 
 def test_holt_winters_cases_from_r(shared):

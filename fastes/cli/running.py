@@ -105,7 +105,7 @@ def _reusable(found: "fastes.Search", period: int | None, by_group: bool) -> pd.
     if firsts.sum() == len(periods):
         periods = periods[firsts.cumsum() - 1]
     else:  # One pool. If its series differ in period, an empty cell lets each keep its own.
-        distinct = np.unique(periods[best["status"] == "ok"])
+        distinct = np.unique(periods[best["status"] != "failed"])
         periods = np.full(len(board), distinct[0] if len(distinct) == 1 else np.nan)
     board = board.assign(convention=best["convention"].iloc[0], initial=best["initial"].iloc[0])
     board.insert(list(board).index("alpha"), "period", np.where(board["seasonal"].isin(["add", "mul"]), periods, 1))
@@ -117,9 +117,9 @@ def _with_plain_reasons(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _mention_doubts(summary: pd.DataFrame, gaps: str | None) -> None:
-    reasons = summary["reason"][summary["status"] == "fallback"]
-    if len(reasons):
-        say(f"{counted(len(reasons), 'series')} needed a fallback (see --summary): {reasons.mode().iloc[0]}")
+    for status, what in ("fallback", "needed a fallback"), ("doubtful", "got a doubtful forecast"):
+        if len(reasons := summary["reason"][summary["status"] == status]):
+            say(f"{counted(len(reasons), 'series')} {what} (see --summary): {reasons.mode().iloc[0]}")
     if gaps is None and (absent := summary["absent"].sum()):
         say(f"Took {counted(absent, 'absent row')} as unknown. If an absent row means zero, add --gaps zero.")
 

@@ -58,11 +58,12 @@ class Failures:
             reasons[series] = texts
         return reasons
 
-    def verdict(self, fallbacks: Any = "") -> dict[str, np.ndarray]:
-        """The status and reason columns. `fallbacks` says why a series that did not fail got second best."""
-        reasons = np.where(self.ok, fallbacks, self.reasons())
-        status = np.array(["ok", "fallback", "failed"], object)[np.where(self.ok, reasons != "", 2)]
-        return {"status": status, "reason": reasons}
+    def verdict(self, fallbacks: Any = "", doubts: Any = "") -> dict[str, np.ndarray]:
+        """The status and reason columns, given why each series got second best, and why its numbers are in doubt."""
+        fallbacks, doubts = (np.broadcast_to(np.asarray(each, object), len(self.ok)) for each in (fallbacks, doubts))
+        worst = np.argmax([~self.ok, doubts != "", fallbacks != "", self.ok], axis=0)
+        status = np.array(["failed", "doubtful", "fallback", "ok"], object)[worst]
+        return {"status": status, "reason": np.choose(worst, [self.reasons(), doubts, fallbacks, fallbacks])}
 
     def absorb(self, other: "Failures") -> None:
         """Take over the failures of another run on the same series."""

@@ -4,6 +4,7 @@ from typing import Any, Unpack
 
 from fastes.data.panel import DataOptions, Panel, as_panel
 from fastes.fitting.fit import Fit
+from fastes.fitting.outlook import Outlook
 from fastes.fitting.selection import select
 from fastes.fitting.specification import Specification, specify
 from fastes.fitting.transforms import as_lambdas, require_transformable, transformed
@@ -105,10 +106,13 @@ def _fit(
     return fit
 
 
-def fit_panel(panel: Panel, spec: Specification, period: int | None, transform: Any, n_jobs: int | None) -> Fit:
+def fit_panel(
+    panel: Panel, spec: Specification, period: int | None, transform: Any, n_jobs: int | None, horizon: int = 0
+) -> Fit:
     period = spec.initial.period(period)
     periods = panel.periods(period)
     lambdas = as_lambdas(transform, panel, periods)
     if lambdas is not None:
         require_transformable(panel, any(MUL in kinds for kinds in spec.asked.values()))
-    return Fit(panel, spec, periods, select(transformed(panel, lambdas), spec, periods, n_jobs), lambdas, period)
+    estimates = select(transformed(panel, lambdas), spec, periods, Outlook.of(panel, periods, lambdas, horizon), n_jobs)
+    return Fit(panel, spec, periods, estimates, lambdas, period)

@@ -15,16 +15,15 @@ from fastes.data.extending import extended
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel, joined
 from fastes.display import Printable, counted
-from fastes.fitting.selection import Estimates, criteria, model_forms
+from fastes.fitting.outlook import Outlook
+from fastes.fitting.selection import Estimates, criteria
 from fastes.fitting.specification import Specification
 from fastes.fitting.transforms import require_transformable, restored, transformed
-from fastes.kernels.layout import gather
 from fastes.kernels.paths import LOG_FITTED, OBSERVED, SCALED_SQUARES, SQUARES
 from fastes.kernels.recursion import MUL, NONE, SEASON, TREND
 from fastes.models.forms import CONVENTIONS, PARAMETERS
-from fastes.models.initial import state_places
-from fastes.models.smoothers import Smoothers, as_rates
-from fastes.results import Forecast, Outcome, blank_bands, check_request
+from fastes.models.smoothers import Smoothers
+from fastes.results import GIVES_NAN, RUNS_AWAY, TOO_FEW, Forecast, Outcome, blank_bands, check_request
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -48,7 +47,7 @@ class Fit(Printable):
             )
         columns = {**self._details(), "sse": sums[:, SQUARES], "sigma2": self._sigma2}
         columns |= criteria(deviances, self._sizes[1], sums[:, OBSERVED])
-        verdict = failures.verdict(columns.pop("reason"))
+        verdict = failures.verdict(columns.pop("reason"), self._doubts())
         return self.panel.labelled(columns | verdict)
 
     @cached_property
@@ -61,6 +60,7 @@ class Fit(Printable):
         chosen = numbers == self._estimates.chosen[series]
         order = np.lexsort((scores[self._spec.criterion or "aic"], ~chosen, series))
         columns = {"model": np.array(list(map(str, models)), object)[numbers], **scores, "chosen": chosen}
+        columns["runaway"] = self._estimates.runaways[series, numbers]
         return self.panel.labelled({name: column[order] for name, column in columns.items()}, series[order])
 
     @cached_property
@@ -161,10 +161,7 @@ class Fit(Printable):
 
     @cached_property
     def _start(self) -> Smoothers:
-        rows, convention, found = self._rows, self._spec.convention, self._estimates
-        forms = model_forms(self._models[:, rows], found.periods[rows], convention)
-        states = gather(found.states, state_places(found.periods)[rows], SEASON + found.periods[rows])
-        return Smoothers(forms, as_rates(found.parameters[rows], self._models[3, rows], convention), states)
+        return self._estimates.smoothers(self._spec, self._rows)
 
     def _pass(self, trace: Floats | None) -> tuple[Smoothers, Floats]:
         rows, offsets, sums = self._rows, self.panel.offsets, np.full((len(self.panel), 4), np.nan)
@@ -203,6 +200,12 @@ class Fit(Printable):
             **dict(zip(PARAMETERS, parameters.T, strict=True)),
             **({} if self._lambdas is None else {"lambda": self._lambdas.copy()}),
         }
+
+    def _doubts(self) -> np.ndarray:
+        rows, (final, sums), away = self._rows, self._run, np.zeros(len(self.panel), bool)
+        away[rows] = Outlook.of(self.panel, self._periods, self._lambdas)[rows].runs_away(final, self._sigma2[rows])
+        is_exact = sums[:, OBSERVED] <= 1 + (self._models[1] > NONE)
+        return first_reason((np.isnan(self._sigma2), GIVES_NAN), (away, RUNS_AWAY), (is_exact, TOO_FEW))
 
     def _bootstrap(self, random: np.random.Generator, shape: tuple[int, ...]) -> Floats:
         series, fitted = owners(self.panel.lengths), self._trace[0]

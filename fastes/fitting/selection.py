@@ -8,15 +8,19 @@ import numpy as np
 from fastes import parallel
 from fastes.arrays import Floats, Ints, Mask
 from fastes.data.panel import Panel
+from fastes.fitting.outlook import Outlook
 from fastes.fitting.specification import Model, Specification
 from fastes.kernels.descent import Bench, make_bench
 from fastes.kernels.estimation import GRID, LONGEST_PERIOD, estimate, moves_season
+from fastes.kernels.layout import gather
 from fastes.kernels.levels import TABLE, estimate_level
 from fastes.kernels.likelihood import STATE, to_parameters
+from fastes.kernels.paths import OBSERVED, SCALED_SQUARES
 from fastes.kernels.recursion import ADD, MUL, NONE, SEASON
 from fastes.kernels.stretch import ERRORS, compiled_stretch
 from fastes.models.forms import check_suits
-from fastes.models.smoothers import as_forms
+from fastes.models.initial import state_places
+from fastes.models.smoothers import Smoothers, as_forms, as_rates
 
 ROUGH, FINE = 0.05, 1e-8  # The gain in -2 log likelihood at which a descent stops: for all, then for the contenders.
 CONTENDER = 1.0  # How far behind the best criterion a model is still polished.
@@ -35,19 +39,26 @@ class Estimates(NamedTuple):
     periods: Ints  # 1 for a model with no season.
     states: Floats  # End to end.
     deviances: Floats  # -2 log likelihood; NaN for a model that was not tried.
+    runaways: Mask  # The models that were passed over because they run away.
     counts: Ints  # The values that they were estimated on.
 
     def padded(self, count: int) -> "Estimates":
         """With further series, which have no model."""
         extra = count - len(self.chosen)
-        parts = self.chosen, self.parameters, self.periods, self.deviances, self.counts
-        chosen, parameters, periods, deviances, counts = (
+        parts = self.chosen, self.parameters, self.periods, self.deviances, self.runaways, self.counts
+        chosen, parameters, periods, deviances, runaways, counts = (
             np.concatenate([part, np.full((extra, *part.shape[1:]), filler)])
-            for part, filler in zip(parts, (-1, np.nan, 1, np.nan, 0), strict=True)
+            for part, filler in zip(parts, (-1, np.nan, 1, np.nan, False, 0), strict=True)
         )
-        return Estimates(
-            chosen, parameters, periods, np.append(self.states, np.zeros(extra * (SEASON + 1))), deviances, counts
-        )
+        states = np.append(self.states, np.zeros(extra * (SEASON + 1)))
+        return Estimates(chosen, parameters, periods, states, deviances, runaways, counts)
+
+    def smoothers(self, spec: Specification, rows: Ints) -> Smoothers:
+        """The chosen models of these series, before their first value."""
+        models = np.array(spec.models)[self.chosen[rows]].T
+        forms = model_forms(models, self.periods[rows], spec.convention)
+        states = gather(self.states, state_places(self.periods)[rows], SEASON + self.periods[rows])
+        return Smoothers(forms, as_rates(self.parameters[rows], models[3], spec.convention), states)
 
 
 def criteria(deviance: Any, k: Any, n: Any) -> dict[str, Floats]:
@@ -73,7 +84,7 @@ def suitable(panel: Panel, spec: Specification, periods: Ints) -> Mask:
     return np.column_stack(suits)
 
 
-def select(panel: Panel, spec: Specification, periods: Ints, n_jobs: int | None) -> Estimates:
+def select(panel: Panel, spec: Specification, periods: Ints, outlook: Outlook, n_jobs: int | None) -> Estimates:
     suits, counts = suitable(panel, spec, periods), panel.counts()
     # A model competes only with values to spare. Where none has, the plainest is used.
     roomy = suits & np.column_stack([counts > spec.sizes(model, periods)[0] + 1 for model in spec.models])
@@ -84,7 +95,9 @@ def select(panel: Panel, spec: Specification, periods: Ints, n_jobs: int | None)
     work = suits @ [LEVEL_WORK if model == LEVEL_ONLY else DESCENT_WORK for model in spec.models]
     work = work * (panel.lengths + SETUP_STEPS) * (1 + np.minimum(periods, LONGEST_PERIOD) / CHEAP_PERIOD) ** 2
     runs = parallel.runs(work, len(spec.models) // 2 + 1)
-    tasks = (partial(_select, *panel.slice(a, b), counts[a:b], periods[a:b], suits[a:b], spec) for a, b in runs)
+    tasks = (
+        partial(_select, *panel.slice(a, b), counts[a:b], periods[a:b], suits[a:b], outlook[a:b], spec) for a, b in runs
+    )
     parts = parallel.perform(tasks, len(runs), work.sum(), n_jobs)
     found = Estimates(*map(np.concatenate, zip(*parts, strict=True)))
     message = "has no admissible fit. Lower the beta or gamma that you fixed, or try another model."
@@ -126,29 +139,56 @@ class _Trials:
             estimate(stretch.address, *data, *problem, **outputs, free=free, work=self.work, bench=self.bench)
         self.points[number, series], self.deviances[series, number] = points, outputs["deviances"]
 
-
-def _select(values: Floats, offsets: Ints, counts: Ints, periods: Ints, suits: Mask, spec: Specification) -> Estimates:
-    """One task: a rough fit of every model, then a fine one of the contenders."""
-    trials, sizes, tried = _Trials(values, offsets, periods, spec), spec.counted_sizes(periods), suits
-    alone, lengths = len(spec.models) == 1, np.diff(offsets)
-    unfinished = moves_season(lengths, periods, True) > moves_season(lengths, periods, False)
-    for polish in [False, True] if not alone or unfinished.any() else [False]:
-        tolerance = FINE if polish or alone else ROUGH
-        tried = tried & unfinished[:, None] if polish and alone else tried
+    def improve_all(self, tried: Mask, polish: bool, tolerance: float) -> None:
         for number in np.flatnonzero(tried.any(axis=0)).tolist():
-            trials.improve(number, np.flatnonzero(tried[:, number]), polish, tolerance)
-        scores = criteria(trials.deviances, sizes, counts[:, None])[spec.criterion or "aic"]
-        scores = np.where(np.isfinite(trials.deviances), np.minimum(scores, np.finfo(float).max / 2), np.inf)
-        tried = np.isfinite(scores) & (scores <= scores.min(axis=1, keepdims=True) + CONTENDER)
+            self.improve(number, np.flatnonzero(tried[:, number]), polish, tolerance)
 
-    chosen = (scores <= scores.min(axis=1, keepdims=True) + 1e-6).argmax(axis=1)  # Of equals, the plainest.
-    best = trials.points[chosen, np.arange(len(chosen))]
-    ranges = np.array([region[0] for region in trials.regions])[chosen].T
-    best[:, 1], best[:, 2] = to_parameters(best[:, 0], best[:, 1], best[:, 2], ranges)
-    parameters = np.where(np.array([model.has for model in spec.models])[chosen], best[:, :STATE], np.nan)
-    periods = np.where(np.array([model.season != NONE for model in spec.models])[chosen], periods, 1)
-    states = best[_in_state(trials.size, periods)]
-    return Estimates(np.where(tried.any(axis=1), chosen, -1), parameters, periods, states, trials.deviances, counts)
+    def scores(self, counts: Ints, runaways: Mask) -> Floats:
+        """The criterion by series and model; inf for a model that is out of the running."""
+        scores = criteria(self.deviances, self.spec.counted_sizes(self.periods), counts[:, None])
+        finite = np.minimum(scores[self.spec.criterion or "aic"], np.finfo(float).max / 2)
+        return np.where(np.isfinite(self.deviances) & ~runaways, finite, np.inf)
+
+    def best(self, counts: Ints, runaways: Mask) -> Estimates:
+        """Each series' best model so far. Of equals, the plainest."""
+        scores, models = self.scores(counts, runaways), self.spec.models
+        chosen = (scores <= scores.min(axis=1, keepdims=True) + 1e-6).argmax(axis=1)
+        points = self.points[chosen, np.arange(len(chosen))]
+        ranges = np.array([region[0] for region in self.regions])[chosen].T
+        points[:, 1], points[:, 2] = to_parameters(points[:, 0], points[:, 1], points[:, 2], ranges)
+        parameters = np.where(np.array([model.has for model in models])[chosen], points[:, :STATE], np.nan)
+        periods = np.where(np.array([model.season != NONE for model in models])[chosen], self.periods, 1)
+        states, chosen = points[_in_state(self.size, periods)], np.where(scores.min(axis=1) < np.inf, chosen, -1)
+        return Estimates(chosen, parameters, periods, states, self.deviances, runaways, counts)
+
+
+def _select(
+    values: Floats, offsets: Ints, counts: Ints, periods: Ints, suits: Mask, outlook: Outlook, spec: Specification
+) -> Estimates:
+    """One task: a rough fit of every model, then a fine one of the contenders, until one wins that stays in scale."""
+    trials, runaways = _Trials(values, offsets, periods, spec), np.zeros_like(suits)
+    if len(spec.models) == 1:
+        lengths = np.diff(offsets)
+        unfinished = moves_season(lengths, periods, True) > moves_season(lengths, periods, False)
+        trials.improve_all(suits, False, FINE)
+        trials.improve_all(suits & unfinished[:, None], True, FINE)
+        return trials.best(counts, runaways)
+
+    trials.improve_all(suits, False, ROUGH)
+    polished, undecided = np.zeros_like(suits), np.ones(len(periods), bool)
+    while True:
+        scores = trials.scores(counts, runaways)
+        contenders = (scores < np.inf) & (scores <= scores.min(axis=1, keepdims=True) + CONTENDER) & undecided[:, None]
+        trials.improve_all(contenders & ~polished, True, FINE)
+        polished |= contenders
+        found = trials.best(counts, runaways)
+        has_others = (np.count_nonzero(scores < np.inf, axis=1) > 1) & bool(spec.criterion)
+        rows = np.flatnonzero(undecided & has_others)
+        final, sums = found.smoothers(spec, rows).run(values, offsets[rows], offsets[rows + 1])
+        rows = rows[outlook[rows].runs_away(final, sums[:, SCALED_SQUARES] / sums[:, OBSERVED])]
+        if not len(rows):
+            return found
+        runaways[rows, found.chosen[rows]], undecided = True, np.isin(np.arange(len(periods)), rows)
 
 
 def _in_state(size: int, periods: Ints) -> Mask:

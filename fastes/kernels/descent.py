@@ -7,7 +7,7 @@ import numpy as np
 from fastes.arrays import Floats, Ints
 from fastes.kernels.compiling import shared
 from fastes.kernels.lanes import WIDTH, aligned, fma, greatest, least, load, spread, store
-from fastes.kernels.likelihood import EXACT, GEOMETRIC, OBJECTIVE, SCRATCH, STATE, bar_inadmissible, evaluate
+from fastes.kernels.likelihood import EXACT, GEOMETRIC, OBJECTIVE, STATE, evaluate, is_admissible
 from fastes.kernels.newton import normal_equations, solve_step
 from fastes.kernels.recursion import NONE, SEASON
 from fastes.kernels.stretch import LONGEST_STRETCH, block_size
@@ -50,7 +50,7 @@ def make_bench(length: int, period: int, unknowns: int) -> Bench:
     return Bench(
         aligned(STATE + SEASON + period),
         aligned(block_size(period, LONGEST_STRETCH)),
-        aligned(SCRATCH + period + 2),
+        aligned(2),
         aligned(blocks * length).reshape(blocks, -1),
         np.empty(length),
         aligned(blocks * blocks * WIDTH).reshape(blocks * WIDTH, -1),
@@ -67,16 +67,19 @@ def fill(points: Floats, point: Floats) -> None:
 
 @shared
 def score_trials(problem: Problem, bench: Bench, count: int) -> int:
-    """Evaluate the trials in `bench.points`, and return the best of the first `count`."""
+    """Evaluate the trials in `bench.points`, and return the best admissible one of the first `count`."""
     form, best = problem.form, 0
     evaluate(
         problem.stretch, problem.y, form, problem.ranges, bench.points, bench.block, bench.jacobian[0], bench.scores
     )
-    if problem.admissible and form[0] != NONE and form[1] != NONE:
-        bar_inadmissible(form[2], problem.ranges, bench.points, bench.scores)
-    for lane in range(count):
-        best = lane if bench.scores[OBJECTIVE * WIDTH + lane] < bench.scores[OBJECTIVE * WIDTH + best] else best
-    return best
+    objectives = bench.scores[OBJECTIVE * WIDTH :]
+    while True:
+        for lane in range(count):
+            best = lane if objectives[lane] < objectives[best] else best
+        can_be_unstable = problem.admissible and form[0] != NONE and form[1] != NONE and objectives[best] < np.inf
+        if not can_be_unstable or is_admissible(form[2], problem.ranges, bench.points, best):
+            return best
+        objectives[best] = np.inf
 
 
 @shared

@@ -12,11 +12,11 @@ from fastes.kernels.compiling import inlined, shared
 from fastes.kernels.exponentials import exp, log
 from fastes.kernels.lanes import WIDTH, fma, greatest, least, load, spread, store
 from fastes.kernels.recursion import SEASON, translate
+from fastes.kernels.stability import stays_stable
 from fastes.kernels.stretch import ALPHAS, BETAS, GAMMAS, LEVELS, LONGEST_STRETCH, PHIS, SEASONS, START, call_stretch
 
 STATE = 4  # Where the state starts in a point.
-OBJECTIVE, GEOMETRIC, SCRATCH = range(3)  # The vectors of `scores`.
-MARGIN = 1e-9  # By which a root may pass the unit circle: with gamma near 0, roots lie almost on it.
+OBJECTIVE, GEOMETRIC = range(2)  # The vectors of `scores`.
 EXACT = 1e-22  # A mean square below this is rounding error.
 
 
@@ -98,25 +98,8 @@ def evaluate(
 
 
 @shared
-def bar_inadmissible(period: int, ranges: Floats, points: Floats, scores: Floats) -> None:
-    """Give an infinite objective to trials in which old data would gain weight with age.
-
-    Such a model's moving-average polynomial has a root inside the unit circle, and the Schur-Cohn recursion then
-    meets a coefficient of size 1 or more. Only a trend and a season together can do that inside the box.
-    """
-    alpha, beta, gamma, phi = rates_at(points, ranges)
-    terms, middle, worst = scores[SCRATCH * WIDTH :], alpha + phi * (beta - alpha), spread(0.0)
-    for j in range(1, period + 1):
-        term = alpha + phi * (beta - 1.0) if j == 1 else middle + (gamma - 1.0) if j == period else middle
-        store(terms, j * WIDTH, term * (1 - j * MARGIN))
-    store(terms, (period + 1) * WIDTH, phi * (1.0 - alpha - gamma) * (1 - (period + 1) * MARGIN))
-    for order in range(period + 1, 0, -1):
-        last = load(terms, order * WIDTH)
-        worst, scale = greatest(abs(last), worst), 1.0 / (1.0 - last * last)
-        for j in range(1, order // 2 + 1):
-            low, high = load(terms, j * WIDTH), load(terms, (order - j) * WIDTH)
-            store(terms, j * WIDTH, (low - last * high) * scale)
-            store(terms, (order - j) * WIDTH, (high - last * low) * scale)
-    store(terms, 0, worst)
-    for lane in range(WIDTH):
-        scores[OBJECTIVE * WIDTH + lane] += 0.0 if terms[lane] < 1 else np.inf
+def is_admissible(period: int, ranges: Floats, points: Floats, lane: int) -> bool:
+    alpha, phi = points[lane], points[3 * WIDTH + lane]
+    beta, gamma = parameters_at(alpha, points[WIDTH + lane], points[2 * WIDTH + lane], ranges)
+    beta, gamma = translate(alpha, beta, gamma, ranges[6], ranges[7])
+    return stays_stable(alpha, beta, gamma, phi, period)

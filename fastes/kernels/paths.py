@@ -116,7 +116,7 @@ def project(
     variances: Floats,
     work: Floats,
 ) -> None:
-    """Point forecasts, and the variances of forms that have a formula. The others' are left alone."""
+    """Point forecasts, and their variances. A form with no formula gets that of its additive twin."""
     for row in range(len(forms)):
         trend_kind, season_kind, period, relative = forms[row, 0], forms[row, 1], forms[row, 2], forms[row, 3]
         alpha, beta, gamma, phi = rates[row, 0], rates[row, 1], rates[row, 2], rates[row, 3]
@@ -127,10 +127,10 @@ def project(
             points[row, h], phase = predict(season_kind, level, state[SEASON + phase]), next_phase(phase, period)
         gamma = 0.0 if season_kind == NONE else gamma * (1 - alpha) if season_kind == WINTERS else gamma
         own = alpha, 0.0 if trend_kind == NONE else beta, gamma, phi
-        if trend_kind != MUL and season_kind < MUL:
-            linear_variances(points[row], period, relative, own, sigma2[row], variances[row], work)
-        elif trend_kind != MUL and relative:
+        if trend_kind != MUL and season_kind >= MUL and relative:
             product_variances(state, period, own, sigma2[row], variances[row])
+        else:
+            linear_variances(points[row], period, relative, own, sigma2[row], variances[row], work)
 
 
 @kernel

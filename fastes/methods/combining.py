@@ -30,7 +30,10 @@ def average(methods: list[Method], panel: Panel, request: Request) -> Outcome:
         return {"reason": reason, "method": names, "period": periods}
 
     bands = np.mean([outcome.bands for outcome in outcomes], axis=0)
-    return Outcome(bands, details, lambda chosen: np.mean([outcome.fitted(chosen) for outcome in outcomes], axis=0))
+    has_bounds = all(outcome.has_bounds for outcome in outcomes)
+    return Outcome(
+        bands, details, lambda chosen: np.mean([each.fitted(chosen) for each in outcomes], axis=0), has_bounds
+    )
 
 
 def corrected(method: Method, order: int, panel: Panel, request: Request) -> Outcome:
@@ -52,7 +55,7 @@ def corrected(method: Method, order: int, panel: Panel, request: Request) -> Out
         why = first_reason((~enough, "Its method gives too few one-step errors for this ar, so it is not corrected."))
         return own | {"reason": np.where(own["reason"] != "", own["reason"], why), "ar": order * enough}
 
-    return Outcome(bands, details, lambda _: fitted)
+    return Outcome(bands, details, lambda _: fitted, outcome.has_bounds)
 
 
 def _yule_walker(values: Floats, offsets: Any, order: int) -> Floats:

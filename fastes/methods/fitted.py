@@ -24,5 +24,6 @@ def fitted_method(name: str, panel: Panel, request: Request) -> Outcome:
     if name == "holt_winters":
         required_periods(panel, request)
         spec = replace(spec, asked={}, models=[*spec.models, spec.models[0]._replace(season=0)], criterion=None)
-    outcome = fit_panel(panel, spec, request.period, None, request.n_jobs).outcome(request.horizon, request.levels)
+    fit = fit_panel(panel, spec, request.period, None, request.n_jobs, request.horizon)
+    outcome = fit.outcome(request.horizon, request.levels)
     return replace(outcome, details=lambda: {"method": name, **outcome.details()})

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -22,7 +23,7 @@ Forecaster = Callable[[Floats, int], Any]  # From a series and its period to its
 
 def from_function(function: Callable[[Floats, int], Any], name: str, panel: Panel, request: Request) -> Outcome:
     """`function(y, horizon)` gets a copy of one series' values, and returns its forecasts."""
-    return _each_series(partial(_call, function, request.horizon), name, panel, request)
+    return replace(_each_series(partial(_call, function, request.horizon), name, panel, request), has_bounds=False)
 
 
 def statsmodels(panel: Panel, request: Request) -> Outcome:

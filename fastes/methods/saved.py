@@ -18,7 +18,7 @@ from fastes.kernels.recursion import ADD, MUL, NONE
 from fastes.methods.request import Method, Request
 from fastes.models.forms import PARAMETERS, as_convention, as_kinds
 from fastes.models.initial import as_initial
-from fastes.models.recipes import Recipes
+from fastes.models.recipes import Recipes, check_runnable
 from fastes.results import Outcome
 
 COLUMNS = {*PARAMETERS, "trend", "seasonal", "period", "convention", "initial"}
@@ -36,6 +36,7 @@ def as_params(params: Any) -> pd.DataFrame:
         table = pd.DataFrame([{**table, "initial": str(as_initial(table.get("initial", "heuristic")))}])
     if not isinstance(table, pd.DataFrame) or "alpha" not in table:
         raise ValueError("params must be a table like search.best, with at least an alpha column, or the path of one.")
+    check_runnable(table, "params")
     return table[pd.to_numeric(table["rank"]) == 1] if "rank" in table else table
 
 
@@ -126,7 +127,8 @@ def _recipes(table: pd.DataFrame, rows: Ints, periods: Ints) -> Recipes:
         for trend, season, period in {*zip(kinds[0][own], kinds[1][own], periods[own], strict=True)}:
             rule.narrow((trend,), (season,))
             rule.period(period if season else None)
-    return Recipes(np.where(present, kinds[0], -1), kinds[1], periods, parameters, conventions, initials, rules)
+    series, trends = np.arange(len(rows)), np.where(present, kinds[0], -1)
+    return Recipes(series, trends, kinds[1], periods, parameters, conventions, initials, rules)
 
 
 def _texts(column: pd.Series, default: str) -> tuple[Ints, list[str]]:

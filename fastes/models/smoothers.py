@@ -36,6 +36,7 @@ def tail_shares(levels: list[float]) -> list[float]:
     return [0.5 + side * level / 200 for level in levels for side in (-1, 1)]
 
 
+@np.errstate(invalid="ignore", over="ignore")
 def normal_bands(points: Floats, deviations: Floats, levels: list[float]) -> Floats:
     """Bands: the point forecasts, then the lower and upper bounds of each level, stacked on a first axis."""
     return np.stack([points, *(points + NormalDist().inv_cdf(share) * deviations for share in tail_shares(levels))])
@@ -79,15 +80,18 @@ class Smoothers:
         )
         return replace(self, states=finals), sums
 
-    def bands(self, horizon: int, levels: list[float], sigma2: Floats) -> Floats:
-        """Forecasts and intervals (see `normal_bands`): by formula where there is one, else by seeded simulation."""
-        points, variances = np.empty((len(self), horizon)), np.zeros((len(self), horizon))
-        work = np.empty(3 * horizon)
+    def project(self, horizon: int, sigma2: Floats) -> tuple[Floats, Floats]:
+        """Point forecasts and their variances, by row and step."""
+        (points, variances), work = np.empty((2, len(self), horizon)), np.empty(3 * horizon)
         paths.project(
             self.forms, self.rates, self.places, self.states, sigma2, points=points, variances=variances, work=work
         )
-        with np.errstate(invalid="ignore", over="ignore"):
-            bands = normal_bands(points, np.sqrt(np.maximum(variances, 0)), levels)
+        return points, np.maximum(variances, 0)
+
+    def bands(self, horizon: int, levels: list[float], sigma2: Floats) -> Floats:
+        """Forecasts and intervals (see `normal_bands`): by formula where there is one, else by seeded simulation."""
+        points, variances = self.project(horizon, sigma2)
+        bands = normal_bands(points, np.sqrt(variances), levels)
         trends, seasons, _, relative = self.forms.T
         if levels and len(rows := np.flatnonzero((trends == MUL) | (seasons >= MUL) & (relative == 0))):
             bands[1:, rows] = self[rows]._simulated_bounds(horizon, tail_shares(levels), np.sqrt(sigma2[rows]))

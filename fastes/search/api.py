@@ -64,7 +64,7 @@ def grid_search(
     check_choice("metric", metric, LOSSES)
     top, refine = top if top is None else whole_number("top", top), whole_number("refine", refine, 0, MOST_ROUNDS)
     axes, start, data = (alpha, beta, gamma, phi), as_initial(initial), as_table(data)
-    table = None if grid is None else as_set_table(grid)
+    table = None if grid is None else as_set_table(grid, convention)
     if table is not None:
         if any(axis is not None for axis in axes):
             raise ValueError("Pass either grid, or alpha, beta, gamma and phi, not both.")

@@ -15,6 +15,7 @@ from fastes.checks import MOST_CELLS, as_shares
 from fastes.data.foreign import as_table
 from fastes.kernels.lanes import WIDTH
 from fastes.models.forms import PARAMETERS, Form, as_kinds
+from fastes.models.recipes import check_runnable
 
 # Trends and seasons usually change slowly, so their values crowd towards zero.
 DEFAULT_AXES = (
@@ -24,6 +25,7 @@ DEFAULT_AXES = (
     np.array([0.8, 0.9, 0.97, 1]),
 )
 UNUSED = (np.nan, 0.0, 0.0, 1.0)
+GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -82,13 +84,28 @@ class Grid:
     """Sets of several forms, numbered in one sequence."""
 
     def __init__(self, blocks: list[Sets]) -> None:
-        self.blocks = blocks
+        self.blocks, self.forms = blocks, [sets.form for sets in blocks]
         self.firsts = list(accumulate([0, *(sets.count for sets in blocks)]))
         self.count = self.firsts[-1]
         if self.count > MOST_CELLS:
             raise ValueError(
                 f"The grid has {self.count:,} sets; the limit is {MOST_CELLS:,}. Search a coarser one with refine=."
             )
+
+    @cached_property
+    def kinds(self) -> Ints:
+        """The kinds of trend and of season, each by block. Block -1 has neither: both are -1."""
+        return np.array([*self.forms, (-1, -1)]).T
+
+    def sample(self, count: int) -> "Grid":
+        """About `count` of the sets, spread evenly over every block and axis."""
+        if self.count <= count:
+            return self
+        blocks = []
+        for sets in self.blocks:
+            numbers = np.arange(math.ceil(sets.count * count / self.count)) * leap(sets.count) % sets.count
+            blocks.append(Sets(sets.form, tuple(sets.parameters(np.sort(numbers)).T[:, None]), False))
+        return Grid(blocks)
 
     def parts(self, first: int, last: int) -> Iterator[Part]:
         """The sets numbered from `first` to before `last`. A part of a table holds only its own rows."""
@@ -122,10 +139,13 @@ def _distinct(axis: Floats) -> Floats:
     return axis if (axis[1:] > axis[:-1]).all() else pd.unique(axis)
 
 
-def as_set_table(grid: Any) -> pd.DataFrame:
+def as_set_table(grid: Any, convention: str) -> pd.DataFrame:
     table = pd.DataFrame(as_table(grid))
     if "alpha" not in table or not len(table):
         raise ValueError("grid must be a table with at least one row and the column alpha; beta, gamma, phi as needed.")
+    check_runnable(table, "grid")
+    if others := [each for each in table.get("convention", pd.Series()).dropna().unique() if each != convention]:
+        raise ValueError(f'The sets of grid are in the convention {others[0]!r}. Pass convention="{others[0]}".')
     unknown = [name for name in table if name not in (*PARAMETERS, "trend", "seasonal")]
     if unknown and "status" not in table:  # A leaderboard may bring its other columns along.
         raise ValueError(f"grid has the column {unknown[0]!r}. It takes {', '.join(PARAMETERS)}, trend and seasonal.")
@@ -161,3 +181,11 @@ def table_grid(forms: list[Form], table: pd.DataFrame) -> Grid:
 
 def _used(form: Form, axes: list[Floats]) -> tuple[Floats, ...]:
     return tuple(axes[k][None] if form.has[k] else np.full((1, 1), UNUSED[k]) for k in range(4))
+
+
+def leap(count: int) -> int:
+    """A stride that visits each of `count` places once, and spreads its first visits over all of them."""
+    stride = max(round(count * GOLDEN), 1)
+    while math.gcd(stride, count) > 1:
+        stride -= 1
+    return stride

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastes.arrays import Floats, Ints
+from fastes.models.forms import Form
 from fastes.search.grid import Grid, Sets
 from fastes.search.sweep import SCORES_AT_ONCE, Sweep
 
@@ -23,13 +24,13 @@ class Leaders:
     def __getitem__(self, index: object) -> "Leaders":
         return Leaders(self.blocks[index], self.parameters[index], self.scores[index])  # type: ignore[call-overload]
 
-    def rescored(self, sweep: Sweep, grid: Grid, by_window: bool = False) -> Floats:
+    def rescored(self, sweep: Sweep, forms: list[Form], by_window: bool = False) -> Floats:
         """These sets' scores in another sweep of as many units, with a last axis of windows if asked for."""
         count, top = self.blocks.shape
         scores = np.full((count, top, sweep.plan.windows.count if by_window else 1), np.nan)
-        for block, sets in enumerate(grid.blocks):
+        for block, form in enumerate(forms):
             if len(units := np.flatnonzero((self.blocks == block).any(axis=1))):
-                own = Grid([Sets(sets.form, tuple(np.moveaxis(self.parameters[units], 2, 0)), False)])
+                own = Grid([Sets(form, tuple(np.moveaxis(self.parameters[units], 2, 0)), False)])
                 found = sweep.only(units).scores(own, 0, top, by_window).reshape(len(units), top, -1)
                 scores[units] = np.where(self.blocks[units, :, None] == block, found, scores[units])
         return scores
@@ -49,10 +50,10 @@ def find_leaders(sweep: Sweep, grid: Grid, top: int | None, rounds: int) -> Lead
             finer = [_around(seeds[:, rank], own, grid, 0.5**done) for rank in range(seeds.scores.shape[1])]
             piece = _best_distinct([piece, *finer])[:, : top and max(top, REFINED)]
         pieces.append(piece[:, :top])
-    return _joined(pieces, axis=0)
+    return joined(pieces, axis=0)
 
 
-def _joined(pieces: list[Leaders], axis: int) -> Leaders:
+def joined(pieces: list[Leaders], axis: int) -> Leaders:
     columns = zip(*((piece.blocks, piece.parameters, piece.scores) for piece in pieces), strict=True)
     return Leaders(*(np.concatenate(column, axis) for column in columns))
 
@@ -88,7 +89,7 @@ def _finer_axis(sets: Sets, k: int, centres: Floats, zoom: float) -> Floats:
 
 def _best_distinct(pieces: list[Leaders]) -> Leaders:
     """All the sets in rank order, with repeats turned into empty places."""
-    found = _joined(pieces, axis=1)
+    found = joined(pieces, axis=1)
     rows, keys = np.arange(len(found.scores))[:, None], found.parameters.round(10)
     order = np.lexsort((*np.moveaxis(keys, 2, 0), found.blocks))
     keys, blocks = keys[rows, order], found.blocks[rows, order]

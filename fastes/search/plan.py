@@ -26,6 +26,7 @@ class Plan:
     periods: Ints
     origins: Ints
     weights: Floats  # 0 for a window that is not scored.
+    counts: Floats  # The values that each window scores.
     suits: Mask  # By kind of season.
     windows: Windows
     metric: str
@@ -35,7 +36,7 @@ class Plan:
     def take(self, series: Ints) -> "Plan":
         lengths = self.offsets[series + 1] - self.offsets[series]
         values, offsets = gather(self.values, self.offsets[series], lengths), offsets_of(lengths)
-        rows = self.periods[series], self.origins[series], self.weights[series], self.suits[series]
+        rows = self.periods[series], self.origins[series], self.weights[series], self.counts[series], self.suits[series]
         return Plan(values, offsets, *rows, self.windows, self.metric, self.initial, self.convention)
 
     def work(self, series: Ints) -> Ints:
@@ -75,23 +76,25 @@ def make_plan(
     first_training = windows.train_size or origins.min(axis=1, where=origins > 0, initial=len(panel.values))
     lags = np.where((periods > 0) & (periods < first_training), periods, 1)
     (counts, naive, scales), zeros = np.empty((3, *origins.shape)), np.full(len(panel), -1)
-    sizes = windows.horizon, windows.train_size, LOSSES[metric]
+    scoring = windows.horizon, windows.train_size, LOSSES[metric]
     survey_windows(
-        panel.values, panel.offsets, origins, lags, *sizes, counts=counts, naive=naive, scales=scales, zeros=zeros
+        panel.values, panel.offsets, origins, lags, *scoring, counts=counts, naive=naive, scales=scales, zeros=zeros
     )
     scored = counts > 0
     unscaled = (scored & (scales == 0)).any(axis=1)
     _check_metric(panel, metric, scored, zeros, unscaled)
 
     scored &= failures.ok[:, None]
-    counts, naive = (np.sqrt(counts), np.sqrt(naive)) if metric == "rmse" else (counts, naive)
-    divisors = counts * scored.sum(axis=1, keepdims=True) * (scales if metric == "mase" else 1)
+    sizes, naive = (np.sqrt(counts), np.sqrt(naive)) if metric == "rmse" else (counts, naive)
+    divisors = sizes * scored.sum(axis=1, keepdims=True) * (scales if metric == "mase" else 1)
     weights = np.divide(1, divisors, out=np.zeros_like(counts), where=scored)
     suits = np.ones((len(panel), MUL + 1), bool) & failures.ok[:, None]
     suits[:, NONE + 1 :] &= has_season[:, None]
     if MUL in seasons:
         suits[:, MUL] &= panel.first_not_positive() == panel.lengths
-    plan = Plan(panel.values, panel.offsets, periods, origins, weights, suits, windows, metric, initial, convention)
+    plan = Plan(
+        panel.values, panel.offsets, periods, origins, weights, counts, suits, windows, metric, initial, convention
+    )
     if power := UNITS.get(metric, 0):
         pooled = np.divide(weights, scales**power, out=np.zeros_like(counts), where=scored & ~unscaled[:, None])
     naive = np.where(failures.ok, (np.where(scored, naive, 0) * weights).sum(axis=1), np.nan)

@@ -10,15 +10,16 @@ import numpy as np
 import pandas as pd
 
 from fastes import plots
-from fastes.arrays import Floats, Ints
+from fastes.arrays import Floats, Ints, Mask
 from fastes.checks import check_size, whole_number
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel, labelled
 from fastes.display import Printable, counted, metric_label
-from fastes.kernels.recursion import NONE
 from fastes.models.forms import PARAMETERS, form_columns
-from fastes.models.recipes import Recipes
+from fastes.models.recipes import are_stable
 from fastes.results import Forecast, Outcome, check_request, floor_at_zero
+from fastes.search.averaging import Average, Members
+from fastes.search.contenders import MOST_CONTENDERS, find_contenders
 from fastes.search.grid import Grid
 from fastes.search.leaders import Leaders
 from fastes.search.plan import Plan
@@ -26,7 +27,7 @@ from fastes.search.sweep import Sweep
 from fastes.windows import Windows
 
 DIVERGED = 1e6  # Times the score of both the best set and the naive forecast: on its way to overflow.
-STATUSES = np.array(["ok", "diverged", "failed"], object)
+STATUSES = np.array(["failed", "diverged", "unstable", "runaway", "ok"], object)
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,14 @@ class Search(Printable):
         leaders, scores = self._leaders[units, ranks], self._leaders.scores
         with np.errstate(over="ignore"):
             bar = DIVERGED * np.fmax(scores[:, 0], self._naive if self._pools is None else 1)[units]
-        status = np.where(leaders.blocks < 0, 2, np.isinf(leaders.scores) | (leaders.scores > bar) & (bar > 0))
+        diverged = np.isinf(leaders.scores) | (leaders.scores > bar) & (bar > 0)
+        seasons, periods = self.grid.kinds[1, leaders.blocks], self._sweep.periods()[units]
+        unstable = ~are_stable(leaders.parameters, seasons, self._plan.convention, periods)
+        away = np.zeros(scores.shape, bool)
+        if self._pools is None:  # A pool's set may run away on just some of its series.
+            away[units, ranks] = (leaders.blocks >= 0) & ~diverged & ~unstable
+            away = self._members(self._leaders).run_away(away, self.windows.horizon)
+        status = np.argmax([leaders.blocks < 0, diverged, unstable, away[units, ranks], np.ones_like(unstable)], axis=0)
         score = np.where(leaders.blocks < 0, np.nan, leaders.scores)
         columns = {"rank": ranks + 1, **self._described(leaders.blocks, leaders.parameters), "score": score}
         return labelled(self.labels, {**columns, "status": STATUSES[status]}, units)
@@ -73,17 +81,20 @@ class Search(Printable):
     @cached_property
     def best(self) -> pd.DataFrame:
         """Each series' winner, with all that `forecast(params=...)` needs, and the naive forecast's score beside it."""
-        winners, failures = self._by_series[:, :1], self.panel.failures
-        scores = winners.scores
-        if self._pools is not None:
-            scores = winners.rescored(own_sweep(self.panel, self._plan, self._sweep.n_jobs), self.grid)
+        winners, failures = self._by_series(self._leaders[:, :1]), self.panel.failures
+        scores = winners.scores if self._pools is None else winners.rescored(self._own_sweep, self.grid.forms)
+        members = self._members(winners)
+        doubts = first_reason(
+            (~members.at(0).stable(), "Its winner is unstable: old data gains weight with age."),
+            (members.run_away(members.present, self.windows.horizon)[:, 0], "Its winner leaves the scale of the data."),
+        )
         return self.panel.labelled(
             {
-                **self._recipes(0).columns(),
+                **members.at(0).columns(),
                 "score": np.where(failures.ok, scores.ravel(), np.nan),
                 "naive_score": self._naive,
                 "windows": np.count_nonzero(self._plan.weights, axis=1),
-                **failures.verdict(self._fallbacks),
+                **failures.verdict(first_reason(self._lacks_season(winners)), doubts),
             }
         )
 
@@ -93,7 +104,9 @@ class Search(Printable):
         sweep, leaders = self._sweep, self._leaders
         check_size("window_scores", 5 * leaders.scores.size * sweep.plan.windows.count, "Search with a smaller top.")
         weights = sweep.plan.weights * np.count_nonzero(sweep.plan.weights, axis=1)[:, None]
-        scores = leaders.rescored(replace(sweep, plan=replace(sweep.plan, weights=weights)), self.grid, by_window=True)
+        scores = leaders.rescored(
+            replace(sweep, plan=replace(sweep.plan, weights=weights)), self.grid.forms, by_window=True
+        )
         scored = np.zeros((sweep.count, weights.shape[1]), bool)
         np.logical_or.at(scored, sweep.units, weights[sweep.series] > 0)
         units, ranks, windows = np.nonzero((leaders.blocks >= 0)[:, :, None] & scored[:, None])
@@ -123,33 +136,33 @@ class Search(Printable):
         columns = {"parameter": np.array(PARAMETERS, object)[axes], "best": best}
         return labelled(self.labels, {**columns, "low": lows[units, axes], "high": highs[units, axes]}, units)
 
-    def forecast(self, horizon: int | None = None, level: Any = (80, 95), top: int = 1) -> Forecast:
-        """Run the winner over each whole series and forecast. `top=k` averages the first k sets."""
+    def forecast(self, horizon: int | None = None, level: Any = (80, 95), top: int | None = None) -> Forecast:
+        """Forecast from the mean of the sets that the backtest cannot tell from the winner, run over each whole series.
+
+        Sets that are unstable or run away are left out. `top=k` takes the first k sets instead, whatever they do.
+        """
         horizon = self._plan.windows.horizon if horizon is None else horizon
         horizon, levels = check_request(len(self.panel), horizon, level)
-        if (top := whole_number("top", top)) > (kept := self._leaders.scores.shape[1]):
-            raise ValueError(f"top={top}, but the search kept {counted(kept, 'set')}. Search with a larger top.")
-        panel = self.panel.fork()
-        recipes = [self._recipes(rank) for rank in range(top)]
-        used = np.array([each.trends >= 0 for each in recipes])
-        shares = used / np.maximum(used.sum(axis=0), 1)
-        bands = np.zeros((1 + 2 * len(levels), len(panel), horizon))
-        for each, share in zip(recipes, shares[:, :, None], strict=True):
-            bands += share * np.where(share > 0, each.bands(panel, horizon, levels), 0)
+        if top is None:
+            sets = self._by_series(self._contenders)
+            average = Average.of_sound(self._members(sets), max(horizon, self.windows.horizon))
+            bands = average.bands(horizon, levels, average.backtest(self._own_sweep))
+        else:
+            if (top := whole_number("top", top)) > (kept := self._leaders.scores.shape[1]):
+                raise ValueError(f"top={top}, but the search kept {counted(kept, 'set')}. Search with a larger top.")
+            sets = self._by_series(self._leaders[:, :top])
+            members = self._members(sets)
+            average = Average(members, members.present, np.zeros(len(self.panel), bool))
+            bands = average.mean_bands(horizon, levels)
 
-        def fitted(_: object) -> Floats:
-            each = np.repeat(shares, panel.lengths, axis=1)
-            total = sum(
-                np.where(share > 0, share * one.fitted(panel), 0) for one, share in zip(recipes, each, strict=True)
-            )
-            return np.where(each[0] > 0, total, np.nan)
+        def details() -> dict[str, Any]:
+            why = "Its best sets are unstable or run away, so they are used without their trend or season."
+            reason = first_reason((average.simplified, why), self._lacks_season(sets))
+            lead = average.members.at(average.used.argmax(axis=1))
+            return {"reason": reason, **lead.columns(), "sets": average.used.sum(axis=1)}
 
-        return Forecast(
-            panel,
-            levels,
-            Outcome(floor_at_zero(panel, bands), lambda: {"reason": self._fallbacks, **recipes[0].columns()}, fitted),
-            self._period,
-        )
+        outcome = Outcome(floor_at_zero(self.panel, bands), details, lambda _: average.members.fitted(average.used))
+        return Forecast(self.panel.fork(), levels, outcome, self._period)
 
     def scores(self, number: int = 0) -> pd.DataFrame:
         """Every set's score, in grid order, for the series or pool in this place of `labels`. It sweeps again."""
@@ -180,29 +193,28 @@ class Search(Printable):
         return np.nonzero(taken)
 
     @cached_property
-    def _by_series(self) -> Leaders:
-        return self._leaders if self._pools is None else self._leaders[self._pools.of_series]
+    def _contenders(self) -> Leaders:
+        check_size("The contenders", 6 * MOST_CONTENDERS * len(self.panel), "Forecast fewer series, or pass top=.")
+        return find_contenders(self._sweep, self.grid, self._leaders[:, 0])
 
-    @cached_property
-    def _fallbacks(self) -> np.ndarray:
-        lacks = self._recipes(0).seasons != self._kinds(self._by_series.blocks[:, 0])[1]
-        return first_reason((lacks, "Its pool's season does not suit it, so the set runs without one."))
+    @property
+    def _own_sweep(self) -> Sweep:
+        return own_sweep(self.panel, self._plan, self._sweep.n_jobs)
 
-    def _kinds(self, blocks: Ints) -> Ints:
-        return np.array([*(sets.form for sets in self.grid.blocks), (-1, -1)]).T[:, blocks]
+    def _by_series(self, by_unit: Leaders) -> Leaders:
+        return by_unit if self._pools is None else by_unit[self._pools.of_series]
+
+    def _members(self, by_series: Leaders) -> Members:
+        return Members.of(self.panel, self._plan, self.grid, by_series)
+
+    def _lacks_season(self, by_series: Leaders) -> tuple[Mask, str]:
+        first = by_series[:, :1]
+        lacks = self._members(first).seasons != self.grid.kinds[1, first.blocks]
+        return lacks[:, 0], "Its pool's season does not suit it, so the set runs without one."
 
     def _described(self, blocks: Ints, parameters: Floats) -> dict[str, Any]:
-        trends, seasons = self._kinds(blocks)
+        trends, seasons = self.grid.kinds[:, blocks]
         return form_columns(trends, seasons, parameters)
-
-    def _recipes(self, rank: int) -> Recipes:
-        leaders, plan = self._by_series[:, rank], self._plan
-        trends, seasons = self._kinds(
-            np.where(self.panel.failures.ok & np.isfinite(leaders.scores), leaders.blocks, -1)
-        )
-        seasons = np.where(plan.suits[np.arange(len(seasons)), seasons] | (seasons < 0), seasons, NONE)
-        conventions, initials = np.full(len(trends), plan.convention), np.zeros(len(trends), np.int64)
-        return Recipes(trends, seasons, plan.periods, leaders.parameters, conventions, initials, [plan.initial])
 
     def _every_score(self, bar: Floats) -> Iterator[tuple[Ints, Floats, Floats]]:
         """Blocks, parameters and scores by unit: the leaders, then the grid if others may be under `bar`."""

@@ -18,13 +18,12 @@ from fastes.kernels.stretch import block_size, compiled_stretch
 from fastes.kernels.sweep import LEADERS, SUMS, WINDOWS, sweep
 from fastes.models.forms import kernel_terms
 from fastes.models.initial import state_places
-from fastes.search.grid import Grid, Part
+from fastes.search.grid import Grid, Part, leap
 from fastes.search.plan import LOSSES, Plan
 
 NO_SET = np.iinfo(np.int64).max
 SCORES_AT_ONCE = 1 << 22  # 32 MB: what a pass over every score may hold at one time.
 SETUP_SETS = 64  # Finding a series' start values costs about as much as scoring this many sets.
-GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,19 @@ class Sweep:
         firsts = np.searchsorted(self.units, units)
         counts = np.searchsorted(self.units, units, "right") - firsts
         return Sweep(self.plan, self.series[ranges(firsts, counts)], owners(counts), len(units), self.n_jobs)
+
+    def periods(self) -> Ints:
+        """Each unit's longest season."""
+        return self._greatest(self.plan.periods)
+
+    def windows(self) -> Ints:
+        """The most windows that a series of each unit is scored on."""
+        return self._greatest(np.count_nonzero(self.plan.weights, axis=1))
+
+    def _greatest(self, by_series: Ints) -> Ints:
+        by_unit = np.ones(self.count, np.int64)
+        np.maximum.at(by_unit, self.units, by_series[self.series])
+        return by_unit
 
     def leaders(self, grid: Grid, top: int) -> tuple[Floats, Ints]:
         """Each unit's best scores and the numbers of their sets, ranked. NO_SET fills in where too few suit it."""
@@ -124,7 +136,7 @@ def _score(plan: Plan, rows: Ints, parts: list[Part], what: int, bar: Floats | N
             periods = plan.periods[series] if season != NONE else np.ones_like(series)
             origins, weights = plan.origins[series], plan.weights[series]
             starts = _start_states(plan, series, origins * (weights > 0), trend, season, periods)
-            span = part.first, part.count, number, _leap(math.ceil(part.count / WIDTH))
+            span = part.first, part.count, number, leap(math.ceil(part.count / WIDTH))
             stretch, block = (
                 compiled_stretch(trend, season_kind, LOSSES[plan.metric]),
                 aligned(block_size(int(periods.max()), windows.horizon)),
@@ -150,11 +162,3 @@ def _start_states(
     forms[..., 0], forms[..., 1], forms[..., 2] = trend, season, periods[:, None]
     runs = (at + skipped).ravel(), (at + ends).ravel(), forms.reshape(-1, 4), skipped.ravel()
     return state_places(forms[..., 2].ravel())[:-1].reshape(ends.shape), plan.initial.states(plan.values, *runs)
-
-
-def _leap(blocks: int) -> int:
-    """A stride that visits every block once, and spreads its first visits over the whole grid."""
-    leap = max(round(blocks * GOLDEN), 1)
-    while math.gcd(leap, blocks) > 1:
-        leap -= 1
-    return leap
