@@ -1,23 +1,26 @@
-"""How kernels are compiled and cached.
+"""How kernels are compiled.
 
 Python calls a `kernel`. Its parts are `inlined`, `shared` or `merged`, or a `routine` that it calls by address.
 """
 
 import contextlib
 import gc
-import hashlib
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import njit, types
+from numba import config, njit, types
 from numba.core import event
 from numba.core.ccallback import CFunc
 from numba.core.compiler import Compiler
 from numba.extending import intrinsic
+
+from fastes.kernels.caching import Cache, digest
+
+if config.DISABLE_JIT:
+    raise ValueError("fastes cannot run with NUMBA_DISABLE_JIT set, as its kernels have no Python form. Unset it.")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,8 +29,6 @@ OPTIONS: dict[str, Any] = {"error_model": "numpy"}
 # Kernels allocate nothing, so they need no reference counts, whose atomic updates would stall the inner loops.
 OPTIONS["_nrt"] = False
 
-# Numba's cache misses an edit to a callee in another file, so each cache entry is named after all the sources.
-SOURCES = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))).hexdigest()[:12]
 _SIGNATURES: dict[Any, Any] = {}
 
 
@@ -35,6 +36,9 @@ class _Compiler(Compiler):
     """Numba's compiler, spared some work that leaves the machine code no better."""
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
+        # Symbols are named after the function and its argument types, but numba names a record type by a count that
+        # differs between processes. Two cached kernels could then share a symbol, and one would run the other's part.
+        function.__qualname__ = f"{function.__qualname__.partition('@')[0]}@{digest(*self.state.args)}"
         library = self.state.library = self.state.targetctx.codegen().create_library(function.__qualname__)
         library.enable_object_caching()
         library._optimize_functions = lambda _: None  # A first round, which the passes over the whole module repeat.
@@ -91,13 +95,10 @@ def _part(function: Callable[..., Any], **options: bool) -> Any:
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, without the GIL. Pass inputs by position, and the arrays to be written by keyword.
 
-    Inputs arrive as read-only, contiguous views whatever their origin, so each kernel has one signature and its cache
-    one entry. Two processes that add different entries to one cache index can end up running each other's code.
+    Inputs arrive as read-only, contiguous views whatever their origin, so each kernel is compiled only once.
     """
-    function.__qualname__ = f"{function.__name__}_{SOURCES}"
     compiled = njit(nogil=True, no_cfunc_wrapper=True, pipeline_class=_Compiler, **OPTIONS)(function)
-    with contextlib.suppress(RuntimeError):  # No cache folder is writable.
-        compiled.enable_caching()
+    compiled._cache = Cache(function)
 
     def call(*inputs: Any, **outputs: Any) -> Any:
         if compiled.overloads:
@@ -109,11 +110,13 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def routine(function: Callable[..., Any], signature: Any, variant: str) -> Any:
-    """Compile a part now, for kernels to call by its `address`. That is valid for as long as the result is kept."""
-    function.__qualname__ = f"{function.__name__}{variant}_{SOURCES}"
-    compiled = CFunc(function, (signature.args, signature.return_type), {}, dict(OPTIONS), _Compiler)
-    with contextlib.suppress(RuntimeError):
-        compiled.enable_caching()
+    """Compile a part now, for kernels to call by its `address`. That is valid for as long as the result is kept.
+
+    `variant` names its cache entry, so it must spell out every value that the function closes over.
+    """
+    function.__qualname__ = f"{function.__name__}{variant}"
+    compiled: Any = CFunc(function, (signature.args, signature.return_type), {}, dict(OPTIONS), _Compiler)
+    compiled._cache = Cache(function)
     with event.install_listener("numba:compile", _Notice()):
         compiled.compile()
     return compiled

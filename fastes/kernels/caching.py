@@ -1,0 +1,131 @@
+"""Keep compiled code on disk: a file for each entry, named after all that decides the code, and led by a checksum.
+
+With no index to agree on, processes and machines can share a folder. An entry that is absent, unreadable or damaged is
+compiled again, and one that cannot be written is done without. Numba's own cache promises none of this, and it misses
+an edit to a callee or a constant in another file.
+"""
+
+import hashlib
+import pickle
+import re
+import sys
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+from numba import config
+from numba.core import serialize, sigutils
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.misc.appdirs import user_cache_dir
+
+import fastes
+
+ROOT = Path(fastes.__file__).parents[1]
+IMPORT = re.compile(r"(?:from|import) (fastes[\w.]*)(?: import (\([^)]*|.*))?")
+VERSIONS = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+# Those of numba's settings that change the machine code.
+SETTINGS = "BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "USING_SVML", "DEBUGINFO_DEFAULT", "JIT_COVERAGE"
+CHECKSUM_SIZE = hashlib.sha256().digest_size
+
+
+class Cache(NullCache):
+    """One function's entries. Numba calls the two public methods."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._module, self._name = function.__module__, function.__qualname__
+        self._sources = sources(self._module)  # Now, not on first use: by then the files may hold other code.
+        self._beside = Path(function.__code__.co_filename).with_name("__pycache__")
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        for path in self._paths(signature, context):
+            if entry := _read(path):
+                return CompileResult._rebuild(context, *pickle.loads(entry))
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if compiled.library.has_dynamic_globals:  # Addresses that hold in this process only.
+            return
+        entry = serialize.dumps(compiled._reduce())
+        for path in self._paths(signature, compiled.target_context):
+            with suppress(OSError):
+                return _write(path, entry)
+
+    def _paths(self, signature: Any, context: Any) -> list[Path]:
+        """Where an entry may lie, the first choice first. Nowhere, if there is no source to name it after."""
+        if self._module not in self._sources:
+            return []
+        arguments, _ = sigutils.normalize_signature(signature)
+        processor, settings = context.codegen().magic_tuple(), [getattr(config, name) for name in SETTINGS]
+        key = digest(self._module, sorted(self._sources.items()), *arguments, processor, settings, VERSIONS)
+        first = Path(config.CACHE_DIR, "fastes").absolute() if config.CACHE_DIR else self._beside
+        folders = first, Path(user_cache_dir("fastes", appauthor=False))
+        # The user's folder is a relative "~" for a user with no home.
+        return [folder / f"{self._name}-{key}.nbc" for folder in folders if folder.is_absolute()]
+
+
+def digest(*parts: Any) -> str:
+    """A name for these things, from their text. A numba type's text, a record's too, is the same in every process."""
+    return hashlib.sha256("\n".join(map(str, parts)).encode()).hexdigest()[:24]
+
+
+@cache
+def sources(module: str) -> dict[str, str]:
+    """A digest of this module, and of each one of the package that it imports, directly or through others.
+
+    They hold all the code and constants that its kernels can use.
+    """
+    digests, waiting = {}, [module]
+    while waiting:
+        name = waiting.pop()
+        if name not in digests and (source := _source(name)):
+            digests[name], imports = source
+            waiting += imports
+    return digests
+
+
+@cache
+def _source(module: str) -> tuple[str, list[str]] | None:
+    """A module's digest, and the full names of what it imports from the package. None for a name that is no module."""
+    stem = ROOT.joinpath(*module.split("."))
+    path = stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py")
+    if not path.is_file():
+        return None
+    text, imports = path.read_text("utf-8"), []
+    for origin, names in IMPORT.findall(text):
+        imports.append(origin)
+        if ROOT.joinpath(*origin.split(".")).is_dir():
+            imports += [f"{origin}.{name}" for name in re.findall(r"\w+", names)]
+    return digest(text), imports
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    checksum, entry = stored[:CHECKSUM_SIZE], stored[CHECKSUM_SIZE:]
+    return entry if checksum == _checksum(path, entry) else None
+
+
+def _write(path: Path, entry: bytes) -> None:
+    """Readers see all of the entry or none. `tempfile` would hide it from other users, as in a container."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_bytes(_checksum(path, entry) + entry)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _checksum(path: Path, entry: bytes) -> bytes:
+    """It covers the name too, so that a sound entry in another's place counts as damaged."""
+    return hashlib.sha256(path.name.encode() + entry).digest()
