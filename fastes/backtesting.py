@@ -44,7 +44,7 @@ def backtest(
     window: int | None = None,
     weights: Any = None,
     ar: int = 0,
-    n_jobs: int | None = -1,
+    n_jobs: int | None = None,
     **options: Unpack[DataOptions],
 ) -> pd.DataFrame:
     """A row for each series, window and step: the date, the `cutoff` before it, the value, and a column per method.

@@ -21,7 +21,7 @@ def forecast(
     window: int | None = None,
     weights: Any = None,
     ar: int = 0,
-    n_jobs: int | None = -1,
+    n_jobs: int | None = None,
     **options: Unpack[DataOptions],
 ) -> Forecast:
     """Forecast every series `horizon` steps past its last row.

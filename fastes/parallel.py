@@ -44,6 +44,7 @@ def perform(
 ) -> Iterator[Result]:
     """Each task's result. A task carries its own slice of the data inside it.
 
+    With no `n_jobs`, the number is the one in `joblib.parallel_config`, or else every core.
     Dask would scatter a large argument to one worker and lose it if that worker died. A task it can send again.
     """
     check_jobs(n_jobs)
@@ -53,6 +54,9 @@ def perform(
         import joblib
 
         backend, _ = joblib.parallel.get_active_backend(prefer="threads")
+        if n_jobs is None:  # Asked with a preference for threads, joblib answers 1 whatever is configured.
+            _, configured = joblib.parallel.get_active_backend(prefer=None, require=None)
+            n_jobs = -1 if configured is None else configured
         if n_jobs != 1 and ((is_long and threads) or not getattr(backend, "supports_sharedmem", False)):
             return_as = "generator" if backend.supports_return_generator else "list"
             workers = joblib.Parallel(n_jobs, prefer="threads", return_as=return_as, batch_size=1)

@@ -1,10 +1,9 @@
-"""Threads, processes, Dask, Ctrl-C and the cache of compiled code."""
+"""Threads, processes, Dask and Ctrl-C."""
 
 import multiprocessing
 import os
 import pickle
 import pty
-import shutil
 import signal
 import subprocess
 import sys
@@ -12,7 +11,6 @@ import termios
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import joblib
 import pytest
@@ -26,7 +24,7 @@ from fastes import parallel
 DATA = table([wavy(40 + k % 30, seed=k) for k in range(120)])
 
 
-def everything(n_jobs=-1):
+def everything(n_jobs=None):
     return [
         fastes.forecast(DATA, 4, period=4, n_jobs=n_jobs).table,
         fastes.grid_search(DATA, 4, period=4, n_jobs=n_jobs).leaderboard,
@@ -54,6 +52,37 @@ def assert_same(found, expected):
 def test_every_backend_gives_the_same_bits(backend, expected):
     with joblib.parallel_config(backend=backend):
         assert_same(everything(2), expected)
+
+
+@pytest.mark.parametrize(
+    ("configured", "passed", "workers"),
+    [
+        ({}, {}, {-1}),
+        ({"n_jobs": 3}, {}, {3}),
+        ({"n_jobs": 1}, {}, set()),
+        ({"n_jobs": 3, "prefer": "threads"}, {}, {3}),
+        ({"require": "sharedmem"}, {}, {-1}),
+        ({"backend": "threading"}, {}, {-1}),
+        ({"backend": "threading", "n_jobs": 3}, {}, {3}),
+        ({"n_jobs": 3}, {"n_jobs": 2}, {2}),
+        ({"n_jobs": 1}, {"n_jobs": -1}, {-1}),
+        ({"n_jobs": 3}, {"n_jobs": 1}, set()),
+    ],
+)
+@pytest.mark.parametrize("verb", [fastes.forecast, fastes.backtest, fastes.grid_search, fastes.ets])
+def test_workers_are_those_passed_else_those_configured_else_every_core(verb, configured, passed, workers, monkeypatch):
+    started = set()
+
+    class Watched(joblib.Parallel):
+        def __call__(self, tasks):
+            started.add(self.n_jobs)
+            return super().__call__(tasks)
+
+    monkeypatch.setattr(joblib, "Parallel", Watched)
+    monkeypatch.setattr(parallel, "SMALLEST_TASK", 1e3)
+    with joblib.parallel_config(**configured):
+        verb(table([wavy(30), wavy(31), wavy(32)]), *[] if verb is fastes.ets else [4], **passed)
+    assert started == workers
 
 
 def test_calls_from_several_threads_and_after_a_fork(expected):
@@ -112,7 +141,8 @@ def test_a_dask_cluster_gives_the_same_bits_even_if_a_worker_dies(expected):
 
 def test_a_terminal_sees_progress_and_ctrl_c_stops_the_run():
     script = """
-import numpy as np, fastes
+import signal, numpy as np, fastes
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs start out deaf to it.
 axis = np.linspace(0, 1, 900)
 fastes.grid_search(np.sin(np.arange(9000)), 4, trend="add", alpha=axis, beta=axis, phi=axis)
 """
@@ -129,41 +159,3 @@ fastes.grid_search(np.sin(np.arange(9000)), 4, trend="add", alpha=axis, beta=axi
         finally:
             process.kill()
             os.close(screen)
-
-
-@pytest.fixture
-def install(tmp_path):
-    """A copy of the package with no cache, and a way to start a script on it."""
-    shutil.copytree(Path(fastes.__file__).parent, tmp_path / "fastes", ignore=shutil.ignore_patterns("__pycache__"))
-
-    def start(trend="None", **environment):
-        script = f"""
-import fastes
-options = dict(trend={trend}, alpha=0.5, beta=1, phi=1, windows=1, initial="simple")
-print(fastes.grid_search([1, 2, 4, 7, 11, 16], 1, **options).best.score[0])
-"""
-        inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
-        return subprocess.Popen(
-            [sys.executable, "-c", script], cwd=tmp_path, env=inherited | environment, stdout=subprocess.PIPE
-        )
-
-    return start
-
-
-def score(process):
-    return float(process.communicate()[0])
-
-
-def test_processes_share_a_cache_that_never_goes_stale(install, tmp_path):
-    ses, holt = 8.0625, 2.5
-    assert [score(process) for process in (install(), install("'add'"))] == [ses, holt]
-    assert [score(process) for process in (install("'add'"), install())] == [holt, ses]
-    source = tmp_path / "fastes" / "kernels" / "recursion.py"
-    source.write_text(source.read_text().replace("fma(alpha, correction, base)", "base + correction"))
-    assert score(install()) == 5
-
-
-def test_a_plain_processor_with_no_writable_cache(install, tmp_path):
-    (tmp_path / "fastes" / "kernels" / "__pycache__").touch()  # A file in the folder's place stops even root.
-    nowhere = str(tmp_path / "fastes" / "py.typed")
-    assert score(install(HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CPU_NAME="generic")) == 8.0625

@@ -99,7 +99,7 @@ def ets(
 
 
 def _fit(
-    data: Any, spec: Specification, period: int | None, transform: Any = None, n_jobs: Any = -1, **options: Any
+    data: Any, spec: Specification, period: int | None, transform: Any = None, n_jobs: Any = None, **options: Any
 ) -> Fit:
     fit = fit_panel(as_panel(data, **options), spec, period, transform, n_jobs)
     fit.panel.failures.report()

@@ -43,7 +43,7 @@ def grid_search(
     refine: int = 0,
     initial: Any = "heuristic",
     convention: str = "statsmodels",
-    n_jobs: int | None = -1,
+    n_jobs: int | None = None,
     **options: Unpack[DataOptions],
 ) -> Search:
     """Backtest every parameter set on every series, and rank the sets by their mean score over the windows.
