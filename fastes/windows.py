@@ -11,6 +11,8 @@ from fastes.display import counted
 from fastes.results import LONGEST_HORIZON
 
 USUAL_WINDOWS = 5
+NUMBERS_PER_WINDOW = 12  # What a search holds at once for each series and window, whether or not the window fits.
+MOST_UNFIT = 10_000_000  # Windows that do not fit, over all series. A larger table may have USUAL_WINDOWS for each row.
 
 
 @dataclass(frozen=True)
@@ -23,12 +25,17 @@ class Windows:
 
     def origins(self, panel: Panel, least_training: Ints | int) -> Ints:
         """For each series and window, the steps before its test block; 0 where the window does not fit."""
-        origins = (panel.lengths - self.horizon)[:, None] - self.step * np.arange(self.count - 1, -1, -1)
-        fits = origins >= np.reshape(np.maximum(least_training, self.train_size), (-1, 1))
-        return np.where(fits & panel.failures.ok[:, None], origins, 0)
+        last = panel.lengths - self.horizon
+        room = last - np.maximum(least_training, self.train_size)
+        fitting = np.clip(room // self.step + 1, 0, self.count) * panel.failures.ok
+        self._check_size(panel, fitting)
+        if self.train_size:  # Each sliding window has its own initial states: a season, or half of the least training.
+            check_size("The initial states", np.max(fitting * least_training, initial=0) / 2, "Use fewer windows.")
+        later = np.arange(self.count - 1, -1, -1)  # The windows after each.
+        return np.where(later < fitting[:, None], last[:, None] - self.step * later, 0)
 
     def require(self, panel: Panel, least_training: Ints | int, advice: str = "") -> None:
-        """Fail the series with no room for a window; all of them, if none has room for the count the user chose."""
+        """Fail the series with no room for a window. Raise if none is left, or none has room for the count chosen."""
         training = np.maximum(least_training, self.train_size) + np.zeros(len(panel), np.int64)
         count = self.count if self.insisted else 1
         needed = training + self.horizon + (count - 1) * self.step
@@ -45,12 +52,23 @@ class Windows:
             "training": training[series],
         }
         panel.failures.add(series, message, **details)
+        panel.failures.require_any()
+
+    def _check_size(self, panel: Panel, fitting: Ints) -> None:
+        """Every series has a place for every window, so a few long series must not size the table for many short."""
+        places = len(panel) * self.count
+        unfit, most = places - fitting.sum(), max(MOST_UNFIT, USUAL_WINDOWS * max(len(panel.values), len(panel)))
+        if unfit > most:
+            raise ValueError(
+                f"Most series are too short for windows={self.count}: {unfit:,} of their windows do not fit, and the "
+                f"limit is {most:,}. Use fewer windows, or run the long series apart from the short ones."
+            )
+        check_size("The backtest", NUMBERS_PER_WINDOW * places, "Use fewer windows, or fewer series at a time.")
 
 
 def as_windows(panel: Panel, horizon: int, windows: int | None, step: int | None, train_size: int | None) -> Windows:
     horizon = whole_number("horizon", horizon, most=LONGEST_HORIZON)
     count = USUAL_WINDOWS if windows is None else whole_number("windows", windows)
-    check_size("The backtest", 4 * len(panel) * count, "Use fewer windows.")
     step = horizon if step is None else whole_number("step", step)
     train_size = 0 if train_size is None else whole_number("train_size", train_size)
     return Windows(horizon, count, step, train_size, windows is not None)
