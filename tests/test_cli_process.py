@@ -52,7 +52,7 @@ def test_ctrl_c_leaves_the_old_output(tmp_path, is_writing):
         [*FORECAST, "100000", "-o", old], stderr=PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as process:
         process.stderr.readline()
-        while is_writing and process.poll() is None and not any(tmp_path.glob(".fastes-*/*")):
+        while is_writing and process.poll() is None and not any(tmp_path.glob(".fastes-*")):
             pass
         process.send_signal(signal.SIGINT)
         assert process.stderr.read() == b""

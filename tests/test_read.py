@@ -190,9 +190,9 @@ def test_options_name_columns_in_any_case(load):
 def test_one_warning_tells_all_that_was_left_out_or_interpreted(load):
     with pytest.warns(ReadWarning) as caught:
         table = load("Report\nMonth,v,note\n2024-01,<1,new\n2024-02,-,\nTotal,1,\nPreliminary figures\n")
-    assert rows(table) == ["2024-01-01|0.5", "2024-02-01|"]
+    assert rows(table) == ["2024-01-01|0.5"]
     assert len(caught) == 1
-    for part in ("'Report'", "row 5: Total 1", "row 6: Preliminary", "'note'", "'<1'", "'-'"):
+    for part in ("'Report'", "row 5: Total 1", "row 6: Preliminary", "'note'", "'<1'", "'-'", "'2024-02-01'"):
         assert part in str(caught[0].message)
 
 
@@ -212,7 +212,7 @@ def test_words_among_the_values_are_kept_for_their_own_series(load, panel):
         ("Date,v\n2024-01,1\n,2\n2024-03,2\n", {}, "Row 3 has a value"),
         ("Date,v\n2024-01,999\n2024-02,1,234\n", {}, "Row 3 .* beyond the last named column"),
         ("Date,v\n" + "2024-01,9\n" * 300 + "2024-02,1,234\n", {}, "Row 302 .* beyond"),
-        ('id,t,v\na,1,5\n"b,1,6\nc,1,7\n', {}, "cannot be read"),
+        ('id,t,v\na,1,5\n"b,1,6\nc,1,7\n', {}, "Line 3 has a quote"),
         ("id,t,v\na,1,5\n,1,6\nb,1,7\n", {}, "Row 3 has no id"),
         ("id,t,a,b\np,1,5,6\nq,1,7,8\n", {}, r"'a', 'b'.*target_col= \(--target\)"),
         ("t,units,price\n1,2,5.5\n1,2,6.5\n2,2,7.5\n2,3,8.5\n", {}, r"id_col= \(--id\)"),

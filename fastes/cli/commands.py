@@ -8,7 +8,7 @@ from fastes.cli import options, process
 from fastes.cli.options import choice, count, path
 from fastes.cli.values import AXIS, LEVELS, count_or_all, words
 
-FORMS = words("auto", "none", "add", "mul")
+FORMS = words("auto", "none", "add", "mul", alone="auto")
 METHOD_HELP = ", ".join(options.METHOD_NAMES)
 
 

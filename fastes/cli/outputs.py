@@ -1,5 +1,6 @@
 """Where results go: files that are checked before the work starts, a table on a terminal, CSV down a pipe."""
 
+import errno
 import io
 import os
 import shutil
@@ -40,6 +41,8 @@ def check(reads: list[str | None], tables: list[str | None], picture: str | None
         real = _real(path)
         if os.path.isdir(real) or not os.path.isdir(real.parent) or not os.access(real.parent, os.W_OK):
             raise ValueError(f"{path} cannot be written. Name a file in a folder that exists and that you may change.")
+        if os.path.exists(real) and not os.access(real, os.W_OK):
+            raise ValueError(f"{path} is read-only. Choose another name.")
     if picture is not None:
         extra("matplotlib", "plot", "A picture")
 
@@ -52,7 +55,8 @@ def _identity(path: str) -> object:
     """Equal for all the names of one file: links, other spellings, and standard input that comes from it."""
     with suppress(OSError):
         status = os.stat(sys.stdin.fileno() if path == "-" else _real(path))
-        return status.st_dev, status.st_ino
+        if status.st_ino:  # Some drives on Windows give every file 0.
+            return status.st_dev, status.st_ino
     return _real(path)
 
 
@@ -106,5 +110,6 @@ def _standard_output() -> Iterator[None]:
         sys.stdout.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits.
-        if not isinstance(error, BrokenPipeError):
+        is_closed = isinstance(error, BrokenPipeError) or (sys.platform == "win32" and error.errno == errno.EINVAL)
+        if not is_closed:
             raise ValueError(f"The output cannot be written: {error.strerror}.") from error

@@ -16,7 +16,7 @@ INTERRUPTED = 128 + signal.SIGINT
 
 
 def say(message: str) -> None:
-    with suppress(BrokenPipeError):
+    with suppress(OSError):  # Nobody is left to tell.
         click.echo(printable(message), err=True)
 
 

@@ -10,18 +10,21 @@ LONGEST_RANGE = 1_000_001  # From 0 to 1 in millionths.
 
 
 class Listed(click.ParamType):
-    """Items between commas. `expand` turns each into values of the list."""
+    """Items between commas. `expand` turns each into values of the list; the word `alone` takes no company."""
 
     name = "list"
 
-    def __init__(self, expand: Callable[[str], list[Any]], example: str) -> None:
-        self.expand, self.example = expand, example
+    def __init__(self, expand: Callable[[str], list[Any]], example: str, alone: str | None = None) -> None:
+        self.expand, self.example, self.alone = expand, example, alone
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[Any]:
         try:
-            return [each for item in value.split(",") for each in self.expand(item.strip())]
+            items = [each for item in value.split(",") for each in self.expand(item.strip())]
         except (ValueError, ArithmeticError):
             self.fail(f"{value!r} is not like {self.example}.", param, ctx)
+        if self.alone in items and len(items) > 1:
+            self.fail(f"{self.alone} cannot be part of a list. Give it alone, or list the others.", param, ctx)
+        return items
 
 
 def _steps(text: str) -> list[float]:
@@ -41,11 +44,11 @@ def _level(text: str) -> list[float]:
     return [] if text.lower() == "none" else [float(text.removesuffix("%"))]
 
 
-def words(*choices: str) -> Listed:
+def words(*choices: str, alone: str | None = None) -> Listed:
     def word(text: str) -> list[str]:
         return [choices[choices.index(text.lower().replace("-", "_"))]]
 
-    return Listed(word, f"{', '.join(choices)}, or several of them between commas")
+    return Listed(word, f"{', '.join(choices)}, or several of them between commas", alone)
 
 
 def count_or_all(text: str) -> int | str:

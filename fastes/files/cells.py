@@ -12,6 +12,8 @@ SHOWN = 3  # Examples in a message.
 INVISIBLE = re.compile("[\x00\u200b\ufeff]")
 PLAIN = re.compile(r"[!-<>-~]++(?: [!-<>-~]++)*+")
 PROTECTED = re.compile(r'^="(.*)"$')  # How exports keep Excel from turning 007 into 7.
+SPACE = re.compile(r"[^\S\r\n]")
+TOTAL = re.compile(r"\b((sub|grand ?)?totals?|totale|sum|summe|gesamt\w*|ergebnis|totaal|average|mean)\b")
 
 
 class Coded(NamedTuple):
@@ -86,7 +88,10 @@ def texts(column: pd.Series) -> Coded:
     cells = coded(column)
     if is_plain(cells.labels):
         return Verbatim(cells, column) if isinstance(column.dtype, pd.StringDtype) else cells
-    return cells.relabel([clean(label) for label in cells.labels.tolist()])
+    # Texts that differ only in the kind of space all take the first one's spelling.
+    spellings: dict[str, str] = {}
+    cleaned = map(clean, cells.labels.tolist())
+    return cells.relabel([spellings.setdefault(SPACE.sub(" ", text), text) for text in cleaned])
 
 
 def combine(columns: Sequence[Coded]) -> np.ndarray:
@@ -130,8 +135,13 @@ def fold(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
+def shown(item: Any) -> str:
+    text = as_text(item)
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")
+
+
 def some(items: Iterable[Any], limit: int = SHOWN) -> str:
     """A list for a message, cut short."""
     items = list(items)
-    shown = ", ".join(repr(text if len(text) <= 60 else f"{text[:57]}...") for text in map(as_text, items[:limit]))
-    return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
+    listed = ", ".join(map(shown, items[:limit]))
+    return listed if len(items) <= limit else f"{listed} and {len(items) - limit:,} more"

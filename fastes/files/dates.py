@@ -5,6 +5,7 @@ A month, quarter, week or year is dated by its first day. The order of day and m
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from datetime import date, timedelta, timezone
 from functools import lru_cache
 from itertools import compress
@@ -62,7 +63,7 @@ SHAPES: dict[str, str | dict[str, str]] = {
     "[Nn][Nn]Y": {"dmy": "dmy", "mdy": "mdy", "ymd": ""},
     "[Nn][Nn]N": {"dmy": "dmy", "mdy": "mdy", "ymd": "ymd"},
     "[Nn]MN": {"dmy": "dmy", "mdy": "dmy", "ymd": "ymd"},
-    "NM": {"dmy": "", "mdy": "", "ymd": "ym"},
+    "[Nn]M": {"dmy": "", "mdy": "", "ymd": "ym"},
     "Y[NnM]": "ym",
     "[Nn]Y|M[YN]": "my",
     "YP[Nn]": "y_m",
@@ -87,6 +88,7 @@ class Spelling(NamedTuple):
     months: int
     seconds: float
     offset: int | None  # minutes east of UTC
+    week: tuple[int, int] | None = None  # year and number
 
 
 class Times(NamedTuple):
@@ -124,7 +126,10 @@ def spell_date(text: str) -> Spelling | None:
     unit = next((letter for letter in shape if letter in "QHW"), "")
     orders = [fields[order] for order in ORDERS] if isinstance(fields, dict) else [fields] * len(ORDERS)
     months = 12 if fields == "y" else MONTHS_IN.get(unit, 0)
-    return Spelling(tuple(_day(dict(zip(o, numbers, strict=False)), unit) for o in orders), months, seconds, offset)
+    named = [dict(zip(order, numbers, strict=False)) for order in orders]
+    week = (named[0]["y"] + 2000 * (named[0]["y"] < 100), named[0]["k"]) if unit == "W" else None
+    readings = tuple(_monday(*week) if week else _day(each, unit) for each in named)
+    return Spelling(readings, months, seconds, offset, week)
 
 
 @lru_cache
@@ -141,12 +146,14 @@ def _shape(token: str) -> str:
 def _day(fields: dict[str, int], unit: str) -> tuple[int, int, int]:
     if not fields:
         return 0, 0, 0
-    if unit == "W":
-        try:
-            return date.fromisocalendar(fields["y"] + 2000 * (fields["y"] < 100), fields["k"], 1).timetuple()[:3]
-        except ValueError:
-            return 0, 0, 0
     return fields["y"], (fields["k"] - 1) * MONTHS_IN[unit] + 1 if unit else fields.get("m", 1), fields.get("d", 1)
+
+
+def _monday(year: int, week: int) -> tuple[int, int, int]:
+    try:
+        return date.fromisocalendar(year, week, 1).timetuple()[:3]
+    except ValueError:
+        return 0, 0, 0
 
 
 def _split_clock(text: str) -> tuple[str, float, int | None]:
@@ -170,11 +177,42 @@ def parse_dates(labels: pd.Index, name: str, order: str | None, notes: list[str]
         numbers = np.array([int(match[2]) if match and match[1] == prefix else -1 for match in numbered])
         return Times(pd.Index(numbers), numbers >= 0, np.zeros(len(labels), bool))
     nothing = Spelling(((0, 0, 0),) * len(ORDERS), 0, 0, None)
-    readings, months, seconds, offsets = zip(*(spelling or nothing for spelling in spellings), strict=True)
+    readings, months, seconds, offsets, weeks = zip(*(spelling or nothing for spelling in spellings), strict=True)
     days = _settle(np.array(readings), texts, order)
+    if any(week and week[1] == 53 and np.isnat(day) for week, day in zip(weeks, days, strict=True)):
+        days = _counted_weeks(weeks, days, notes)
     valid = ~np.isnat(days)
     coarse = valid & (np.array(months) > np.median(np.array(months)[valid] if valid.any() else 0))
     return Times(_with_clock(days, np.array(seconds), np.array(offsets, float), notes), valid & ~coarse, coarse)
+
+
+def _counted_weeks(weeks: Sequence[tuple[int, int] | None], days: np.ndarray, notes: list[str]) -> np.ndarray:
+    """Retail and health calendars put week 53 in other years than ISO does, so their weeks are counted on."""
+    known = {week for week in weeks if week}
+    first, last = min(known)[0], max(known)[0]
+    starts = {first: date.fromisocalendar(first, 1, 1)}
+    for year in range(first + 1, last + 1):
+        starts[year] = starts[year - 1] + timedelta(weeks=52 + ((year - 1, 53) in known))
+        if abs(starts[year] - date.fromisocalendar(year, 1, 1)) > timedelta(weeks=1):
+            raise ValueError(
+                f"The weeks up to {year} do not add up to whole years, as when week 53 is only the last days of "
+                "December. Give each week's first day in their place."
+            )
+    notes.append(f"Week 53 is not where ISO has it, so the weeks were counted on from Monday {starts[first]}.")
+    counted = {
+        (year, number): starts[year] + timedelta(weeks=number - 1) for year, number in known if 1 <= number <= 53
+    }
+    return np.array([counted.get(week, day) if week else day for week, day in zip(weeks, days, strict=True)], "M8[D]")
+
+
+def _without_drift(times: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """Times filled down in a spreadsheet stray from the whole minute or second, each by a different amount."""
+    for unit, tolerance in ("min", pd.Timedelta(seconds=1)), ("s", pd.Timedelta(seconds=0.1)):
+        rounded = times.round(unit)
+        drift = (times - rounded).dropna()
+        if drift.nunique() > 1 and abs(drift).max() < tolerance and rounded.nunique() > 1:
+            return rounded
+    return times
 
 
 def _at_once(labels: pd.Index) -> pd.Index | None:
@@ -186,7 +224,9 @@ def _at_once(labels: pd.Index) -> pd.Index | None:
     if (labels.str.len() != len(iso[0])).any() or (iso["zone"] and not labels.str.endswith(iso["zone"]).all()):
         return None
     dates = pd.to_datetime(labels, format="ISO8601", errors="coerce", cache=False)
-    return None if dates.hasnans else dates.as_unit("us")
+    if dates.hasnans:
+        return None
+    return _without_drift(dates.as_unit("us")) if "." in iso[0] else dates.as_unit("us")
 
 
 def _in_named_unit(texts: list[str], name: str) -> list[str]:
@@ -236,7 +276,7 @@ def _settle(readings: np.ndarray, texts: list[str], order: str | None) -> np.nda
     if order:
         return options[order]
     valid = {name: ~np.isnat(days) for name, days in options.items()}
-    if yearless := [text for text in compress(texts, valid["ymd"]) if re.fullmatch(r"\d\d\W*[^\W\d]+", text)]:
+    if yearless := [text for text in compress(texts, valid["ymd"]) if re.fullmatch(r"\d\d?\W*[^\W\d]+", text)]:
         raise ValueError(
             f'{some(yearless[:1])} may be a day with no year. If it starts with the year, say date_order="ymd" '
             "(--date-order); otherwise save the dates with their years."
@@ -290,7 +330,7 @@ def _fullness(days: np.ndarray) -> float:
 
 
 def _with_clock(days: np.ndarray, seconds: np.ndarray, offsets: np.ndarray, notes: list[str]) -> pd.Index:
-    local = pd.DatetimeIndex(days + np.round(seconds * 1e6).astype("timedelta64[us]"))
+    local = _without_drift(pd.DatetimeIndex(days + np.round(seconds * 1e6).astype("timedelta64[us]")))
     zones = np.unique(offsets[~np.isnan(offsets)])
     if len(zones) == 1:
         return local.tz_localize(timezone(timedelta(minutes=zones[0] if abs(zones[0]) < 24 * 60 else 0)))

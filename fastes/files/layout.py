@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from .cells import clean, coded, fold, some
+from .cells import clean, coded, fold, shown, some
 from .dates import CLOCK, NUMBERED, PARTS, is_fiscal, is_part_of_year, is_year, parse_dates, spell_date
 from .numbers import is_missing, spell_number
 
@@ -22,6 +22,7 @@ TIME_NAME = re.compile(
     r"|year[ _-]?(month|week))([ _]?(key|id|no\.?|number|num|ending|start|end))?"
 )
 PERIOD_PREFIXES = {"w", "wk", "week", "kw", "d", "day", "m", "month", "q", "quarter", "y", "year", "p", "period", "t"}
+UNNAMED_PARTS = {4: "quarter", 12: "month", 52: "week", 53: "week"}
 
 Names = str | Sequence[str] | None
 
@@ -58,6 +59,8 @@ class Layout:
             wanted = clean(name)
             matches = [column for column, text in enumerate(self.names) if text == wanted]
             matches = matches or [column for column, text in enumerate(self.names) if fold(text) == fold(wanted)]
+            # A message shows a long name cut short, and a line break as \n.
+            matches = matches or [column for column, text in enumerate(self.names) if shown(text)[1:-1] == wanted]
             if len(matches) != 1:
                 count = "Several columns are" if matches else "No column is"
                 raise ValueError(f"{count} named {name!r}, as {option} asks. The columns are {self.listed()}.")
@@ -221,22 +224,44 @@ def _find_time(layout: Layout, request: Request) -> None:
     seasons = [column for column in free if is_part_of_year(layout.names[column])]
     if len(seasons) > 1 and years:
         layout.time, layout.periods = years[:1], seasons
-    elif time := _date_parts(layout, years[:1], free) or _period_numbers(layout, free):
+    elif time := _date_parts(layout, years[:1], free, request.notes) or _period_numbers(layout, free):
         layout.time = time
     elif periods := _numbered_columns(layout, free):
         layout.periods = periods
+    elif NUMBER not in layout.kinds:
+        raise ValueError(f"No column of numbers was found among {layout.listed()}. Add the values to forecast.")
     elif (layout.kinds != EMPTY).any(axis=0).sum() > 1:
         raise ValueError(
             f"No column of dates was found among {layout.listed()}; the first row is "
-            f"{some(layout.cells[0] if len(layout.cells) else [])}. Dates need a year. Name their column with "
-            'time_col= (--time), or a column per period with period_cols="FIRST:LAST" (--period-cols).'
+            f"{some(layout.cells[0] if len(layout.cells) else [])}. Dates need a year: add it if they lack one. "
+            "Otherwise name the column of dates or period numbers with time_col= (--time), or a column per period "
+            'with period_cols="FIRST:LAST" (--period-cols).'
         )
 
 
-def _date_parts(layout: Layout, year: list[int], free: list[int]) -> list[int]:
+def _name_parts(layout: Layout, year: int, free: list[int], notes: list[str]) -> None:
+    """With no header, the columns between the year and the values tell what they count by how far they count."""
+    counts = []
+    for column in range(year + 1, layout.numeric()[-1]):
+        cells = layout.filled(column)
+        if column not in free or column not in layout.unnamed or not cells or not all(map(str.isdecimal, cells)):
+            break
+        counts.append(max(map(int, cells)))
+    if counts[1:2] == [31] and counts[0] <= 12:
+        parts = ["month", "day"]
+    else:
+        parts = [UNNAMED_PARTS[count] for count in counts[:1] if count in UNNAMED_PARTS]
+    if parts and len(set(years := layout.filled(year))) < len(years):
+        layout.names[year + 1 : year + 1 + len(parts)] = parts
+        notes.append(f"The numbers after the year were read as the {' and '.join(parts)}.")
+
+
+def _date_parts(layout: Layout, year: list[int], free: list[int], notes: list[str]) -> list[int]:
     """A column of years, and those that divide it."""
     if not year:
         return []
+    if layout.numeric():
+        _name_parts(layout, year[0], free, notes)
     others = [column for column in free if column not in year]
     month, quarter, week, day, hour = (
         layout.named(PARTS[part], others)[:1] for part in ("month", "quarter", "week", "day", "hour")

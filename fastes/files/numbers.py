@@ -31,7 +31,8 @@ DIGITS = {
     mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}(?:[{group}]\d{{2,3}})*[{group}]\d{{3}}|inf|infinity)(?:[{mark}](\d*))?")
     for mark, group in ((".", ",' "), (",", ".' "))
 }
-PLAIN = {mark: re.compile(rf"-?\d*[{mark}]?\d+([eE][-+]?\d+)?") for mark in ".,"}
+# pandas 2 reads 17 digits of a number, and counts leading zeros among them.
+PLAIN = {mark: re.compile(rf"(?!-?0(\d|[{mark}]0000).{{14}})-?\d*[{mark}]?\d+([eE][-+]?\d+)?") for mark in ".,"}
 SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
 REMARKS = {
     "below": "Values such as {} were read as half their bound.",

@@ -11,14 +11,15 @@ import pandas as pd
 
 from fastes.display import without_midnight
 
-from .cells import Coded, clean, fold, joined, some, texts
+from .cells import TOTAL, Coded, clean, coded, fold, joined, some, texts
 from .dates import ORDERS, Times, parse_dates
+from .delimited import HEAD
 from .fiscal import in_calendar_years
-from .layout import EMPTY, LISTED, NUMBER, Layout, Names, Request, find_layout
+from .layout import EMPTY, LISTED, MARK, NUMBER, Layout, Names, Request, find_layout
 from .numbers import SPELLINGS, parse_numbers, plain_mark
+from .sections import check_sections
 from .series import (
     ADVICE,
-    TOTAL,
     Columns,
     complete_ids,
     dated_rows,
@@ -28,7 +29,7 @@ from .series import (
     sort_columns,
     valued_rows,
 )
-from .sources import HEAD, FilePath, Sheet, open_sheets
+from .sources import FilePath, Sheet, open_sheets
 
 # Categories save pandas 2 an object per cell. pandas 3 has compact text, and reads categories on one thread only.
 TEXT_IS_OBJECTS = pd.Series(dtype=str).dtype == object
@@ -64,7 +65,8 @@ def read(
 
     A single series has no unique_id. ds holds dates, or integers for undated periods. y is float64, unless one series
     of several has words among its values: they are kept, so that only that series fails. `attrs["columns"]` maps the
-    table's columns to the file's. One ReadWarning lists whatever was left out or interpreted.
+    table's columns to the file's. A pivot table's empty cells give no rows, nor do periods at the end that have no
+    values. One ReadWarning lists whatever was left out or interpreted.
     """
     if date_order not in (None, *ORDERS):
         raise ValueError(f"date_order= (--date-order) is one of {some(ORDERS)}, not {date_order!r}.")
@@ -130,8 +132,13 @@ def _table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
     _check_width(body, layout)
     ids = complete_ids(find_ids(body, time, layout, columns), body, layout, request)
     values = find_values(body, list(ids), layout, columns)
+    if ids or layout.time:
+        check_sections(body, list(ids.values()), time, layout, request)
     if not ids and not layout.periods and len(values) > 1 and dates_repeat(time):
-        raise ValueError(f"Dates repeat, and any of {layout.listed(values)} could hold ids or values. {ADVICE}")
+        raise ValueError(
+            f"Dates repeat, and any of {layout.listed(values)} could hold ids or values. {ADVICE} "
+            "If there is one series, name its values with target_col= (--target)."
+        )
     _note_unused({*ids, *values, *layout.time}, layout, request)
     labels = _id_columns(ids, layout, request)
     if layout.periods:
@@ -147,10 +154,44 @@ def _table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
         row = next(row for row, value in enumerate(y) if isinstance(value, str))
         when = without_midnight(table["ds"][row])
         raise ValueError(f"The value at {when} is {y[row]!r}, which is not a number. Correct it, or leave it empty.")
+    if (missing := pd.isna(y)).any():
+        is_pivot = bool(layout.periods) or len(values) > 1
+        absent = _empty(cells, layout, _floats(columns)) if is_pivot else np.zeros_like(missing)
+        table = _history(table, missing, absent, request)
     origins = {"unique_id": list(ids), "ds": layout.time, "y": values if len(values) == 1 else []}
     origins = {name: found for name, found in origins.items() if not set(found) & set(layout.unnamed)}
     table.attrs["columns"] = {name: layout.joined(origins.get(name, [])) or name for name in table}
     return table
+
+
+def _floats(columns: Columns) -> list[int]:
+    return sorted({*columns.targets, *columns.numbers} - set(columns.labels))
+
+
+def _has_marks(layout: Layout, columns: list[int]) -> bool:
+    return MARK in layout.kinds[:, columns]
+
+
+def _empty(cells: pd.Series, layout: Layout, columns: list[int]) -> np.ndarray:
+    """Which cells hold nothing, not even a mark such as NA. `_body` lets NaN stand for only one of the two."""
+    is_nan = cells.isna().to_numpy()
+    empty = is_nan & (not _has_marks(layout, columns))
+    if cells.dtype.kind != "f":
+        codes, labels = coded(cells)
+        empty |= ~is_nan & np.array([not clean(label) for label in labels.tolist()])[codes]
+    return empty
+
+
+def _history(table: pd.DataFrame, missing: np.ndarray, absent: np.ndarray, request: Request) -> pd.DataFrame:
+    """The table without its `absent` rows, and without the periods after the last value of any series."""
+    future = (table["ds"] > table["ds"][~missing].max()).to_numpy()
+    if future.any():
+        periods = map(without_midnight, table["ds"][future].drop_duplicates().sort_values())
+        request.notes.append(f"Left out the periods at the end that have no values: {some(periods)}.")
+    if absent.any() and (ids := list(table.columns[:-2])):  # A series of empty cells stays, to be reported as failed.
+        absent = absent & ~pd.Series(absent).groupby([table[name] for name in ids]).transform("all").to_numpy()
+    keep = ~future & ~absent
+    return table if keep.all() else table[keep].reset_index(drop=True)
 
 
 def _note_unused(used: set[int], layout: Layout, request: Request) -> None:
@@ -164,10 +205,14 @@ def _body(sheet: Sheet, layout: Layout, columns: Columns, request: Request) -> p
     """The rows below the header. Where the first ones are plain, pandas parses the numbers as it goes."""
     if sheet.delimiter is None:
         return sheet.rows(layout.first)
-    floats = sorted({*columns.targets, *columns.numbers} - set(columns.labels))
+    floats = _floats(columns)
     mark = plain_mark(layout.cells[:, floats].ravel(), request.decimal, sheet.delimiter)
     types: dict[int, Any] = dict.fromkeys(floats if mark else [], np.float64)
-    missing = dict.fromkeys(types, SPELLINGS)
+    spellings = SPELLINGS
+    if layout.periods or len(columns.targets or columns.numbers) > 1:
+        # A pivot table's empty cells are not its missing values, so a file with both is read as text.
+        spellings = list(filter(None, SPELLINGS)) if _has_marks(layout, floats) else [""]
+    missing = dict.fromkeys(types, spellings)
     for column in set(range(len(layout.names))) - set(types):
         cells = set(layout.cells[:, column])
         if layout.time == [column] and all(map(str.isdecimal, cells)):

@@ -12,8 +12,8 @@ import pandas as pd
 
 from fastes.display import without_midnight
 
-from .cells import Coded, clean, coded, combine, fold, is_plain, joined, some, texts
-from .dates import parse_dates
+from .cells import TOTAL, Coded, clean, coded, combine, fold, is_plain, joined, some, texts
+from .dates import is_part_of_year, parse_dates
 from .fiscal import in_calendar_years
 from .layout import EMPTY, NUMBER, PARTS, TEXT, Layout, Request, kind_of
 
@@ -21,7 +21,7 @@ ID_NAME = re.compile(
     r"(.*[ _])?(id|sku|code|key|ean)|(store|shop|item|product|series|dept|department|article|artikel|material|part"
     r"|customer|account|location|site|station|branch|region|country)[ _]?(id|no\.?|nr\.?|nbr|number|name|#)?"
 )
-TOTAL = re.compile(r"\b((sub|grand ?)?totals?|totale|sum|summe|gesamt\w*|ergebnis|totaal|average|mean)\b")
+FEW_ROWS = 3  # So few values may be equal by chance.
 AFFIXES = {"quarter": "Q{}", "week": "W{}", "hour": "{}:00"}
 ADVICE = "Name the column that tells the series apart with id_col= (--id)."
 
@@ -99,13 +99,16 @@ def dated_rows(body: pd.DataFrame, layout: Layout, columns: Columns, request: Re
     if times.coarse.any():
         request.notes.append(f"Left out the rows for longer periods than the rest: {some(labels[times.coarse])}.")
     keep = times.valid[codes]
-    last = body.index[keep][-1] if keep.any() else np.inf
+    first, last = body.index[keep][[0, -1]] if keep.any() else (0, np.inf)
     odd = ~keep & ~times.coarse[codes]
+    odd[odd] = (body[odd].notna() & (body[odd].astype(object) != "")).any(axis=1)
     values = columns.targets or columns.numbers
     left_out = []
     for row, label, cells in zip(body.index[odd], labels[codes[odd]], body[odd].to_numpy(object), strict=True):
         line, label = [clean(cell) for cell in cells], clean(label)
-        is_summary = TOTAL.search(fold(" ".join(line))) or (row > last and not re.search(r"\d", label))
+        is_word = not re.search(r"\d", label)
+        is_note = is_word and (row > last or (row < first and label and not is_part_of_year(label)))
+        is_summary = is_note or TOTAL.search(fold(" ".join(line)))
         has_value = any(kind_of(line[c]) == NUMBER and line[c] != layout.names[c] for c in values)
         if has_value and not is_summary and (row < last or kind_of(label) != TEXT or label[0].isdigit()):
             raise ValueError(
@@ -155,6 +158,12 @@ def find_ids(body: pd.DataFrame, time: Coded, layout: Layout, columns: Columns) 
     if columns.ids:
         return {column: texts(body[column]) for column in columns.ids}
     cells = {column: labels for column in columns.labels if any((labels := texts(body[column])).labels)}
+    if len(body) > 1 and layout.time:
+        # A constant tells no rows apart. It is kept only as a lone series' name, if its header says that it is one.
+        constant = [column for column, each in cells.items() if len(each.labels) == 1]
+        if len(names := layout.named(ID_NAME, constant)) == 1 == len(constant):
+            constant.remove(names[0])
+        cells = {column: each for column, each in cells.items() if column not in constant}
     named = layout.named(ID_NAME, list(cells))
     likely = list(dict.fromkeys(named + [column for column in cells if column not in columns.numbers]))
 
@@ -162,7 +171,7 @@ def find_ids(body: pd.DataFrame, time: Coded, layout: Layout, columns: Columns) 
         return int(combine([time, *(cells[column] for column in chosen)]).max()) + 1
 
     if not dates_repeat(time) and (len(time.labels) == len(body) or distinct(likely) == len(time.labels)):
-        return _lone_id({column: cells[column] for column in likely}, named, columns)
+        return _lone_id({column: cells[column] for column in likely}, named)
     if len(time.labels) > 1:  # An order's number belongs to one date, so it names no series.
         cells = {c: each for c, each in cells.items() if "" in each.labels or distinct([c]) > len(each.labels)}
         likely = [column for column in likely if column in cells]
@@ -183,12 +192,11 @@ def find_ids(body: pd.DataFrame, time: Coded, layout: Layout, columns: Columns) 
     return {column: cells[column] for column in sorted(likely)}
 
 
-def _lone_id(cells: dict[int, Coded], named: list[int], columns: Columns) -> dict[int, Coded]:
-    """Where dates tell the rows apart, a column is an id only if it is constant, or named as one and in blocks."""
+def _lone_id(cells: dict[int, Coded], named: list[int]) -> dict[int, Coded]:
+    """Where dates tell the rows apart, a column is an id only if it is named as one and comes in blocks."""
     for column, (codes, labels) in cells.items():
         runs = np.count_nonzero(np.diff(codes)) + 1
-        is_wide = not columns.targets and len(set(columns.numbers) - {column}) > 1
-        if runs == len(labels) <= max(len(codes) // 2, 1) if column in named else runs == 1 and not is_wide:
+        if (column in named or len(codes) == 1) and runs == len(labels) <= max(len(codes) // 2, 1):
             return {column: cells[column]}
     return {}
 
@@ -226,13 +234,28 @@ def find_values(body: pd.DataFrame, ids: list[int], layout: Layout, columns: Col
     if ids:
         numbers = [column for column in numbers if not layout.named("id", [column])] or numbers
     values = columns.targets or layout.named("y", numbers if ids or layout.named("ds", layout.time) else [])
-    values = values or (layout.named("(obs_)?value", numbers) if ids else []) or numbers
+    values = values or (layout.named("(obs_)?value", numbers) if ids else []) or _varying(body, numbers, layout)
     if not values:
         raise ValueError(
-            f"No column of numbers was found among {layout.listed()}. Name it with target_col= (--target)."
+            f"No column of numbers was found among {layout.listed()}. Add one, or name it with target_col= (--target)."
         )
     if ids and len(values) > 1 and not layout.periods:
         raise ValueError(
             f"Several columns hold numbers: {layout.listed(values)}. Choose one with target_col= (--target)."
         )
     return values
+
+
+def _varying(body: pd.DataFrame, numbers: list[int], layout: Layout) -> list[int]:
+    """Leave out constants, such as a meter's number or a flag. Zeros among several series are one that never sold."""
+    if len(numbers) < 2 or len(body) <= FEW_ROWS:
+        return numbers
+    constant = {
+        column: labels[0]
+        for column in numbers
+        if body[column].iloc[:FEW_ROWS].nunique() == 1 and len(labels := texts(body[column]).labels) == 1
+    }
+    varying = [column for column in numbers if column not in constant]
+    if len(varying) > 1:
+        return [column for column in numbers if not constant.get(column, "").strip("0.,")]
+    return varying or numbers

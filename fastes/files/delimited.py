@@ -1,0 +1,147 @@
+"""Delimited text as cells. The csv module reads the first rows and checks the quotes; pandas reads the bulk."""
+
+import csv
+import io
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any, BinaryIO, TextIO
+
+import numpy as np
+import pandas as pd
+
+from .limits import MIB, check_area
+
+HEAD = 200  # Rows that decide the layout: many more than any title block.
+DELIMITERS = "\t;|,"  # The comma loses ties, because it is also a decimal mark.
+LONGEST_CELL = 2**31 - 1
+FIGURE = re.compile(r'[\s"]*-?\d[\d.,]*[\s"]*')
+
+
+def open_bytes(source: Path | bytes) -> BinaryIO:
+    return source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
+
+
+class Delimited:
+    def __init__(self, source: Path | bytes, encoding: str) -> None:
+        # Under a wrong delimiter a whole line is one cell. Restoring the limit would pull it from under other threads.
+        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
+        self.source, self.encoding, self.padded = source, encoding, False
+        evenness = {delimiter: _evenness(self._first_rows(delimiter)) for delimiter in DELIMITERS}
+        self.delimiter = max(evenness, key=evenness.__getitem__) if any(evenness.values()) else ","
+        # Spaces after a delimiter are part of a cell, unless they stand before a quote.
+        self.padded = any(cell.startswith(' "') for row in self._first_rows(self.delimiter) for cell in row[1:])
+        with self._text() as text:
+            widths = Counter(len(next(self._reader([line]))) for line in islice(text, HEAD))
+        self.usual_width = max(widths, key=lambda width: (width > 1, widths[width]), default=0)
+        rows = list(islice(self._checked_rows(), HEAD))
+        width = _widest([len(row) for row in rows])
+        cells = np.array([row + [""] * (width - len(row)) for row in rows], object).reshape(len(rows), width)
+        self.head = pd.DataFrame(cells, dtype=object)
+
+    def rows(self, first: int, **options: Any) -> pd.DataFrame:
+        """The rows from `first` on: typed as `options` for read_csv say if they fit, else as text."""
+        height, width = self.head.shape
+        if options and height == HEAD and width <= 10 * self.usual_width:
+            cells = None
+            with suppress(ValueError):  # Something further down, such as a footnote, may not fit the types.
+                cells = self._typed(first, width, options)
+            if cells is not None:
+                if self._may_span_lines(first + len(cells)):
+                    deque(self._checked_rows(), maxlen=0)
+                return cells.set_axis(pd.RangeIndex(first, first + len(cells)))
+        width = _widest([len(row) for row in self._checked_rows()])
+        return self._parse(self._whole(), width or 1, encoding=self.encoding, dtype=object)[first:]
+
+    def _typed(self, first: int, width: int, options: dict[str, Any]) -> pd.DataFrame:
+        with self._text() as text:
+            above: list[str] = []
+            list(islice(self._reader(_recorded(text, above)), first))
+            # pandas miscounts the rows that it skips, unless each is one line that ends in a line feed.
+            if len(above) != first or not all(line.endswith("\n") for line in above):
+                return self._parse(text, width, **options)
+        return self._parse(self._whole(), width, skiprows=first, encoding=self.encoding, **options)
+
+    def _whole(self) -> Path | BinaryIO:
+        return self.source if isinstance(self.source, Path) else io.BytesIO(self.source)
+
+    def _parse(self, source: Path | BinaryIO | TextIO, width: int, **options: Any) -> pd.DataFrame:
+        # A path, and no usecols, let pandas read in parallel and notice rows that are too long.
+        return pd.read_csv(
+            source,
+            sep=self.delimiter,
+            compression=None,
+            names=list(range(width)),
+            skipinitialspace=self.padded,
+            skip_blank_lines=False,
+            keep_default_na=False,
+            **options,
+        )
+
+    def _text(self, newline: str | None = "") -> TextIO:
+        codec = "utf-8-sig" if self.encoding.lower() in ("utf-8", "utf8") else self.encoding
+        return io.TextIOWrapper(open_bytes(self.source), codec, newline=newline)
+
+    def _reader(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.padded, strict=strict)
+
+    def _first_rows(self, delimiter: str) -> Iterator[list[str]]:
+        with self._text() as text:
+            yield from csv.reader(islice(text, HEAD), delimiter=delimiter)
+
+    def _may_span_lines(self, rows: int) -> bool:
+        """Whether the file has a quote, and more lines than `rows`. A file with no quote costs one quick search."""
+        with open_bytes(self.source) as stream:
+            if not any(b'"' in block for block in iter(partial(stream.read, MIB), b"")):
+                return False
+        lines, end = 0, "\n"
+        with self._text(newline=None) as text:
+            while block := text.read(MIB):
+                lines, end = lines + block.count("\n"), block[-1]
+        return lines + (end != "\n") > rows
+
+    def _checked_rows(self) -> Iterator[list[str]]:
+        """Each row, unless a stray quote has run several together."""
+        lines: list[str] = []
+        number = 1
+        with self._text() as text:
+            for row in self._reader(_recorded(text, lines)):
+                if (len(lines) > 1 or (row and row[-1].endswith(("\n", "\r")))) and not self._is_one_row(lines):
+                    raise ValueError(
+                        f"Line {number} has a quote that is not closed on that line, so the rows after it would be "
+                        "lost. Remove the quote, or close it."
+                    )
+                number += len(lines)
+                lines.clear()
+                yield row
+
+    def _is_one_row(self, lines: list[str]) -> bool:
+        """A cell may hold line breaks, if its quotes are sound and the lines are not rows of data by themselves."""
+        try:
+            list(self._reader(lines, strict=True))
+        except csv.Error:
+            return False
+        split = (line.split(self.delimiter) for line in lines)
+        return sum(len(cells) >= self.usual_width and any(map(FIGURE.fullmatch, cells)) for cells in split) < 2
+
+
+def _recorded(text: TextIO, lines: list[str]) -> Iterator[str]:
+    for line in text:
+        lines.append(line)
+        yield line
+
+
+def _widest(widths: list[int]) -> int:
+    if widths:
+        check_area(f"Row {np.argmax(widths) + 1}", len(widths), max(widths), sum(widths))
+    return max(widths, default=0)
+
+
+def _evenness(rows: Iterator[list[str]]) -> int:
+    """The longest run of rows that split into the same number of cells."""
+    widths = groupby(filter(None, map(len, rows)))
+    return max((len(list(run)) for width, run in widths if width > 1), default=0)
