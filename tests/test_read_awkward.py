@@ -255,7 +255,7 @@ def test_fractions_of_a_second_that_are_meant(load, start, step):
         ("{day:%Y;%m};{k}.5", MONTHS),
         ("{day:%Y};{day.quarter};{k}", pd.date_range("2020", periods=11, freq="QS")),
         ("{day:%G,%V},{k}", pd.date_range("2020-01-06", periods=120, freq="7D")),
-        ("{day:%Y %m %d} {k}".replace(" ", "\t"), DAYS),
+        ("{day:%Y\t%m\t%d}\t{k}", DAYS),
     ],
 )
 def test_the_parts_of_a_date_without_a_header(load, form, dates):
@@ -281,7 +281,7 @@ def test_months_that_a_spreadsheet_turned_into_days(load, layout):
     months = pd.date_range("2003-01-01", "2014-12-01", freq="MS")
     table = pd.DataFrame({"Month": [f"{day.year % 100}-{day:%b}" for day in months], "Sales": range(144)})
     text = table.to_csv(index=False) if layout == "long" else table.set_index("Month").T.to_csv()
-    with pytest.raises(ValueError, match="""'3-Jan' may be a day.*date_order="ymd\""""):
+    with pytest.raises(ValueError, match=r"'3-Jan' may be a day.*--date-order"):
         load(text)
     assert load(text, date_order="ymd").ds.tolist() == months.tolist()
 
