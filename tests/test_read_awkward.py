@@ -162,6 +162,11 @@ def test_the_same_name_and_date_in_separate_sections(load, text, rows):
     assert "aggregate" not in str(caught.value)
 
 
+def test_sections_side_by_side(load):
+    with pytest.raises(ValueError, match="'Jan-24' heads a column twice, in separate sections"):
+        load(",Units,,Revenue,\nItem,Jan-24,Feb-24,Jan-24,Feb-24\nBolts,1,2,10,20\n")
+
+
 @pytest.mark.parametrize("page", [1, 25])
 def test_a_log_on_several_pages_has_no_sections(load, page):
     rows = [f"{day.date()},1\n" + "Date,Qty\n" * (k % page == 0) for k, day in enumerate(DAYS.repeat(3))]
@@ -199,13 +204,13 @@ def test_any_line_ends_lose_no_row(tmp_path_factory, title, ends):
 
 
 @pytest.mark.parametrize("strays", [[5], [5, 9], [250], [250, 251], [220, 280], [5, 280], [300]])
-@pytest.mark.parametrize("column", range(4))
-def test_a_stray_quote_is_an_error_with_its_line(load, column, strays):
+@pytest.mark.parametrize(("column", "end"), [(0, "\n"), (1, "\r\n"), (2, "\n"), (3, "\n"), (3, "\r")])
+def test_a_stray_quote_is_an_error_with_its_line(load, column, end, strays):
     rows = [line.split(",") for line in lines("Store,Date,Sales,Note", "a,{day:%F},{k},").splitlines()]
     for row in strays:
         rows[row][column] = '"' + rows[row][column]
     with pytest.raises(ValueError, match=f"Line {strays[0] + 1} has a quote"):
-        load("".join(",".join(row) + "\n" for row in rows))
+        load("".join(",".join(row) + end for row in rows))
 
 
 @SIZES
@@ -214,6 +219,10 @@ def test_line_breaks_and_quotes_within_a_cell_are_kept(load, size, quoting):
     panel = two_series(size).replace({"a": 'Bolt, 5"\nzinc, boxed'})
     text = panel.to_csv(index=False, quoting=quoting) + '"Source: a, b, c\nNote: d, e, f"\n'
     assert load(text).to_numpy().tolist() == panel.to_numpy().tolist()
+
+
+def test_a_note_of_two_lines_with_commas_and_numbers(load):
+    assert load('Date,v,Note\n2024-01,5,"closed\nin March, April, 3"\n2024-02,6,\n').y.tolist() == [5, 6]
 
 
 @SIZES

@@ -19,6 +19,7 @@ from .limits import MIB, check_area
 HEAD = 200  # Rows that decide the layout: many more than any title block.
 DELIMITERS = "\t;|,"  # The comma loses ties, because it is also a decimal mark.
 LONGEST_CELL = 2**31 - 1
+LF, CR = b"\n\r"
 FIGURE = re.compile(r'[\s"]*-?\d[\d.,]*[\s"]*')
 
 
@@ -82,9 +83,9 @@ class Delimited:
             **options,
         )
 
-    def _text(self, newline: str | None = "") -> TextIO:
+    def _text(self) -> TextIO:
         codec = "utf-8-sig" if self.encoding.lower() in ("utf-8", "utf8") else self.encoding
-        return io.TextIOWrapper(open_bytes(self.source), codec, newline=newline)
+        return io.TextIOWrapper(open_bytes(self.source), codec, newline="")
 
     def _reader(self, lines: Iterable[str], strict: bool = False) -> Iterator[list[str]]:
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.padded, strict=strict)
@@ -94,15 +95,18 @@ class Delimited:
             yield from csv.reader(islice(text, HEAD), delimiter=delimiter)
 
     def _may_span_lines(self, rows: int) -> bool:
-        """Whether the file has a quote, and more lines than `rows`. A file with no quote costs one quick search."""
+        """Whether the file has a quote, and perhaps more lines than `rows`."""
         with open_bytes(self.source) as stream:
             if not any(b'"' in block for block in iter(partial(stream.read, MIB), b"")):
                 return False
-        lines, end = 0, "\n"
-        with self._text(newline=None) as text:
-            while block := text.read(MIB):
-                lines, end = lines + block.count("\n"), block[-1]
-        return lines + (end != "\n") > rows
+            stream.seek(0)
+            lines = 0
+            while block := stream.read(MIB) + stream.readline():
+                codes = np.frombuffer(block, np.uint8)
+                lines += int(np.count_nonzero(codes[:-1] == LF)) + 1
+                if CR in block:
+                    lines += int(np.count_nonzero((codes[:-1] == CR) & (codes[1:] != LF)))
+        return lines > rows
 
     def _checked_rows(self) -> Iterator[list[str]]:
         """Each row, unless a stray quote has run several together."""
@@ -120,13 +124,14 @@ class Delimited:
                 yield row
 
     def _is_one_row(self, lines: list[str]) -> bool:
-        """A cell may hold line breaks, if its quotes are sound and the lines are not rows of data by themselves."""
+        """A cell may hold line breaks, unless a quote is faulty or two lines are rows with a number in one column."""
         try:
             list(self._reader(lines, strict=True))
         except csv.Error:
             return False
-        split = (line.split(self.delimiter) for line in lines)
-        return sum(len(cells) >= self.usual_width and any(map(FIGURE.fullmatch, cells)) for cells in split) < 2
+        rows = [cells for line in lines if len(cells := line.split(self.delimiter)) >= self.usual_width]
+        figures = [column for cells in rows for column, cell in enumerate(cells) if FIGURE.fullmatch(cell)]
+        return len(set(figures)) == len(figures)
 
 
 def _recorded(text: TextIO, lines: list[str]) -> Iterator[str]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from fastes.display import without_midnight
 
-from .cells import TOTAL, Coded, clean, coded, fold, joined, some, texts
+from .cells import SPACE, TOTAL, Coded, clean, coded, fold, joined, some, texts
 from .dates import ORDERS, Times, parse_dates
 from .delimited import HEAD
 from .fiscal import in_calendar_years
@@ -274,8 +274,8 @@ def _flat(block: pd.DataFrame, order: Any) -> pd.Series:
 def _stack_series(block: pd.DataFrame, time: Coded, layout: Layout) -> Stacked:
     """A column per series."""
     names = pd.Index([layout.names[column] for column in block])
-    if names.has_duplicates:
-        raise ValueError(f"Several columns are named {some(names[names.duplicated()].unique())}. Rename them.")
+    if (again := pd.Index([SPACE.sub(" ", name) for name in names]).duplicated()).any():
+        raise ValueError(f"Several columns are named {some(names[again].unique())}. Rename them.")
     ids = Coded(np.repeat(np.arange(len(names)), len(block)), names)
     return {"unique_id": ids}, Coded(np.tile(time.codes, len(names)), time.labels), _flat(block, "F")
 
@@ -291,6 +291,11 @@ def _stack_periods(body: pd.DataFrame, ids: dict[str, Coded], rows: Coded, layou
         times = Times(pd.Index(np.arange(len(labels)) + 1), ~times.valid, times.coarse)
     if wrong := [label for label in labels[~times.valid & ~times.coarse] if not TOTAL.search(fold(label))]:
         raise ValueError(f"The period {some(wrong)} is not a date like the others. Correct it in the file.")
+    if (again := times.values[times.valid].duplicated()).any():
+        raise ValueError(
+            f"The period {some(labels[times.valid][again][:1])} heads a column twice, in separate sections that may "
+            "hold unlike things. Keep one section to a file."
+        )
     if not times.valid.all():
         request.notes.append(f"Left out totals and longer periods than the rest: {some(labels[~times.valid])}.")
     codes = (rows.codes.astype(np.int64)[:, None] * len(names) + np.arange(len(names))).ravel()
