@@ -1,19 +1,16 @@
 """Each series' calendar: the rule its dates follow, its seasonal period, and its dates past and future."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
-from fastes.arrays import Ints, Mask
-from fastes.data.failures import Failures
-from fastes.data.rows import Rows
-from fastes.data.times import Times, TimeType, as_times
+from fastes.arrays import Ints, offsets_of, ranges
+from fastes.data.numbering import DATES, Numbering
+from fastes.data.patterns import Pattern, groups
+from fastes.data.times import Times, TimeType
 from fastes.kernels import clocks
-from fastes.kernels.clocks import CLOCK, DAY, FIRST, LAST, LAST_WEEKDAY, SHORTEST, STEP, TICK, WALL_TICK, WEEKDAY
-
-FEW_ABSENT = 0.05  # Public holidays take about 4% of weekdays. More absent rows than this suggests a sales log.
-ENOUGH_ROWS = 4  # Three equal steps are a series' own rhythm; fewer may be chance.
+from fastes.kernels.clocks import DAY, LAST_WEEKDAY, PATTERN, RULE, TICK, WALL_TICK, WEEKDAY, Rules
 
 
 @dataclass(frozen=True)
@@ -21,15 +18,21 @@ class Calendar:
     """One rule per series (see `kernels.clocks`). Step 0 is a series' first date."""
 
     type: TimeType
-    rules: Ints
+    rules: Rules
+    patterns: tuple[Pattern, ...] = ()  # Those of the series whose clock is PATTERN.
+    numbering: Numbering | None = None  # For whole numbers that spell dates. The rules are about those dates.
+
+    @property
+    def day(self) -> int:
+        return (DATES if self.numbering else self.type).day
 
     def __getitem__(self, series: Ints | slice) -> "Calendar":
-        return replace(self, rules=self.rules[series])
+        return replace(self, rules=self.rules[series] if isinstance(series, slice) else self.rules.take(series))
 
     def shifted(self, steps: Ints) -> "Calendar":
         """The calendar of series that start so many steps later."""
         rules = self.rules.copy()
-        rules[:, FIRST] += steps * rules[:, STEP]
+        rules["first"] += steps * rules["step"]
         return replace(self, rules=rules)
 
     def dates(self, firsts: Ints, counts: Ints) -> np.ndarray:
@@ -37,125 +40,99 @@ class Calendar:
         if self.type.unit == "ns":
             self._check_range(firsts + counts)
         ticks = np.empty(counts.sum(), np.int64)
-        clocks.find_dates(self.rules, firsts, counts, self.type.day, ticks=ticks)
-        on_wall = None if self.type.zone is None else np.repeat(self.rules[:, CLOCK] != TICK, counts)
-        return self.type.restore(ticks, on_wall)
+        clocks.find_dates(self.rules, firsts, counts, self.day, ticks=ticks)
+        on_wall = self.rules["clock"] != TICK
+        offsets = offsets_of(counts)
+        for pattern, series in self._patterned(slice(None)):
+            rows, on_wall[series] = ranges(offsets[series], counts[series]), pattern.on_wall
+            ticks[rows] = pattern.ticks(ticks[rows])
+        if self.numbering:
+            return self.numbering.as_numbers(ticks)
+        return self.type.restore(ticks, None if self.type.zone is None else np.repeat(on_wall, counts))
 
     def steps(self, series: Ints, times: Times) -> Ints:
         """The step at which each time falls, in the series given for it."""
-        steps = np.empty(len(series), np.int64)
-        clocks.find_positions(self.rules, series, times.wall, times.utc, self.type.day, steps=steps)
+        steps, times = np.empty(len(series), np.int64), self.as_dates(times)
+        clocks.find_positions(self.rules, series, times.wall, times.utc, self.day, steps=steps)
+        for pattern, rows in self._patterned(series):
+            steps[rows] = pattern.positions(pattern.reading(times)[rows]) - self.rules["first"][series[rows]]
         return steps
+
+    def is_even(self) -> bool:
+        """Whether the times are as they look, and evenly spaced on a clock."""
+        return not self.numbering and not (self.rules["clock"] == PATTERN).any()
+
+    def as_dates(self, times: Times) -> Times:
+        return self.numbering.as_dates(times) if self.numbering else times
 
     def periods(self) -> Ints:
         """Steps to a year, or to a week for daily data, or to a day for finer data. 0 when the times do not tell."""
-        clock, step, day = self.rules[:, CLOCK], self.rules[:, STEP], self.type.day
-        if self.type.unit is None:
+        clock, step, day = self.rules["clock"], self.rules["step"], self.day
+        if self.type.unit is None and not self.numbering:
             return np.zeros_like(step)
         ticks = np.where(clock == DAY, step * day, step)
         cycle = np.where(ticks < day, day, np.where(ticks == day, 7 * day, 364 * day))
         cycle = np.where(clock <= LAST_WEEKDAY, 12, np.where(clock == WEEKDAY, 5, cycle))
-        return np.where(cycle % ticks == 0, cycle // ticks, 1)
+        periods = np.where(cycle % ticks == 0, cycle // ticks, 1)
+        for pattern, series in self._patterned(slice(None)):
+            periods[series] = pattern.period
+        return periods
 
     def long_periods(self) -> Ints:
         """A second season: a year for daily data, a week for finer data. 0 where there is none."""
-        clock, periods = self.rules[:, CLOCK], self.periods()
-        finer = (clock >= WALL_TICK) & (self.rules[:, STEP] < self.type.day) & (periods > 1)
+        clock, periods = self.rules["clock"], self.periods()
+        finer = (clock >= WALL_TICK) & (self.rules["step"] < self.day) & (periods > 1)
         daily = (clock >= DAY) & (periods == 7)
-        return np.where(finer, 7 * periods, np.where(daily, 365, np.where(clock == WEEKDAY, 261, 0)))
+        periods = np.where(finer, 7 * periods, np.where(daily, 365, np.where(clock == WEEKDAY, 261, 0)))
+        for pattern, series in self._patterned(slice(None)):
+            periods[series] = pattern.long_period
+        return periods
+
+    def _patterned(self, series: Ints | slice) -> Iterator[tuple[Pattern, Ints]]:
+        """Each pattern in use, and the places in `series` of those that follow it."""
+        if self.patterns:
+            places = np.flatnonzero(self.rules["clock"][series] == PATTERN)
+            for number, members in groups(self.rules["anchor"][series][places]):
+                yield self.patterns[number], places[members]
 
     def _check_range(self, steps: Ints) -> None:
-        days = np.array([30.44, 30.44, 30.44, 1.4, 1, 1 / self.type.day, 1 / self.type.day])[self.rules[:, CLOCK]]
-        last = (self.rules[:, FIRST] + (steps - 1.0) * self.rules[:, STEP]) * days
-        last += np.where(self.rules[:, CLOCK] <= LAST_WEEKDAY, clocks.MARCH_OF_YEAR_0, 0)
-        if np.max(last, initial=0) * self.type.day >= 2**63:
+        days = np.array([30.44, 30.44, 30.44, 1.4, 1, 1 / self.day, 1 / self.day, 0])[self.rules["clock"]]
+        last = (self.rules["first"] + (steps - 1.0) * self.rules["step"]) * days
+        last += np.where(self.rules["clock"] <= LAST_WEEKDAY, clocks.MARCH_OF_YEAR_0, 0)
+        for pattern, series in self._patterned(slice(None)):
+            cycles, slot = np.divmod(self.rules["first"][series] + steps[series] - 1, len(pattern.slots))
+            last[series] = (pattern.slots[slot] + cycles * float(pattern.cycle)) * (pattern.unit / self.day)
+        if np.max(last, initial=0) * self.day >= 2**63:
             raise ValueError("Dates in nanoseconds end in 2262. Shorten the horizon, or convert with .dt.as_unit('s').")
 
 
-def infer_calendar(rows: Rows, gaps: str | None) -> tuple[Calendar, Ints]:
-    """The calendar, and the steps that each series spans. Series whose dates follow no usable rule fail."""
-    times, counts = rows.times, rows.ends - rows.starts
-    if times.freq is not None and counts[0] < ENOUGH_ROWS and (declared := _declared(times, counts)):
-        return declared, counts
-    rules = find_rules(times, rows.starts, rows.ends)
-    regular = (rules[:, SHORTEST] == rules[:, STEP]) | (rules[:, STEP] == 1) & (rules[:, CLOCK] < WALL_TICK)
-    regular |= times.type.unit is None
-    if len(counts) > 1:
-        regular[_adopt_commonest(rules, rows, regular & rows.failures.ok, gaps)] = True
-    rules[:, STEP] = np.maximum(rules[:, STEP], 1)
-    calendar, spans, failures = Calendar(times.type, rules), spans_of(rules), rows.failures
-
-    if rows.repeats.any():
-        again = np.append(times.utc[1:] == times.utc[:-1], False)
-        again[rows.ends - 1] = False
-        series, first = rows.first_flagged(again)
-        advice = "Combine such rows with fastes.aggregate, or name the column that tells series apart (id_col)."
-        failures.add(series, "has the date {date} twice. " + advice, date=times.text(first))
-    regular &= spans <= 10_000 * counts  # So sparse a series is a list of events, and would not fit in memory.
-    message = "has dates with no regular step. Put it on a calendar with fastes.aggregate."
-    failures.add(failures.among(~regular), message)
-    if gaps is None:
-        check_absent(failures, counts, spans)
-    # A stray date says nothing of a series' future, and may be out of range. Its NaN rows borrow another's dates.
-    astray = ~regular | (spans > 100 * counts)
-    if times.unknown is not None:
-        astray[rows.first_flagged(times.unknown)[0]] = True
-    astray &= ~failures.ok
-    rules[astray], spans[astray] = rules[failures.ok.argmax()], spans[failures.ok.argmax()]
-    return calendar, spans
+def spans_of(rules: Rules) -> Ints:
+    return (rules["last"] - rules["first"]) // np.maximum(rules["step"], 1) + 1
 
 
-def check_absent(failures: Failures, counts: Ints, spans: Ints) -> None:
-    series = failures.among(counts <= (1 - FEW_ABSENT) * spans)
-    message = (
-        'has no row for {absent:,} of its {span:,} dates. Pass gaps="zero" if an absent row means zero, as in a '
-        'sales log, or gaps="missing" if it is unknown. For dates with no regular step, use fastes.aggregate.'
-    )
-    failures.add(series, message, absent=(spans - counts)[series], span=spans[series])
+def read_clocks(times: Times, starts: Ints, ends: Ints) -> tuple[Times, Rules]:
+    """Each series' rule, and the times as it reads them.
+
+    Where the clocks skip midnight, that day starts at 01:00, which makes daily dates look like sparse hours. They are
+    read again by the clock that was in force just before.
+    """
+    rules, counts = find_rules(times, starts, ends), ends - starts
+    if times.type.zone is None:
+        return times, rules
+    series = np.flatnonzero((rules["clock"] >= WALL_TICK) & (spans_of(rules) > 1.5 * counts))
+    if len(series):
+        places, offsets = ranges(starts[series], counts[series]), offsets_of(counts[series])
+        again = times.take(places).before_clock_changes()
+        offers = find_rules(again, offsets[:-1], offsets[1:])
+        better = (offers["clock"] >= 0) & (2 * spans_of(offers) <= spans_of(rules)[series])
+        moved, wall = np.repeat(better, counts[series]), times.wall.copy()
+        rules[series[better]], wall[places[moved]] = offers[better], again.wall[moved]
+        times = replace(times, wall=wall)
+    return times, rules
 
 
-def spans_of(rules: Ints) -> Ints:
-    return (rules[:, LAST] - rules[:, FIRST]) // np.maximum(rules[:, STEP], 1) + 1
-
-
-def find_rules(times: Times, starts: Ints, ends: Ints, only: int | None = None) -> Ints:
-    rules, memo = np.zeros((len(starts), 6), np.int64), np.zeros(clocks.REMEMBERED * clocks.MEMO_WIDTH, np.int64)
+def find_rules(times: Times, starts: Ints, ends: Ints, only: int | None = None) -> Rules:
+    rules, memo = np.zeros(len(starts), RULE), np.zeros(clocks.REMEMBERED * clocks.MEMO_WIDTH, np.int64)
     tried = (clocks.MONTH if times.type.unit else TICK, TICK + 1) if only is None else (only, only + 1)
     clocks.find_rules(times.wall, times.utc, times.even, starts, ends, times.type.day, tried, rules=rules, memo=memo)
     return rules
-
-
-def _declared(times: Times, counts: Ints) -> Calendar | None:
-    """A few dates do not show their step, but their index may state it. None if they do not follow it."""
-    dates = (pd.period_range if times.type.period else pd.date_range)(
-        times.type.restore(times.utc[:1].copy())[0], periods=12, freq=times.freq
-    )
-    dates = (dates.to_timestamp() if times.type.period else dates).as_unit(times.type.unit)
-    stated = as_times(dates, None)
-    if not np.array_equal(stated.utc[: counts[0]], times.utc[: counts[0]]):
-        return None
-    rules = find_rules(stated, np.array([0]), np.array([len(dates)]))
-    return Calendar(times.type, np.repeat(rules, len(counts), axis=0))
-
-
-def _adopt_commonest(rules: Ints, rows: Rows, voters: Mask, gaps: str | None) -> Ints:
-    """Move short or sparse series to the table's usual step, if their dates lie on it. Returns those moved."""
-    kinds, counts = rules[:, STEP] * 8 + rules[:, CLOCK], rows.ends - rows.starts
-    voters = voters & (rules[:, STEP] > 0)
-    if not voters.any() or (voters.all() and (kinds == kinds[0]).all()):
-        return np.empty(0, np.int64)
-    candidates, votes = np.unique(kinds[voters], return_inverse=True)
-    winner = candidates[np.bincount(votes, counts[voters] - 1).argmax()]
-    step, clock = divmod(int(winner), 8)
-    filled = counts / spans_of(rules)
-    # In a log, evenly spaced sales are a customer's habit. The same day of three months is no accident anywhere.
-    rhythm = ((counts >= ENOUGH_ROWS) & (filled > 1 - FEW_ABSENT)) | ((counts >= 2 * ENOUGH_ROWS) & (filled > 0.5))
-    monthly = (rules[:, CLOCK] <= LAST_WEEKDAY) & (clock > LAST_WEEKDAY) & (counts > 2) & (filled > 0.5)
-    within_a_week = (clock == WEEKDAY) & (rules[:, CLOCK] == DAY) & (rules[:, STEP] == 1)
-    own = voters & (monthly | (rhythm & ~within_a_week & (gaps != "zero")))
-    series = np.flatnonzero(~own & ((kinds != winner) | ~voters))
-    offers = find_rules(rows.times, rows.starts[series], rows.ends[series], only=clock)
-    fits = (offers[:, CLOCK] == clock) & (offers[:, STEP] % step == 0)
-    offers[:, STEP] = step
-    rules[series[fits]] = offers[fits]
-    return series[fits]

@@ -8,12 +8,13 @@ import pandas as pd
 
 from fastes.arrays import Ints, offsets_of, owners, ranges
 from fastes.checks import check_size
-from fastes.data.calendar import check_absent
 from fastes.data.failures import Failures
 from fastes.data.foreign import as_table
 from fastes.data.ids import match_ids
+from fastes.data.inference import check_absent
 from fastes.data.panel import Panel
 from fastes.data.rows import Rows, as_rows
+from fastes.data.strays import ENOUGH_DATES, fail_strays, find_strays
 from fastes.data.times import as_times
 from fastes.kernels.layout import copy_runs
 
@@ -35,6 +36,9 @@ def extended(panel: Panel, data: Any) -> Panel:
     series, places = partners[owners(counts)], ranges(rows.starts, counts)
     is_dated = isinstance(data, pd.Series | pd.DataFrame)
     steps = _steps(panel, series, rows, places) if is_dated else panel.lengths[series] + places
+
+    if (steps >= panel.lengths[series] + counts[owners(counts)]).any():
+        _check_years(panel, series, steps)
 
     lengths = panel.lengths
     np.maximum.at(lengths, series, (steps + 1) * failures.ok[series])
@@ -70,6 +74,21 @@ def _with_newcomers(panel: Panel, rows: Rows) -> tuple[Panel, Ints]:
         np.append(0 * panel.lengths, nothing + panel.lengths[0])
     )
     return replace(panel, offsets=offsets, calendar=calendar, ids=ids, failures=failures, absent=absent), partners
+
+
+def _check_years(panel: Panel, series: Ints, steps: Ints) -> None:
+    """Fail the series with a new row years after all the others, among which are the last of the old ones."""
+    ok, lengths = panel.failures.ok, panel.lengths
+    recent = np.minimum(lengths, ENOUGH_DATES) * ok
+    steps = np.append(ranges(lengths - recent, recent), steps[ok[series]])
+    series = np.append(owners(recent), series[ok[series]])
+    order, offsets = np.argsort(series, kind="stable"), offsets_of(np.bincount(series, minlength=len(panel)))
+    series, steps = series[order], steps[order]
+    times = as_times(panel.calendar[series].dates(steps, np.ones_like(steps)), None)
+    among = np.flatnonzero(np.diff(offsets))
+    strays, places = find_strays(panel.calendar.as_dates(times), offsets[:-1], offsets[1:], among)
+    new = steps[places] >= lengths[strays]
+    fail_strays(panel.failures, strays[new], times.text(places[new]))
 
 
 def _steps(panel: Panel, series: Ints, rows: Rows, places: Ints) -> Ints:

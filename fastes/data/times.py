@@ -54,6 +54,7 @@ class Times:
     unknown: Mask | None = None  # Rows with no readable time, if there are any.
     freq: Any = None  # The step, where an index declares it. pandas can leave a stale one, so it proves nothing.
     even: bool = False  # Whether each series' times are known to rise in equal steps, on both clocks.
+    by_wall: bool = False  # Whether they are days written with UTC offsets, which say nothing that matters.
 
     def take(self, rows: Ints) -> "Times":
         return self._mapped(lambda column: column.take(rows))
@@ -64,11 +65,27 @@ class Times:
     def _mapped(self, change: Callable[[Any], Any]) -> "Times":
         utc = change(self.utc)
         wall = utc if self.wall is self.utc else change(self.wall)
-        return Times(self.type, utc, wall, None if self.unknown is None else change(self.unknown), self.freq)
+        unknown = None if self.unknown is None else change(self.unknown)
+        return Times(self.type, utc, wall, unknown, self.freq, by_wall=self.by_wall)
+
+    def distinct(self) -> "Times":
+        """Each time once, in order."""
+        if (self.utc[1:] >= self.utc[:-1]).all():
+            return self.take(np.flatnonzero(np.append(True, self.utc[1:] != self.utc[:-1])))
+        return as_times(replace(self.type, period=None).restore(np.sort(pd.unique(self.utc))), None)
+
+    def before_clock_changes(self) -> "Times":
+        """The same, with a time at which the clocks go forward read as the one that they skip."""
+        earlier = as_times(self.type.restore(self.utc - 1), None)
+        return replace(self, wall=np.minimum(self.wall, earlier.wall + 1))
 
     def as_type(self, kind: TimeType) -> "Times":
         """The same times in another table's unit and zone."""
         own = self.type
+        if self.by_wall and own.zone != kind.zone and (own.zone is None or str(kind.zone) != "UTC"):
+            own = replace(own, zone=kind.zone)
+            local = as_times(own.restore(self.wall.copy(), np.ones(len(self.wall), bool)), None)
+            return replace(local, unknown=self.unknown).as_type(kind)
         if (own.unit is None, own.zone is None, own.period) != (kind.unit is None, kind.zone is None, kind.period):
             raise ValueError("The two tables have different kinds of time. Give both the same dtype.")
         if own == kind or own.period is not None:
@@ -119,22 +136,33 @@ def as_times(column: Any, name: Hashable) -> Times:
         ticks = np.where(is_whole, distinct, 0).astype(np.int64)
         return Times(TimeType(), ticks, ticks, ~is_whole).take(codes)
     if distinct.dtype.kind not in "iuf":
-        dates = distinct if is_dated(distinct) and distinct.dtype != object else _parse(distinct)
+        dates, by_wall = (distinct, False) if is_dated(distinct) and distinct.dtype != object else _parse(distinct)
         if dates.notna().any():
-            return as_times(dates, name).take(codes)
+            return replace(as_times(dates, name), by_wall=by_wall).take(codes)
     raise ValueError(
         f"The times ({name!r}) must be dates or whole numbers, not values such as {distinct[:1].tolist()[0]!r}. "
         "Convert them with pandas.to_datetime, or open the file with fastes.read."
     )
 
 
-def _parse(distinct: pd.Index) -> pd.DatetimeIndex:
-    """UTC offsets name no zone. One is kept; several become UTC. Text with one local time of day needs none."""
+def _parse(distinct: pd.Index) -> tuple[pd.DatetimeIndex, bool]:
+    """The dates, and whether they are days with offsets.
+
+    UTC offsets name no zone. One is kept. Several become UTC, but are dropped from days, which need none.
+    """
     text = distinct.astype(str)
-    local = text.str.replace(r"(?<=:\d\d)(\.\d+)?(Z|[+-]\d\d(:?\d\d)?)$", r"\1", regex=True)
+    local = text.str.replace(r"(?<=:\d\d)(\.\d+)? *(Z|[+-]\d\d(:?\d\d)?)$", r"\1", regex=True)
     dates = pd.to_datetime(local, format="ISO8601", errors="coerce", utc=True).tz_localize(None)
-    if local.equals(text) or (dates - dates.normalize()).nunique() == 1:
-        return dates
+    if local.equals(text):
+        return dates, False
     instants = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
     offsets = (dates - instants.tz_localize(None)).dropna().unique()
-    return instants.tz_convert(timezone(offsets[0].to_pytimedelta())) if len(offsets) == 1 else instants
+    days = dates.normalize()
+    hours = ((dates - days) / pd.Timedelta(hours=1)).dropna()
+    at_midnight = hours.isin([0, 1]).all() and 2 * (hours == 0).sum() > len(hours)  # Some clocks skip it, to 01:00.
+    are_days = days.nunique() == len(hours) and (at_midnight or hours.nunique() == 1 < len(hours))
+    if len(offsets) == 1:
+        return instants.tz_convert(timezone(offsets[0].to_pytimedelta())), are_days
+    if are_days or hours.nunique() == 1:
+        return days if at_midnight else dates, True
+    return instants, False

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastes.arrays import Floats, Ints
-from fastes.kernels.clocks import CLOCK, DAY, FIRST, STEP, locate
+from fastes.kernels.clocks import DAY, Rules, locate
 from fastes.kernels.compiling import kernel
 
 
@@ -14,7 +14,7 @@ def add_to_periods(
     utc: Ints,
     starts: Ints,
     ends: Ints,
-    rules: Ints,
+    rules: Rules,
     day: int,
     offsets: Ints,
     skip_missing: bool,
@@ -23,7 +23,7 @@ def add_to_periods(
 ) -> None:
     """Series i has the periods `offsets[i]:offsets[i + 1]` of `sums` and `counts`. Rows outside them are left out."""
     for series in range(len(starts)):
-        clock, first, step = rules[series, CLOCK], rules[series, FIRST], rules[series, STEP]
+        clock, first, step = rules[series]["clock"], rules[series]["first"], rules[series]["step"]
         totals, tallies, period = sums[offsets[series] : offsets[series + 1]], counts[offsets[series] :], 0
         position = midnight = 0
         for row in range(starts[series], ends[series]):

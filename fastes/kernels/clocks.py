@@ -4,14 +4,22 @@ A date is a count of ticks since 1970, `day` of them to a day. On a clock it has
 anchor (the day of the month and the time of day). A series keeps one anchor, and its positions move by one step.
 """
 
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
 from fastes.arrays import Ints
 from fastes.kernels.compiling import inlined, kernel, merged, shared
 from fastes.kernels.lanes import greatest, least
 
 # From the coarsest. All but TICK read the wall clock. TICK reads UTC, and serves for integer time.
 MONTH, FIRST_WEEKDAY, LAST_WEEKDAY, WEEKDAY, DAY, WALL_TICK, TICK = range(7)
-# The columns of a table of rules, one row per series. SHORTEST is the least distance between two positions.
-CLOCK, ANCHOR, STEP, FIRST, LAST, SHORTEST = range(6)
+PATTERN = 7  # Positions are slots of the `data.patterns.Pattern` that the anchor numbers. Kernels only count them.
+# A series' rule. `first` and `last` are positions, and `shortest` is the least distance between two of them.
+RULE = np.dtype([(name, np.int64) for name in ("clock", "anchor", "step", "first", "last", "shortest")], align=True)
+Rules: TypeAlias = NDArray[np.void]
+Rule: TypeAlias = Any
 NO_FIT = -1
 SAMPLE = 32  # Evenly spaced dates show their rule in this many, which span a weekend and a leap day.
 MEMO_BITS, MEMO_WIDTH = 12, 5  # A memo has 2^12 entries of five numbers.
@@ -80,7 +88,7 @@ def recall(clock: int, wall: int, utc: int, day: int, memo: Ints) -> tuple[int, 
 
 
 @merged
-def measure(clock: int, wall: Ints, utc: Ints, start: int, end: int, day: int, rule: Ints, memo: Ints) -> bool:
+def measure(clock: int, wall: Ints, utc: Ints, start: int, end: int, day: int, rule: Rule, memo: Ints) -> bool:
     """Whether sorted dates keep one anchor on this clock. If so, `rule` describes them; a lone date has step 0."""
     first, low, high = locate(clock, wall[start], utc[start], day)
     last, step, shortest = first, 0, 0
@@ -95,24 +103,24 @@ def measure(clock: int, wall: Ints, utc: Ints, start: int, end: int, day: int, r
                 step, distance = distance, step % distance
     if low > high:
         return False
-    rule[CLOCK], rule[ANCHOR], rule[STEP] = clock, high, step
-    rule[FIRST], rule[LAST], rule[SHORTEST] = first, last, shortest
+    rule["clock"], rule["anchor"], rule["step"] = clock, high, step
+    rule["first"], rule["last"], rule["shortest"] = first, last, shortest
     return True
 
 
 @merged
-def convinces(rule: Ints, wall: Ints, utc: Ints, start: int, end: int, day: int) -> bool:
+def convinces(rule: Rule, wall: Ints, utc: Ints, start: int, end: int, day: int) -> bool:
     """Whether a clock that fits is also the natural reading. Any single date, for one, fits a monthly clock."""
-    clock, rows, span = rule[CLOCK], end - start, rule[LAST] - rule[FIRST]
+    clock, rows, span = rule["clock"], end - start, rule["last"] - rule["first"]
     if clock == MONTH:
-        return rows > 1 or rule[ANCHOR] == 0 or rule[ANCHOR] == 30
+        return rows > 1 or rule["anchor"] == 0 or rule["anchor"] == 30
     if clock <= LAST_WEEKDAY:
         return rows > 2
     if clock == WEEKDAY:  # Ten scattered days rarely all miss the weekend.
         skips_weekend = wall[end - 1] - wall[start] > span * day
-        return rule[STEP] == 1 and skips_weekend and (span < rows or rows >= 10)
+        return rule["step"] == 1 and skips_weekend and (span < rows or rows >= 10)
     if clock == WALL_TICK:  # Every six hours from local midnight, say, across a clock change.
-        return rule[STEP] > day // 24 and wall[end - 1] - wall[start] != utc[end - 1] - utc[start]
+        return rule["step"] > day // 24 and wall[end - 1] - wall[start] != utc[end - 1] - utc[start]
     return True
 
 
@@ -125,7 +133,7 @@ def find_rules(
     ends: Ints,
     day: int,
     tried: tuple[int, int],
-    rules: Ints,
+    rules: Rules,
     memo: Ints,
 ) -> None:
     """Each series' rule on the first clock in the range `tried` that convinces, else on the last that fits."""
@@ -138,8 +146,7 @@ def find_rules(
                 differences |= earlier[row] ^ later[row]
             repeats = differences == 0
         if repeats:
-            for column in range(len(rule)):
-                rule[column] = rules[series - 1, column]
+            rules[series] = rules[series - 1]
             continue
         uneven, dates, local = 0, utc[start:end], wall[start:end]
         for row in range(1, 0 if even else end - start):
@@ -147,33 +154,33 @@ def find_rules(
                 local[row] - dates[row] - local[0] + dates[0]
             )
         unseen = 0 if uneven else greatest(end - start - SAMPLE, 0)
-        rule[CLOCK], end = NO_FIT, end - unseen
+        rule["clock"], end = NO_FIT, end - unseen
         for clock in range(tried[0], tried[1]):
             if measure(clock, wall, utc, start, end, day, rule, memo) and convinces(rule, wall, utc, start, end, day):
                 break
-        rule[LAST] += unseen * rule[STEP]
+        rule["last"] += unseen * rule["step"]
 
 
 @kernel
-def find_positions(rules: Ints, series: Ints, wall: Ints, utc: Ints, day: int, steps: Ints) -> None:
+def find_positions(rules: Rules, series: Ints, wall: Ints, utc: Ints, day: int, steps: Ints) -> None:
     """How many steps after its series' first date each date lies, rounded down."""
     for row in range(len(series)):
         rule = rules[series[row]]
-        steps[row] = (locate(rule[CLOCK], wall[row], utc[row], day)[0] - rule[FIRST]) // rule[STEP]
+        steps[row] = (locate(rule["clock"], wall[row], utc[row], day)[0] - rule["first"]) // rule["step"]
 
 
 @kernel
-def find_dates(rules: Ints, firsts: Ints, counts: Ints, day: int, ticks: Ints) -> None:
+def find_dates(rules: Rules, firsts: Ints, counts: Ints, day: int, ticks: Ints) -> None:
     """For each rule, `counts` dates in a row, from `firsts` steps after its first date."""
     row = before = 0
     for series in range(len(rules)):
         rule, earlier, count = rules[series], rules[series - 1], counts[series]
-        clock, anchor, step = rule[CLOCK], rule[ANCHOR], rule[STEP]
-        position, dates = rule[FIRST] + firsts[series] * step, ticks[row:]
+        clock, anchor, step = rule["clock"], rule["anchor"], rule["step"]
+        position, dates = rule["first"] + firsts[series] * step, ticks[row:]
         scale, shift = (1, 0) if clock >= WALL_TICK else (day, anchor // 32)
         # Months and weekdays take long to work out, so those that the series before has are copied from it.
         lead, low, high = (position - before) // step, 0, 0
-        alike = clock == earlier[CLOCK] and anchor == earlier[ANCHOR] and step == earlier[STEP]
+        alike = clock == earlier["clock"] and anchor == earlier["anchor"] and step == earlier["step"]
         if series and alike and position == before + lead * step:
             low, high = -lead, counts[series - 1] - lead
         for k in range(count if clock >= DAY else 0):

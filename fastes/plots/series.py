@@ -62,7 +62,8 @@ def _each_season(
 def _folded(panel: Panel, number: int, period: int) -> pd.DataFrame:
     """A row for each season and a column for each part of it, named by the calendar if the period is its own."""
     dates, values = history(panel, number)
-    if period == panel.calendar[number : number + 1].periods()[0]:
+    own = panel.calendar[number : number + 1]
+    if own.is_even() and period == own.periods()[0]:
         step = canvas.wall_clock(dates_of(panel, number, 8)).diff().median()
         seasons, parts, name = _by_calendar(canvas.wall_clock(dates), step, period)
     else:

@@ -14,14 +14,17 @@ from pandas.tseries.frequencies import to_offset
 
 from fastes.arrays import Floats, Ints, Mask, offsets_of, ranges
 from fastes.checks import check_choice, check_size, whole_number
-from fastes.data.calendar import ENOUGH_ROWS, FEW_ABSENT, Calendar, find_rules, spans_of
+from fastes.data.calendar import Calendar, read_clocks, spans_of
+from fastes.data.inference import ENOUGH_ROWS, FEW_ABSENT, checked_dates
+from fastes.data.numbering import Numbering, find_numbering
 from fastes.data.panel import DataOptions, Panel, joined, rows_of
 from fastes.data.rows import Rows
 from fastes.data.times import Times, TimeType, as_times
 from fastes.kernels.binning import add_to_periods, trim_missing
-from fastes.kernels.clocks import ANCHOR, CLOCK, DAY, FIRST, LAST, MONTH, STEP, TICK, WALL_TICK, WEEKDAY
+from fastes.kernels.clocks import DAY, MONTH, RULE, TICK, WALL_TICK, WEEKDAY
 
 MONTHS_IN = {"MS": 1, "ME": 1, "QS": 3, "QE": 3, "YS": 12, "YE": 12}
+JANUARY = -2  # The clock counts months from March.
 PERIOD_ALIASES = {"M": "ME", "Q": "QE", "Y": "YE"}  # pandas no longer takes these for dates, but people still do.
 
 
@@ -38,9 +41,11 @@ def aggregate(
     check_choice("how", how, ("sum", "mean"))
     check_choice("partial", partial, ("drop", "keep"))
     rows, gaps = rows_of(data, **options), options.get("gaps")
+    given, numbering = rows.times.type, find_numbering(rows.times)
+    rows.times, _ = checked_dates(rows, numbering)
     observed = _observed(rows)
     rows.failures.require_any()
-    periods, label = _periods(freq, rows.times, rows.starts[rows.failures.ok][0])
+    periods, label = _periods(freq, rows.times, rows.starts[rows.failures.ok][0], numbering)
     is_log, before, after, lasts = _coverage(observed, periods, gaps or ("missing" if how == "mean" else None))
 
     firsts = _period_of(periods, rows.times.take(observed.starts))
@@ -58,7 +63,9 @@ def aggregate(
     if partial == "keep":
         marks["partial"], ok = np.zeros(len(values), bool), rows.failures.ok
         marks["partial"][np.append(offsets[:-1][cut_first & ok], offsets[1:][cut_last & ok] - 1)] = True
-    calendar.rules[:, FIRST] += label
+    calendar.rules["first"] += label
+    if numbering and not isinstance(freq, str):
+        calendar = replace(calendar, type=given, numbering=numbering)
     panel = Panel(values, offsets, calendar, rows.ids, rows.names, rows.failures, np.zeros_like(counts), gaps)
     return panel.dated(joined({rows.names.target: values}, marks))
 
@@ -72,19 +79,23 @@ def _observed(rows: Rows) -> Rows:
     return replace(rows, starts=np.where(empty, rows.starts, starts), ends=np.where(empty, rows.ends, ends))
 
 
-def _periods(freq: Any, times: Times, row: int) -> tuple[Calendar, int]:
+def _periods(freq: Any, times: Times, row: int, numbering: Numbering | None) -> tuple[Calendar, int]:
     """The one-rule calendar of the periods' starts, and how far along its clock a period's label lies."""
-    kind, rule, label = replace(times.type, period=None), np.zeros((1, 6), np.int64), 0
+    kind, rule, label = replace(times.type, period=None), np.zeros(1, RULE), 0
     if kind.unit is None:
         clock, step, origin = TICK, whole_number("For times that are whole numbers, freq", freq), 0
+    elif numbering and not (isinstance(freq, str) and numbering.unit in ("D", "M", "3M")):
+        unit, length = np.datetime_data(f"M8[{numbering.unit}]")
+        step = length * whole_number("For times that are whole numbers, freq", freq)
+        clock, origin = (DAY, 0) if unit == "D" else (MONTH, JANUARY)
     else:
         offset = _as_offset(freq)
         clock, step, origin = _clock_step_origin(offset, kind)
         if clock == TICK:  # Hours start on the local clock, which may be half an hour off UTC.
             origin = times.utc[row] - times.wall[row]
         if isinstance(offset, frequencies.Week) or (clock == MONTH and offset.rule_code[1] == "E"):
-            label, rule[0, ANCHOR] = step - 1, 30 if clock == MONTH else 0
-    rule[0, [CLOCK, STEP, FIRST]] = clock, step, origin
+            label, rule["anchor"] = step - 1, 30 if clock == MONTH else 0
+    rule["clock"], rule["step"], rule["first"] = clock, step, origin
     return Calendar(kind, rule), label
 
 
@@ -105,7 +116,7 @@ def _clock_step_origin(offset: Any, kind: TimeType) -> tuple[int, int, int]:
     if months := MONTHS_IN.get(offset.rule_code.split("-")[0]):
         month = getattr(offset, "startingMonth", getattr(offset, "month", None))
         first_month = 1 if month is None else month + (offset.rule_code[1] == "E")
-        return MONTH, months * offset.n, first_month - 3  # The clock counts months from March.
+        return MONTH, months * offset.n, JANUARY + first_month - 1
     if isinstance(offset, frequencies.Week):
         last_day = 6 if offset.weekday is None else offset.weekday
         return DAY, 7 * offset.n, last_day - 2  # Day 0 was a Thursday.
@@ -135,28 +146,22 @@ def _coverage(rows: Rows, periods: Calendar, gaps: str | None) -> tuple[Mask, In
         # In a log, some slow sellers have evenly spaced rows by chance.
         is_log = ~steady | (counts[ok & ~steady].sum() > counts[ok & steady & (counts >= ENOUGH_ROWS)].sum())
     if (is_log & ok).any():
-        table = _distinct(rows.times if ok.all() else rows.times.take(ranges(rows.starts[ok], counts[ok])))
+        table = (rows.times if ok.all() else rows.times.take(ranges(rows.starts[ok], counts[ok]))).distinct()
         _, before[is_log], after[is_log] = _reach(table, np.array([0]), np.array([len(table.utc)]), periods)
         lasts[is_log] = _period_of(periods, table.take(np.array([-1])))
     return is_log, before, after, lasts
 
 
-def _distinct(times: Times) -> Times:
-    if (times.utc[1:] >= times.utc[:-1]).all():
-        return times.take(np.flatnonzero(np.append(True, times.utc[1:] != times.utc[:-1])))
-    return as_times(replace(times.type, period=None).restore(np.sort(pd.unique(times.utc))), None)
-
-
 def _reach(times: Times, starts: Ints, ends: Ints, periods: Calendar) -> tuple[Mask, Ints, Ints]:
     """Whether each run of dates keeps a step, and the periods in which the steps before and after it fall."""
-    kind, rules = periods.type, find_rules(times, starts, ends)
-    rules[:, STEP] = np.maximum(rules[:, STEP], 1)
+    kind, rules = periods.type, read_clocks(times, starts, ends)[1]
+    rules["step"] = np.maximum(rules["step"], 1)
     steady = ends - starts > (1 - FEW_ABSENT) * spans_of(rules)
-    clock, step = periods.rules[0, [CLOCK, STEP]]
+    clock, step = periods.rules["clock"][0], periods.rules["step"][0]
     if clock == MONTH or (clock <= DAY and step > 1):  # Time stamps never fall on a period's very first instant.
-        loose = ~steady & (rules[:, CLOCK] >= WALL_TICK)
-        rules[loose, CLOCK], rules[loose, ANCHOR], rules[loose, STEP] = DAY, 0, 1
-        rules[loose, FIRST], rules[loose, LAST] = times.wall[[starts[loose], ends[loose] - 1]] // kind.day
+        loose = ~steady & (rules["clock"] >= WALL_TICK)
+        rules["clock"][loose], rules["anchor"][loose], rules["step"][loose] = DAY, 0, 1
+        rules["first"][loose], rules["last"][loose] = times.wall[[starts[loose], ends[loose] - 1]] // kind.day
     own, ones = Calendar(kind, rules), np.ones_like(starts)
     before, after = (_period_of(periods, as_times(own.dates(steps, ones), None)) for steps in (-ones, spans_of(rules)))
     return steady, before, after

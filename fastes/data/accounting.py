@@ -1,0 +1,89 @@
+"""Find the calendars of bookkeeping: twice a month, and periods of 4, 4 and 5 weeks. Days are counted from 1970."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from fastes.arrays import Ints, Mask, offsets_of, ranges
+from fastes.data.patterns import CYCLE_DAYS, CYCLE_YEARS, Pattern, month_starts, months_of
+from fastes.data.times import Times
+from fastes.kernels.clocks import DAY, WEEKDAY, Rules
+
+LEAST_ROWS = 6
+USUAL_DISTANCES = [13, 14, 15, 16, 17, 18, 28, 35]
+QUARTERS = (4, 4, 5), (4, 5, 4), (5, 4, 4)
+YEAR = 364
+# A year ends on the last given weekday of a month, or on the one nearest its end, and is dated by that day or the
+# next. These are the earliest such dates, in days before the first of the next month.
+USUAL_LEADS = 3, 4, 6, 7
+
+
+def may_keep_accounts(rules: Rules, counts: Ints) -> Mask:
+    """Series of days that lie over a week apart, at uneven distances."""
+    in_days = (rules["clock"] == DAY) | (rules["clock"] == WEEKDAY)
+    return in_days & (rules["shortest"] > np.maximum(rules["step"], 7)) & (counts >= LEAST_ROWS)
+
+
+def find_accounting(times: Times, starts: Ints, ends: Ints) -> Iterator[tuple[Pattern, Ints]]:
+    """Each calendar that some of these series show, and which they are. The longest series speaks first."""
+    day, counts = times.type.day, ends - starts
+    usual = np.isin(np.diff(times.wall[ranges(starts, counts)] // day, prepend=0), USUAL_DISTANCES)
+    waiting = np.flatnonzero(2 * np.add.reduceat(usual, offsets_of(counts)[:-1]) > counts)
+    waiting = waiting[np.argsort(-counts[waiting], kind="stable")]
+    while len(waiting):
+        days, time = np.divmod(times.wall[starts[waiting[0]] : ends[waiting[0]]], day)
+        follows = np.zeros(len(waiting), bool)
+        if pattern := _twice_a_month(days) or _four_four_five(days):
+            pattern = replace(pattern, unit=day, shift=int(time[0]))
+            held = pattern.holds(times.wall[ranges(starts[waiting], counts[waiting])])
+            follows = np.logical_and.reduceat(held, offsets_of(counts[waiting])[:-1])
+            yield pattern, waiting[follows]
+        waiting = waiting[1:][~follows[1:]]
+
+
+def _twice_a_month(days: Ints) -> Pattern | None:
+    """On any two days of the month. The second may be its last."""
+    months = months_of(days)
+    of_month, is_last = days - month_starts(months), months_of(days + 1) > months
+    chosen = np.unique(of_month[~is_last])
+    if len(chosen) == 1 and is_last.any():
+        chosen = np.append(chosen, 30)
+    if len(chosen) != 2:
+        return None
+    firsts = month_starts(np.arange(12 * CYCLE_YEARS + 1))[:, None]
+    return Pattern(np.minimum(firsts[:-1] + chosen, firsts[1:] - 1).ravel(), CYCLE_DAYS, period=24)
+
+
+def _four_four_five(days: Ints) -> Pattern | None:
+    """Twelve periods to a year of 52 weeks, the last of which now and then takes in a 53rd."""
+    numbers = offsets_of(np.rint(np.diff(days) * 12 / YEAR).astype(np.int64))
+    plain = [7 * offsets_of(np.resize(weeks, numbers[-1] + 12)) + days[0] for weeks in QUARTERS]
+    for dates in sorted(plain, key=lambda dates: np.abs(days - dates[numbers]).sum()):
+        added = np.diff(days - dates[numbers])
+        openings = numbers[1:][added != 0]  # The periods that follow a 53rd week.
+        if not len(openings):
+            return Pattern(dates[:12], YEAR, period=12)
+        apart = np.diff(openings)
+        if (added[added != 0] == 7).all() and (apart % 12 == 0).all() and (apart >= 36).all() and len(days) >= 12:
+            opening, years = openings[0] % 12, np.arange(-1, CYCLE_YEARS)
+            new_years = dates[opening] + YEAR * years + 7 * np.searchsorted(openings // 12, years, side="right")
+            new_years = _tied_to_a_date(new_years, (numbers[-1] - opening) // 12 + 2)
+            slots = new_years[:-1, None] + dates[opening : opening + 12] - dates[opening]
+            return Pattern(slots.ravel(), int(new_years[-1] - new_years[0]), period=12)
+    return None
+
+
+def _tied_to_a_date(new_years: Ints, known: int) -> Ints:
+    """Carry the first `known` new years on, with the 53rd weeks that keep them within one week of the calendar.
+
+    If they keep to no such week, the years to come are left at 52 weeks.
+    """
+    firsts = month_starts(months_of(new_years[1:2] + 15) + 12 * np.arange(-1, CYCLE_YEARS))
+    leads = (firsts - new_years)[1:known]  # The year before the data's first may have had 53 weeks too.
+    possible = range(leads.max(), leads.min() + 7)
+    for lead in [*(usual for usual in USUAL_LEADS if usual in possible), *possible]:
+        tied = firsts - lead + (new_years[0] - firsts + lead) % 7
+        if tied[0] == new_years[0]:
+            return tied
+    return new_years

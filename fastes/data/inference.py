@@ -1,0 +1,123 @@
+"""Work out which calendar each series' dates follow.
+
+Evenly spaced dates follow a clock of `kernels.clocks`. Any other calendar is a pattern: see `uneven`.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from fastes.arrays import Ints, Mask
+from fastes.data.calendar import Calendar, find_rules, read_clocks, spans_of
+from fastes.data.failures import Failures
+from fastes.data.numbering import Numbering, find_numbering
+from fastes.data.rows import Rows
+from fastes.data.strays import fail_strays, find_strays
+from fastes.data.times import Times, as_times
+from fastes.data.uneven import adopt_patterns, find_patterns
+from fastes.kernels.clocks import DAY, LAST_WEEKDAY, PATTERN, WALL_TICK, WEEKDAY, Rules
+
+FEW_ABSENT = 0.05  # Public holidays take about 4% of weekdays. More absent rows than this suggests a sales log.
+ENOUGH_ROWS = 4  # Three equal steps are a series' own rhythm; fewer may be chance.
+
+
+def infer_calendar(rows: Rows, gaps: str | None) -> tuple[Calendar, Ints]:
+    """The calendar, and the steps that each series spans. Series whose dates follow no usable rule fail."""
+    given, counts, failures = rows.times, rows.ends - rows.starts, rows.failures
+    if given.freq is not None and counts[0] < ENOUGH_ROWS and (declared := _declared(given, counts)):
+        return declared, counts
+    numbering = find_numbering(given)
+    times, strays = checked_dates(rows, numbering)
+    times, rules = read_clocks(times, rows.starts, rows.ends)
+    rows = replace(rows, times=times)
+    if rows.repeats.any():
+        _fail_repeats(rows, given)
+    found = find_patterns(times, rows.starts, rows.ends, rules, gaps, failures.ok)
+    regular = (rules["shortest"] == rules["step"]) | (rules["step"] == 1) & (rules["clock"] < WALL_TICK)
+    regular |= times.type.unit is None
+    if len(counts) > 1:
+        regular[_adopt_commonest(rules, rows, regular & failures.ok, gaps)] = True
+    rules["step"] = np.maximum(rules["step"], 1)
+    calendar = Calendar(given.type, rules, adopt_patterns(found, rules, rows, regular, gaps), numbering)
+    spans = spans_of(rules)
+    regular |= rules["clock"] == PATTERN
+    regular &= spans <= 10_000 * counts  # So sparse a series is a list of events, and would not fit in memory.
+    message = "has dates with no regular step. Put it on a calendar with fastes.aggregate."
+    failures.add(failures.among(~regular), message)
+    if gaps is None:
+        check_absent(failures, counts, spans)
+    # A stray date says nothing of a series' future, and may be out of range. Its NaN rows borrow another's dates.
+    astray = ~regular | (spans > 100 * counts)
+    if times.unknown is not None:
+        astray[rows.first_flagged(times.unknown)[0]] = True
+    astray[strays] = True
+    astray &= ~failures.ok
+    rules[astray], spans[astray] = rules[failures.ok.argmax()], spans[failures.ok.argmax()]
+    return calendar, spans
+
+
+def _fail_repeats(rows: Rows, times: Times) -> None:
+    again = np.append(times.utc[1:] == times.utc[:-1], False)
+    again[rows.ends - 1] = False
+    series, first = rows.first_flagged(again)
+    advice = "Combine such rows with fastes.aggregate, or name the column that tells series apart (id_col)."
+    rows.failures.add(series, "has the date {date} twice. " + advice, date=times.text(first))
+
+
+def checked_dates(rows: Rows, numbering: Numbering | None) -> tuple[Times, Ints]:
+    """The times, as dates if they are numbers that spell some; and the series that failed for a mistyped one."""
+    times, failures, misspelt = rows.times, rows.failures, np.empty(0, np.int64)
+    if numbering:
+        misspelt, first = rows.first_flagged(~numbering.numbers.holds(times.utc))
+        message = "has the time {time}, which is no date, though the other numbers spell dates. Correct that row."
+        failures.add(misspelt, message, time=times.text(first))
+        times = numbering.as_dates(times)
+    strays, places = find_strays(times, rows.starts, rows.ends, np.flatnonzero(failures.ok))
+    fail_strays(failures, strays, rows.times.text(places))
+    return times, np.append(misspelt, strays)
+
+
+def check_absent(failures: Failures, counts: Ints, spans: Ints) -> None:
+    series = failures.among(counts <= (1 - FEW_ABSENT) * spans)
+    message = (
+        'has no row for {absent:,} of its {span:,} dates. Pass gaps="zero" if an absent row means zero, as in a '
+        'sales log, or gaps="missing" if it is unknown. For dates with no regular step, use fastes.aggregate.'
+    )
+    failures.add(series, message, absent=(spans - counts)[series], span=spans[series])
+
+
+def _declared(times: Times, counts: Ints) -> Calendar | None:
+    """A few dates do not show their step, but their index may state it. None if they do not follow it."""
+    dates = (pd.period_range if times.type.period else pd.date_range)(
+        times.type.restore(times.utc[:1].copy())[0], periods=12, freq=times.freq
+    )
+    dates = (dates.to_timestamp() if times.type.period else dates).as_unit(times.type.unit)
+    stated = as_times(dates, None)
+    if not np.array_equal(stated.utc[: counts[0]], times.utc[: counts[0]]):
+        return None
+    rules = find_rules(stated, np.array([0]), np.array([len(dates)]))
+    return Calendar(times.type, np.repeat(rules, len(counts), axis=0))
+
+
+def _adopt_commonest(rules: Rules, rows: Rows, voters: Mask, gaps: str | None) -> Ints:
+    """Move short or sparse series to the table's usual step, if their dates lie on it. Returns those moved."""
+    kinds, counts = rules["step"] * 8 + rules["clock"], rows.ends - rows.starts
+    voters = voters & (rules["step"] > 0)
+    if not voters.any() or (voters.all() and (kinds == kinds[0]).all()):
+        return np.empty(0, np.int64)
+    candidates, votes = np.unique(kinds[voters], return_inverse=True)
+    winner = candidates[np.bincount(votes, counts[voters] - 1).argmax()]
+    step, clock = divmod(int(winner), 8)
+    filled = counts / spans_of(rules)
+    # In a log, evenly spaced sales are a customer's habit. The same day of three months is no accident anywhere.
+    rhythm = ((counts >= ENOUGH_ROWS) & (filled > 1 - FEW_ABSENT)) | ((counts >= 2 * ENOUGH_ROWS) & (filled > 0.5))
+    monthly = (rules["clock"] <= LAST_WEEKDAY) & (clock > LAST_WEEKDAY) & (counts > 2) & (filled > 0.5)
+    within_a_week = (clock == WEEKDAY) & (rules["clock"] == DAY) & (rules["step"] == 1)
+    own = voters & (monthly | (rhythm & ~within_a_week & (gaps != "zero")))
+    series = np.flatnonzero(~own & ((kinds != winner) | ~voters))
+    offers = find_rules(rows.times, rows.starts[series], rows.ends[series], only=clock)
+    fits = (offers["clock"] == clock) & (offers["step"] % step == 0)
+    offers["step"] = step
+    rules[series[fits]] = offers[fits]
+    return series[fits]

@@ -1,0 +1,82 @@
+"""Whole numbers that spell dates, such as 202412, 20241231, week 202452 and quarter 20244."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fastes.arrays import Ints, Mask, ranges
+from fastes.data.patterns import CYCLE_YEARS, Pattern, month_starts
+from fastes.data.times import Times, TimeType
+
+FIRST_YEAR, LAST_YEAR = 1800, 2199
+FEW_WRONG = 0.05  # Less than one in thirteen, so that a count from 1 to 13 is not months with a slip.
+YEARS = 1970 + np.arange(CYCLE_YEARS)
+DATES = TimeType("s")
+
+
+@dataclass(frozen=True)
+class Numbering:
+    """The numbers that are dates, from the start of 1970, and the NumPy unit of time from each to the next."""
+
+    numbers: Pattern
+    unit: str
+
+    def as_dates(self, times: Times) -> Times:
+        codes, distinct = pd.factorize(times.utc)
+        dates = self.numbers.positions(distinct).astype(f"M8[{self.unit}]").astype("M8[s]").view(np.int64)[codes]
+        return Times(DATES, dates, dates, times.unknown)
+
+    def as_numbers(self, ticks: Ints) -> Ints:
+        codes, distinct = pd.factorize(ticks)
+        return self.numbers.ticks(distinct.view("M8[s]").astype(f"M8[{self.unit}]").view(np.int64))[codes]
+
+
+def find_numbering(times: Times) -> Numbering | None:
+    """Months and days are known by their look. Other parts of a year must show that they start again with the next."""
+    if times.type.unit is not None:
+        return None
+    sample = np.sort(times.utc[:: len(times.utc) // 61 + 1])
+    typical = int(sample[len(sample) // 2])
+    scale = next((scale for scale in (10, 100, 10_000) if FIRST_YEAR <= typical // scale <= LAST_YEAR), None)
+    if scale is None:
+        return None
+    rows = pd.Series(times.utc).value_counts().sort_index()
+    numbers = rows.index.to_numpy()
+    turns = numbers[0] // scale < numbers[-1] // scale
+    if turns and len(np.unique(np.diff(numbers))) == 1 and (len(numbers) > 2 or numbers[1] - numbers[0] == scale):
+        return None  # They keep a step of their own through the turn of the year.
+
+    def fits(numbering: Numbering) -> bool:
+        return rows[~numbering.numbers.holds(numbers)].sum() < FEW_WRONG * len(times.utc)
+
+    if scale == 10_000:
+        readings = [_days()]
+    elif scale == 10:
+        readings = [_parts(scale, 4, "3M")] if turns else []
+    else:
+        readings = [_parts(scale, 12, "M")]
+        if turns and (np.diff(numbers) == 97).any():
+            readings.insert(0, _parts(scale, 4, "3M"))
+        if turns:
+            readings += [_parts(scale, 13, "28D"), _parts(scale, 52 + _long_years(rows), "7D")]
+    return next(filter(fits, readings), None)
+
+
+def _parts(scale: int, per_year: int | Ints, unit: str) -> Numbering:
+    return Numbering(Pattern(ranges(YEARS * scale + 1, per_year + np.zeros_like(YEARS)), CYCLE_YEARS * scale), unit)
+
+
+def _days() -> Numbering:
+    months = (YEARS[:, None] * 100 + np.arange(1, 13)).ravel()
+    lengths = np.diff(month_starts(np.arange(len(months) + 1)))
+    return Numbering(Pattern(ranges(months * 100 + 1, lengths), CYCLE_YEARS * 10_000), "D")
+
+
+def _long_years(rows: pd.Series) -> Mask:
+    """The years with a week 53: ISO's, unless the count of rows for each week says otherwise. Then those it shows."""
+    thursdays = -(-month_starts(12 * np.arange(CYCLE_YEARS + 1)) // 7)  # Day 0 was a Thursday.
+    iso = np.diff(thursdays) == 53
+    before, extra, after = (rows.reindex(YEARS * 100 + week, fill_value=0).to_numpy() for week in (52, 53, 101))
+    shown, skipped = 2 * extra > before, (extra == 0) & (before > 0) & (after > 0)
+    return shown | (iso & (extra > 0)) if (shown & ~iso).any() or (skipped & iso).any() else iso
