@@ -41,8 +41,7 @@ class Calendar:
             self._check_range(firsts + counts)
         ticks = np.empty(counts.sum(), np.int64)
         clocks.find_dates(self.rules, firsts, counts, self.day, ticks=ticks)
-        on_wall = self.rules["clock"] != TICK
-        offsets = offsets_of(counts)
+        on_wall, offsets = self.rules["clock"] != TICK, offsets_of(counts)
         for pattern, series in self._patterned(slice(None)):
             rows, on_wall[series] = ranges(offsets[series], counts[series]), pattern.on_wall
             ticks[rows] = pattern.ticks(ticks[rows])

@@ -23,7 +23,7 @@ def fail_strays(failures: Failures, series: Ints, dates: list[str]) -> None:
 def find_strays(times: Times, starts: Ints, ends: Ints, among: Ints) -> tuple[Ints, Ints]:
     """Those of the series `among` that have a stray date, and the row of each."""
     nothing = np.empty(0, np.int64)
-    if not len(among):
+    if not len(among) or (times.even and (ends - starts).min() > FEW):
         return nothing, nothing
     ticks, starts, ends = times.utc, starts[among], ends[among]
     earliest, latest = ticks[starts].argmin(), ticks[ends - 1].argmax()

@@ -22,9 +22,10 @@ def find_patterns(
     times: Times, starts: Ints, ends: Ints, rules: Rules, gaps: str | None, ok: Mask | bool = True
 ) -> list[tuple[Pattern, Ints]]:
     """Each pattern that some of these series show, and which they are. `rules` has their own clocks."""
+    if times.type.unit is None or times.even:
+        return []
     counts, found = ends - starts, []
-    absent = spans_of(rules) - counts
-    if times.type.unit is None or not absent.any():
+    if not (absent := spans_of(rules) - counts).any():
         return []
     if len(series := np.flatnonzero(may_keep_accounts(rules, counts) & ok)):
         found += _among(series, find_accounting(times, starts[series], ends[series]))
