@@ -190,6 +190,14 @@ def test_plain_numbers_keep_their_step(times):
     assert following(pd.Series(1.0, list(times)), 70) == [times[-1] + times.step * k for k in range(1, 71)]
 
 
+@pytest.mark.parametrize(
+    ("times", "then"),
+    [(range(202401, 202413), 202501), (range(202401, 202453), 202501), ([20241230, 20241231], 20250101)],
+)
+def test_one_year_of_numbers_turns_into_the_next(times, then):
+    assert following(pd.Series(1.0, list(times)), 1) == [then]
+
+
 def test_a_number_that_is_no_month_fails_its_series():
     months = numbered(100, 12, 3)
     with pytest.warns(SeriesWarning, match="'b' has the time 201913"):
@@ -247,6 +255,16 @@ def test_a_mistyped_year_on_any_calendar(times, wrong):
     table = long(a=times, b=[*times, *wrong], c=[*times, wrong[0]])
     with pytest.warns(SeriesWarning, match="2 of 3(.|\n)*years from all the others"):
         assert following(table, 1, gaps="zero")[0] == following(long(a=times), 1)[0]
+
+
+def test_a_slow_seller_s_slip_does_not_move_the_table_s_end():
+    table = long(a=DAYS, b=[*DAYS[[3, 140, 300]], pd.Timestamp("2023-02-02")])
+    assert list(as_panel(table, gaps="zero").lengths) == [400, 0]
+
+
+def test_a_longer_neighbour_hides_no_mistyped_year():
+    panel = as_panel(long(a=pd.date_range("2000", "2021", unit="s"), b=mistyped("2002-01-10")), gaps="zero")
+    assert "2002-01-10" in panel.failures.reasons()[1]
 
 
 @pytest.mark.parametrize("gaps", [None, "zero", "missing"])

@@ -16,7 +16,7 @@ QUARTERS = (4, 4, 5), (4, 5, 4), (5, 4, 4)
 YEAR = 364
 # A year ends on the last given weekday of a month, or on the one nearest its end, and is dated by that day or the
 # next. These are the earliest such dates, in days before the first of the next month.
-USUAL_LEADS = 3, 4, 6, 7
+LEADS_OF_ENDS, LEADS_OF_STARTS = (4, 7), (3, 6)
 
 
 def may_keep_accounts(rules: Rules, counts: Ints) -> Mask:
@@ -82,7 +82,9 @@ def _tied_to_a_date(new_years: Ints, known: int) -> Ints:
     firsts = month_starts(months_of(new_years[1:2] + 15) + 12 * np.arange(-1, CYCLE_YEARS))
     leads = (firsts - new_years)[1:known]  # The year before the data's first may have had 53 weeks too.
     possible = range(leads.max(), leads.min() + 7)
-    for lead in [*(usual for usual in USUAL_LEADS if usual in possible), *possible]:
+    are_starts = (new_years[0] + 3) % 7 in (0, 6)  # Weeks mostly start on a Monday or a Sunday.
+    usual = LEADS_OF_STARTS + LEADS_OF_ENDS if are_starts else LEADS_OF_ENDS + LEADS_OF_STARTS
+    for lead in [*(each for each in usual if each in possible), *possible]:
         tied = firsts - lead + (new_years[0] - firsts + lead) % 7
         if tied[0] == new_years[0]:
             return tied

@@ -33,12 +33,12 @@ class Numbering:
 
 
 def find_numbering(times: Times) -> Numbering | None:
-    """Months and days are known by their look. Other parts of a year must show that they start again with the next."""
+    """Months and days are known by their look. Other parts of a year must show where the year ends."""
     if times.type.unit is not None:
         return None
     sample = np.sort(times.utc[:: len(times.utc) // 61 + 1])
-    typical = int(sample[len(sample) // 2])
-    scale = next((scale for scale in (10, 100, 10_000) if FIRST_YEAR <= typical // scale <= LAST_YEAR), None)
+    low, high = int(sample[len(sample) // 4]), int(sample[(len(sample) - 1) * 3 // 4])
+    scale = next((each for each in (10, 100, 10_000) if low // each >= FIRST_YEAR and high // each <= LAST_YEAR), None)
     if scale is None:
         return None
     rows = pd.Series(times.utc).value_counts().sort_index()
@@ -56,10 +56,12 @@ def find_numbering(times: Times) -> Numbering | None:
         readings = [_parts(scale, 4, "3M")] if turns else []
     else:
         readings = [_parts(scale, 12, "M")]
-        if turns and (np.diff(numbers) == 97).any():
+        if turns and (np.diff(numbers) == scale - 3).any():  # From a fourth to the next first.
             readings.insert(0, _parts(scale, 4, "3M"))
         if turns:
-            readings += [_parts(scale, 13, "28D"), _parts(scale, 52 + _long_years(rows), "7D")]
+            readings.append(_parts(scale, 13, "28D"))
+        if turns or numbers[-1] % scale == 52:
+            readings.append(_parts(scale, 52 + _long_years(rows), "7D"))
     return next(filter(fits, readings), None)
 
 

@@ -6,13 +6,14 @@ goes on is real, as is all between two such. A slow mover's rare sales are in ke
 
 import numpy as np
 
-from fastes.arrays import Ints, owners, ranges
+from fastes.arrays import Floats, Ints, owners, ranges
 from fastes.data.failures import Failures
 from fastes.data.times import Times
 
 FEW = 3  # So many dates of one series may be mistyped together.
 ENOUGH_DATES = 8  # Fewer say little about the usual gap.
 BEYOND_DOUBT = 8  # In years. A wrong decade is about ten.
+STEADY = 100  # A series whose mean gap fits so often into a stray's is no slow mover.
 
 
 def fail_strays(failures: Failures, series: Ints, dates: list[str]) -> None:
@@ -22,20 +23,41 @@ def fail_strays(failures: Failures, series: Ints, dates: list[str]) -> None:
 
 def find_strays(times: Times, starts: Ints, ends: Ints, among: Ints) -> tuple[Ints, Ints]:
     """Those of the series `among` that have a stray date, and the row of each."""
-    nothing = np.empty(0, np.int64)
-    if not len(among) or (times.even and (ends - starts).min() > FEW):
-        return nothing, nothing
-    ticks, starts, ends = times.utc, starts[among], ends[among]
+    strays: dict[int, int] = {}
+    if len(among) and not (times.even and (ends - starts).min() > FEW):
+        ticks, starts, ends = times.utc, starts[among], ends[among]
+        year = _year(times, starts[0], ends[0])
+        strays = _far_from_own(ticks, starts, ends, year) | _far_from_table(ticks, starts, ends, year)
+    return among[list(strays)], np.array(list(strays.values()), np.int64)
+
+
+def _year(times: Times, start: int, end: int) -> int:
+    """Just under a year, in ticks. Plain numbers are taken for days, unless this series' look like years."""
+    are_years = times.type.unit is None and end - start < 200 and 1800 <= times.utc[(start + end - 1) // 2] <= 2100
+    return 1 if are_years else 360 * times.type.day
+
+
+def _far_from_own(ticks: Ints, starts: Ints, ends: Ints, year: int) -> dict[int, int]:
+    """The row, by series, of a first or last date that is astray even if other series reach as far."""
+    spans = ticks[ends - 1] - ticks[starts].astype(float)  # A gap of centuries overflows in nanoseconds.
+    series = np.flatnonzero((spans > BEYOND_DOUBT * year) & (ends - starts > ENOUGH_DATES))
+    strays: dict[int, int] = {}
+    for rows, inward in (starts[series], 1), (ends[series] - 1, -1):
+        gaps = np.abs(ticks[rows + inward] - ticks[rows].astype(float))
+        mean_gaps = (spans[series] - gaps) / (ends[series] - starts[series] - 2)
+        far = gaps > np.maximum(BEYOND_DOUBT * year, STEADY * mean_gaps)
+        strays |= zip(series[far], rows[far], strict=True)
+    return strays
+
+
+def _far_from_table(ticks: Ints, starts: Ints, ends: Ints, year: int) -> dict[int, int]:
+    """The row, by series, of a date outside the body of the table."""
     earliest, latest = ticks[starts].argmin(), ticks[ends - 1].argmax()
     first, last = ticks[starts[earliest] : ends[earliest]], ticks[starts[latest] : ends[latest]]
-    # Plain numbers are taken for days, unless they look like years.
-    year = 1 if times.type.unit is None and 1800 <= last[len(last) // 2] <= 2100 > len(last) * 10 else 360
-    year *= times.type.day
     if _goes_on(first, 1, year) and _goes_on(last, -1, year):
-        return nothing, nothing
-
+        return {}
     rows, series = ranges(starts, ends - starts), owners(ends - starts)
-    dates = ticks[rows].astype(float)  # A gap of centuries overflows in nanoseconds.
+    dates = ticks[rows].astype(float)
     distinct = np.append(True, (dates[1:] != dates[:-1]) | (series[1:] != series[:-1]))
     rows, series, dates = rows[distinct], series[distinct], dates[distinct]
     low, high = _body(dates, series, year)
@@ -43,12 +65,12 @@ def find_strays(times: Times, starts: Ints, ends: Ints, among: Ints) -> tuple[In
     for suspect in np.unique(series[(dates < low) | (dates > high)]):
         start, end = np.searchsorted(series, [suspect, suspect + 1])
         own, gaps = dates[start:end], np.diff(dates[start:end])
-        # A late date would move the end of every series, so its own gap does not speak for it.
-        if own[-1] > high and (len(own) < 3 or gaps[-FEW:].max() > _reach(gaps, year)):
+        # A late date would move the end of every series, so only a series' own rhythm excuses it.
+        if own[-1] > high and (len(own) < 3 or gaps[-FEW:].max() > 2 * np.quantile(gaps, 0.5, method="lower")):
             strays[suspect] = rows[end - 1]
         elif own[0] < low and (len(own) < 2 or gaps[:FEW].max() > _reach(gaps, year)):
             strays[suspect] = rows[start]
-    return among[list(strays)], np.array(list(strays.values()), np.int64)
+    return strays
 
 
 def _goes_on(ticks: Ints, direction: int, year: int) -> bool:
@@ -63,24 +85,21 @@ def _goes_on(ticks: Ints, direction: int, year: int) -> bool:
     return max(gaps) <= max(year, min(2 * min(gaps), 5 * year))
 
 
-def _reach(gaps: np.ndarray, year: int) -> float:
+def _reach(gaps: Floats, year: int) -> float:
     """The longest gap in keeping with these: twelve usual ones, held to between one and five years, or else three."""
     usual = np.quantile(gaps, 0.9, method="lower")
     return max(np.clip(12 * usual, year, 5 * year), 3 * usual)
 
 
-def _body(dates: np.ndarray, series: Ints, year: int) -> tuple[float, float]:
+def _body(dates: Floats, series: Ints, year: int) -> tuple[float, float]:
     """The first and last date that are beyond suspicion."""
     table = np.unique(dates)
     if len(gaps := np.diff(table)) == 0:
         return table[0], table[0]
     reach = max(_reach(gaps, year), BEYOND_DOUBT * year * (len(table) < ENOUGH_DATES))
     breaks = np.flatnonzero(gaps > reach)
-    firsts, lasts, sizes = (
-        table[np.append(0, breaks + 1)],
-        table[np.append(breaks, -1)],
-        np.diff([-1, *breaks, len(gaps)]),
-    )
+    firsts, lasts = table[np.append(0, breaks + 1)], table[np.append(breaks, -1)]
+    sizes = np.diff([-1, *breaks, len(gaps)])
     clusters = np.searchsorted(lasts, dates)
     pairs, counts = np.unique(series * len(lasts) + clusters, return_counts=True)
     most = np.zeros_like(sizes)  # The most dates that any one series has in each cluster.
