@@ -257,6 +257,13 @@ def test_a_mistyped_year_on_any_calendar(times, wrong):
         assert following(table, 1, gaps="zero")[0] == following(long(a=times), 1)[0]
 
 
+@pytest.mark.parametrize(("date", "unit"), [("9999-12-31", "s"), ("2262-04-11", "ns"), ("1678-01-01", "ns")])
+def test_a_slip_to_the_end_of_time_stops_no_aggregate(date, unit):
+    table = long(a=DAYS.as_unit(unit), b=mistyped(date).as_unit(unit))
+    with pytest.warns(SeriesWarning, match=date):
+        assert len(fastes.aggregate(table.assign(ds=table.ds.dt.tz_localize("UTC")), "W")) == 56
+
+
 def test_a_slow_seller_s_slip_does_not_move_the_table_s_end():
     table = long(a=DAYS, b=[*DAYS[[3, 140, 300]], pd.Timestamp("2023-02-02")])
     assert list(as_panel(table, gaps="zero").lengths) == [400, 0]

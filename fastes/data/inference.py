@@ -33,14 +33,15 @@ def infer_calendar(rows: Rows, gaps: str | None) -> tuple[Calendar, Ints]:
     rows = replace(rows, times=times)
     if rows.repeats.any():
         _fail_repeats(rows, given)
-    found = find_patterns(times, rows.starts, rows.ends, rules, gaps, failures.ok)
+    complete = times.even or (rules["last"] - rules["first"] == (counts - 1) * rules["step"]).all()
+    found = [] if complete else find_patterns(times, rows.starts, rows.ends, rules, gaps, failures.ok)
     regular = (rules["shortest"] == rules["step"]) | (rules["step"] == 1) & (rules["clock"] < WALL_TICK)
     regular |= times.type.unit is None
     if len(counts) > 1:
         regular[_adopt_commonest(rules, rows, regular & failures.ok, gaps)] = True
     rules["step"] = np.maximum(rules["step"], 1)
-    calendar = Calendar(given.type, rules, adopt_patterns(found, rules, rows, regular, gaps), numbering)
-    spans = spans_of(rules)
+    patterns = () if complete else adopt_patterns(found, rules, rows, regular, gaps)
+    calendar, spans = Calendar(given.type, rules, patterns, numbering), spans_of(rules)
     regular |= rules["clock"] == PATTERN
     regular &= spans <= 10_000 * counts  # So sparse a series is a list of events, and would not fit in memory.
     message = "has dates with no regular step. Put it on a calendar with fastes.aggregate."

@@ -27,7 +27,11 @@ def find_strays(times: Times, starts: Ints, ends: Ints, among: Ints) -> tuple[In
     if len(among) and not (times.even and (ends - starts).min() > FEW):
         ticks, starts, ends = times.utc, starts[among], ends[among]
         year = _year(times, starts[0], ends[0])
-        strays = _far_from_own(ticks, starts, ends, year) | _far_from_table(ticks, starts, ends, year)
+        firsts, lasts = ticks[starts], ticks[ends - 1]
+        strays = _far_from_own(ticks, starts, ends, firsts, lasts, year)
+        earliest, latest = (ticks[starts[series] : ends[series]] for series in (firsts.argmin(), lasts.argmax()))
+        if not (_goes_on(earliest, 1, year) and _goes_on(latest, -1, year)):
+            strays |= _far_from_table(ticks, starts, ends, year)
     return among[list(strays)], np.array(list(strays.values()), np.int64)
 
 
@@ -37,12 +41,12 @@ def _year(times: Times, start: int, end: int) -> int:
     return 1 if are_years else 360 * times.type.day
 
 
-def _far_from_own(ticks: Ints, starts: Ints, ends: Ints, year: int) -> dict[int, int]:
+def _far_from_own(ticks: Ints, starts: Ints, ends: Ints, firsts: Ints, lasts: Ints, year: int) -> dict[int, int]:
     """The row, by series, of a first or last date that is astray even if other series reach as far."""
-    spans = ticks[ends - 1] - ticks[starts].astype(float)  # A gap of centuries overflows in nanoseconds.
+    spans = lasts - firsts.astype(float)  # A gap of centuries overflows in nanoseconds.
     series = np.flatnonzero((spans > BEYOND_DOUBT * year) & (ends - starts > ENOUGH_DATES))
     strays: dict[int, int] = {}
-    for rows, inward in (starts[series], 1), (ends[series] - 1, -1):
+    for rows, inward in ((starts[series], 1), (ends[series] - 1, -1)) if len(series) else ():
         gaps = np.abs(ticks[rows + inward] - ticks[rows].astype(float))
         mean_gaps = (spans[series] - gaps) / (ends[series] - starts[series] - 2)
         far = gaps > np.maximum(BEYOND_DOUBT * year, STEADY * mean_gaps)
@@ -52,10 +56,6 @@ def _far_from_own(ticks: Ints, starts: Ints, ends: Ints, year: int) -> dict[int,
 
 def _far_from_table(ticks: Ints, starts: Ints, ends: Ints, year: int) -> dict[int, int]:
     """The row, by series, of a date outside the body of the table."""
-    earliest, latest = ticks[starts].argmin(), ticks[ends - 1].argmax()
-    first, last = ticks[starts[earliest] : ends[earliest]], ticks[starts[latest] : ends[latest]]
-    if _goes_on(first, 1, year) and _goes_on(last, -1, year):
-        return {}
     rows, series = ranges(starts, ends - starts), owners(ends - starts)
     dates = ticks[rows].astype(float)
     distinct = np.append(True, (dates[1:] != dates[:-1]) | (series[1:] != series[:-1]))

@@ -22,15 +22,13 @@ def find_patterns(
     times: Times, starts: Ints, ends: Ints, rules: Rules, gaps: str | None, ok: Mask | bool = True
 ) -> list[tuple[Pattern, Ints]]:
     """Each pattern that some of these series show, and which they are. `rules` has their own clocks."""
-    if times.type.unit is None or times.even:
+    if times.type.unit is None:
         return []
     counts, found = ends - starts, []
-    if not (absent := spans_of(rules) - counts).any():
-        return []
     if len(series := np.flatnonzero(may_keep_accounts(rules, counts) & ok)):
         found += _among(series, find_accounting(times, starts[series], ends[series]))
     if gaps != "zero":  # In a log, a time with no row sold nothing.
-        suspects = may_have_timetable(rules, absent, times.type.day) & ok
+        suspects = may_have_timetable(rules, spans_of(rules) - counts, times.type.day) & ok
         for _, series in found:
             suspects[series] = False
         series = np.flatnonzero(suspects)

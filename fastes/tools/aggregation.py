@@ -44,7 +44,6 @@ def aggregate(
     given, numbering = rows.times.type, find_numbering(rows.times)
     rows.times, _ = checked_dates(rows, numbering)
     observed = _observed(rows)
-    rows.failures.require_any()
     periods, label = _periods(freq, rows.times, rows.starts[rows.failures.ok][0], numbering)
     is_log, before, after, lasts = _coverage(observed, periods, gaps or ("missing" if how == "mean" else None))
 
@@ -71,12 +70,16 @@ def aggregate(
 
 
 def _observed(rows: Rows) -> Rows:
-    """The rows from each series' first value to its last. A series with none fails, and keeps them all."""
+    """The rows from each series' first value to its last. A series with none fails.
+
+    Those that have failed borrow another's rows, since their own dates may be out of range.
+    """
     starts, ends = rows.starts.copy(), rows.ends.copy()
     trim_missing(rows.values, starts=starts, ends=ends)
-    empty = starts == ends
-    rows.require_values(empty)
-    return replace(rows, starts=np.where(empty, rows.starts, starts), ends=np.where(empty, rows.ends, ends))
+    rows.require_values(starts == ends)
+    rows.failures.require_any()
+    ok, lender = rows.failures.ok, rows.failures.ok.argmax()
+    return replace(rows, starts=np.where(ok, starts, starts[lender]), ends=np.where(ok, ends, ends[lender]))
 
 
 def _periods(freq: Any, times: Times, row: int, numbering: Numbering | None) -> tuple[Calendar, int]:
