@@ -11,7 +11,7 @@ from peers import scalar_sweep, statsmodels_backtest
 from timing import best_time, once, shown, times
 
 import fastes
-from fastes.kernels.lanes import WIDTH, fma, lane_sum, load
+from fastes.jit.lanes import WIDTH, fma, lane_sum, load
 
 AXES = {
     "alpha": np.linspace(0.02, 1, 25),

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from fastes.checks import check_size, whole_number
+from fastes.base.checks import check_size, whole_number
 
 PASSENGERS = (
     (112, 118, 132, 129, 121, 135, 148, 148, 136, 119, 104, 118),

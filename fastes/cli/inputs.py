@@ -7,9 +7,9 @@ import click
 import pandas as pd
 
 import fastes
+from fastes.base.display import counted, without_midnight
 from fastes.cli.process import say
 from fastes.data.panel import DataOptions
-from fastes.display import counted, without_midnight
 from fastes.files.cells import fold
 from fastes.files.writing import read_saved
 

@@ -14,10 +14,10 @@ from typing import Any
 import click
 import pandas as pd
 
+from fastes.base.display import counted
+from fastes.base.extras import extra
 from fastes.cli.process import on_interrupt, say
 from fastes.cli.wording import printable
-from fastes.display import counted
-from fastes.extras import extra
 from fastes.files.writing import atomic, check_format, write
 
 PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")

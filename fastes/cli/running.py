@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 import fastes
-from fastes import plots
+from fastes.base.display import counted
 from fastes.cli import outputs
 from fastes.cli.inputs import Source, saved_sets
 from fastes.cli.process import plain_warnings, say
 from fastes.cli.wording import reworded
-from fastes.display import counted
 from fastes.files.cells import fold
+from fastes.report import plots
 
 
 def forecast(

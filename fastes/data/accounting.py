@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastes.arrays import Ints, Mask, offsets_of, ranges
+from fastes.base.arrays import Ints, Mask, offsets_of, ranges
+from fastes.data.clocks import DAY, WEEKDAY, Rules
 from fastes.data.patterns import CYCLE_DAYS, CYCLE_YEARS, Pattern, month_starts, months_of
 from fastes.data.times import Times
-from fastes.kernels.clocks import DAY, WEEKDAY, Rules
 
 LEAST_ROWS = 6
 USUAL_DISTANCES = [13, 14, 15, 16, 17, 18, 28, 35]

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastes.arrays import Ints, offsets_of, ranges
+from fastes.base.arrays import Ints, offsets_of, ranges
+from fastes.data import clocks
+from fastes.data.clocks import DAY, LAST_WEEKDAY, PATTERN, RULE, TICK, WALL_TICK, WEEKDAY, Rules
 from fastes.data.numbering import DATES, Numbering
 from fastes.data.patterns import Pattern, groups
 from fastes.data.times import Times, TimeType
-from fastes.kernels import clocks
-from fastes.kernels.clocks import DAY, LAST_WEEKDAY, PATTERN, RULE, TICK, WALL_TICK, WEEKDAY, Rules
 
 
 @dataclass(frozen=True)

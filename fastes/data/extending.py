@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastes.arrays import Ints, offsets_of, owners, ranges
-from fastes.checks import check_size
+from fastes.base.arrays import Ints, offsets_of, owners, ranges
+from fastes.base.checks import check_size
 from fastes.data.failures import Failures
 from fastes.data.foreign import as_table
 from fastes.data.ids import match_ids
 from fastes.data.inference import check_absent
 from fastes.data.panel import Panel
 from fastes.data.rows import Rows, as_rows
+from fastes.data.runs import copy_runs
 from fastes.data.strays import ENOUGH_DATES, fail_strays, find_strays
 from fastes.data.times import as_times
-from fastes.kernels.layout import copy_runs
 
 
 def extended(panel: Panel, data: Any) -> Panel:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastes.arrays import Ints, Mask
+from fastes.base.arrays import Ints, Mask
 
 PACKAGE = str(Path(__file__).parents[1])
 

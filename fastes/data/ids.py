@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fastes.arrays import Ints, Mask, offsets_of
+from fastes.base.arrays import Ints, Mask, offsets_of
 
 PROBE = 64  # Rows that show whether equal ids stand together as separate objects.
 

@@ -8,15 +8,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fastes.arrays import Ints, Mask
+from fastes.base.arrays import Ints, Mask
 from fastes.data.calendar import Calendar, find_rules, read_clocks, spans_of
+from fastes.data.clocks import DAY, LAST_WEEKDAY, PATTERN, WALL_TICK, WEEKDAY, Rules
 from fastes.data.failures import Failures
 from fastes.data.numbering import Numbering, find_numbering
 from fastes.data.rows import Rows
 from fastes.data.strays import fail_strays, find_strays
 from fastes.data.times import Times, as_times
 from fastes.data.uneven import adopt_patterns, find_patterns
-from fastes.kernels.clocks import DAY, LAST_WEEKDAY, PATTERN, WALL_TICK, WEEKDAY, Rules
 
 FEW_ABSENT = 0.05  # Public holidays take about 4% of weekdays. More absent rows than this suggests a sales log.
 ENOUGH_ROWS = 4  # Three equal steps are a series' own rhythm; fewer may be chance.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fastes.arrays import Ints, Mask, ranges
+from fastes.base.arrays import Ints, Mask, ranges
 from fastes.data.patterns import CYCLE_YEARS, Pattern, month_starts
 from fastes.data.times import Times, TimeType
 

@@ -7,15 +7,15 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 import pandas as pd
 
-from fastes.arrays import Floats, Ints, Mask, offsets_of, owners, ranges
-from fastes.checks import check_choice, check_size, whole_number
+from fastes.base.arrays import Floats, Ints, Mask, offsets_of, owners, ranges
+from fastes.base.checks import check_choice, check_size, whole_number
 from fastes.data.calendar import Calendar
 from fastes.data.failures import Failures
 from fastes.data.ids import as_column, cells_of, repeated
 from fastes.data.inference import infer_calendar
 from fastes.data.rows import Names, Rows, as_rows
+from fastes.data.runs import copy_runs, end_to_end, find_first, gather
 from fastes.data.times import as_text
-from fastes.kernels.layout import copy_runs, end_to_end, find_first, gather
 
 
 class DataOptions(TypedDict, total=False):

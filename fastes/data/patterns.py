@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastes.arrays import Ints, Mask
+from fastes.base.arrays import Ints, Mask
 from fastes.data.times import Times
 
 CYCLE_YEARS, CYCLE_DAYS = 400, 146_097

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_integer_dtype, is_numeric_dtype
 
-from fastes.arrays import Floats, Ints, Mask, offsets_of
+from fastes.base.arrays import Floats, Ints, Mask, offsets_of
 from fastes.data.failures import Failures
 from fastes.data.foreign import as_table, polars_columns
 from fastes.data.ids import Groups, cells_of, group, single
+from fastes.data.runs import EVEN, FALLS, REPEATS, counting_sort, find_first, find_orders
 from fastes.data.times import Times, as_times, is_dated
-from fastes.kernels.layout import EVEN, FALLS, REPEATS, counting_sort, find_first, find_orders
 
 
 class Names(NamedTuple):

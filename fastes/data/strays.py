@@ -6,7 +6,7 @@ goes on is real, as is all between two such. A slow mover's rare sales are in ke
 
 import numpy as np
 
-from fastes.arrays import Floats, Ints, owners, ranges
+from fastes.base.arrays import Floats, Ints, owners, ranges
 from fastes.data.failures import Failures
 from fastes.data.times import Times
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from fastes.arrays import Ints, Mask
-from fastes.display import without_midnight
+from fastes.base.arrays import Ints, Mask
+from fastes.base.display import without_midnight
 
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fastes.arrays import Ints, Mask, offsets_of, owners, ranges
+from fastes.base.arrays import Ints, Mask, offsets_of, owners, ranges
+from fastes.data.clocks import DAY, WALL_TICK, WEEKDAY, Rules
 from fastes.data.patterns import Pattern, groups
 from fastes.data.times import Times, TimeType
-from fastes.kernels.clocks import DAY, WALL_TICK, WEEKDAY, Rules
 
 BY_CHANCE = 0.02  # The share of a timetable's closed slots that absent rows may be expected to explain.
 SLOTS_PER_ROW = 100  # A series with fewer rows than this allows cannot show a timetable.

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fastes.arrays import Ints, Mask, offsets_of, ranges
+from fastes.base.arrays import Ints, Mask, offsets_of, ranges
 from fastes.data.accounting import find_accounting, may_keep_accounts
 from fastes.data.calendar import read_clocks, spans_of
+from fastes.data.clocks import PATTERN, Rules
 from fastes.data.patterns import Pattern
 from fastes.data.rows import Rows
 from fastes.data.times import Times
 from fastes.data.timetables import find_timetables, may_have_timetable
-from fastes.kernels.clocks import PATTERN, Rules
 
 
 def find_patterns(

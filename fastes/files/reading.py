@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastes.display import without_midnight
+from fastes.base.display import without_midnight
 
 from .cells import SPACE, TOTAL, Coded, clean, coded, fold, joined, some, texts
 from .dates import ORDERS, Times, parse_dates

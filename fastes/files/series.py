@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fastes.display import without_midnight
+from fastes.base.display import without_midnight
 
 from .cells import TOTAL, Coded, clean, coded, combine, fold, is_plain, joined, some, texts
 from .dates import is_part_of_year, parse_dates

@@ -20,7 +20,7 @@ from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
 
-from fastes.extras import extra
+from fastes.base.extras import extra
 
 from . import xlsx
 from .delimited import HEAD, Delimited, open_bytes

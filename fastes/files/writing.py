@@ -19,7 +19,7 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
-from fastes.extras import extra
+from fastes.base.extras import extra
 
 from .cells import as_text
 from .sources import FilePath, open_sheets

@@ -1,1 +1,1 @@
-"""The methods behind `forecast` and `backtest`. Each turns a panel and a `Request` into an `Outcome`."""
+"""The ways to forecast. They never import one another."""

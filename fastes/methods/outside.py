@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastes import parallel
-from fastes.arrays import Floats, Ints
+from fastes.base import parallel
+from fastes.base.arrays import Floats, Ints
+from fastes.base.extras import extra
 from fastes.data.panel import Panel
-from fastes.extras import extra
-from fastes.methods.request import Request
-from fastes.results import Outcome, blank_bands
+from fastes.results.forecast import Outcome, blank_bands
+from fastes.results.method import Request
 
 WORK_PER_SERIES = 4e7  # In lane-steps: ten milliseconds, as a guess.
 Forecaster = Callable[[Floats, int], Any]  # From a series and its period to its bands, or just the first of them.

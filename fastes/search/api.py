@@ -6,18 +6,18 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from fastes.checks import check_choice, check_size, whole_number
+from fastes.base.checks import check_choice, check_size, whole_number
 from fastes.data.foreign import as_table
 from fastes.data.panel import DataOptions, Panel, as_panel
-from fastes.kernels.recursion import ADD, MUL, NONE
-from fastes.models.forms import KINDS, Form, as_convention, as_kinds, is_auto
-from fastes.models.initial import as_initial
+from fastes.data.windows import as_windows
 from fastes.search.grid import as_set_table, crossed_grid, kinds_in, table_grid
 from fastes.search.leaders import find_leaders
 from fastes.search.plan import LOSSES, Plan, make_plan
 from fastes.search.result import Pools, Search, own_sweep
 from fastes.search.sweep import Sweep
-from fastes.windows import as_windows
+from fastes.smoothing.initial import as_initial
+from fastes.smoothing.model import KINDS, Form, as_convention, as_kinds, is_auto
+from fastes.smoothing.recursion import ADD, MUL, NONE
 
 MOST_ROUNDS = 30  # Each halves the spacing, and parameters are kept to twelve decimals.
 

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastes.arrays import Floats, Ints, Mask
+from fastes.base.arrays import Floats, Ints, Mask
 from fastes.data.panel import Panel
-from fastes.kernels.recursion import NONE
-from fastes.models.forms import Form
-from fastes.models.recipes import Recipes
-from fastes.models.smoothers import normal_bands
-from fastes.scale import WIDEST, Scale
+from fastes.data.scale import WIDEST, Scale
 from fastes.search.contenders import MOST_CONTENDERS
 from fastes.search.grid import Grid
 from fastes.search.leaders import Leaders
 from fastes.search.plan import Plan
 from fastes.search.sweep import Sweep
+from fastes.smoothing.model import Form
+from fastes.smoothing.recipes import Recipes
+from fastes.smoothing.recursion import NONE
+from fastes.smoothing.smoothers import normal_bands
 
 STEPS_AT_ONCE = 1 << 18  # Of forecasts and seasonal states, which then stay in the processor's cache.
 

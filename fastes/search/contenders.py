@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fastes.arrays import Ints, Mask, offsets_of
-from fastes.models.recipes import are_stable
+from fastes.base.arrays import Ints, Mask, offsets_of
 from fastes.search.grid import GOLDEN, Grid
 from fastes.search.leaders import Leaders, joined
 from fastes.search.sweep import SCORES_AT_ONCE, Sweep
+from fastes.smoothing.recipes import are_stable
 
 MOST_CONTENDERS = 40  # The best, and an even sample of the rest. More would hardly move their mean.
 LARGEST_GRID = 20_000  # The contenders of a larger grid come from an even sample of it.

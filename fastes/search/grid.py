@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastes.arrays import Floats, Ints
-from fastes.checks import MOST_CELLS, as_shares
+from fastes.base.arrays import Floats, Ints
+from fastes.base.checks import MOST_CELLS, as_shares
 from fastes.data.foreign import as_table
-from fastes.kernels.lanes import WIDTH
-from fastes.models.forms import PARAMETERS, Form, as_kinds
-from fastes.models.recipes import check_runnable
+from fastes.jit.lanes import WIDTH
+from fastes.smoothing.model import PARAMETERS, Form, as_kinds
+from fastes.smoothing.recipes import check_runnable
 
 # Trends and seasons usually change slowly, so their values crowd towards zero.
 DEFAULT_AXES = (

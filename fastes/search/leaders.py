@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastes.arrays import Floats, Ints
-from fastes.models.forms import Form
+from fastes.base.arrays import Floats, Ints
 from fastes.search.grid import Grid, Sets
 from fastes.search.sweep import SCORES_AT_ONCE, Sweep
+from fastes.smoothing.model import Form
 
 REFINED = 3  # Leaders that get a finer grid: the best few often lie in different basins.
 OFFSETS = np.array([-1, -0.5, 0, 0.5, 1])  # Of a finer axis, in units of its reach.

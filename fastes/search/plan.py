@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastes.arrays import Floats, Ints, Mask, offsets_of
+from fastes.base.arrays import Floats, Ints, Mask, offsets_of
 from fastes.data.panel import Panel
-from fastes.kernels.layout import gather
-from fastes.kernels.losses import ABSOLUTE, RELATIVE, SQUARED, SYMMETRIC, survey_windows
-from fastes.kernels.recursion import MUL, NONE
-from fastes.models.forms import check_suits
-from fastes.models.initial import Initial
-from fastes.windows import Windows
+from fastes.data.runs import gather
+from fastes.data.windows import Windows
+from fastes.smoothing.initial import Initial
+from fastes.smoothing.losses import ABSOLUTE, RELATIVE, SQUARED, SYMMETRIC, survey_windows
+from fastes.smoothing.model import check_suits
+from fastes.smoothing.recursion import MUL, NONE
 
 LOSSES = {"mae": ABSOLUTE, "mse": SQUARED, "rmse": SQUARED, "mape": RELATIVE, "smape": SYMMETRIC, "mase": ABSOLUTE}
 UNITS = {"mae": 1, "mse": 2, "rmse": 1}  # The power of the data's unit that a score carries.

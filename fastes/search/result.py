@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastes import plots
-from fastes.arrays import Floats, Ints, Mask
-from fastes.checks import check_size, whole_number
+from fastes.base.arrays import Floats, Ints, Mask
+from fastes.base.checks import check_size, whole_number
+from fastes.base.display import Printable, counted, metric_label
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel, labelled
-from fastes.display import Printable, counted, metric_label
-from fastes.models.forms import PARAMETERS, form_columns
-from fastes.models.recipes import are_stable
-from fastes.results import Forecast, Outcome, check_request, floor_at_zero
+from fastes.data.windows import Windows
+from fastes.report import plots
+from fastes.results.forecast import Forecast, Outcome, check_request, floor_at_zero
 from fastes.search.averaging import Average, Members
 from fastes.search.contenders import MOST_CONTENDERS, find_contenders
 from fastes.search.grid import Grid
 from fastes.search.leaders import Leaders
 from fastes.search.plan import Plan
 from fastes.search.sweep import Sweep
-from fastes.windows import Windows
+from fastes.smoothing.model import PARAMETERS, form_columns
+from fastes.smoothing.recipes import are_stable
 
 DIVERGED = 1e6  # Times the score of both the best set and the naive forecast: on its way to overflow.
 STATUSES = np.array(["failed", "diverged", "unstable", "runaway", "ok"], object)

@@ -10,16 +10,16 @@ from functools import partial
 
 import numpy as np
 
-from fastes import parallel
-from fastes.arrays import Floats, Ints, owners, ranges
-from fastes.kernels.lanes import WIDTH, aligned
-from fastes.kernels.recursion import NONE
-from fastes.kernels.stretch import block_size, compiled_stretch
-from fastes.kernels.sweep import LEADERS, SUMS, WINDOWS, sweep
-from fastes.models.forms import kernel_terms
-from fastes.models.initial import state_places
+from fastes.base import parallel
+from fastes.base.arrays import Floats, Ints, owners, ranges
+from fastes.jit.lanes import WIDTH, aligned
 from fastes.search.grid import Grid, Part, leap
 from fastes.search.plan import LOSSES, Plan
+from fastes.search.scoring import LEADERS, SUMS, WINDOWS, sweep
+from fastes.smoothing.initial import state_places
+from fastes.smoothing.inner_loops import block_size, compiled_stretch
+from fastes.smoothing.model import kernel_terms
+from fastes.smoothing.recursion import NONE
 
 NO_SET = np.iinfo(np.int64).max
 SCORES_AT_ONCE = 1 << 22  # 32 MB: what a pass over every score may hold at one time.

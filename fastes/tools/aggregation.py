@@ -12,16 +12,16 @@ import pandas as pd
 from pandas.tseries import offsets as frequencies
 from pandas.tseries.frequencies import to_offset
 
-from fastes.arrays import Floats, Ints, Mask, offsets_of, ranges
-from fastes.checks import check_choice, check_size, whole_number
+from fastes.base.arrays import Floats, Ints, Mask, offsets_of, ranges
+from fastes.base.checks import check_choice, check_size, whole_number
 from fastes.data.calendar import Calendar, read_clocks, spans_of
+from fastes.data.clocks import DAY, MONTH, RULE, TICK, WALL_TICK, WEEKDAY
 from fastes.data.inference import ENOUGH_ROWS, FEW_ABSENT, checked_dates
 from fastes.data.numbering import Numbering, find_numbering
 from fastes.data.panel import DataOptions, Panel, joined, rows_of
 from fastes.data.rows import Rows
 from fastes.data.times import Times, TimeType, as_times
-from fastes.kernels.binning import add_to_periods, trim_missing
-from fastes.kernels.clocks import DAY, MONTH, RULE, TICK, WALL_TICK, WEEKDAY
+from fastes.tools.binning import add_to_periods, trim_missing
 
 MONTHS_IN = {"MS": 1, "ME": 1, "QS": 3, "QE": 3, "YS": 12, "YE": 12}
 JANUARY = -2  # The clock counts months from March.

@@ -6,10 +6,10 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from fastes.arrays import Floats, Ints
-from fastes.checks import MOST_CELLS, as_numbers, check_choice, whole_number
+from fastes.base.arrays import Floats, Ints
+from fastes.base.checks import MOST_CELLS, as_numbers, check_choice, whole_number
 from fastes.data.panel import DataOptions, borrowed_panel
-from fastes.kernels.filters import weighted_sums, window_means
+from fastes.tools.filters import weighted_sums, window_means
 
 
 def moving_average(

@@ -6,9 +6,9 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from fastes.arrays import Floats, Ints
+from fastes.base.arrays import Floats, Ints
 from fastes.data.panel import DataOptions, Panel, borrowed_panel, joined
-from fastes.kernels.cleaning import bridge_gaps, flag_outliers
+from fastes.tools.usual_steps import bridge_gaps, flag_outliers
 
 THRESHOLD = 5.0  # Standard deviations. Normal noise all but never strays so far.
 

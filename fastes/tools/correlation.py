@@ -5,10 +5,10 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from fastes.arrays import Floats, Ints, offsets_of, owners, ranges
-from fastes.checks import check_size, whole_number
+from fastes.base.arrays import Floats, Ints, offsets_of, owners, ranges
+from fastes.base.checks import check_size, whole_number
 from fastes.data.panel import DataOptions, Panel, borrowed_panel
-from fastes.kernels.correlation import autocorrelations, chi_squared_tails
+from fastes.results.autocorrelations import autocorrelations, chi_squared_tails
 
 MOST_LAGS = 20_000  # Over two years of hours. The work is the points times the lags.
 NORMAL_95 = 1.959963984540054

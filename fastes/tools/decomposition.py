@@ -6,12 +6,12 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from fastes.arrays import Floats, Ints
-from fastes.checks import check_choice
+from fastes.base.arrays import Floats, Ints
+from fastes.base.checks import check_choice
+from fastes.base.extras import extra
 from fastes.data.panel import DataOptions, Panel, as_panel, joined
-from fastes.extras import extra
-from fastes.kernels.filters import trend_and_season
 from fastes.tools.cleaning import filled
+from fastes.tools.filters import trend_and_season
 
 
 def decompose(

@@ -8,15 +8,15 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from fastes.arrays import Floats, Ints, offsets_of, owners
-from fastes.checks import as_numbers, whole_number
+from fastes.base.arrays import Floats, Ints, offsets_of, owners
+from fastes.base.checks import as_numbers, whole_number
 from fastes.data.foreign import as_table
 from fastes.data.ids import match_ids
 from fastes.data.panel import DataOptions, Panel, borrowed_panel
 from fastes.data.rows import Rows, as_rows
+from fastes.data.runs import end_to_end
 from fastes.data.times import as_times
-from fastes.kernels.filters import integrate, weighted_sums
-from fastes.kernels.layout import end_to_end
+from fastes.tools.filters import integrate, weighted_sums
 
 MOST_DIFFERENCES = 10  # Each one can double the rounding error, and the number of weights.
 

@@ -6,8 +6,8 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from fastes.arrays import Ints, Mask, owners, ranges
-from fastes.checks import whole_number
+from fastes.base.arrays import Ints, Mask, owners, ranges
+from fastes.base.checks import whole_number
 from fastes.data.foreign import as_table
 from fastes.data.panel import DataOptions, Panel, borrowed_panel, rows_of
 from fastes.data.rows import Rows

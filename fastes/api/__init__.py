@@ -1,0 +1,1 @@
+"""`forecast`, `backtest` and `accuracy`."""

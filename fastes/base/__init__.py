@@ -1,0 +1,1 @@
+"""What every layer uses: array types, checks, errors, display and parallel work."""

@@ -1,0 +1,57 @@
+"""Checks of the arguments that several verbs share."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+MOST_CELLS = 1_000_000_000  # Eight gigabytes of numbers: the most that one call may hold in one table.
+LONGEST_HORIZON = 100_000  # Over ten years of hours.
+
+
+def whole_number(name: str, value: Any, least: int = 1, most: int = MOST_CELLS) -> int:
+    is_whole = isinstance(value, Integral) or (isinstance(value, Real) and float(value).is_integer())
+    if isinstance(value, bool) or not is_whole or not least <= value <= most:
+        raise ValueError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+    return int(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    if not isinstance(value, str | bool | np.bool_ | None) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def check_size(what: str, cells: float, advice: str) -> None:
+    if cells > MOST_CELLS:
+        raise ValueError(f"{what} would hold {int(cells):,} numbers; the limit is {MOST_CELLS:,}. {advice}")
+
+
+def as_numbers(name: str, value: Any) -> np.ndarray:
+    """A number or a sequence of numbers, as a flat array of its own."""
+    try:
+        numbers = np.atleast_1d(np.asarray(value, float)).copy()
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be a number or a sequence of numbers, not {value!r}.") from None
+    if numbers.ndim != 1:
+        raise ValueError(f"{name} must be a number or a flat sequence of numbers, not of shape {numbers.shape}.")
+    return numbers
+
+
+def as_shares(name: str, value: Any) -> np.ndarray:
+    """Smoothing parameters. The rounding error of a range such as `arange(0, 1.01, 0.1)` is forgiven."""
+    shares = as_numbers(name, value)
+    if not len(shares):
+        raise ValueError(f"{name} is empty. Give at least one value between 0 and 1.")
+    if not (shares.min() >= -1e-12 and shares.max() <= 1 + 1e-12):
+        wrong = shares[~((shares >= -1e-12) & (shares <= 1 + 1e-12))][0]
+        raise ValueError(f"{name} must lie between 0 and 1, not {wrong}.")
+    return shares.clip(0, 1, out=shares)
+
+
+def as_levels(level: Any) -> list[float]:
+    """The coverage of each interval, in per cent."""
+    levels = [] if level is None else list(dict.fromkeys(as_numbers("level", level).tolist()))
+    if not all(1 <= each < 100 for each in levels):
+        raise ValueError(f"level is in per cent, from 1 to under 100, such as (80, 95); got {level!r}.")
+    return levels

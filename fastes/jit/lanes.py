@@ -1,0 +1,197 @@
+"""Lanes: a numba type that holds WIDTH doubles in vector registers and does arithmetic like a float.
+
+Code written with the operators and with `fma`, `least`, `greatest` and `root` compiles for either, and rounds alike.
+Everything is lowered straight to LLVM, which splits the vector into whatever registers the processor has.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from fastes.base.arrays import Floats
+
+FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
+# Four registers: their independent chains hide the latency of the recursion, and more would spill.
+WIDTH = 4 * (8 if "+avx512f" in FEATURES else 4 if "+avx" in FEATURES else 2)
+VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+CACHE_LINE = 64
+
+
+class LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("lanes")
+
+
+LANES = LanesType()
+
+
+@register_model(LanesType)
+class LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: LanesType) -> None:
+        super().__init__(manager, numba_type, VECTOR)
+
+
+def aligned(count: int) -> Floats:
+    """Scratch for `count` vectors, starting on a cache line: a load across two lines costs double."""
+    room = np.zeros(count * WIDTH + CACHE_LINE // 8)
+    return room[-room.__array_interface__["data"][0] % CACHE_LINE // 8 :][: count * WIDTH]
+
+
+def call(builder: Any, name: str, *values: Any) -> Any:
+    """One of LLVM's own functions, on doubles or on vectors."""
+    kind = values[0].type
+    name = f"llvm.{name}.{f'v{WIDTH}' if kind == VECTOR else ''}f64"
+    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * len(values)), name)
+    return builder.call(function, values)
+
+
+def lowered(emit: Callable[..., Any], result: Any) -> Callable[..., Any]:
+    """Lowering that hands `emit` doubles, or vectors throughout if the result or any argument is one."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def convert(value: Any, kind: Any) -> Any:
+            if kind == LANES:
+                return value
+            value = context.cast(builder, value, kind, types.float64)
+            if LANES not in (result, *signature.args):
+                return value
+            first = builder.insert_element(VECTOR(None), value, ir.IntType(32)(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+        return emit(builder, *map(convert, arguments, signature.args))
+
+    return lower
+
+
+def _define_operator(function: Any, emit: Callable[..., Any], *signatures: tuple[Any, ...]) -> None:
+    def unary(a: Any) -> Any:
+        return LANES if a == LANES else None
+
+    def binary(a: Any, b: Any) -> Any:
+        return LANES if LANES in (a, b) else None
+
+    type_callable(function)(lambda _: unary if len(signatures[0]) == 1 else binary)
+    for signature in signatures:
+        lower_builtin(function, *signature)(lowered(emit, LANES))
+
+
+_MIXED = (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType)
+for _name, _emit in (
+    ("add", ir.IRBuilder.fadd),
+    ("sub", ir.IRBuilder.fsub),
+    ("mul", ir.IRBuilder.fmul),
+    ("truediv", ir.IRBuilder.fdiv),
+):
+    _define_operator(getattr(operator, _name), _emit, *_MIXED)
+    _define_operator(getattr(operator, f"i{_name}"), _emit, *_MIXED)
+_define_operator(abs, lambda builder, a: call(builder, "fabs", a), (LanesType,))
+
+
+def elementwise(emit: Callable[..., Any], *kinds: Any, result: Any = None) -> tuple[Any, Callable[..., Any]]:
+    """The signature and lowering of an intrinsic that gives lanes if any argument is lanes, and else a float."""
+    result = result or (LANES if LANES in kinds else types.float64)
+    return result(*kinds), lowered(emit, result)
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, in one instruction where the processor has it."""
+    return elementwise(lambda builder, *values: call(builder, "fmuladd", *values), a, b, c)
+
+
+@intrinsic
+def root(_: Any, a: Any) -> Any:
+    return elementwise(lambda builder, a: call(builder, "sqrt", a), a)
+
+
+def _choice(comparison: str, a: Any, b: Any) -> Any:
+    """Whole numbers stay whole. These also compile far faster than numba's own min and max."""
+    if isinstance(a, types.Integer) and isinstance(b, types.Integer):
+        return types.intp(types.intp, types.intp), lambda _, builder, __, pair: builder.select(
+            builder.icmp_signed(comparison, *pair), *pair
+        )
+    return elementwise(lambda builder, *pair: builder.select(builder.fcmp_ordered(comparison, *pair), *pair), a, b)
+
+
+@intrinsic
+def least(_: Any, a: Any, b: Any) -> Any:
+    """The smaller; b if either is NaN."""
+    return _choice("<", a, b)
+
+
+@intrinsic
+def greatest(_: Any, a: Any, b: Any) -> Any:
+    """The larger; b if either is NaN."""
+    return _choice(">", a, b)
+
+
+@intrinsic
+def spread(_: Any, value: Any) -> Any:
+    """A float in every lane."""
+    return elementwise(lambda _, value: value, value, result=LANES)
+
+
+def any_lane(builder: Any, flags: Any) -> Any:
+    return builder.icmp_unsigned("!=", builder.bitcast(flags, ir.IntType(WIDTH)), ir.IntType(WIDTH)(0))
+
+
+@intrinsic
+def any_at_most(_: Any, a: Any, b: Any) -> Any:
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        return any_lane(builder, builder.fcmp_ordered("<=", a, b))
+
+    return elementwise(emit, a, b, result=types.boolean)
+
+
+@intrinsic
+def lane_sum(_: Any, a: Any) -> Any:
+    def emit(builder: Any, vector: Any) -> Any:
+        while (half := vector.type.count // 2) > 0:
+            pick = ir.VectorType(ir.IntType(32), half)
+            low, high = (builder.shuffle_vector(vector, vector, pick(list(range(k, k + half)))) for k in (0, half))
+            vector = builder.fadd(low, high)
+        return builder.extract_element(vector, ir.IntType(32)(0))
+
+    return elementwise(emit, a, result=types.float64)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    builder.function.attributes.alignstack = CACHE_LINE  # Or vectors that spill may straddle two cache lines.
+    kind, data = signature.args[0], arguments[0]
+    data = data if isinstance(kind, types.CPointer) else context.make_array(kind)(context, builder, data).data
+    return builder.bitcast(builder.gep(data, [arguments[1]]), VECTOR.as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, start: Any) -> Any:
+    """WIDTH doubles of a contiguous array, from flat position `start`. Nothing checks the bounds."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=8)
+
+    return LANES(array, types.intp), lower
+
+
+@intrinsic
+def store(_: Any, array: Any, start: Any, value: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
+
+    return types.none(array, types.intp, LANES), lower
+
+
+@intrinsic
+def forget_loads(_: Any) -> Any:
+    """Make later loads read memory again. LLVM would hold unchanged vectors in registers, and spill busier ones."""
+
+    def lower(_: Any, builder: Any, *__: Any) -> None:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], side_effect=True)
+
+    return types.none(), lower

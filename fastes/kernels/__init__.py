@@ -1,1 +1,0 @@
-"""Numba kernels. They see arrays only: labels, checks and warnings belong to the layers above."""

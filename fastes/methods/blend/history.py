@@ -1,0 +1,130 @@
+"""The part of a series that the blend learns from: recent, after the product's launch, and without lone spikes."""
+
+import numpy as np
+
+from fastes.base.arrays import Floats, Ints
+from fastes.jit.compiling import compile_small, inlined, kernel, merged, shared
+from fastes.jit.lanes import greatest, least, root
+from fastes.smoothing.recursion import usable_period
+
+SPIKE = 10.0  # Times the usual change, or eleven standard deviations of normal noise.
+SPIKE_NEARBY = 4.0  # Times the changes just around it, so that fast growth is no spike.
+STEADY, STEADY_SPIKE = 0.2, 4.0  # A series that varies by less than this share of its mean needs fewer deviations.
+FEWEST = 5  # Other values that it takes to tell what is usual.
+MOST_SPIKES = 3  # More than that are part of the series.
+
+BEGIN, END, KNOWN, SPIKES = range(4)  # The columns of `histories`: its run, its known values, the spikes dropped.
+SIZE, LOWEST, HIGHEST, LAST = range(4)  # Of `extents`: its mean size, and three of its values in units of that.
+
+
+@merged
+def find_start(y: Floats, memory: int) -> int:
+    """Skip what lies over `memory` values back, and leading zeros beyond the longest later run of zeros."""
+    start, known = len(y), 0
+    while start > 0 and known < memory:
+        start -= 1
+        known += y[start] == y[start]
+    launch, sales, run, longest = start, 0, 0, 0
+    for t in range(start, len(y)):
+        if abs(y[t]) > 0:
+            launch, sales, run = launch if sales else t, sales + 1, 0
+        elif sales and y[t] == 0:
+            run += 1
+            longest = greatest(longest, run)
+    start = greatest(start, launch - longest) if sales > 1 else start  # One sale is no launch.
+    while y[start] != y[start]:
+        start += 1
+    return start
+
+
+@shared
+def usual_change(y: Floats, lag: int) -> float:
+    """The mean size of the changes over `lag` steps. Standing still, as intermittent demand does, is not counted."""
+    total, count = 0.0, 0
+    for t in range(lag, len(y)):
+        change = abs(y[t] - y[t - lag])
+        total, count = total + greatest(change, 0.0), count + (change > 0)
+    return total / count if count else 0.0
+
+
+@inlined
+def value_at(y: Floats, t: int, otherwise: float) -> float:
+    return y[t] if 0 <= t < len(y) and y[t] == y[t] else otherwise
+
+
+@inlined
+def protrusion(y: Floats, t: int, lag: int) -> float:
+    """How far a value lies outside the range of two others: `lag` steps to either side, or else both on one side."""
+    before, after = value_at(y, t - lag, np.nan), value_at(y, t + lag, np.nan)
+    if before != before:
+        before = value_at(y, t + 2 * lag, value_at(y, t - 2 * lag, after))
+    if after != after:
+        after = value_at(y, t - 2 * lag, before)
+    return greatest(y[t] - greatest(after, before), least(after, before) - y[t])
+
+
+@merged
+def is_spike(y: Floats, period: int, place: int, value: float, excess: float) -> bool:
+    """Whether a value that protrudes by `excess` is out of keeping with the rest, `y`."""
+    count = total = squares = 0.0
+    for other in y:
+        if other == other:
+            count, total, squares = count + 1, total + (other - value), squares + (other - value) * (other - value)
+    distance = total / count
+    deviation = root(greatest(squares / count - distance * distance, 0.0))
+    if count < FEWEST:  # So few say little about what is usual, and only a gross departure counts.
+        return count > 1 and excess > SPIKE * greatest(SPIKE * deviation, abs(value + distance)) > 0
+    if deviation < STEADY * abs(value + distance) and STEADY_SPIKE * deviation < abs(distance) < 2 * excess:
+        return True
+    usual, seasonal = usual_change(y, 1), usual_change(y, period)
+    if usual == 0:  # All the rest is zero: this is a sale.
+        return False
+    if seasonal < usual:
+        return excess > SPIKE * seasonal
+    return excess > greatest(SPIKE * usual, SPIKE_NEARBY * usual_change(y[greatest(place - 3, 0) : place + 4], 1))
+
+
+@merged
+def drop_spikes(y: Floats, period: int) -> int:
+    """Turn into NaN each value that lies far outside its neighbours, unless much of that recurs one season away."""
+    for dropped in range(MOST_SPIKES):
+        spike, excess = 0, 0.0
+        for t in range(len(y)):
+            beside = protrusion(y, t, 1)
+            if beside > excess:
+                across = least(protrusion(y, t, period), beside)
+                if across > max(excess, beside / 2):
+                    spike, excess = t, across
+        value, y[spike] = y[spike], np.nan
+        if excess <= 1e-9 * abs(value) or not is_spike(y, period, spike, value, excess):
+            y[spike] = value
+            return dropped
+    return MOST_SPIKES
+
+
+@kernel
+def take_histories(
+    values: Floats, offsets: Ints, periods: Ints, memories: Ints, scaled: Floats, histories: Ints, extents: Floats
+) -> None:
+    """Copy each series' history into `scaled`, at its own place, in units of its mean size."""
+    compile_small()
+    for series in range(len(periods)):
+        end, about = offsets[series + 1], histories[series]
+        about[BEGIN] = about[END] = end
+        if end == offsets[series]:
+            continue
+        about[BEGIN] = offsets[series] + find_start(values[offsets[series] : end], memories[series])
+        source, y = values[about[BEGIN] : end], scaled[about[BEGIN] : end]
+        for t in range(len(y)):
+            y[t] = source[t]
+        about[SPIKES] = drop_spikes(y, usable_period(periods[series], len(y)))
+        size, known = 0.0, 0
+        for value in y:
+            if value == value:
+                size, known = size + abs(value) / len(y), known + 1
+        size, lowest, highest, last = size * (len(y) / known) if size else 1.0, np.inf, -np.inf, 0.0
+        for t in range(len(y)):
+            y[t] /= size
+            lowest, highest, last = least(y[t], lowest), greatest(y[t], highest), y[t] if y[t] == y[t] else last
+        about[KNOWN], extent = known, extents[series]
+        extent[SIZE], extent[LOWEST], extent[HIGHEST], extent[LAST] = size, lowest, highest, last

@@ -1,0 +1,127 @@
+"""What a model or a decomposition made of one series: its parts, and whether its residuals look like noise."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from fastes.base.arrays import Mask
+from fastes.data.foreign import as_table
+from fastes.data.panel import DataOptions, Panel, as_panel, rows_of
+from fastes.data.rows import Rows
+from fastes.report.plots import canvas
+from fastes.report.plots.canvas import Axes, Figure, Size
+from fastes.report.plots.choosing import choose_one, history, rows_in, titled
+from fastes.tools.correlation import acf, ljung_box
+
+if TYPE_CHECKING:
+    from fastes.methods.ets.fit import Fit
+
+PARTS = ("level", "trend", "season", "residual", "remainder")
+
+
+def plot_components(fit: Any, *, series: Any = None, figsize: Size = None, **options: Unpack[DataOptions]) -> Figure:
+    """One series above its parts, from a fit or from the table that `decompose` returns. `series` is its id."""
+    if hasattr(type(fit), "components"):
+        number, name = _usable(fit.panel, series)
+        part, target = _components(fit, number), fit.panel.names.target
+        heading = titled(name, fit.summary["model"].iloc[number])
+    else:
+        table = as_table(fit)
+        if not isinstance(table, pd.DataFrame) or not any(name in table for name in PARTS):
+            raise ValueError("plot_components takes a fit, such as fastes.ets(data), or a table from fastes.decompose.")
+        rows = rows_of(table, **options)
+        number, heading = choose_one(rows.ids, series, _decomposed(table, rows))
+        part, target = rows_in(table, rows, number), rows.names.target
+    parts = [name for name in PARTS if name in part and name != target and part[name].notna().any()]
+    if not parts:
+        raise ValueError(titled(heading, "there are no components to draw. Pick another id with series=."))
+
+    figure = canvas.new_figure(figsize, 2.4 + 1.1 * len(parts), heading)
+    cells = figure.subplots(1 + len(parts), sharex=True, height_ratios=[1.8] + [1] * len(parts))
+    for axes, name in zip(cells, [target, *parts], strict=True):
+        canvas.styled(axes, label=name)
+        canvas.line(axes, part.index, part[name], canvas.INK if name == target else canvas.BLUE)
+    for name in ("fitted", "adjusted"):
+        if name in part and name != target:
+            canvas.line(cells[0], part.index, part[name], canvas.ORANGE, label=name, linewidth=1)
+            cells[0].legend(loc="lower right", bbox_to_anchor=(1, 1), borderpad=0, frameon=False, fontsize="small")
+    canvas.time_axis(cells[-1], part.index)
+    figure.align_ylabels()
+    return figure
+
+
+def plot_residuals(
+    result: Any,
+    *,
+    series: Any = None,
+    lags: int | None = None,
+    model_df: int = 0,
+    period: int | None = None,
+    figsize: Size = None,
+    **options: Unpack[DataOptions],
+) -> Figure:
+    """One series' residuals over time, their autocorrelations with the Ljung-Box test, and their histogram.
+
+    `result` is a fit, a forecast, or the residuals themselves as data. `lags`, `model_df` and `period` are those of
+    `ljung_box`; by default the period is the model's.
+    """
+    is_fit, is_forecast = hasattr(type(result), "components"), hasattr(type(result), "fitted_of")
+    panel = result.panel if is_fit or is_forecast else as_panel(result, **options)
+    number, name = _usable(panel, series)
+    dates, residuals = history(panel, number)
+    if is_fit:
+        residuals, own = _components(result, number)["residual"].to_numpy(), result.summary["period"].iloc[number]
+        period = period or (own if own > 1 else None)
+    elif is_forecast:
+        residuals, period = result.fitted_of(np.array([number]))["residual"].to_numpy(), period or result.period
+    period = period or max(panel.calendar[number : number + 1].periods()[0], 1)
+    known = residuals[np.isfinite(residuals)]
+    if len(known) < 2 or not np.ptp(known):
+        raise ValueError(titled(name, "The residuals are missing or never change, so there is nothing to check."))
+    correlations = acf(residuals, lags, period=period)
+    test = ljung_box(residuals, lags, model_df=model_df, period=period).iloc[0]
+
+    figure = canvas.new_figure(figsize, 5.0, name)
+    cells = figure.subplot_mosaic([["time", "time"], ["acf", "spread"]], width_ratios=(3, 2))
+    canvas.styled(cells["time"], "Residuals").axhline(0, color=canvas.GREY, linewidth=0.8)
+    canvas.line(cells["time"], dates, residuals)
+    canvas.time_axis(cells["time"], dates)
+    verdict = "p < 0.001" if test["p_value"] < 0.001 else f"p = {test['p_value']:.3f}"
+    title = f"Autocorrelation (Ljung-Box to lag {test['lags']:.0f}: {verdict})"
+    _draw_correlations(canvas.styled(cells["acf"], title), correlations)
+    canvas.styled(cells["spread"], "Distribution", "count").set_xlabel("residual")
+    cells["spread"].hist(known, min(int(np.sqrt(len(known))) + 4, 50), color=canvas.BLUE, edgecolor="white")
+    return figure
+
+
+def _usable(panel: Panel, series: Any) -> tuple[int, str]:
+    number, name = choose_one(panel.ids, series, panel.failures.ok)
+    if not panel.failures.ok[number]:
+        raise ValueError(panel.failures.reasons()[number])
+    return number, name
+
+
+def _decomposed(table: pd.DataFrame, rows: Rows) -> Mask:
+    """Which series of a table have parts. Those that failed have only NaN."""
+    known = table[[name for name in PARTS if name in table][-1]].notna().to_numpy()
+    series, _ = rows.first_flagged(known if rows.source is None else known[rows.source])
+    return np.isin(np.arange(len(rows.starts)), series)
+
+
+def _components(fit: "Fit", number: int) -> pd.DataFrame:
+    """The other series are emptied first, so that their components are never computed."""
+    panel = fit.panel.only(np.arange(len(fit.panel)) == number)
+    panel.failures.ok &= panel.lengths > 0
+    return replace(fit, panel=panel).components.set_index(panel.names.time)
+
+
+def _draw_correlations(axes: Axes, table: pd.DataFrame) -> None:
+    bound = table["bound"].iloc[0]
+    axes.axhspan(-bound, bound, color=canvas.SKY, alpha=0.25, linewidth=0)
+    axes.axhline(0, color=canvas.GREY, linewidth=0.8)
+    colors = np.where(table["acf"].abs() > bound, canvas.RED, canvas.BLUE).tolist()
+    axes.vlines(table["lag"], 0, table["acf"], colors, linewidth=2.5 if len(table) < 60 else 1)
+    axes.set_xlabel("lag (noise stays in the band at 95% of lags)")
+    canvas.time_axis(axes, table["lag"])

@@ -1,0 +1,208 @@
+"""A grid search: its sets as parallel coordinates or a heat map, and its backtest windows."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from fastes.base.arrays import Floats
+from fastes.base.checks import check_choice, whole_number
+from fastes.base.display import counted, metric_label
+from fastes.data.ids import match_ids
+from fastes.report.plots import canvas
+from fastes.report.plots.canvas import Axes, Figure, Size
+from fastes.report.plots.choosing import choose_one, dates_of, history, titled
+from fastes.report.plots.scales import Cells, ScoreScale
+from fastes.smoothing.model import KINDS, PARAMETERS
+
+if TYPE_CHECKING:
+    from fastes.search.result import Search
+
+MOST_LINES = 1500  # More only paint over each other.
+MOST_LEADERS = 100
+ABSENT = -0.12  # Where a line crosses the axis of a parameter that its model lacks.
+
+
+def plot_search(
+    search: "Search",
+    kind: str = "parallel",
+    *,
+    series: Any = None,
+    x: str | None = None,
+    y: str | None = None,
+    top: int = 10,
+    figsize: Size = None,
+) -> Figure:
+    """The search of one series or pool, which `series` names; by default the first.
+
+    "parallel": a line for each set, coloured by score, with the `top` leaders on top. A large grid is sampled by rank.
+    "heatmap": the best score for each pair of values of the parameters `x` and `y`.
+    "windows": the training and test data of each backtest window, and the winner's score in it.
+    """
+    check_choice("kind", kind, ("parallel", "heatmap", "windows"))
+    if kind != "heatmap" and (x or y):
+        raise ValueError('x and y are the axes of a heat map. Pass kind="heatmap".')
+    top, board = whole_number("top", top, most=MOST_LEADERS), search.leaderboard
+    firsts = np.flatnonzero(board["rank"] == 1)
+    usable = (board["status"].take(firsts) != "failed").to_numpy()
+    number, name = choose_one(search.labels, series, usable)
+    if not usable[number]:
+        raise ValueError(
+            f"Every series of {name} failed." if _is_pooled(search) else search.best["reason"].iloc[number]
+        )
+    if kind == "windows":
+        return _windows(search, number, name, figsize)
+    leaders = board.iloc[firsts[number] : np.append(firsts, len(board))[number + 1]].head(top)
+    leaders, sets = leaders[np.isfinite(leaders["score"])], search.scores(number)
+    if kind == "parallel":
+        return _parallel(sets, leaders, _metric(search), name, figsize)
+    return _heatmap(sets, leaders.head(1), _pair(sets, x, y), _metric(search), name, figsize)
+
+
+def _is_pooled(search: "Search") -> bool:
+    return search.labels is not search.panel.ids
+
+
+def _metric(search: "Search") -> str:
+    scaled = _is_pooled(search) and search.metric in ("mae", "mse", "rmse")
+    return "scaled " * scaled + metric_label(search.metric)
+
+
+def _varying(sets: pd.DataFrame) -> list[str]:
+    return [name for name in PARAMETERS if sets[name].min() < sets[name].max()]
+
+
+def _winner(leaders: pd.DataFrame, metric: str) -> str:
+    best = leaders.iloc[0]
+    values = ", ".join(f"{name} {best[name]:.4g}" for name in PARAMETERS if pd.notna(best[name]))
+    return (
+        f"Best: trend {best['trend']}, seasonal {best['seasonal']}, {values}; {metric} {canvas.rounded(best['score'])}"
+    )
+
+
+def _parallel(sets: pd.DataFrame, leaders: pd.DataFrame, metric: str, name: str, size: Size) -> Figure:
+    order = np.argsort(sets["score"].to_numpy(), kind="stable")
+    if len(order) > MOST_LINES:  # Thickest among the best, as the score's axis is.
+        order = order[np.unique(np.rint(np.linspace(0, 1, MOST_LINES) ** 2 * (len(order) - 1)).astype(np.int64))]
+    drawn = pd.concat([sets.take(order[::-1]), leaders[list(sets)][::-1]], ignore_index=True)
+    names = [each for each in ("trend", "seasonal") if drawn[each].nunique() > 1] + (_varying(sets) or ["alpha"])
+    scale = ScoreScale.of(np.append(sets["score"], leaders["score"][~leaders["score"].isin(sets["score"])]))
+
+    heading = f"{counted(len(sets), 'set')}" + f", {len(order):,} drawn" * (len(order) < len(sets))
+    figure = canvas.new_figure(size, 5.0, titled(name, heading))
+    axes = canvas.styled(figure.add_subplot(), _winner(leaders, metric))
+    heights = [_draw_axis(axes, place, drawn[each], sets[each]) for place, each in enumerate(names)]
+    heights.append(scale(drawn["score"]))
+    points = np.stack(np.broadcast_arrays(np.arange(len(heights)), np.column_stack(heights)), axis=-1)
+    _draw_sets(axes, points[: len(order)], points[len(order) :], scale)
+
+    axes.set_xticks(range(len(heights)), [*names, f"{metric}, by rank"], fontsize="medium")
+    axes.set(xlim=(-0.09 * len(names), 1.02 * len(names)), ylim=(points[..., 1].min(initial=0) - 0.04, 1.04), yticks=[])
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    key = axes.inset_axes((len(names), 0, 0.02 * len(names), 1), transform=axes.transData)
+    figure.colorbar(canvas.matplotlib("cm").ScalarMappable(cmap=scale.colors), cax=key)
+    scale.label(key.yaxis)
+    canvas.legend(figure)
+    return figure
+
+
+def _draw_axis(axes: Axes, place: int, drawn: pd.Series, every: pd.Series) -> Floats:
+    """One upright axis with its labels. Returns the height at which each drawn set crosses it."""
+    if drawn.name in PARAMETERS:
+        low, high = np.fmin(every.min(), drawn.min()), np.fmax(every.max(), drawn.max())
+        ticks = np.sort(every.dropna().unique())
+        if len(ticks) > 11 or np.diff(ticks).min(initial=1) < (high - low) / 25:
+            ticks = canvas.matplotlib("ticker").MaxNLocator(5).tick_values(low, high)
+            ticks = np.unique([low, *ticks[np.abs(ticks - (low + high) / 2) < 0.45 * (high - low)], high])
+        values, labels = drawn.to_numpy(), [f"{tick:.3g}" for tick in ticks]
+    else:
+        labels = [kind for kind in KINDS if (drawn == kind).any()]
+        values, ticks = pd.Index(labels).get_indexer(drawn), np.arange(len(labels))
+        low, high = -0.3, len(labels) - 0.7
+    span = [low, high] if high > low else [low - 1, low + 1]
+    marks = dict(zip(np.interp(ticks, span, [0, 1]), labels, strict=True)) | ({ABSENT: "none"} if drawn.hasnans else {})
+    axes.vlines(place, 0, 1, canvas.INK, linewidth=0.9, zorder=4)
+    box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1}
+    for height, label in marks.items():
+        style: dict[str, Any] = {"ha": "right", "va": "center", "fontsize": "small", "bbox": box, "zorder": 6}
+        axes.annotate(label, (place, height), (-6, 0), textcoords="offset points", **style)
+    return np.nan_to_num(np.interp(values, span, [0, 1]), nan=ABSENT)
+
+
+def _draw_sets(axes: Axes, others: Floats, leaders: Floats, scale: ScoreScale) -> None:
+    """Both come worst first, so that better sets paint over worse ones."""
+    lines = canvas.matplotlib("collections").LineCollection
+    opacity = np.clip(8 / np.sqrt(len(others)), 0.2, 0.8)
+    axes.add_collection(lines(others, colors=scale.colors(others[:, -1, 1], opacity), linewidths=0.5 + opacity))
+    if len(leaders) > 1:
+        label = f"the next {len(leaders) - 1}"
+        axes.add_collection(lines(leaders[:-1], colors=canvas.ORANGE, linewidths=1.6, zorder=3, label=label))
+    halo = [canvas.matplotlib("patheffects").withStroke(linewidth=5, foreground="white")]
+    axes.plot(*leaders[-1].T, "o-", color="crimson", linewidth=2.5, path_effects=halo, zorder=5, label="the best set")
+
+
+def _pair(sets: pd.DataFrame, x: str | None, y: str | None) -> tuple[str, str]:
+    used = [name for name in PARAMETERS if sets[name].notna().any()]
+    if len(used) < 2:
+        raise ValueError('A heat map needs two parameters, but this search has only alpha. Use kind="parallel".')
+    spare = (name for name in dict.fromkeys([*_varying(sets), *used]) if name not in (x, y))
+    x, y = x or next(spare), y or next(spare)
+    check_choice("x", x, used)
+    check_choice("y", y, [name for name in used if name != x])
+    return x, y
+
+
+def _heatmap(
+    sets: pd.DataFrame, winner: pd.DataFrame, pair: tuple[str, str], metric: str, name: str, size: Size
+) -> Figure:
+    (x, y), (across, up) = pair, (Cells.of(sets[each]) for each in pair)
+    best = np.full((len(up.labels), len(across.labels)), np.nan)
+    np.fmin.at(best, (up.numbers(sets[y]), across.numbers(sets[x])), sets["score"].to_numpy())
+    scale = ScoreScale.of(best if np.isfinite(best).any() else winner["score"])
+
+    figure = canvas.new_figure(size, 5.5, titled(name, f"{metric} by {x} and {y}, the best of each cell's sets"))
+    axes = canvas.styled(figure.add_subplot(), _winner(winner, metric), y)
+    shades = np.where(np.isnan(best), np.nan, scale(best))
+    image = axes.imshow(shades, scale.colors, vmin=0, vmax=1, origin="lower", aspect="auto", interpolation="nearest")
+    scale.label(figure.colorbar(image, label=f"{metric}, by rank", pad=0.02).ax.yaxis)
+    star: dict[str, Any] = {"color": "crimson", "markeredgecolor": "white", "markersize": 17, "clip_on": False}
+    axes.plot(across.places(winner[x]), up.places(winner[y]), "*", label="the best set", **star)
+    for axis, cells in (axes.xaxis, across), (axes.yaxis, up):
+        canvas.label_some(axis, np.arange(len(cells.labels)), cells.labels, 14)
+    axes.set_xlabel(x)
+    axes.grid(False)
+    canvas.legend(figure)
+    return figure
+
+
+def _windows(search: "Search", number: int, name: str, size: Size) -> Figure:
+    """A pool's series have their own dates, so its windows are drawn in steps from their ends."""
+    panel, layout, pooled, scores = search.panel, search.windows, _is_pooled(search), search.window_scores
+    scores = scores[scores["rank"] == 1]
+    if search.labels is not None:
+        scores = scores[match_ids(scores[list(search.labels)], search.labels.iloc[[number]]) == 0]
+    windows, length = scores["window"].to_numpy(), panel.lengths.max() if pooled else panel.lengths[number]
+    origins = length - layout.horizon - layout.step * (layout.count - windows)
+    starts = origins - layout.train_size if layout.train_size else np.zeros_like(origins)
+    times = np.arange(-length, 1) if pooled else canvas.wall_clock(dates_of(panel, number, int(length) + 1)).to_numpy()
+
+    heading = titled(name, f"{counted(len(windows), 'window')} of {counted(layout.horizon, 'step')}")
+    figure = canvas.new_figure(size, 3.0 if pooled else 5.0, heading)
+    if pooled:
+        axes = figure.add_subplot(xlabel="steps from the end of each series")
+    else:
+        above, axes = figure.subplots(2, sharex=True)
+        canvas.line(canvas.styled(above, label=panel.names.target), *history(panel, number))
+    canvas.styled(axes, label="window").grid(False)
+    blocks = ("train", canvas.SKY, starts, origins), ("test", canvas.RED, origins, origins + layout.horizon)
+    for label, color, firsts, ends in blocks:
+        axes.hlines(windows, times[firsts], times[ends], color, linewidth=min(12, 80 / len(windows)), label=label)
+    axes.set_ylim(windows.max() + 0.6, windows.min() - 0.6)
+    canvas.label_some(axes.yaxis, windows, list(map(str, windows)), 10)
+    right = axes.secondary_yaxis("right", ylabel=f"the best set's {_metric(search)}")
+    right.tick_params(labelsize="small")
+    canvas.label_some(right.yaxis, windows, list(map(canvas.rounded, scores["score"])), 10)
+    canvas.time_axis(axes, times)
+    canvas.legend(figure)
+    return figure

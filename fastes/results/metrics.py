@@ -1,0 +1,61 @@
+"""The error measures, for blocks of forecasts laid end to end. An error is the actual value less the forecast."""
+
+import numpy as np
+
+from fastes.base.arrays import Floats, Ints, owners
+
+
+class Blocks:
+    """Runs of rows, each one forecast of one series. NaN rows are left out of every mean."""
+
+    def __init__(self, counts: Ints) -> None:
+        self.count, self.owners = len(counts), owners(counts)
+        self.firsts = np.cumsum(counts) - counts
+
+    def sum(self, values: Floats) -> Floats:
+        return np.asarray(np.bincount(self.owners, np.where(np.isnan(values), 0, values), self.count), float)
+
+    def mean(self, values: Floats) -> Floats:
+        return self.sum(values) / np.bincount(self.owners, ~np.isnan(values), self.count)
+
+    def previous(self, values: Floats) -> Floats:
+        earlier = np.roll(values, 1)
+        earlier[self.firsts] = np.nan
+        return earlier
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def point_measures(blocks: Blocks, actual: Floats, forecast: Floats, scales: Floats | None) -> dict[str, Floats]:
+    """Per block; inf where a measure divides by zero. `scales` is the naive forecast's MAE and MSE in training."""
+    errors = actual - forecast
+    ratios = np.where((actual == 0) & ~np.isnan(errors), np.inf, 100 * errors / actual)
+    me, mse, mae = blocks.mean(errors), blocks.mean(errors**2), blocks.mean(np.abs(errors))
+    measures = {"me": me, "mse": mse, "rmse": np.sqrt(mse), "mae": mae}
+    measures |= {"mpe": blocks.mean(ratios), "mape": blocks.mean(np.abs(ratios))}
+    measures["smape"] = blocks.mean(
+        np.where(errors == 0, 0, 200 * np.abs(errors) / (np.abs(actual) + np.abs(forecast)))
+    )
+    if scales is not None:
+        measures |= {"mase": _scaled(mae, scales[0]), "rmsse": np.sqrt(_scaled(mse, scales[1]))}
+    centred = errors - me[blocks.owners]
+    measures["acf1"] = blocks.sum(centred * blocks.previous(centred)) / blocks.sum(centred**2)
+    before = blocks.previous(actual)
+    changes = np.where(np.isnan(errors), np.nan, actual / before - 1)
+    theil = np.sqrt(blocks.sum((errors / before) ** 2) / blocks.sum(changes**2))
+    return measures | {"theil_u": np.where(np.isfinite(theil), theil, np.nan)}
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def interval_measures(
+    blocks: Blocks, actual: Floats, low: Floats, high: Floats, level: str, scales: Floats | None
+) -> dict[str, Floats]:
+    """The share of actuals inside the interval, and the scaled interval score: its width plus a fine for misses."""
+    missed = np.maximum(low - actual, 0) + np.maximum(actual - high, 0)
+    measures = {f"coverage-{level}": blocks.mean(np.where(np.isnan(missed), np.nan, missed == 0))}
+    if scales is not None:
+        measures[f"msis-{level}"] = _scaled(blocks.mean(high - low + 200 / (100 - float(level)) * missed), scales[0])
+    return measures
+
+
+def _scaled(values: Floats, scales: Floats) -> Floats:
+    return np.where(scales == 0, np.inf, values / scales)

@@ -1,0 +1,89 @@
+"""Start values: a named rule, or states that the user gives."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastes.base.arrays import Floats, Ints, offsets_of, ranges
+from fastes.base.checks import as_numbers
+from fastes.smoothing.initial_states import scratch_size, start_states
+from fastes.smoothing.recursion import LEVEL, MUL, NONE, SEASON, TREND
+
+RULES = ("heuristic", "simple")
+
+
+@dataclass(frozen=True)
+class Initial:
+    rule: str  # "given" for the states below.
+    level: float = 0.0
+    trend: float | None = None
+    season: tuple[float, ...] = ()
+
+    @property
+    def given(self) -> bool:
+        return self.rule == "given"
+
+    def __str__(self) -> str:
+        """The rule's name, or the states as JSON: `as_initial` reads either."""
+        states = {"level": self.level, "trend": self.trend, "season": self.season or None}
+        return json.dumps(states) if self.given else self.rule
+
+    def narrow(self, trends: tuple[int, ...], seasons: tuple[int, ...]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """Of the kinds on offer, those that given states can start."""
+        if not self.given:
+            return trends, seasons
+        narrowed = []
+        for part, option, kinds, states in (
+            ("trend", "trend", trends, () if self.trend is None else (self.trend,)),
+            ("season", "seasonal", seasons, self.season),
+        ):
+            usable = tuple(kind for kind in kinds if (kind != NONE) == bool(states)) or kinds
+            if any(usable) and not states:
+                raise ValueError(f'initial has no "{part}". Give one, or pass {option}=None.')
+            if len(usable) > 1:
+                raise ValueError(f'initial["{part}"] can be read as "add" or "mul". Pass one of them as {option}=.')
+            if usable == (MUL,) and min(*states, self.level) <= 0:
+                raise ValueError(f'{option}="mul" needs a positive initial level and {part}.')
+            narrowed.append(usable)
+        return narrowed[0], narrowed[1]
+
+    def period(self, period: int | None) -> int | None:
+        if self.season and period not in (None, len(self.season)):
+            raise ValueError(f'initial["season"] has {len(self.season)} values, but the period is {period}.')
+        return len(self.season) or period
+
+    def states(self, values: Floats, begins: Ints, ends: Ints, forms: Ints, skipped: Ints | int = 0) -> Floats:
+        """The state before each run `values[begin:end]`, which lies `skipped` steps into its series."""
+        periods, places = forms[:, 2], state_places(forms[:, 2])
+        states = np.zeros(places[-1])
+        if not self.given:
+            work = np.empty(scratch_size(int(periods.max(initial=1))))
+            start_states(values, begins, ends, forms, self.rule == "simple", places, states=states, work=work)
+            return states
+        states[places[:-1] + LEVEL], states[places[:-1] + TREND] = self.level, (self.trend or 0) * (forms[:, 0] != NONE)
+        if self.season:
+            states[ranges(places[:-1] + SEASON, periods)] = np.take(self.season, ranges(skipped, periods), mode="wrap")
+        return states
+
+
+def state_places(periods: Ints) -> Ints:
+    """States lie end to end, so that one long season does not widen all the others."""
+    return offsets_of(SEASON + periods)
+
+
+def as_initial(value: Any, rules: tuple[str, ...] = RULES) -> Initial:
+    if isinstance(value, str) and value in rules:
+        return Initial(value)
+    value = json.loads(value) if isinstance(value, str) and value.startswith("{") else value
+    if not isinstance(value, Mapping) or value.get("level") is None or set(value) - {"level", "trend", "season"}:
+        states = '{"level": ..., "trend": ..., "season": [...]}'
+        raise ValueError(f"initial must be {', '.join(map(repr, rules))} or {states}, not {value!r}.")
+    parts = {key: as_numbers(f'initial["{key}"]', each).tolist() for key, each in value.items() if each is not None}
+    for key, numbers in parts.items():
+        if not np.isfinite(numbers).all() or (len(numbers) < 2 if key == "season" else len(numbers) != 1):
+            wanted = "a finite number for each step of the period" if key == "season" else "one finite number"
+            raise ValueError(f'initial["{key}"] must be {wanted}, not {value[key]!r}.')
+    return Initial("given", parts["level"][0], parts.get("trend", [None])[0], tuple(parts.get("season", ())))

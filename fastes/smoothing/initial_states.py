@@ -1,0 +1,96 @@
+"""Start values: the state before a series' first observation, taken from the head of that series."""
+
+import numpy as np
+
+from fastes.base.arrays import Floats, Ints
+from fastes.jit.compiling import kernel, shared
+from fastes.jit.exponentials import exp, log
+from fastes.smoothing.decomposition import centred_average, seasonal_figure
+from fastes.smoothing.recursion import ADD, LEVEL, MUL, NONE, SEASON, TREND
+
+HEAD_SEASONS, HEAD_POINTS = 5, 10  # The most that the heuristic looks at, with and without a season.
+
+
+def scratch_size(period: int) -> int:
+    return 2 * max(HEAD_SEASONS * period, HEAD_POINTS)
+
+
+@shared
+def fill_gaps(y: Floats, period: int, filled: Floats) -> None:
+    """A gap takes the nearest earlier value of its phase, else the next one, else the series' mean."""
+    total, count = 0.0, 0
+    for t in range(len(y)):
+        filled[t] = y[t] if y[t] == y[t] or t < period else filled[t - period]
+        if y[t] == y[t]:
+            total, count = total + y[t], count + 1
+    for t in range(len(y) - 1 if count < len(y) else -1, -1, -1):
+        if filled[t] != filled[t]:
+            filled[t] = filled[t + period] if t + period < len(y) else total / count
+
+
+@shared
+def fit_line(y: Floats) -> tuple[float, float]:
+    """The mean and the least-squares slope of the values that are known."""
+    count = times = squares = total = moment = 0.0
+    first = np.nan
+    for t in range(len(y)):
+        if y[t] == y[t]:
+            first = first if count else y[t]
+            count, times, squares = count + 1, times + t, squares + t * t
+            total, moment = total + (y[t] - first), moment + t * (y[t] - first)
+    slope = (count * moment - times * total) / (count * squares - times * times) if count > 1 else 0.0
+    return first + total / count, slope
+
+
+@shared
+def heuristic_start(
+    y: Floats, trend_kind: int, season_kind: int, period: int, whole: bool, state: Floats, work: Floats
+) -> None:
+    """A classical decomposition of `y`, then a line through the `whole` of it, or else through its start."""
+    head, trend, season = work[: len(y)], work[len(y) : 2 * len(y)], state[SEASON : SEASON + period]
+    fill_gaps(y, period, head)
+    if season_kind != NONE:
+        centred_average(head, period, trend)
+        seasonal_figure(head, trend, period, season_kind >= MUL, season)
+    head = head if whole else head[: max(HEAD_POINTS, period if trend_kind == NONE else 2 * period)]
+    for t in range(len(head)):
+        if season_kind != NONE:
+            head[t] = head[t] - season[t % period] if season_kind == ADD else head[t] / season[t % period]
+        if trend_kind == MUL:  # Taking out an additive season can leave a value with no logarithm.
+            head[t] = log(head[t] if head[t] > 0 else head[t] + season[t % period])
+    mean, slope = fit_line(head)
+    level = mean if trend_kind == NONE else mean - slope * (len(head) + 1) / 2
+    if trend_kind == MUL:
+        level, slope = exp(level), exp(slope)
+    elif season_kind >= MUL and min(level, level + slope) <= 0:  # Seasonal factors need a positive level.
+        level, slope = head[0], 0.0
+    state[LEVEL], state[TREND] = level, 0.0 if trend_kind == NONE else slope
+
+
+@shared
+def simple_start(y: Floats, trend_kind: int, season_kind: int, period: int, state: Floats, work: Floats) -> None:
+    """The mean of the first season, its change to the second, and the first season's offsets from that mean."""
+    head = work[: len(y)]
+    fill_gaps(y, period, head)
+    first = fit_line(head[:period])[0]
+    second = fit_line(head[period : 2 * period])[0] if len(y) > period else first
+    state[LEVEL] = first
+    state[TREND] = exp(log(second / first) / period) if trend_kind == MUL else (second - first) / period * trend_kind
+    for phase in range(period if season_kind != NONE else 0):
+        state[SEASON + phase] = head[phase] - first if season_kind == ADD else head[phase] / first
+
+
+@kernel
+def start_states(
+    values: Floats, begins: Ints, ends: Ints, forms: Ints, simple: bool, places: Ints, states: Floats, work: Floats
+) -> None:
+    """A state for each `values[begin:end]`. A row of `forms` opens with the kinds of trend and season, and period."""
+    for run in range(len(begins)):
+        trend_kind, season_kind, period, begin = forms[run, 0], forms[run, 1], forms[run, 2], begins[run]
+        while begin < ends[run] - 1 and period == 1 and np.isnan(values[begin]):
+            begin += 1
+        y = values[begin : ends[run]][: HEAD_POINTS if season_kind == NONE else HEAD_SEASONS * period]
+        if len(y) and simple:
+            simple_start(y, trend_kind, season_kind, period, states[places[run] :], work)
+        elif len(y):
+            heuristic_start(y, trend_kind, season_kind, period, False, states[places[run] :], work)
