@@ -15,7 +15,7 @@ from fastes.data.times import Times, TimeType
 
 @dataclass(frozen=True)
 class Calendar:
-    """One rule per series (see `kernels.clocks`). Step 0 is a series' first date."""
+    """One rule per series (see `clocks`). Step 0 is a series' first date."""
 
     type: TimeType
     rules: Rules
@@ -41,6 +41,8 @@ class Calendar:
             self._check_range(firsts + counts)
         ticks = np.empty(counts.sum(), np.int64)
         clocks.find_dates(self.rules, firsts, counts, self.day, ticks=ticks)
+        if not self.patterns and not self.numbering and self.type.zone is None:
+            return self.type.restore(ticks)
         on_wall, offsets = self.rules["clock"] != TICK, offsets_of(counts)
         for pattern, series in self._patterned(slice(None)):
             rows, on_wall[series] = ranges(offsets[series], counts[series]), pattern.on_wall

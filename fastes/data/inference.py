@@ -1,6 +1,6 @@
 """Work out which calendar each series' dates follow.
 
-Evenly spaced dates follow a clock of `kernels.clocks`. Any other calendar is a pattern: see `uneven`.
+Evenly spaced dates follow a clock of `clocks`. Any other calendar is a pattern: see `uneven`.
 """
 
 from dataclasses import replace
@@ -28,12 +28,17 @@ def infer_calendar(rows: Rows, gaps: str | None) -> tuple[Calendar, Ints]:
     if given.freq is not None and counts[0] < ENOUGH_ROWS and (declared := _declared(given, counts)):
         return declared, counts
     numbering = find_numbering(given)
-    times, strays = checked_dates(rows, numbering)
-    times, rules = read_clocks(times, rows.starts, rows.ends)
+    dates, misspelt = spelt_dates(rows, numbering)
+    times, rules = read_clocks(dates, rows.starts, rows.ends)
+    steps = rules["step"]
+    complete = times.even or (rules["last"] - rules["first"] == (counts - 1) * steps).all()
+    if complete and counts.min() >= ENOUGH_ROWS and failures.ok.all() and not rows.repeats.any():
+        if len(counts) == 1 or ((steps == steps[0]) & (rules["clock"] == rules["clock"][0])).all():
+            return Calendar(given.type, rules, (), numbering), counts
+    strays = fail_mistyped_years(rows, dates)
     rows = replace(rows, times=times)
     if rows.repeats.any():
         _fail_repeats(rows, given)
-    complete = times.even or (rules["last"] - rules["first"] == (counts - 1) * rules["step"]).all()
     found = [] if complete else find_patterns(times, rows.starts, rows.ends, rules, gaps, failures.ok)
     regular = (rules["shortest"] == rules["step"]) | (rules["step"] == 1) & (rules["clock"] < WALL_TICK)
     regular |= times.type.unit is None
@@ -52,7 +57,7 @@ def infer_calendar(rows: Rows, gaps: str | None) -> tuple[Calendar, Ints]:
     astray = ~regular | (spans > 100 * counts)
     if times.unknown is not None:
         astray[rows.first_flagged(times.unknown)[0]] = True
-    astray[strays] = True
+    astray[misspelt] = astray[strays] = True
     astray &= ~failures.ok
     rules[astray], spans[astray] = rules[failures.ok.argmax()], spans[failures.ok.argmax()]
     return calendar, spans
@@ -66,17 +71,21 @@ def _fail_repeats(rows: Rows, times: Times) -> None:
     rows.failures.add(series, "has the date {date} twice. " + advice, date=times.text(first))
 
 
-def checked_dates(rows: Rows, numbering: Numbering | None) -> tuple[Times, Ints]:
-    """The times, as dates if they are numbers that spell some; and the series that failed for a mistyped one."""
-    times, failures, misspelt = rows.times, rows.failures, np.empty(0, np.int64)
-    if numbering:
-        misspelt, first = rows.first_flagged(~numbering.numbers.holds(times.utc))
-        message = "has the time {time}, which is no date, though the other numbers spell dates. Correct that row."
-        failures.add(misspelt, message, time=times.text(first))
-        times = numbering.as_dates(times)
-    strays, places = find_strays(times, rows.starts, rows.ends, np.flatnonzero(failures.ok))
-    fail_strays(failures, strays, rows.times.text(places))
-    return times, np.append(misspelt, strays)
+def spelt_dates(rows: Rows, numbering: Numbering | None) -> tuple[Times, Ints]:
+    """The times, as dates if they are numbers that spell some; and the series that failed for a misspelt one."""
+    if not numbering:
+        return rows.times, np.empty(0, np.int64)
+    misspelt, first = rows.first_flagged(~numbering.numbers.holds(rows.times.utc))
+    message = "has the time {time}, which is no date, though the other numbers spell dates. Correct that row."
+    rows.failures.add(misspelt, message, time=rows.times.text(first))
+    return numbering.as_dates(rows.times), misspelt
+
+
+def fail_mistyped_years(rows: Rows, dates: Times) -> Ints:
+    """Returns the series that failed. `dates` are the rows' times, as `spelt_dates` gives them."""
+    strays, places = find_strays(dates, rows.starts, rows.ends, np.flatnonzero(rows.failures.ok))
+    fail_strays(rows.failures, strays, rows.times.text(places))
+    return strays
 
 
 def check_absent(failures: Failures, counts: Ints, spans: Ints) -> None:

@@ -1,6 +1,6 @@
 """Put a sales log, uneven dates or a finer calendar on a regular calendar, by sum or mean.
 
-The periods are the steps of one rule of `kernels.clocks`, numbered from its origin, so all series share their bounds.
+The periods are the steps of one rule of `data.clocks`, numbered from its origin, so all series share their bounds.
 A series covers the time from one of its own steps before its first row to one after its last, both ends excluded.
 """
 
@@ -16,7 +16,7 @@ from fastes.base.arrays import Floats, Ints, Mask, offsets_of, ranges
 from fastes.base.checks import check_choice, check_size, whole_number
 from fastes.data.calendar import Calendar, read_clocks, spans_of
 from fastes.data.clocks import DAY, MONTH, RULE, TICK, WALL_TICK, WEEKDAY
-from fastes.data.inference import ENOUGH_ROWS, FEW_ABSENT, checked_dates
+from fastes.data.inference import ENOUGH_ROWS, FEW_ABSENT, fail_mistyped_years, spelt_dates
 from fastes.data.numbering import Numbering, find_numbering
 from fastes.data.panel import DataOptions, Panel, joined, rows_of
 from fastes.data.rows import Rows
@@ -42,7 +42,9 @@ def aggregate(
     check_choice("partial", partial, ("drop", "keep"))
     rows, gaps = rows_of(data, **options), options.get("gaps")
     given, numbering = rows.times.type, find_numbering(rows.times)
-    rows.times, _ = checked_dates(rows, numbering)
+    dates, _ = spelt_dates(rows, numbering)
+    fail_mistyped_years(rows, dates)
+    rows.times = dates
     observed = _observed(rows)
     periods, label = _periods(freq, rows.times, rows.starts[rows.failures.ok][0], numbering)
     is_log, before, after, lasts = _coverage(observed, periods, gaps or ("missing" if how == "mean" else None))
