@@ -32,9 +32,9 @@ def infer_calendar(rows: Rows, gaps: str | None) -> tuple[Calendar, Ints]:
     times, rules = read_clocks(dates, rows.starts, rows.ends)
     steps = rules["step"]
     complete = times.even or (rules["last"] - rules["first"] == (counts - 1) * steps).all()
-    if complete and counts.min() >= ENOUGH_ROWS and failures.ok.all() and not rows.repeats.any():
-        if len(counts) == 1 or ((steps == steps[0]) & (rules["clock"] == rules["clock"][0])).all():
-            return Calendar(given.type, rules, (), numbering), counts
+    sound = complete and counts.min() >= ENOUGH_ROWS and failures.ok.all() and not rows.repeats.any()
+    if sound and (len(counts) == 1 or ((steps == steps[0]) & (rules["clock"] == rules["clock"][0])).all()):
+        return Calendar(given.type, rules, (), numbering), counts
     strays = fail_mistyped_years(rows, dates)
     rows = replace(rows, times=times)
     if rows.repeats.any():

@@ -33,7 +33,7 @@ class Numbering:
 
 
 def find_numbering(times: Times) -> Numbering | None:
-    """Months and days are known by their look. Other parts of a year must show where the year ends."""
+    """Months, weeks and days are known by their look. Other parts of a year must show where the year ends."""
     if times.type.unit is not None:
         return None
     sample = np.sort(times.utc[:: len(times.utc) // 61 + 1])
@@ -47,8 +47,11 @@ def find_numbering(times: Times) -> Numbering | None:
     if turns and len(np.unique(np.diff(numbers))) == 1 and (len(numbers) > 2 or numbers[1] - numbers[0] == scale):
         return None  # They keep a step of their own through the turn of the year.
 
+    is_count = not turns and numbers[-1] - numbers[0] < len(numbers)  # Then an odd one out is no slip.
+
     def fits(numbering: Numbering) -> bool:
-        return rows[~numbering.numbers.holds(numbers)].sum() < FEW_WRONG * len(times.utc)
+        wrong = rows[~numbering.numbers.holds(numbers)].sum()
+        return wrong == 0 or (not is_count and wrong < FEW_WRONG * len(times.utc))
 
     if scale == 10_000:
         readings = [_days()]
@@ -60,7 +63,7 @@ def find_numbering(times: Times) -> Numbering | None:
             readings.insert(0, _parts(scale, 4, "3M"))
         if turns:
             readings.append(_parts(scale, 13, "28D"))
-        if turns or numbers[-1] % scale == 52:
+        if turns or numbers[-1] % scale > 13:
             readings.append(_parts(scale, 52 + _long_years(rows), "7D"))
     return next(filter(fits, readings), None)
 

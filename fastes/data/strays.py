@@ -17,28 +17,31 @@ STEADY = 100  # A series whose mean gap fits so often into a stray's is no slow 
 
 
 def fail_strays(failures: Failures, series: Ints, dates: list[str]) -> None:
-    message = "has the date {date}, which lies years from all the others. Correct its year, or drop that row."
+    message = "has the date {date}, which lies months or years from all the others. Correct its year, or drop that row."
     failures.add(series, message, date=dates)
 
 
 def find_strays(times: Times, starts: Ints, ends: Ints, among: Ints) -> tuple[Ints, Ints]:
     """Those of the series `among` that have a stray date, and the row of each."""
     strays: dict[int, int] = {}
-    if len(among) and not (times.even and (ends - starts).min() > FEW):
+    is_even = times.even and (ends - starts).min() > FEW
+    if len(among) and not is_even and (year := _year(times, starts[among[0]], ends[among[0]])):
         ticks, starts, ends = times.utc, starts[among], ends[among]
-        year = _year(times, starts[0], ends[0])
         firsts, lasts = ticks[starts], ticks[ends - 1]
         strays = _far_from_own(ticks, starts, ends, firsts, lasts, year)
         earliest, latest = (ticks[starts[series] : ends[series]] for series in (firsts.argmin(), lasts.argmax()))
         if not (_goes_on(earliest, 1, year) and _goes_on(latest, -1, year)):
             strays |= _far_from_table(ticks, starts, ends, year)
+        if times.type.unit is not None and len(among) > 1 and not strays:
+            strays = _alone_at_the_end(ticks, starts, ends, lasts, year)
     return among[list(strays)], np.array(list(strays.values()), np.int64)
 
 
 def _year(times: Times, start: int, end: int) -> int:
-    """Just under a year, in ticks. Plain numbers are taken for days, unless this series' look like years."""
-    are_years = times.type.unit is None and end - start < 200 and 1800 <= times.utc[(start + end - 1) // 2] <= 2100
-    return 1 if are_years else 360 * times.type.day
+    """Just under a year, in ticks. Plain numbers have none, so 0, unless this series' look like years."""
+    if times.type.unit is not None:
+        return 360 * times.type.day
+    return int(end - start < 200 and 1800 <= times.utc[(start + end - 1) // 2] <= 2100)
 
 
 def _far_from_own(ticks: Ints, starts: Ints, ends: Ints, firsts: Ints, lasts: Ints, year: int) -> dict[int, int]:
@@ -71,6 +74,23 @@ def _far_from_table(ticks: Ints, starts: Ints, ends: Ints, year: int) -> dict[in
         elif own[0] < low and (len(own) < 2 or gaps[:FEW].max() > _reach(gaps, year)):
             strays[suspect] = rows[start]
     return strays
+
+
+def _alone_at_the_end(ticks: Ints, starts: Ints, ends: Ints, lasts: Ints, year: int) -> dict[int, int]:
+    """The table's last row, if it follows the rest by a month and by twelve times their longest gap.
+
+    A date typed one year late is less than a year from the others, yet it would move the end of every series.
+    """
+    series = int(lasts.argmax())
+    row = ends[series] - 1
+    before = max(np.delete(lasts, series).max(), ticks[row - 1] if row > starts[series] else lasts.min())
+    gap = int(ticks[row]) - int(before)
+    if gap <= year // 12:
+        return {}
+    table = np.unique(ticks[ranges(starts, ends - starts)])[:-1].astype(float)
+    own_gaps = np.diff(ticks[starts[series] : row].astype(float))
+    is_slow = len(own_gaps) > 0 and gap <= 2 * np.median(own_gaps)
+    return {} if is_slow or len(table) < ENOUGH_DATES or gap <= 12 * np.diff(table).max() else {series: row}
 
 
 def _goes_on(ticks: Ints, direction: int, year: int) -> bool:

@@ -130,7 +130,13 @@ class Delimited:
         except csv.Error:
             return False
         rows = [cells for line in lines if len(cells := line.split(self.delimiter)) >= self.usual_width]
-        figures = [column for cells in rows for column, cell in enumerate(cells) if FIGURE.fullmatch(cell)]
+        # Prose, such as an address, has a space after its commas where the rows have none.
+        figures = [
+            (column, cell.startswith(" "))
+            for cells in rows
+            for column, cell in enumerate(cells)
+            if FIGURE.fullmatch(cell)
+        ]
         return len(set(figures)) == len(figures)
 
 

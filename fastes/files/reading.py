@@ -184,14 +184,27 @@ def _empty(cells: pd.Series, layout: Layout, columns: list[int]) -> np.ndarray:
 
 def _history(table: pd.DataFrame, missing: np.ndarray, absent: np.ndarray, request: Request) -> pd.DataFrame:
     """The table without its `absent` rows, and without the periods after the last value of any series."""
-    future = (table["ds"] > table["ds"][~missing].max()).to_numpy()
+    ids = list(table.columns[:-2])
+    future = (table["ds"] > _last_period(table, missing)).to_numpy()
     if future.any():
         periods = map(without_midnight, table["ds"][future].drop_duplicates().sort_values())
         request.notes.append(f"Left out the periods at the end that have no values: {some(periods)}.")
-    if absent.any() and (ids := list(table.columns[:-2])):  # A series of empty cells stays, to be reported as failed.
+    if absent.any() and ids:  # A series of empty cells stays, to be reported as failed.
         absent = absent & ~pd.Series(absent).groupby([table[name] for name in ids]).transform("all").to_numpy()
     keep = ~future & ~absent
     return table if keep.all() else table[keep].reset_index(drop=True)
+
+
+def _last_period(table: pd.DataFrame, missing: np.ndarray) -> Any:
+    """The last with a value, other than the zero that a spreadsheet gives as the total of blank cells."""
+    last = table["ds"][~missing].max()
+    at_end = (table["ds"] == last).to_numpy()
+    if table.shape[1] == 2 or not missing[at_end].any() or (table["y"][at_end & ~missing] != 0).any():
+        return last
+    names = table.iloc[:, 0]
+    totals = names.isin([name for name in names.unique() if TOTAL.search(fold(name))])
+    known = ~missing & ~(totals & (table["y"] == 0))
+    return table["ds"][known].max() if known.any() else last
 
 
 def _note_unused(used: set[int], layout: Layout, request: Request) -> None:

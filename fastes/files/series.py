@@ -250,11 +250,11 @@ def _varying(body: pd.DataFrame, numbers: list[int], layout: Layout) -> list[int
     """Leave out constants, such as a meter's number or a flag. Zeros among several series are one that never sold."""
     if len(numbers) < 2 or len(body) <= FEW_ROWS:
         return numbers
-    constant = {
-        column: labels[0]
-        for column in numbers
-        if body[column].iloc[:FEW_ROWS].nunique() == 1 and len(labels := texts(body[column]).labels) == 1
-    }
+    suspects = {column: texts(body[column]) for column in numbers if body[column].iloc[:FEW_ROWS].nunique() == 1}
+    if any("" in cells.labels for cells in suspects.values()):  # A period yet to come is blank in a constant too.
+        filled = np.flatnonzero((body[numbers].notna() & (body[numbers].astype(object) != "")).any(axis=1))
+        suspects = {column: cells.take(filled) for column, cells in suspects.items()}
+    constant = {column: cells.labels[0] for column, cells in suspects.items() if len(cells.labels) == 1}
     varying = [column for column in numbers if column not in constant]
     if len(varying) > 1:
         return [column for column in numbers if not constant.get(column, "").strip("0.,")]

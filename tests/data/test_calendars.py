@@ -184,7 +184,7 @@ def test_an_absent_period_is_a_zero_in_a_log(name):
 
 @pytest.mark.parametrize(
     "times",
-    [range(1990, 2024), range(202401, 202440), range(199990, 200300), range(200001, 201001, 50), range(20001, 20005)],
+    [range(1990, 2024), range(200000, 200053), range(199990, 200300), range(200001, 201001, 50), range(20001, 20005)],
 )
 def test_plain_numbers_keep_their_step(times):
     assert following(pd.Series(1.0, list(times)), 70) == [times[-1] + times.step * k for k in range(1, 71)]
@@ -192,10 +192,19 @@ def test_plain_numbers_keep_their_step(times):
 
 @pytest.mark.parametrize(
     ("times", "then"),
-    [(range(202401, 202413), 202501), (range(202401, 202453), 202501), ([20241230, 20241231], 20250101)],
+    [
+        (range(202401, 202413), 202501),
+        (range(202401, 202453), 202501),
+        (range(202040, 202054), 202101),
+        ([20241230, 20241231], 20250101),
+    ],
 )
 def test_one_year_of_numbers_turns_into_the_next(times, then):
     assert following(pd.Series(1.0, list(times)), 1) == [then]
+
+
+def test_part_of_a_year_of_weeks_turns_into_the_next():
+    assert following(pd.Series(1.0, list(range(202401, 202431))), 23)[-2:] == [202452, 202501]
 
 
 def test_a_number_that_is_no_month_fails_its_series():
@@ -267,6 +276,23 @@ def test_a_slip_to_the_end_of_time_stops_no_aggregate(date, unit):
 def test_a_slow_seller_s_slip_does_not_move_the_table_s_end():
     table = long(a=DAYS, b=[*DAYS[[3, 140, 300]], pd.Timestamp("2023-02-02")])
     assert list(as_panel(table, gaps="zero").lengths) == [400, 0]
+
+
+@pytest.mark.parametrize("days", [40, 200, 350])
+def test_a_date_typed_one_year_late_does_not_move_the_table_s_end(days):
+    date = DAYS[-1] + pd.Timedelta(days=days)
+    panel = as_panel(long(a=DAYS, b=mistyped(date).as_unit(DAYS.unit)), gaps="zero")
+    assert list(panel.lengths) == [400, 0]
+    assert str(date.date()) in panel.failures.reasons()[1]
+
+
+def test_a_coarser_series_may_end_after_the_others():
+    assert as_panel(long(a=DAYS, b=pd.date_range("2019", "2021-04-01", freq="QS"))).failures.ok.all()
+
+
+def test_plain_numbers_have_no_mistyped_years():
+    table = long(a=range(0, 100_000, 1000), b=[200_000, 201_000])
+    assert following(table, 1) == [100_000, 202_000]
 
 
 def test_a_longer_neighbour_hides_no_mistyped_year():

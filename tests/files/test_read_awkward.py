@@ -136,6 +136,28 @@ def test_a_constant_column_is_neither_a_series_nor_an_id(load, header, form, siz
     assert table.to_dict("list") == {"ds": list(DAYS[:size]), "y": list(np.arange(size) + 0.5)}
 
 
+def test_a_constant_that_is_blank_in_the_periods_to_come(load):
+    text = "Date,kWh,Flag\n" + "".join(f"2024-0{k},{k},1\n" for k in range(1, 7)) + "2024-07,,\n"
+    with pytest.warns(ReadWarning, match="Left out the columns 'Flag'"):
+        assert load(text).y.tolist() == [1, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Item,2021,2022,2023,2024\na,1,2,,\nb,3,0,,\nGrand Total,4,2,0,0\n",
+        "Year,a,b,Total\n2021,1,3,4\n2022,2,0,2\n2023,,,0\n2024,,,0\n",
+    ],
+)
+def test_totals_of_blank_periods_are_not_history(load, text):
+    with pytest.warns(ReadWarning, match="periods at the end"):
+        assert load(text).y.tolist() == [1, 2, 3, 0, 4, 2]
+
+
+def test_zeros_of_a_lone_total_are_history(load):
+    assert load("Item,2021,2022,2023,2024\nTotal,4,,0,0\n").y.tolist() == [4, 0, 0]
+
+
 def test_constants_that_stay(load):
     def ids(header, form, **options):
         return load(lines(header, form), **options).unique_id.unique().tolist()
@@ -223,6 +245,7 @@ def test_line_breaks_and_quotes_within_a_cell_are_kept(load, size, quoting):
 
 def test_a_note_of_two_lines_with_commas_and_numbers(load):
     assert load('Date,v,Note\n2024-01,5,"closed\nin March, April, 3"\n2024-02,6,\n').y.tolist() == [5, 6]
+    assert load('Date,v,Note\n2024-01,5,"Flat B\nHigh Street, 12, Leeds"\n2024-02,6,\n').y.tolist() == [5, 6]
 
 
 @SIZES
