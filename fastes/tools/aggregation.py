@@ -21,6 +21,7 @@ from fastes.data.numbering import Numbering, find_numbering
 from fastes.data.panel import DataOptions, Panel, joined, rows_of
 from fastes.data.rows import Rows
 from fastes.data.times import Times, TimeType, as_times
+from fastes.data.uneven import find_patterns
 from fastes.tools.binning import add_to_periods, trim_missing
 
 MONTHS_IN = {"MS": 1, "ME": 1, "QS": 3, "QE": 3, "YS": 12, "YE": 12}
@@ -143,7 +144,7 @@ def _coverage(rows: Rows, periods: Calendar, gaps: str | None) -> tuple[Mask, In
     A log covers what the whole table does: a product's first sale in mid-month does not make that month partial.
     """
     ok, counts = rows.failures.ok, rows.ends - rows.starts
-    steady, before, after = _reach(rows.times, rows.starts, rows.ends, periods)
+    steady, before, after = _reach(rows.times, rows.starts, rows.ends, periods, gaps, gaps == "missing")
     lasts = _period_of(periods, rows.times.take(rows.ends - 1))
     is_log = np.full(len(counts), gaps == "zero")
     if gaps is None:
@@ -152,14 +153,20 @@ def _coverage(rows: Rows, periods: Calendar, gaps: str | None) -> tuple[Mask, In
         is_log = ~steady | (counts[ok & ~steady].sum() > counts[ok & steady & (counts >= ENOUGH_ROWS)].sum())
     if (is_log & ok).any():
         table = (rows.times if ok.all() else rows.times.take(ranges(rows.starts[ok], counts[ok]))).distinct()
-        _, before[is_log], after[is_log] = _reach(table, np.array([0]), np.array([len(table.utc)]), periods)
+        _, before[is_log], after[is_log] = _reach(table, np.array([0]), np.array([len(table.utc)]), periods, gaps)
         lasts[is_log] = _period_of(periods, table.take(np.array([-1])))
     return is_log, before, after, lasts
 
 
-def _reach(times: Times, starts: Ints, ends: Ints, periods: Calendar) -> tuple[Mask, Ints, Ints]:
-    """Whether each run of dates keeps a step, and the periods in which the steps before and after it fall."""
+def _reach(
+    times: Times, starts: Ints, ends: Ints, periods: Calendar, gaps: str | None, by_pattern: bool = True
+) -> tuple[Mask, Ints, Ints]:
+    """Whether each run of dates keeps a step, and the periods in which the steps before and after it fall.
+
+    `by_pattern` says whether to look for opening hours and the like, whose steps skip the closed times.
+    """
     kind, rules = periods.type, read_clocks(times, starts, ends)[1]
+    patterns = find_patterns(times, starts, ends, rules, gaps) if by_pattern else []
     rules["step"] = np.maximum(rules["step"], 1)
     steady = ends - starts > (1 - FEW_ABSENT) * spans_of(rules)
     clock, step = periods.rules["clock"][0], periods.rules["step"][0]
@@ -169,6 +176,11 @@ def _reach(times: Times, starts: Ints, ends: Ints, periods: Calendar) -> tuple[M
         rules["first"][loose], rules["last"][loose] = times.wall[[starts[loose], ends[loose] - 1]] // kind.day
     own, ones = Calendar(kind, rules), np.ones_like(starts)
     before, after = (_period_of(periods, as_times(own.dates(steps, ones), None)) for steps in (-ones, spans_of(rules)))
+    for pattern, series in patterns:
+        for beside, rows, direction in (before, starts[series], -1), (after, ends[series] - 1, 1):
+            ticks = pattern.ticks(pattern.positions(pattern.reading(times)[rows]) + direction)
+            dates = kind.restore(ticks, np.full(len(series), pattern.on_wall))
+            beside[series] = _period_of(periods, as_times(dates, None))
     return steady, before, after
 
 

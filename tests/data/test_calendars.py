@@ -144,6 +144,15 @@ def test_holidays_in_opening_hours_are_missing():
     assert_array_equal(np.isnan(as_panel(pd.Series(1.0, hours[~holiday])).values), holiday)
 
 
+@pytest.mark.parametrize("gaps", [None, "missing"])
+@pytest.mark.parametrize("zone", [None, "Europe/Berlin"])
+@pytest.mark.parametrize(("freq", "whole"), [("B", 8), ("W", 40)])
+def test_closed_hours_make_no_period_partial(freq, whole, zone, gaps):
+    hours = pd.Series(1.0, opening([NINE_TO_FIVE] * 5, zone=zone))
+    assert list(fastes.aggregate(hours, freq, gaps=gaps).y) == [whole] * (480 // whole)
+    assert list(fastes.aggregate(hours[1:-1], freq, gaps=gaps).y) == [whole] * (480 // whole - 2)
+
+
 def test_a_few_days_show_their_hours():
     hours = opening([NINE_TO_FIVE] * 7)
     assert following(pd.Series(1.0, hours[:32]), 8) == list(hours[32:40])
