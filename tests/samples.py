@@ -1,11 +1,7 @@
-"""Made-up series and the outside data, as the tests use them."""
-
-import json
+"""Made-up series."""
 
 import numpy as np
 import pandas as pd
-
-KINDS = {"N": "none", "A": "add", "Ad": "add", "M": "mul", "Md": "mul"}
 
 
 def wavy(length=60, period=4, seed=0, noise=2.0):
@@ -30,11 +26,3 @@ def table(series, start="2015-01-01", freq=None):
         ],
         ignore_index=True,
     )
-
-
-def reference(shared, name):
-    return json.loads((shared / "reference" / f"{name}.json").read_text())
-
-
-def example(shared, name):
-    return pd.read_csv(shared / "examples" / name)["y"].to_numpy(float)

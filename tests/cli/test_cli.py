@@ -2,7 +2,6 @@
 
 import ast
 import io
-import json
 import os
 import shlex
 from contextlib import suppress
@@ -15,6 +14,7 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from saved_files import for_each_file
 
 import fastes
 from fastes.api.registry import METHODS
@@ -225,15 +225,14 @@ def test_every_method_is_offered():
     assert set(options.METHOD_NAMES) == set(METHODS)
 
 
-def test_files_as_people_saved_them(shared):
-    flags = {"id": "--id", "time": "--time", "value": "--target", "sheet": "--sheet"}
-    for name, facts in json.loads((shared / "as_saved" / "expected.json").read_text()).items():
-        if facts["must_read"]:
-            named = [part for key, value in facts["options"].items() for part in (flags[key], value)]
-            line = shlex.join(["forecast", str(shared / "as_saved" / name), *named])
-            table = parsed(run(f"{line} --horizon 1 --method naive --gaps missing").stdout)
-            assert len(table) == facts["series"]
-            assert np.isclose(table["forecast"], facts["last"][1]).any()
+@for_each_file
+def test_files_as_people_saved_them(saved, tmp_path):
+    flags = {"id_col": "--id", "time_col": "--time", "target_col": "--target", "sheet": "--sheet"}
+    named = [part for key, value in (saved.options or {}).items() for part in (flags[key], value)]
+    line = shlex.join(["forecast", str(saved.write(tmp_path)), *named])
+    table = parsed(run(f"{line} --horizon 1 --method naive --gaps missing").stdout)
+    each = saved.values.values() if isinstance(saved.values, dict) else [saved.values]
+    assert_allclose(sorted(table["forecast"]), sorted(values[-1] for values in each))
 
 
 def test_every_reworded_phrase_is_still_in_use():

@@ -2,13 +2,13 @@
 
 import gzip
 import io
-import json
 import sys
 import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
+from saved_files import for_each_file
 
 from fastes.files.reading import ReadWarning, read
 
@@ -261,25 +261,22 @@ def test_a_choice_of_sheets(tmp_path):
     assert rows(read(tmp_path / "a.xlsx", sheet="south")) == rows(read(tmp_path / "a.xlsx", sheet=1)) == ["7|1|6"]
 
 
-def test_real_files(shared):
-    arguments = {"id": "id_col", "time": "time_col", "value": "target_col", "sheet": "sheet"}
-    for name, expected in json.loads((shared / "as_saved" / "expected.json").read_text()).items():
-        path = shared / "as_saved" / name
-        options = {arguments[key]: value for key, value in expected["options"].items()}
-        if (expected["first"][0] or "").startswith("0001"):
-            with pytest.raises(ValueError, match=r"'Month'.*need a year"):
-                read(path, **options)
-            continue
-        table = read(path, **options)
-        assert table.attrs["columns"]["y"] == expected["series_name"] or "unique_id" in table, name
-        if "unique_id" in table:
-            assert table["unique_id"].nunique() == expected["series"], name
-            table = table[table["unique_id"] == expected["series_name"]]
-        series = table.dropna().set_index("ds")["y"].sort_index()
-        assert (len(series), series.sum()) == (expected["rows"], pytest.approx(expected["sum"], rel=1e-12)), name
-        for position, (day, value) in ((0, expected["first"]), (-1, expected["last"])):
-            assert series.iloc[position] == value, name
-            assert day is None or series.index[position] == pd.Timestamp(day), name
+@for_each_file
+def test_files_as_people_saved_them(saved, tmp_path):
+    table = read(saved.write(tmp_path), **saved.options or {}).dropna().sort_values("ds")
+    found = dict(list(table.groupby("unique_id", observed=True))) if "unique_id" in table else {None: table}
+    expected = saved.values if isinstance(saved.values, dict) else {None: saved.values}
+    assert set(found) == set(expected)
+    for name, values in expected.items():
+        known = pd.Series(values, saved.dates and pd.to_datetime(saved.dates), float).dropna()
+        assert list(found[name].y) == list(known)
+        assert list(found[name].ds) == list(known.index)
+
+
+def test_months_of_numbered_years_are_not_taken_for_days(load):
+    months = "".join(f'"{year}-{month:02}",{year * month}.5\r\n' for year in (1, 2, 3) for month in range(1, 13))
+    with pytest.raises(ValueError, match=r"'Month'.*need a year"):
+        load(f'"Month","Soap sold in three years"\r\n{months}\r\nSoap sold in three years\r\n\r\n')
 
 
 def test_an_order_number_names_no_series(tmp_path):

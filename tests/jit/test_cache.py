@@ -110,7 +110,8 @@ def test_processes_that_start_together_fill_one_cache(install):
 
 def test_an_edit_compiles_afresh_only_if_the_kernel_can_reach_it(install):
     assert install.run() == "6 compiled"
-    (install.package / "forecasting.py").write_text("")
+    (install.package / "tiny" / "unused.py").write_text("")
+    (install.package / "datasets.py").write_text("")
     assert install.run() == "6 loaded"
     (install.package / "tiny_factor.py").write_text("FACTOR = 3\n")
     assert install.run() == "9 compiled"

@@ -31,3 +31,8 @@ def test_lanes_round_as_floats_do_and_agree_with_numpy():
         assert_allclose(lanes[:2], [np.exp(x), np.log(x)], rtol=2e-15)
         assert_allclose(lanes[2], x**y, rtol=1e-12)
     assert_allclose(total, x[:WIDTH].sum())
+
+
+def test_the_width_is_the_one_asked_for(pytestconfig):
+    asked = pytestconfig.getoption("lane_width")
+    assert WIDTH in ([asked] if asked else [8, 16, 32])

@@ -4,12 +4,13 @@ import itertools
 
 import numpy as np
 import oracle
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from models import KINDS
 from numpy.testing import assert_allclose
-from samples import KINDS, example, reference, wavy
+from reference import for_each_case, series
+from samples import wavy
 from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
 import fastes
@@ -80,32 +81,31 @@ def test_scores_equal_statsmodels(trend, seasonal):
     assert_allclose(search.best.score, np.mean(errors), rtol=1e-9)
 
 
-def test_the_table_from_r(shared):
-    case = reference(shared, "ts_grid")
-    y = example(shared, case["data"])[case["first_index"] : case["train_rows"]]
+@for_each_case("grid")
+def test_a_grid_is_ranked_as_in_r(case):
+    y, axes = series(case["data"])[case["skipped"] : case["rows"]], ["alpha", "beta", "gamma"]
     search = fastes.grid_search(
-        y, 4, trend="add", seasonal="add", **case["grid"], phi=1, windows=4, metric="mape", top=None,
-        initial=case["initial"], convention="winters",
+        y, 4, trend="add", seasonal="add", **dict.fromkeys(axes, case["axis"]), phi=1, windows=4, metric="mape",
+        top=None, initial=case["initial"], convention="winters",
     )  # fmt: skip
-    both = search.leaderboard.merge(pd.DataFrame(case["results"]), on=["alpha", "beta", "gamma"])
-    assert len(both) == 1000
-    assert_allclose(both.score, both["mean"], rtol=0, atol=1e-6)
-    assert_allclose(search.window_scores.score, np.concatenate(both.mape), rtol=0, atol=1e-6)
-    assert all(search.best[name][0] == case["best"][name] for name in ("alpha", "beta", "gamma"))
-    assert_allclose(search.forecast(top=1).table.forecast, case["best_holdout"]["forecast"])
+    assert search.leaderboard[axes].to_numpy().tolist() == case["ranked"]
+    assert_allclose(search.leaderboard.score, np.mean(case["mape"], axis=1), rtol=1e-8)
+    assert_allclose(search.window_scores.score, np.ravel(case["mape"]), rtol=1e-8)
+    assert search.best[axes].iloc[0].tolist() == case["ranked"][0]
+    assert_allclose(search.forecast(top=1).table.forecast, case["forecast"], rtol=1e-9)
 
 
-def test_holt_winters_cases_from_r(shared):
-    for case in reference(shared, "r_fixed")["holtwinters"]:
-        y = example(shared, case["data"])[case["first_index"] : case["rows"]]
-        search = fastes.grid_search(
-            y, 1, trend=KINDS[case["trend"]], seasonal=KINDS[case["season"]], phi=1, windows=3, convention="winters",
-            **{name: case[name] for name in ("alpha", "beta", "gamma", "initial")},
-        )  # fmt: skip
-        assert_allclose(search.window_scores.score, np.abs(y[-3:] - case["fitted_last"]), rtol=1e-6)
-        result = search.forecast(len(case["forecast"]))
-        assert_allclose(result.table.forecast, case["forecast"], rtol=1e-9)
-        assert_allclose(np.sum(result.fitted.residual**2), case["sse"], rtol=1e-9)
+@for_each_case("holt_winters")
+def test_a_single_set_has_the_errors_and_the_forecast_of_r(case):
+    y = series(case["data"])[case["skipped"] :]
+    search = fastes.grid_search(
+        y, 1, trend=KINDS[case["trend"]], seasonal=KINDS[case["season"]], phi=1, windows=3, convention="winters",
+        **{name: case[name] for name in ("alpha", "beta", "gamma", "initial")},
+    )  # fmt: skip
+    assert_allclose(search.window_scores.score, np.abs(y[-3:] - case["fitted_last"]), rtol=1e-6)
+    result = search.forecast(len(case["forecast"]), top=1)
+    assert_allclose(result.table.forecast, case["forecast"], rtol=1e-9)
+    assert_allclose(np.sum(result.fitted.residual**2), case["sse"], rtol=1e-9)
 
 
 @pytest.mark.parametrize("train_size", [None, 9])

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import reference
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -39,11 +40,12 @@ def test_periods_are_those_of_pandas(freq, zone, how, unit, seed):
     assert_allclose(result.y, expected, atol=1e-12)
 
 
-def test_quarterly_means_are_the_published_ones(shared):
-    monthly, quarterly = (pd.read_csv(shared / "examples" / f"arabica{end}.csv") for end in ("", "_quarterly"))
+@reference.for_each_case("aggregate")
+def test_quarterly_means_are_those_of_r(case):
+    monthly = pd.Series(reference.series(case["data"]), pd.date_range("1973-01-01", "1978-12-01", freq="MS"))
     result = fastes.aggregate(monthly, "QS", "mean")
-    assert result.ds.astype(str).tolist() == quarterly.ds.tolist()
-    assert_allclose(result.y, quarterly.y, rtol=1e-9)
+    assert list(result.ds) == list(pd.date_range("1973-01-01", "1978-10-01", freq="QS"))
+    assert_allclose(result.y, case["quarterly_means"], rtol=1e-11)
 
 
 @pytest.mark.parametrize(

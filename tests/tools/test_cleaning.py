@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import reference
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -52,12 +53,12 @@ def test_filled_values_stay_in_scale():
     assert fastes.fill_missing([5, np.nan]).y.tolist() == [5, 5]
 
 
-def test_filling_real_data_beats_a_straight_line(shared):
-    for name, period in (("air_passengers", 12), ("usgas", 12), ("qcement", 4)):
-        y = pd.read_csv(shared / "examples" / f"{name}.csv").y
-        gapped = pd.Series(without(y, np.random.default_rng(0).integers(1, len(y), 25)))
-        error = (fastes.fill_missing(gapped, period=period).y - y).abs().sum()
-        assert error < 0.7 * (gapped.interpolate() - y).abs().sum()
+@pytest.mark.parametrize(("name", "period"), [("AirPassengers", 12), ("USAccDeaths", 12), ("UKgas", 4)])
+def test_filling_real_data_beats_a_straight_line(name, period):
+    y = reference.series(name)
+    gapped = pd.Series(without(y, np.random.default_rng(0).integers(1, len(y), 25)))
+    error = (fastes.fill_missing(gapped, period=period).y - y).abs().sum(skipna=False)
+    assert error < 0.7 * (gapped.interpolate() - y).abs().sum()
 
 
 @pytest.mark.parametrize(

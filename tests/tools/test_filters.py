@@ -1,6 +1,5 @@
 """Moving averages, differences and decompositions, against plain sums, pandas, statsmodels and R."""
 
-import json
 import sys
 
 import numpy as np
@@ -10,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
+from reference import for_each_case, series
 from statsmodels.tsa.seasonal import STL, seasonal_decompose
 
 import fastes
@@ -32,18 +32,13 @@ def shifted_sum(table, weights):
     return sum(weight * table.groupby("unique_id").y.shift(lag) for lag, weight in weights.items())
 
 
-def r_cases(shared, kind):
-    for case in json.loads((shared / "reference" / "r_fixed.json").read_text())[kind]:
-        yield case, pd.read_csv(shared / "examples" / case["data"])
-
-
-def test_moving_averages_are_those_of_r(shared):
-    for case, table in r_cases(shared, "ma"):
-        if case["centre"]:
-            result = fastes.moving_average(table, case["order"], center=True)
-        else:
-            result = fastes.moving_average(table, weights=dict.fromkeys([1, 0, -1, -2], 1))
-        assert_allclose(result.y, np.array(case["values"], float), rtol=1e-12)
+@for_each_case("ma")
+def test_moving_averages_are_those_of_r(case):
+    if case["centre"]:
+        result = fastes.moving_average(series(case["data"]), case["order"], center=True)
+    else:
+        result = fastes.moving_average(series(case["data"]), weights=dict.fromkeys([1, 0, -1, -2], 1))
+    assert_allclose(result.y, np.array(case["values"], float), rtol=1e-12)
 
 
 @given(ragged, st.integers(1, 29), st.booleans())
@@ -181,12 +176,14 @@ def test_bad_differences_are_refused(arguments):
         fastes.difference([1, 2, 3, 4], **arguments)
 
 
-def test_classical_decompositions_are_those_of_r(shared):
-    for case, table in r_cases(shared, "decompose"):
-        result = fastes.decompose(table, case["type"][:3])
-        assert_allclose(result.season, np.resize(case["figure"], len(table)), rtol=1e-10)
-        for part in ("trend", "remainder"):
-            assert_allclose(result[part], np.array(case[part], float), rtol=1e-10)
+@for_each_case("decompose")
+def test_classical_decompositions_are_those_of_r(case):
+    y = series(case["data"])
+    dates = pd.date_range("1970-01-01", periods=len(y), freq={12: "MS", 4: "QS"}[len(case["indices"])])
+    result = fastes.decompose(pd.Series(y, dates), case["type"][:3])
+    assert_allclose(result.season, np.resize(case["indices"], len(y)), rtol=1e-10)
+    for part in ("trend", "remainder"):
+        assert_allclose(result[part], np.array(case[part], float), rtol=1e-10)
 
 
 @given(ragged, st.integers(2, 15), st.sampled_from(["add", "mul"]))

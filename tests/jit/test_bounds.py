@@ -1,0 +1,40 @@
+"""Under NUMBA_BOUNDSCHECK=1, an index past the end fails in every kind of compiled function."""
+
+import os
+import subprocess
+import sys
+
+SCRIPT = """
+import ctypes, sys
+import numpy as np
+from numba import carray, types
+from fastes.jit import compiling
+
+def third(values):
+    return values[2]
+
+def through(part):
+    return compiling.kernel(lambda values: part(values))
+
+def third_by_address(address):
+    return carray(address, 2)[2]
+
+values = np.zeros(3)[:2]
+parts = compiling.shared(third), compiling.inlined(third), compiling.merged(third)
+for kernel in compiling.kernel(third), *map(through, parts):
+    try:
+        kernel(values)
+    except IndexError:
+        print("raised")
+
+sys.unraisablehook = lambda report: print("reported", report.exc_type.__name__)
+routine = compiling.routine(third_by_address, types.float64(types.CPointer(types.float64)), "")
+routine.ctypes(values.ctypes.data_as(ctypes.POINTER(ctypes.c_double)))
+"""
+
+
+def test_kernels_and_their_parts_raise_and_routines_report():
+    """A routine cannot raise. Pytest's settings turn its report into a failure."""
+    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
+    printed = subprocess.check_output([sys.executable, "-c", SCRIPT], env=environment, text=True)
+    assert printed.splitlines() == ["raised"] * 4 + ["reported IndexError"]
