@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import pandas as pd
 import pytest
+import xlsxwriter
 
 
 class Saved(NamedTuple):
@@ -18,9 +19,11 @@ class Saved(NamedTuple):
         if isinstance(self.content, str):
             path.write_bytes(self.content.encode())
         else:
-            with pd.ExcelWriter(path, engine="xlsxwriter") as book:
-                for sheet, rows in self.content.items():
-                    pd.DataFrame(rows).to_excel(book, sheet_name=sheet, header=False, index=False)
+            with xlsxwriter.Workbook(path) as book:
+                for name, rows in self.content.items():
+                    sheet = book.add_worksheet(name)
+                    for number, row in enumerate(rows):
+                        sheet.write_row(number, 0, row)
         return path
 
 
@@ -103,9 +106,11 @@ FILES = [
         "years_only_in_january.csv",
         lines(
             *("\ufeffTabelle: 12345-0001", "Mietindex: Musterland, Monate;;;;", "Musterland;;;;;"),
-            *(";;Mietindex;;Veränderung zum Vormonat;", ";;2015=100;2015=100;in (%);in (%)"),
-            *("2021;Januar;101,5;e;.;", ";Februar;101,5;e;-;", ";März;102,5;e;1,0;e", ";April;103,0;e;0,5;e"),
-            *(";Mai;...;;...;", "__________", "© Ein Amt, 2021", "Stand: 20.05.2021 / 08:15:00"),
+            ";;Mietindex;;Veränderung zum Vorjahr;;Veränderung zum Vormonat;",
+            ";;2015=100;2015=100;in (%);in (%);in (%);in (%)",
+            *("2021;Januar;101,5;e;.;;.;", ";Februar;101,5;e;.;;-;", ";März;102,5;e;2,1;e;1,0;e"),
+            ";April;103,0;e;2,4;e;0,5;e",
+            *(";Mai;...;;...;;...;", "__________", "© Ein Amt, 2021", "Stand: 20.05.2021 / 08:15:00"),
         ),
         ["2021-01-01", "2021-02-01", "2021-03-01", "2021-04-01"],
         [101.5, 101.5, 102.5, 103],

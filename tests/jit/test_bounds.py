@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 SCRIPT = """
-import ctypes, sys
+import sys
 import numpy as np
-from numba import carray, types
+from numba import types
 from fastes.jit import compiling
 
 def third(values):
@@ -16,8 +16,10 @@ def third(values):
 def through(part):
     return compiling.kernel(lambda values: part(values))
 
-def third_by_address(address):
-    return carray(address, 2)[2]
+TABLE = np.zeros(2)
+
+def look_up(at):
+    return TABLE[at]
 
 values = np.zeros(3)[:2]
 parts = compiling.shared(third), compiling.inlined(third), compiling.merged(third)
@@ -28,8 +30,7 @@ for kernel in compiling.kernel(third), *map(through, parts):
         print("raised")
 
 sys.unraisablehook = lambda report: print("reported", report.exc_type.__name__)
-routine = compiling.routine(third_by_address, types.float64(types.CPointer(types.float64)), "")
-routine.ctypes(values.ctypes.data_as(ctypes.POINTER(ctypes.c_double)))
+compiling.routine(look_up, types.float64(types.intp), "").ctypes(2)
 """
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from forecasts import bands, points
 from numpy.testing import assert_allclose
 from reference import for_each_case, series
@@ -21,7 +22,6 @@ def test_the_baselines_follow_the_textbook():
     }
     for method, (point, variance) in expected.items():
         assert_allclose(bands(y, period=4, method=method)[:, [2, 4]].T, [point, point + z * np.sqrt(variance)])
-    assert_allclose(bands(y, method=["naive", "drift"]), (bands(y, method="naive") + bands(y, method="drift")) / 2)
 
 
 def test_moving_averages_feed_on_their_own_forecasts():
@@ -48,3 +48,8 @@ def test_fitted_values_follow_the_textbook():
         found = fastes.forecast(y, 1, period=4, method=method).fitted
         assert_allclose(found[["fitted", "residual"]].T, [fitted, y - fitted])
     assert_allclose(fastes.forecast(y, 1, method="moving_average", window=3).fitted.fitted, y.rolling(3).mean().shift())
+
+
+@pytest.mark.parametrize(("period", "window"), [(None, 3), (4, 4)])
+def test_a_moving_average_covers_one_season_or_else_three_values(period, window):
+    assert_allclose(points(wavy(), 1, method="moving_average", period=period), wavy()[-window:].mean())

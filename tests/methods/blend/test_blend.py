@@ -77,7 +77,9 @@ def test_intervals_cover_noisy_seasonal_series():
     result = fastes.forecast(table(series[:, :60]), 12, period=12, level=[50, 80, 95])
     scores = fastes.accuracy(result, table(series), overall=True)
     assert 0.5 < scores["coverage-50"][0] + 0.05 < scores["coverage-80"][0] < scores["coverage-95"][0]
-    assert scores["coverage-95"][0] > 0.93
+    assert 0.93 < scores["coverage-95"][0] < 0.995
+    assert scores["coverage-80"][0] < 0.92
+    assert scores["coverage-50"][0] < 0.65
 
 
 values = st.one_of(st.just(0.0), st.just(np.nan), st.floats(-1e6, 1e6), st.floats(1e-3, 1e3))
@@ -106,3 +108,28 @@ def test_a_smooth_year_is_found_in_few_years_of_noisy_weeks():
     series = np.array([wavy(133, 52, seed, noise=6) for seed in range(50)])
     errors = points(table(series[:, :120]), 13, period=52).reshape(50, 13) - wavy(133, 52, noise=0)[120:]
     assert np.abs(errors).mean() < 4
+
+
+def test_other_levels_scale_the_95_interval_as_the_logistic_distribution_does():
+    result = fastes.forecast(wavy(), 4, period=4, level=[50, 80, 95]).table
+    for side in "lo", "hi":
+        reaches = result[[f"forecast-{side}-{level}" for level in (50, 80, 95)]].sub(result.forecast, axis=0)
+        assert_allclose(reaches.div(reaches.iloc[:, 2], axis=0), [np.log([3, 9, 39]) / np.log(39)] * 4)
+
+
+def test_the_summary_tells_the_kinds_of_series_apart():
+    noise, steps = np.random.default_rng(0).normal(size=120), np.arange(120)
+    series = {
+        "level": noise,
+        "walk": noise.cumsum() - 100,
+        "line": noise + steps - 50,
+        "growing season": np.resize([0.7, 1.1, 0.9, 1.3], 120) * 1.02**steps * (100 + noise),
+        "short": noise[:7],
+        "long": np.resize(noise, 1000),
+    }
+    summary = fastes.forecast(table(series), 4, period=4).summary.set_index("unique_id")
+    assert summary.alpha["level"] < 0.25 < 0.7 < summary.alpha["walk"]
+    assert summary.trend_weight["line"] > 0.8
+    assert summary.season_weight["short"] == 0 < 0.99 < summary.season_weight["growing season"]
+    assert summary.log_weight["line"] == 0 < 0.99 < summary.log_weight["growing season"]
+    assert list(summary.points) == [120, 120, 120, 120, 7, 300]
