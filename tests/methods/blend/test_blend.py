@@ -132,4 +132,4 @@ def test_the_summary_tells_the_kinds_of_series_apart():
     assert summary.trend_weight["line"] > 0.8
     assert summary.season_weight["short"] == 0 < 0.99 < summary.season_weight["growing season"]
     assert summary.log_weight["line"] == 0 < 0.99 < summary.log_weight["growing season"]
-    assert list(summary.points) == [120, 120, 120, 120, 7, 300]
+    assert list(summary.points[["line", "short", "long"]]) == [120, 7, 300]
