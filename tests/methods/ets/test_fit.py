@@ -36,6 +36,8 @@ def test_transforms_fit_on_their_scale_and_forecast_on_the_data_s():
     ):
         ours, direct = fastes.holt_winters(y, period=4, transform=transform), fastes.holt_winters(forward(y), period=4)
         assert_allclose(ours.forecast(5).table.iloc[:, 1:], back(direct.forecast(5).table.iloc[:, 1:]), rtol=1e-4)
+        assert_allclose(ours.components.fitted, back(direct.components.fitted), rtol=1e-4)
+        assert_allclose(ours.simulate(5, 3, seed=0).y, back(direct.simulate(5, 3, seed=0).y), rtol=1e-4)
     squares = (wavy(200, noise=0.1) - 60) ** 2
     assert fastes.ets(squares, period=4, transform="boxcox").summary["lambda"][0] == pytest.approx(0.5, abs=0.05)
 
@@ -85,3 +87,10 @@ def test_a_transform_that_leaves_nothing_to_multiply_names_the_callers_value():
         fastes.holt_winters([0.5, 2, 3, 4] * 4, seasonal="mul", period=4, transform="log")
     with pytest.raises(ValueError, match=r"is 0\.5 at 60, .* needs values above 1"):
         fastes.holt_winters(wavy(), seasonal="mul", period=4, transform="log").update([0.5])
+
+
+def test_the_components_add_up_to_the_next_prediction():
+    parts = fastes.ets(wavy(), **known("A", "Ad", "A")).components
+    expected = (parts.level + 0.9 * parts.trend).shift(1) + parts.season.shift(4)
+    assert_allclose(parts.fitted[4:], expected[4:], equal_nan=False)
+    assert_allclose(parts.residual, wavy() - parts.fitted)

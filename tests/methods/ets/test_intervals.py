@@ -42,3 +42,10 @@ def test_bootstrapped_paths_reuse_the_errors_and_the_seed():
 def test_a_bad_seed_is_explained(seed):
     with pytest.raises(ValueError, match="seed must be a whole number"):
         fastes.ses(wavy()).simulate(2, seed=seed)
+
+
+def test_relative_errors_are_bootstrapped_as_shares_of_the_prediction():
+    fit = fastes.ets(wavy(12), **known(*"MNN"))
+    shares = fit.components.residual / fit.components.fitted
+    expected = fit.components.level.iloc[-1] * (1 + shares - shares.mean())
+    assert_allclose(np.unique(fit.simulate(1, 200, seed=5, errors="bootstrap").y), np.sort(expected))
