@@ -3,19 +3,22 @@
 import time
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, Unpack
+from typing import ClassVar, Unpack
 
 import numpy as np
 import pandas as pd
 
-from fastes.api.registry import as_method, check_averaging, method_name, with_ar
+from fastes.api.registry import MethodChoice, as_method, check_averaging, method_name, with_ar
+from fastes.base.arguments import Data, Numbers, Weights
 from fastes.base.arrays import Floats, Ints
 from fastes.base.checks import check_size
 from fastes.data.panel import DataOptions, Panel, as_panel, joined
 from fastes.data.runs import gather
-from fastes.data.windows import as_windows
-from fastes.results.forecast import band_names, check_request, floor_at_zero, settled
-from fastes.results.method import Method, Request, as_periods
+from fastes.data.windows import Windows, as_windows
+from fastes.results.distribution import floored
+from fastes.results.method import Method, Options, as_periods
+from fastes.results.readout import Readout
+from fastes.smoothing.seasons import length_needed
 
 LEAST_TRAINING = 2  # The fewest points that give a scale.
 
@@ -32,17 +35,18 @@ class Backtest(pd.DataFrame):
 
 
 def backtest(
-    data: Any,
+    data: Data,
     horizon: int,
-    methods: Any = ("blend", "naive"),
+    methods: MethodChoice | Mapping[str, MethodChoice] = ("blend", "naive"),
     *,
     windows: int | None = None,
     step: int | None = None,
     train_size: int | None = None,
-    level: Any = None,
-    period: Any = None,
+    level: Numbers | None = None,
+    quantiles: Numbers | None = None,
+    period: Numbers | None = None,
     window: int | None = None,
-    weights: Any = None,
+    weights: Weights | None = None,
     ar: int = 0,
     n_jobs: int | None = None,
     **options: Unpack[DataOptions],
@@ -55,52 +59,59 @@ def backtest(
     """
     named, panel = _named(methods), as_panel(data, **options)
     check_averaging(list(named.values()), window, weights)
-    horizon, levels = check_request(len(panel), horizon, level)
-    layout, request = (
-        as_windows(panel, horizon, windows, step, train_size),
-        Request(horizon, levels, as_periods(period), n_jobs, window, weights),
-    )
-    layout.require(panel, LEAST_TRAINING)
-    panel.failures.require_any()
-    # Unless the user counted the windows, none is so early that it lacks a season which the last one has.
-    seasons = 2 * panel.periods(request.period)
-    has_seasons = (seasons <= (layout.train_size or panel.lengths - horizon)) & (not layout.insisted)
-    origins = layout.origins(panel, np.maximum(LEAST_TRAINING, seasons * has_seasons))
+    layout, readout = as_windows(panel, horizon, windows, step, train_size), Readout.of(level, quantiles)
+    settings = Options(layout.horizon, as_periods(period), n_jobs, window, weights)
+    origins = _origins(panel, layout, settings.period)
     series, turns = np.nonzero(origins)
-    cells = len(series) * horizon * (4 + len(named) * (1 + 2 * len(levels)))
+    cells = len(series) * layout.horizon * (4 + len(named) * len(readout))
     check_size("The backtest", cells, "Use fewer windows or methods.")
 
     runners = {name: with_ar(as_method(method), ar) for name, method in named.items()}
-    bands = {name: np.empty((1 + 2 * len(levels), len(series), horizon)) for name in named}
+    found = {name: np.empty((len(readout), len(series), layout.horizon)) for name in named}
     seconds, failures = dict.fromkeys(named, 0.0), {name: panel.failures.copy() for name in named}
     for method in named.values():
-        for part in method if isinstance(method, list | tuple) else [method]:
-            if isinstance(part, str):  # A user's function must see no made-up data.
-                _warm_up(with_ar(as_method(part), ar), request)
+        _warm_up(method, ar, settings, readout)
     for turn in np.unique(turns):
-        ends, rows = origins[:, turn], np.flatnonzero(turns == turn)
-        firsts = np.maximum(ends - layout.train_size, 0) if layout.train_size else np.zeros_like(ends)
-        train = panel.window(firsts, ends - firsts)
-        train.failures.ok &= train.lengths > 0
+        train, rows = _training(panel, origins[:, turn], layout.train_size), np.flatnonzero(turns == turn)
         for name, runner in runners.items():
             own, started = train.fork(), time.perf_counter()
-            found = settled(own, floor_at_zero(own, runner(own, request).bands))
+            columns = _forecast(runner, own, settings, readout)
             seconds[name] += time.perf_counter() - started
-            bands[name][:, rows] = found[:, series[rows]]
+            found[name][:, rows] = [column[series[rows]] for column in columns]
             lost = np.flatnonzero(train.failures.ok & ~own.failures.ok)
             message = "has NaN for {name!r} in a window. {why}"
             failures[name].add(lost, message, name=[name] * len(lost), why=own.failures.reasons()[lost])
     for each in failures.values():
         panel.failures.absorb(each)
-    panel.failures.report(fatal=all(np.isnan(found[0]).all() for found in bands.values()))
+    panel.failures.report(fatal=all(np.isnan(means).all() for means, *_ in found.values()))
 
-    table = Backtest(_table(panel, series, origins[series, turns], horizon, levels, bands), copy=False)
-    table.history = panel, request.period, layout.train_size
+    table = Backtest(_table(panel, series, origins[series, turns], layout.horizon, readout, found), copy=False)
+    table.history = panel, settings.period, layout.train_size
     table.attrs["seconds"] = seconds
     return table
 
 
-def _named(methods: Any) -> dict[str, Any]:
+def _origins(panel: Panel, layout: Windows, period: int | None) -> Ints:
+    """Unless the user counted the windows, none is so early that it lacks a season which the last one has."""
+    layout.require(panel, LEAST_TRAINING)
+    needed = length_needed(panel.periods(period))
+    keeps_season = (needed <= (layout.train_size or panel.lengths - layout.horizon)) & (not layout.insisted)
+    return layout.origins(panel, np.maximum(LEAST_TRAINING, needed * keeps_season))
+
+
+def _training(panel: Panel, ends: Ints, train_size: int) -> Panel:
+    firsts = np.maximum(ends - train_size, 0) if train_size else np.zeros_like(ends)
+    train = panel.window(firsts, ends - firsts)
+    train.failures.ok &= train.lengths > 0
+    return train
+
+
+def _forecast(method: Method, train: Panel, settings: Options, readout: Readout) -> list[Floats]:
+    distribution = method(train, settings).predict(train.future(settings.horizon))
+    return readout.read(floored(distribution, train.never_negative()), train.failures)
+
+
+def _named(methods: MethodChoice | Mapping[str, MethodChoice]) -> dict[str, MethodChoice]:
     if isinstance(methods, Mapping):
         named = {str(name): method for name, method in methods.items()}
     else:
@@ -111,18 +122,21 @@ def _named(methods: Any) -> dict[str, Any]:
     return named
 
 
-def _warm_up(method: Method, request: Request) -> None:
+def _warm_up(method: MethodChoice, ar: int, settings: Options, readout: Readout) -> None:
     """Load or compile a method's code, so that its time is that of the work alone."""
-    method(as_panel(np.arange(40.0) % 4 + 1), replace(request, horizon=1, periods=[4], n_jobs=1))
+    for part in method if isinstance(method, list | tuple) else [method]:
+        if isinstance(part, str):  # A user's function must see no made-up data.
+            small = replace(settings, horizon=1, periods=[4], n_jobs=1)
+            _forecast(with_ar(as_method(part), ar), as_panel(np.arange(40.0) % 4 + 1), small, readout)
 
 
 def _table(
-    panel: Panel, series: Ints, origins: Ints, horizon: int, levels: list[float], bands: dict[str, Floats]
+    panel: Panel, series: Ints, origins: Ints, horizon: int, readout: Readout, found: dict[str, Floats]
 ) -> pd.DataFrame:
     calendar, counts = panel.calendar[series], np.full(len(series), horizon)
     cutoffs = calendar.dates(origins - 1, np.ones_like(origins)).repeat(horizon)
     columns = joined({panel.names.time: calendar.dates(origins, counts)}, {"cutoff": cutoffs})
     columns = joined(columns, {panel.names.target: gather(panel.values, panel.offsets[series] + origins, counts)})
-    for name, found in bands.items():
-        columns = joined(columns, dict(zip(band_names(name, levels), found.reshape(len(found), -1), strict=True)))
+    for name, values in found.items():
+        columns = joined(columns, dict(zip(readout.names(name), values.reshape(len(values), -1), strict=True)))
     return panel.labelled(columns, series.repeat(horizon))

@@ -1,25 +1,42 @@
 """`forecast`: a table and a horizon in, forecasts with intervals out."""
 
+import os
+from collections.abc import Mapping
 from functools import partial
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
-from fastes.api.registry import as_method, check_averaging, with_ar
-from fastes.compose.saved import as_params, saved
+import pandas as pd
+
+from fastes.api.registry import MethodChoice, as_method, check_averaging, with_ar
+from fastes.base.arguments import Data, FilePath, Numbers, Table, Weights
+from fastes.base.checks import as_horizon
+from fastes.compose.saved import saved
+from fastes.data.foreign import as_table
 from fastes.data.panel import DataOptions, as_panel
-from fastes.results.forecast import Forecast, check_request, floor_at_zero
-from fastes.results.method import Request, as_periods
+from fastes.results.distribution import floored
+from fastes.results.forecast import Forecast
+from fastes.results.method import Options, as_periods
+from fastes.results.readout import Readout
+from fastes.smoothing.initial import as_initial
+from fastes.smoothing.tables import check_runnable
+
+if TYPE_CHECKING:
+    from fastes.search.result import Search
+
+Params: TypeAlias = "Table | Mapping[str, Any] | Search | FilePath"
 
 
 def forecast(
-    data: Any,
+    data: Data,
     horizon: int,
     *,
-    level: Any = (80, 95),
-    period: Any = None,
-    method: Any = "blend",
-    params: Any = None,
+    level: Numbers | None = (80, 95),
+    quantiles: Numbers | None = None,
+    period: Numbers | None = None,
+    method: MethodChoice = "blend",
+    params: "Params | None" = None,
     window: int | None = None,
-    weights: Any = None,
+    weights: Weights | None = None,
     ar: int = 0,
     n_jobs: int | None = None,
     **options: Unpack[DataOptions],
@@ -27,6 +44,7 @@ def forecast(
     """Forecast every series `horizon` steps past its last row.
 
     level: the coverage of each interval, in per cent; None for no intervals.
+    quantiles: probabilities, such as [0.1, 0.5], which add the columns forecast-q-10 and forecast-q-50.
     period: the season's length, or a list such as [24, 168]. By default the dates tell.
     method: "blend" weighs many smoothers by their evidence. The others are "ets", "ses", "holt", "holt_winters",
         "naive", "seasonal_naive", "mean", "drift", "moving_average", "statsmodels", or a function
@@ -40,10 +58,26 @@ def forecast(
     if params is not None:
         if method != "blend":
             raise ValueError("Pass either params or method, not both.")
-        chosen = partial(saved, as_params(params), chosen)
+        chosen = partial(saved, _parameter_table(params), chosen)
     chosen, panel = with_ar(chosen, ar), as_panel(data, **options)
-    horizon, levels = check_request(len(panel), horizon, level)
-    request = Request(horizon, levels, as_periods(period), n_jobs, window, weights)
-    outcome = chosen(panel, request)
-    floor_at_zero(panel, outcome.bands)
-    return Forecast(panel, levels, outcome, request.period)
+    horizon, readout = as_horizon(horizon), Readout.of(level, quantiles)
+    readout.check_size(len(panel), horizon)
+    settings = Options(horizon, as_periods(period), n_jobs, window, weights)
+    fitted = chosen(panel, settings)
+    distribution = floored(fitted.predict(panel.future(horizon)), panel.never_negative())
+    return Forecast(panel, fitted, distribution, readout, settings.period)
+
+
+def _parameter_table(params: Params) -> pd.DataFrame:
+    """A table like `search.best`, from itself, from the search, or from the path of a saved one."""
+    if isinstance(params, str | os.PathLike):
+        from fastes.files.writing import read_saved
+
+        params = read_saved(params)
+    table = as_table(getattr(params, "best", params))
+    if isinstance(table, dict | pd.Series):
+        table = pd.DataFrame([{**table, "initial": str(as_initial(table.get("initial", "heuristic")))}])
+    if not isinstance(table, pd.DataFrame) or "alpha" not in table:
+        raise ValueError("params must be a table like search.best, with at least an alpha column, or the path of one.")
+    check_runnable(table, "params")
+    return table[pd.to_numeric(table["rank"]) == 1] if "rank" in table else table

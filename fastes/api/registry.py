@@ -1,21 +1,28 @@
 """From what a user calls a method to the method itself."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import TypeAlias
 
+from fastes.base.arguments import Weights
 from fastes.base.checks import whole_number
-from fastes.compose.combining import average, corrected
+from fastes.compose.autoregression import corrected
+from fastes.compose.average import average
+from fastes.compose.naming import named
 from fastes.methods import outside
 from fastes.methods.baselines import method as baselines
 from fastes.methods.blend.method import blend
-from fastes.methods.ets.method import fitted_method
+from fastes.methods.ets import method as fitted
 from fastes.results.method import Method
 
 HIGHEST_AR = 60  # A year of weeks, with room to spare.
 
 METHODS: dict[str, Method] = {
     "blend": blend,
-    **{name: partial(fitted_method, name) for name in ("ets", "ses", "holt", "holt_winters")},
+    "ets": fitted.ets,
+    "ses": fitted.ses,
+    "holt": fitted.holt,
+    "holt_winters": fitted.holt_winters,
     "naive": baselines.naive,
     "seasonal_naive": baselines.seasonal_naive,
     "mean": baselines.mean,
@@ -23,26 +30,27 @@ METHODS: dict[str, Method] = {
     "moving_average": baselines.moving_average,
     "statsmodels": outside.statsmodels,
 }
+MethodChoice: TypeAlias = str | outside.Function | Sequence["MethodChoice"]
 
 
-def method_name(method: Any) -> str:
+def method_name(method: MethodChoice) -> str:
     if isinstance(method, list | tuple):
         return "+".join(map(method_name, method))
     return method if isinstance(method, str) else getattr(method, "__name__", type(method).__name__).strip("<>")
 
 
-def as_method(method: Any) -> Method:
+def as_method(method: MethodChoice) -> Method:
     """A name, a function of a series and a horizon, or a list of those to average."""
     if isinstance(method, list | tuple) and method:
         return partial(average, list(map(as_method, method))) if len(method) > 1 else as_method(method[0])
     if callable(method):
-        return partial(outside.from_function, method, method_name(method))
+        return partial(named, name := method_name(method), partial(outside.from_function, method, name))
     if not isinstance(method, str) or method not in METHODS:
         raise ValueError(f"A method is one of {', '.join(METHODS)}, a function, or a list of them; not {method!r}.")
-    return METHODS[method]
+    return partial(named, method, METHODS[method])
 
 
-def check_averaging(method: Any, window: Any, weights: Any) -> None:
+def check_averaging(method: MethodChoice, window: int | None, weights: Weights | None) -> None:
     if (window is not None or weights is not None) and "moving_average" not in method_name(method):
         raise ValueError('window and weights belong to method="moving_average".')
 

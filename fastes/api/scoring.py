@@ -1,6 +1,5 @@
 """`accuracy`: line forecasts up with what happened, and measure their errors."""
 
-import re
 from dataclasses import dataclass
 from typing import Any, Unpack
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.api.backtesting import Backtest
+from fastes.base.arguments import Data
 from fastes.base.arrays import Floats, Ints, owners, ranges
 from fastes.base.checks import as_numbers
 from fastes.data.failures import warn
@@ -16,11 +16,11 @@ from fastes.data.ids import match_ids
 from fastes.data.panel import DataOptions, Panel, borrowed_panel, labelled, names_of
 from fastes.data.rows import Names, Rows, as_rows
 from fastes.data.times import Times, as_times
-from fastes.methods.baselines.lagged import naive_errors
 from fastes.results.forecast import Forecast
-from fastes.results.metrics import Blocks, interval_measures, point_measures
+from fastes.results.metrics import Blocks, interval_measures, point_measures, quantile_measures
+from fastes.results.readout import SPREAD_COLUMN
+from fastes.results.scales import naive_lags, naive_scales
 
-BOUND = re.compile(r"(?P<method>.+)-(?:lo|hi)-(?P<level>[\d.]+)")
 UNDEFINED = {
     "mape": "MPE and MAPE are NaN for {count:,} series with an actual of zero; use MASE, sMAPE or MAE there.",
     "mase": "MASE, RMSSE and MSIS are NaN for {count:,} series whose history never changes; use MAE there.",
@@ -40,9 +40,9 @@ class Lineup:
 
 
 def accuracy(
-    forecast: Any,
-    actual: Any = None,
-    train: Any = None,
+    forecast: Forecast | Data,
+    actual: Data | None = None,
+    train: Data | None = None,
     *,
     overall: bool = False,
     period: int | None = None,
@@ -85,8 +85,8 @@ def accuracy(
 
 
 def method_columns(names: list[Any]) -> list[Any]:
-    """Those that are not the bounds of another."""
-    return [name for name in names if not ((found := BOUND.fullmatch(str(name))) and found["method"] in names)]
+    """Those that are not the bounds or quantiles of another."""
+    return [name for name in names if not ((found := SPREAD_COLUMN.fullmatch(str(name))) and found["method"] in names)]
 
 
 def actuals_for(result: Forecast, actual: Any) -> Floats:
@@ -101,14 +101,17 @@ def actuals_for(result: Forecast, actual: Any) -> Floats:
 def _measure(lineup: Lineup, blocks: Blocks, actuals: Floats, scales: Floats | None, alike: bool) -> pd.DataFrame:
     """A row for each method and series, indexed by series. `alike` scores only rows that every method forecast."""
     columns, tables = lineup.columns, []
-    bounds = [found for name in columns if (found := BOUND.fullmatch(name))]
+    bounds = [found for name in columns if (found := SPREAD_COLUMN.fullmatch(name))]
     by_series = Blocks(np.bincount(lineup.series[blocks.firsts]))
     methods = method_columns(list(columns))
     for lacking in (np.isnan(columns[method]) for method in methods if alike):
         actuals = actuals if lacking.all() else np.where(lacking, np.nan, actuals)
     for method in methods:
         measures = point_measures(blocks, actuals, columns[method], scales)
-        for level in dict.fromkeys(found["level"] for found in bounds if found["method"] == method):
+        own = [found for found in bounds if found["method"] == method]
+        if quantiles := {float(found["percent"]) / 100: columns[found[0]] for found in own if found["side"] == "q"}:
+            measures |= quantile_measures(blocks, actuals, quantiles, scales)
+        for level in dict.fromkeys(found["percent"] for found in own if found["side"] != "q"):
             low, high = (columns.get(f"{method}-{side}-{level}", actuals * np.nan) for side in ("lo", "hi"))
             measures |= interval_measures(blocks, actuals, low, high, level, scales)
         with np.errstate(invalid="ignore"):
@@ -138,7 +141,9 @@ def _line_up(table: Any, names: Names) -> Lineup:
         raise ValueError("The forecast has a date twice in one series. Name its id column with id_col=.")
     source = rows.source_rows(places)
     columns = {str(name): table[name].to_numpy(float, na_value=np.nan)[source] for name in methods}
-    if infinite := [name for name, column in columns.items() if np.isinf(column).any() and not BOUND.fullmatch(name)]:
+    if infinite := [
+        name for name, column in columns.items() if np.isinf(column).any() and not SPREAD_COLUMN.fullmatch(name)
+    ]:
         raise ValueError(f"The column {infinite[0]!r} holds an infinite value. Replace it with NaN to leave it out.")
     return Lineup(rows.ids, series, rows.times.take(places), cutoffs and cutoffs.take(source), columns, source)
 
@@ -178,7 +183,5 @@ def _scales(history: Panel, lineup: Lineup, firsts: Ints, period: int | None, tr
         steps = history.calendar.steps(partners, lineup.cutoffs.take(firsts).as_type(history.calendar.type))
         ends = np.clip(steps + 1, 0, ends)
     begins = np.maximum(ends - train_size, 0) if train_size else np.zeros_like(ends)
-    periods, starts, scales = history.periods(period)[partners], history.offsets[partners], np.empty((2, len(ends)))
-    lags = np.where((periods > 0) & (periods < ends - begins), periods, 1)
-    naive_errors(history.values, starts + begins, starts + ends, lags, absolute=scales[0], squared=scales[1])
-    return scales
+    starts, lags = history.offsets[partners], naive_lags(history.periods(period)[partners], ends - begins)
+    return naive_scales(history.values, starts + begins, starts + ends, lags)

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
+Records: TypeAlias = NDArray[np.void]  # Rows with named fields, whose dtype is declared beside their kernel.
+Record: TypeAlias = Any  # One such row.
 Real: TypeAlias = Any  # Inside a kernel: a float, or a vector of lanes that behaves like one.
 
 

@@ -49,9 +49,11 @@ def as_shares(name: str, value: Any) -> np.ndarray:
     return shares.clip(0, 1, out=shares)
 
 
-def as_levels(level: Any) -> list[float]:
-    """The coverage of each interval, in per cent."""
-    levels = [] if level is None else list(dict.fromkeys(as_numbers("level", level).tolist()))
-    if not all(1 <= each < 100 for each in levels):
-        raise ValueError(f"level is in per cent, from 1 to under 100, such as (80, 95); got {level!r}.")
-    return levels
+def as_horizon(horizon: int) -> int:
+    return whole_number("horizon", horizon, most=LONGEST_HORIZON)
+
+
+def as_generator(seed: Any) -> np.random.Generator:
+    if isinstance(seed, Real | str) and not (isinstance(seed, Integral) and int(seed) >= 0):
+        raise ValueError(f"seed must be a whole number from 0, a numpy Generator or None, not {seed!r}.")
+    return np.random.default_rng(seed)

@@ -113,7 +113,7 @@ def backtest(**_: Any) -> None:
 @count("--refine", help="Rounds of finer grids around the leaders.")
 @click.option("--pool", is_flag=True, default=None, help="Rank sets over all series together.")
 @click.option("--pool-by", metavar="COLUMN", help="Rank sets over each group of series. Needs --id.")
-@click.option("--initial", type=choice("heuristic", "simple"), help="Start values. Default: heuristic.")
+@click.option("--initial", type=choice("heuristic", "simple"), help="Initial states. Default: heuristic.")
 @click.option(
     "--convention", type=choice("statsmodels", "winters", "ets"), help="What beta and gamma mean. Default: statsmodels."
 )

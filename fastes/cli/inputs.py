@@ -9,7 +9,7 @@ import pandas as pd
 import fastes
 from fastes.base.display import counted, without_midnight
 from fastes.cli.process import say
-from fastes.data.panel import DataOptions
+from fastes.data.panel import DataOptions, Gaps
 from fastes.files.cells import fold
 from fastes.files.writing import read_saved
 
@@ -26,7 +26,7 @@ FREQUENCIES = {
 class Source:
     """A file and the options for reading it."""
 
-    def __init__(self, file: str, gaps: str | None = None, freq: str | None = None, **options: Any) -> None:
+    def __init__(self, file: str, gaps: Gaps = None, freq: str | None = None, **options: Any) -> None:
         self.file, self.gaps, self.freq = file, gaps, freq
         self.combining = {name: options.pop(name) for name in ("how", "partial") if name in options}
         if self.combining and freq is None:

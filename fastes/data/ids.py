@@ -28,7 +28,7 @@ def single(length: int) -> Groups:
 
 def group(columns: Mapping[Hashable, Any]) -> Groups:
     """Ids are hashed once for each run of equal ones, so a table that is already grouped costs one comparison a row."""
-    changes, *others = map(_run_heads, columns.values())
+    changes, *others = map(run_heads, columns.values())
     for other in others:
         changes |= other
     length = len(changes)
@@ -44,7 +44,7 @@ def group(columns: Mapping[Hashable, Any]) -> Groups:
     return Groups(ids, offsets[:-1], offsets[1:], codes)
 
 
-def _run_heads(cells: Any) -> Mask:
+def run_heads(cells: Any) -> Mask:
     """Whether each id may differ from the one before. Python objects are compared by address, if that will do."""
     heads = np.ones(len(cells), bool)
     cells = cells.codes if isinstance(cells, pd.Categorical) else cells

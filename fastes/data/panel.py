@@ -2,20 +2,24 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypedDict, Unpack
+from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
 
+from fastes.base.arguments import Data
 from fastes.base.arrays import Floats, Ints, Mask, offsets_of, owners, ranges
 from fastes.base.checks import check_choice, check_size, whole_number
 from fastes.data.calendar import Calendar
+from fastes.data.covariates import Covariates, Future
 from fastes.data.failures import Failures
 from fastes.data.ids import as_column, cells_of, repeated
 from fastes.data.inference import infer_calendar
 from fastes.data.rows import Names, Rows, as_rows
-from fastes.data.runs import copy_runs, end_to_end, find_first, gather
+from fastes.data.runs import copy_runs, end_to_end, find_first, gather, trim_missing
 from fastes.data.times import as_text
+
+Gaps: TypeAlias = Literal["zero", "missing"] | None
 
 
 class DataOptions(TypedDict, total=False):
@@ -24,7 +28,7 @@ class DataOptions(TypedDict, total=False):
     id_col: Hashable | list[Hashable]
     time_col: Hashable
     target_col: Hashable
-    gaps: str | None
+    gaps: Gaps
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,10 @@ class Panel:
     names: Names
     failures: Failures
     absent: Ints  # The rows that each series lacked.
-    gaps: str | None
+    gaps: Gaps
+    groups: pd.DataFrame | None = None  # Columns that are constant within each series, with a row per series.
+    past: Covariates | None = None  # Beside the values.
+    coming: Covariates | None = None  # From the step after each series' last.
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -74,7 +81,7 @@ class Panel:
 
     def only(self, chosen: Mask) -> "Panel":
         """The same panel with the other series emptied."""
-        return self.window(np.zeros(len(self), np.int64), self.lengths * chosen)
+        return replace(self.window(np.zeros(len(self), np.int64), self.lengths * chosen), coming=self.coming)
 
     def slice(self, first: int, last: int) -> tuple[Floats, Ints]:
         """The values and offsets of a run of series."""
@@ -87,14 +94,22 @@ class Panel:
         skipped = find_first(self.values, starts, starts + counts, np.inf, -np.inf)
         values, offsets = gather(self.values, starts + skipped, counts - skipped), offsets_of(counts - skipped)
         calendar = self.calendar.shifted(firsts + skipped)
-        return replace(self, values=values, offsets=offsets, calendar=calendar, failures=self.failures.copy())
+        panel = replace(self, values=values, offsets=offsets, calendar=calendar, failures=self.failures.copy())
+        if self.past is None:
+            return panel
+        past, coming = self.past.cut(firsts + skipped, counts - skipped), self.past.cut(firsts + counts, self.lengths)
+        return replace(panel, past=past, coming=coming)
 
-    def first_not_positive(self) -> Ints:
-        """The step of each series' first zero or negative value; its length if it has none."""
-        return find_first(self.values, self.offsets[:-1], self.offsets[1:], 0, np.inf)
+    def future(self, horizon: int) -> Future:
+        """For a `window`, the covariates that followed it."""
+        return Future.of(horizon, self.coming)
 
-    def first_negative(self) -> Ints:
-        return find_first(self.values, self.offsets[:-1], self.offsets[1:], np.nextafter(0, -1), np.inf)
+    def positive(self) -> Mask:
+        """The series with no zero or negative value."""
+        return find_first(self.values, self.offsets[:-1], self.offsets[1:], 0, np.inf) == self.lengths
+
+    def never_negative(self) -> Mask:
+        return find_first(self.values, self.offsets[:-1], self.offsets[1:], np.nextafter(0, -1), np.inf) == self.lengths
 
     def require_positive(self, need: str, advice: str, suspects: Any = True, above: int = 0) -> None:
         """Fail the series that have a value of `above` or less, which `need` cannot take."""
@@ -148,42 +163,72 @@ def names_of(options: Mapping[str, Any]) -> Names:
     return Names(list(ids) if isinstance(ids, tuple) else ids, time, target)
 
 
-def rows_of(data: Any, **options: Unpack[DataOptions]) -> Rows:
+def rows_of(data: Data, **options: Unpack[DataOptions]) -> Rows:
     return as_rows(data, names_of(options))
 
 
-def as_panel(data: Any, **options: Unpack[DataOptions]) -> Panel:
+def as_panel(data: Data, **options: Unpack[DataOptions]) -> Panel:
     """Read any accepted input. Bad series are noted in `failures`, which the verb reports when it has added its own."""
-    panel = borrowed_panel(data, **options)
-    # Borrowed values are the read-only ones.
+    return owning(borrowed_panel(data, **options))
+
+
+def borrowed_panel(data: Data, **options: Unpack[DataOptions]) -> Panel:
+    """The same, for a verb whose result does not keep the values: they may be a read-only view of the caller's."""
+    return panel_of(rows_of(data, **options), options.get("gaps"))[0]
+
+
+def owning(panel: Panel) -> Panel:
+    """Borrowed values are the read-only ones."""
     return panel if panel.values.flags.writeable else replace(panel, values=panel.values.copy())
 
 
-def borrowed_panel(data: Any, **options: Unpack[DataOptions]) -> Panel:
-    """The same, for a verb whose result does not keep the values: they may be a read-only view of the caller's."""
-    rows, gaps = rows_of(data, **options), options.get("gaps")
-    calendar, spans = infer_calendar(rows, gaps)
-    failures, counts = rows.failures, rows.ends - rows.starts
+class Placement(NamedTuple):
+    """Where a table's rows go in a panel: series `i` takes `counts[i]` of them from `starts[i]`."""
 
-    leading = find_first(rows.values, rows.starts, rows.ends, np.inf, -np.inf)
-    rows.require_values(leading == counts)
+    starts: Ints
+    counts: Ints
+    offsets: Ints
+    scattered: tuple[Ints, Ints] | None  # The rows of series that lack some, and the place of each.
+
+    def place(self, column: Floats, filler: float) -> Floats:
+        """Complete series are copied as blocks, or not at all, and the others row by row."""
+        if self.scattered is None:
+            return end_to_end(column, self.starts, self.counts)
+        (rows, places), placed = self.scattered, np.full(self.offsets[-1], filler)
+        complete = self.counts == np.diff(self.offsets)
+        copy_runs(column, self.starts, self.counts * complete, self.offsets, target=placed)
+        placed[places] = column[rows]
+        return placed
+
+
+def panel_of(rows: Rows, gaps: Gaps, end_at_last_value: bool = False) -> tuple[Panel, Placement]:
+    calendar, spans = infer_calendar(rows, gaps)
+    failures, starts, ends = rows.failures, rows.starts, rows.ends
+    leading = find_first(rows.values, starts, ends, np.inf, -np.inf)
+    rows.require_values(leading == ends - starts)
+    if end_at_last_value and len(usable := np.flatnonzero(failures.ok)):
+        ends = ends.copy()
+        trim_missing(rows.values, starts=starts + leading * failures.ok, ends=ends)
+        spans = spans.copy()
+        spans[usable] = calendar.steps(usable, rows.times.take(ends[usable] - 1)) + 1
+    counts = ends - starts
     if gaps == "zero" and failures.ok.any():
-        lasts = rows.ends[failures.ok] - 1
+        lasts = ends[failures.ok] - 1
         table_end = rows.times.take(np.full(len(counts), lasts[rows.times.utc[lasts].argmax()]))
         spans = np.where(failures.ok, calendar.steps(np.arange(len(counts)), table_end) + 1, spans)
     absent = np.where(failures.ok, spans - counts, 0)
 
     skipped = np.where(failures.ok, leading, spans)
     if len(gapped := np.flatnonzero((absent > 0) & (leading > 0))):
-        skipped[gapped] = calendar.steps(gapped, rows.times.take((rows.starts + leading)[gapped]))
+        skipped[gapped] = calendar.steps(gapped, rows.times.take((starts + leading)[gapped]))
     offsets = offsets_of(spans - skipped)
     check_size("The data, with its absent rows,", offsets[-1], "Use fastes.aggregate to make the step longer.")
-    calendar, starts, counts = calendar.shifted(skipped), rows.starts + leading, (counts - leading) * failures.ok
-    if absent.any():  # Complete series are copied as blocks, the others row by row.
-        values, apart = np.full(offsets[-1], 0.0 if gaps == "zero" else np.nan), counts * (absent > 0)
-        copy_runs(rows.values, starts, counts - apart, offsets, target=values)
-        series, scattered = owners(apart), ranges(starts, apart)
-        values[offsets[series] + calendar.steps(series, rows.times.take(scattered))] = rows.values[scattered]
-    else:
-        values = end_to_end(rows.values, starts, counts)
-    return Panel(values, offsets, calendar, rows.ids, rows.names, failures, absent, gaps)
+    calendar, starts, counts = calendar.shifted(skipped), starts + leading, (counts - leading) * failures.ok
+    scattered = None
+    if absent.any():
+        apart = counts * (counts < np.diff(offsets))
+        series, places = owners(apart), ranges(starts, apart)
+        scattered = places, offsets[series] + calendar.steps(series, rows.times.take(places))
+    placement = Placement(starts, counts, offsets, scattered)
+    values = placement.place(rows.values, 0.0 if gaps == "zero" else np.nan)
+    return Panel(values, offsets, calendar, rows.ids, rows.names, failures, absent, gaps), placement

@@ -5,9 +5,16 @@ from typing import Any
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints
-from fastes.jit.compiling import kernel
+from fastes.jit.compiling import kernel, merged
 
 FALLS, REPEATS, RISES, EVEN = range(4)  # A date falls; one repeats; all rise; all rise by one step.
+
+
+@merged
+def copy(source: Floats, target: Floats) -> None:
+    """An assignment to a slice would compile a far larger loop."""
+    for k in range(len(source)):
+        target[k] = source[k]
 
 
 @kernel
@@ -33,9 +40,7 @@ def find_orders(ticks: Ints, starts: Ints, ends: Ints, orders: Ints) -> None:
 @kernel
 def copy_runs(source: Floats, starts: Ints, counts: Ints, places: Ints, target: Floats) -> None:
     for run in range(len(starts)):
-        old, new = source[starts[run] :], target[places[run] :]
-        for k in range(counts[run]):
-            new[k] = old[k]
+        copy(source[starts[run] : starts[run] + counts[run]], target[places[run] :])
 
 
 @kernel
@@ -50,6 +55,16 @@ def first_outside(values: Floats, starts: Ints, ends: Ints, low: float, high: fl
         while place < len(y) and not (y[place] <= low or y[place] >= high):
             place += 1
         places[series] = place
+
+
+@kernel
+def trim_missing(values: Floats, starts: Ints, ends: Ints) -> None:
+    """Move each series' start and end inwards, past any missing values."""
+    for series in range(len(starts)):
+        while starts[series] < ends[series] and np.isnan(values[starts[series]]):
+            starts[series] += 1
+        while starts[series] < ends[series] and np.isnan(values[ends[series] - 1]):
+            ends[series] -= 1
 
 
 def find_first(values: Floats, starts: Ints, ends: Ints, low: float, high: float) -> Ints:

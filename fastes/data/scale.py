@@ -1,5 +1,6 @@
 """The scale of each series' history, and whether a forecast leaves it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,10 +40,11 @@ class Scale:
         margin = reach * span[:, None] * (1 + PACE * np.arange(1, horizon + 1) / np.maximum(self.lengths, 1)[:, None])
         return self.lowest[:, None] - margin, self.highest[:, None] + margin
 
-    def is_left_by(self, bands: Floats) -> Mask:
-        """Which series have a forecast or a bound that is beyond its limits, or NaN. See `Outcome` for the bands."""
-        left = np.zeros(len(self.lengths), bool)
-        for values, reach in (bands[:1], 1), (bands[1:], WIDEST):
-            low, high = self.limits(bands.shape[2], reach)
-            left |= ~((low <= values) & (values <= high)).all(axis=(0, 2))
-        return left & (self.lengths > 0)
+    def is_left_by(self, points: Floats, bounds: Sequence[Floats] | Floats) -> Mask:
+        """Which series have a point forecast or a bound that is beyond its limits, or NaN."""
+        low, high = self.limits(points.shape[1])
+        inside = (low <= points) & (points <= high)
+        low, high = self.limits(points.shape[1], WIDEST)
+        for values in bounds:
+            inside &= (low <= values) & (values <= high)
+        return ~inside.all(axis=1) & (self.lengths > 0)

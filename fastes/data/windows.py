@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastes.base.arrays import Ints
-from fastes.base.checks import LONGEST_HORIZON, check_size, whole_number
+from fastes.base.checks import as_horizon, check_size, whole_number
 from fastes.base.display import counted
 from fastes.data.panel import Panel
 
@@ -66,7 +66,7 @@ class Windows:
 
 
 def as_windows(panel: Panel, horizon: int, windows: int | None, step: int | None, train_size: int | None) -> Windows:
-    horizon = whole_number("horizon", horizon, most=LONGEST_HORIZON)
+    horizon = as_horizon(horizon)
     count = USUAL_WINDOWS if windows is None else whole_number("windows", windows)
     step = horizon if step is None else whole_number("step", step)
     train_size = 0 if train_size is None else whole_number("train_size", train_size)

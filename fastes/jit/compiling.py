@@ -1,6 +1,6 @@
 """How kernels are compiled.
 
-Python calls a `kernel`. Its parts are `inlined`, `shared` or `merged`, or a `routine` that it calls by address.
+Python calls a `kernel`. Its parts are `inlined`, `shared`, `merged` or `everywhere`, or a `routine` called by address.
 """
 
 import contextlib
@@ -15,7 +15,7 @@ from numba import config, njit, types
 from numba.core import event
 from numba.core.ccallback import CFunc
 from numba.core.compiler import Compiler
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 from fastes.jit.caching import Cache, digest
 
@@ -76,6 +76,12 @@ def inlined(function: Function) -> Function:
 def shared(function: Function) -> Function:
     """A part that kernels call: quicker to compile than an inlined one."""
     return cast(Function, _part(function))
+
+
+def everywhere(function: Function) -> Function:
+    """A formula that kernels inline, and that Python can also call, on numbers or arrays."""
+    register_jitable(pipeline_class=_Compiler, forceinline=True, **OPTIONS)(function)
+    return function
 
 
 def merged(function: Function) -> Function:

@@ -20,6 +20,8 @@ from fastes.base.arrays import Floats
 FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
 # Four registers: their independent chains hide the latency of the recursion, and more would spill.
 WIDTH = 4 * (8 if "+avx512f" in FEATURES else 4 if "+avx" in FEATURES else 2)
+WIDEST = 32  # Tables that are loaded a vector at a time hold a multiple of this.
+assert WIDEST % WIDTH == 0
 VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 CACHE_LINE = 64
 
@@ -165,13 +167,18 @@ def lane_sum(_: Any, a: Any) -> Any:
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     builder.function.attributes.alignstack = CACHE_LINE  # Or vectors that spill may straddle two cache lines.
     kind, data = signature.args[0], arguments[0]
-    data = data if isinstance(kind, types.CPointer) else context.make_array(kind)(context, builder, data).data
+    if not isinstance(kind, types.CPointer):
+        array = context.make_array(kind)(context, builder, data)
+        data = array.data
+        if context.enable_boundscheck:
+            last = builder.sub(array.nitems, array.nitems.type(WIDTH - 1))
+            cgutils.do_boundscheck(context, builder, arguments[1], last)
     return builder.bitcast(builder.gep(data, [arguments[1]]), VECTOR.as_pointer())
 
 
 @intrinsic
 def load(_: Any, array: Any, start: Any) -> Any:
-    """WIDTH doubles of a contiguous array, from flat position `start`. Nothing checks the bounds."""
+    """WIDTH doubles of a contiguous array, from flat position `start`."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=8)

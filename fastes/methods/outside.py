@@ -2,70 +2,93 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from fastes.base import parallel
-from fastes.base.arrays import Floats, Ints
+from fastes.base.arguments import Numbers
+from fastes.base.arrays import Floats, Ints, Mask
 from fastes.base.extras import extra
+from fastes.data.covariates import Future
 from fastes.data.panel import Panel
-from fastes.results.forecast import Outcome, blank_bands
-from fastes.results.method import Request
+from fastes.results.distribution import Distribution, Normal, Points
+from fastes.results.method import Fitted, Options
+from fastes.smoothing.seasons import holds_season
 
 WORK_PER_SERIES = 4e7  # In lane-steps: ten milliseconds, as a guess.
-Forecaster = Callable[[Floats, int], Any]  # From a series and its period to its bands, or just the first of them.
+Function: TypeAlias = Callable[[Floats, int], Numbers]  # From a series and a horizon to its forecasts.
+Forecaster: TypeAlias = Callable[[Floats, int], Floats]  # From a series and its period to rows of `Outside.found`.
 
 
-def from_function(function: Callable[[Floats, int], Any], name: str, panel: Panel, request: Request) -> Outcome:
+@dataclass(frozen=True)
+class Outside(Fitted):
+    found: Floats  # The forecasts by series and step; then, if known, their variances and the responses to a shock.
+    periods: Ints
+    size: int  # Of the panel's values.
+
+    def predict(self, future: Future) -> Distribution:
+        found = self.found[..., : future.horizon]
+        return Normal(*found) if len(found) > 1 else Points(*found)
+
+    def one_step(self, chosen: Mask) -> Floats:
+        return np.full(self.size, np.nan)
+
+    def details(self) -> dict[str, Any]:
+        return {"period": self.periods}
+
+
+def from_function(function: Function, name: str, panel: Panel, options: Options) -> Fitted:
     """`function(y, horizon)` gets a copy of one series' values, and returns its forecasts."""
-    return replace(_each_series(partial(_call, function, request.horizon), name, panel, request), has_bounds=False)
+    return _each_series(partial(_call, function, options.horizon), 1, name, panel, options)
 
 
-def statsmodels(panel: Panel, request: Request) -> Outcome:
+def statsmodels(panel: Panel, options: Options) -> Fitted:
     """Its ETSModel with a damped additive trend, and an additive season where there are two of them."""
     extra("statsmodels.tsa.exponential_smoothing.ets", "statsmodels", 'The method "statsmodels"')
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return _each_series(partial(_statsmodels, request.horizon, request.levels), "statsmodels", panel, request)
+        return _each_series(partial(_statsmodels, options.horizon), 3, "statsmodels", panel, options)
 
 
-def _call(function: Callable[[Floats, int], Any], horizon: int, y: Floats, _: int) -> Floats:
+def _call(function: Function, horizon: int, y: Floats, _: int) -> Floats:
     points = np.asarray(function(y, horizon), float)
     if points.size not in (1, horizon):
         raise ValueError(f"it returned {points.size} values for a horizon of {horizon}")
     return points.reshape(1, -1)
 
 
-def _statsmodels(horizon: int, levels: list[float], y: Floats, period: int) -> Floats:
+def _statsmodels(horizon: int, y: Floats, period: int) -> Floats:
     from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 
     if np.isnan(y).any():
         raise ValueError("it takes no missing values; see fastes.fill_missing")
-    season = {"seasonal": "add", "seasonal_periods": period} if 1 < period <= len(y) // 2 else {}
+    season = {"seasonal": "add", "seasonal_periods": period} if holds_season(len(y), period) else {}
     fit = ETSModel(pd.Series(y), trend="add", damped_trend=True, **season).fit(disp=False)
     future = fit.get_prediction(len(y), len(y) + horizon - 1)
-    return np.vstack([future.predicted_mean, *(np.transpose(future.pred_int(1 - level / 100)) for level in levels)])
+    variances = np.asarray(future.forecast_variance)
+    responses = np.sqrt(np.diff(variances, prepend=0).clip(0) / variances[0]) if variances[0] > 0 else np.ones(horizon)
+    return np.vstack([future.predicted_mean, variances, responses])
 
 
-def _each_series(forecaster: Forecaster, name: str, panel: Panel, request: Request) -> Outcome:
-    periods, work = panel.periods(request.period), WORK_PER_SERIES * panel.failures.ok
-    runs, bands, errors = parallel.runs(work), blank_bands(len(panel), request.horizon, request.levels), {}
+def _each_series(forecaster: Forecaster, rows: int, name: str, panel: Panel, options: Options) -> Fitted:
+    periods, work = panel.periods(options.period), WORK_PER_SERIES * panel.failures.ok
+    runs, found, errors = parallel.runs(work), np.full((rows, len(panel), options.horizon), np.nan), {}
     tasks = (partial(_attempt, forecaster, *panel.slice(a, b), periods[a:b]) for a, b in runs)
     # Python code gains nothing from threads, and may not be safe in them, so only a configured backend shares it out.
-    results = parallel.perform(tasks, len(runs), work.sum(), request.n_jobs, threads=False)
+    results = parallel.perform(tasks, len(runs), work.sum(), options.n_jobs, threads=False)
     for series, result in enumerate(each for run in results for each in run):
         if isinstance(result, str):
             errors[series] = result
         else:
-            bands[: len(result), series] = result
+            found[:, series] = result
     failed = np.array(list(errors), np.int64)
     panel.failures.add(failed, "failed in {name}: {error}", name=[name] * len(failed), error=errors.values())
-    return Outcome(bands, lambda: {"method": name, "period": periods}, lambda _: np.full(len(panel.values), np.nan))
+    return Outside(found, periods, len(panel.values))
 
 
 def _attempt(forecaster: Forecaster, values: Floats, offsets: Ints, periods: Ints) -> list[Floats | str]:

@@ -1,25 +1,30 @@
-"""What a method is asked for."""
+"""What a method is: `fit(panel, options)` gives a `Fitted` of plain arrays, whose `predict` gives a `Distribution`.
 
+`fit` sees the whole panel. It may learn from all the series together before it cuts them into tasks.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from fastes.base.arrays import Ints
+from fastes.base.arguments import Numbers, Weights
+from fastes.base.arrays import Floats, Ints, Mask
 from fastes.base.checks import as_numbers, whole_number
+from fastes.data.covariates import Future
 from fastes.data.panel import Panel
-from fastes.results.forecast import Outcome
+from fastes.results.distribution import Distribution
 
 MOST_PERIODS = 3  # A day, a week and a year.
 
 
 @dataclass(frozen=True)
-class Request:
-    horizon: int
-    levels: list[float]
+class Options:
+    horizon: int  # The furthest step that will be predicted.
     periods: list[int]  # Rising; empty if the dates are to tell.
     n_jobs: int | None
     window: int | None = None  # Of the moving average, as are the weights.
-    weights: Any = None
+    weights: Weights | None = None
 
     @property
     def period(self) -> int | None:
@@ -27,10 +32,25 @@ class Request:
         return self.periods[0] if self.periods else None
 
 
-Method: TypeAlias = Callable[[Panel, Request], Outcome]
+class Fitted(ABC):
+    """What a method learned from a panel."""
+
+    @abstractmethod
+    def predict(self, future: Future) -> Distribution: ...
+
+    @abstractmethod
+    def one_step(self, chosen: Mask) -> Floats:
+        """One-step predictions beside the panel's values, for at least these series. NaN where there is none."""
+
+    @abstractmethod
+    def details(self) -> dict[str, Any]:
+        """Columns of the summary, or single values for them. A "reason" that is not empty marks a fallback."""
 
 
-def as_periods(period: Any) -> list[int]:
+Method: TypeAlias = Callable[[Panel, Options], Fitted]
+
+
+def as_periods(period: Numbers | None) -> list[int]:
     if period is None:
         return []
     periods = sorted({whole_number("period", each) for each in as_numbers("period", period).tolist()})
@@ -39,8 +59,8 @@ def as_periods(period: Any) -> list[int]:
     return periods[1:] if periods[0] == 1 and len(periods) > 1 else periods
 
 
-def required_periods(panel: Panel, request: Request) -> Ints:
+def required_periods(panel: Panel, options: Options) -> Ints:
     """For a method that must know the season. A series whose dates do not tell it fails."""
-    periods = panel.periods(request.period)
+    periods = panel.periods(options.period)
     panel.failures.add(panel.failures.among(periods == 0), "has no dates to tell its season. Pass period=.")
     return periods

@@ -57,5 +57,15 @@ def interval_measures(
     return measures
 
 
+@np.errstate(divide="ignore", invalid="ignore")
+def quantile_measures(
+    blocks: Blocks, actual: Floats, quantiles: dict[float, Floats], scales: Floats | None
+) -> dict[str, Floats]:
+    """Twice the pinball loss, which for the median is the absolute error, averaged over the quantiles."""
+    losses = [2 * np.maximum(p * (actual - values), (p - 1) * (actual - values)) for p, values in quantiles.items()]
+    loss = blocks.mean(np.mean(losses, axis=0))
+    return {"quantile_loss": loss} | ({} if scales is None else {"sql": _scaled(loss, scales[0])})
+
+
 def _scaled(values: Floats, scales: Floats) -> Floats:
     return np.where(scales == 0, np.inf, values / scales)

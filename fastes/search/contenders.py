@@ -5,8 +5,9 @@ import numpy as np
 from fastes.base.arrays import Ints, Mask, offsets_of
 from fastes.search.grid import GOLDEN, Grid
 from fastes.search.leaders import Leaders, joined
-from fastes.search.sweep import SCORES_AT_ONCE, Sweep
-from fastes.smoothing.recipes import are_stable
+from fastes.search.sweep import Sweep
+from fastes.smoothing.model import no_models, with_periods
+from fastes.smoothing.stability import are_stable
 
 MOST_CONTENDERS = 40  # The best, and an even sample of the rest. More would hardly move their mean.
 LARGEST_GRID = 20_000  # The contenders of a larger grid come from an even sample of it.
@@ -19,22 +20,19 @@ def find_contenders(sweep: Sweep, grid: Grid, winners: Leaders) -> Leaders:
     score over the root of w. A unit that has no stable set gets unstable ones.
     """
     grid = grid.sample(LARGEST_GRID)
-    at_once = SCORES_AT_ONCE // grid.count
-    batches = (np.arange(first, min(first + at_once, sweep.count)) for first in range(0, sweep.count, at_once))
-    return joined([_contenders(sweep.only(units), grid, winners[units]) for units in batches], axis=0)
+    return joined([_contenders(sweep.only(units), grid, winners[units]) for units in sweep.batches(grid.count)], axis=0)
 
 
 def _contenders(sweep: Sweep, grid: Grid, winners: Leaders) -> Leaders:
     """The winner has a last column of its own, which counts if it is not in the grid, as after refinement."""
-    blocks, parameters = grid.describe(np.arange(grid.count))
-    scores = np.fmin(sweep.scores(grid, 0, grid.count), np.inf)
+    sets, scores = grid.models(np.arange(grid.count)), np.fmin(sweep.scores(grid, 0, grid.count), np.inf)
     is_new = winners.scores < scores.min(axis=1) * (1 - 1e-12)
     scores = np.column_stack([scores, np.where(is_new, winners.scores, np.inf)])
 
-    stable, seasons, convention = np.empty(scores.shape, bool), grid.kinds[1], sweep.plan.convention
-    for period in np.unique(periods := sweep.periods()):
-        stable[periods == period, :-1] = are_stable(parameters, seasons[blocks], convention, period)
-    stable[:, -1] = are_stable(winners.parameters, seasons[winners.blocks], convention, periods)
+    stable, periods = np.empty(scores.shape, bool), sweep.periods()
+    for period in np.unique(periods):
+        stable[periods == period, :-1] = are_stable(with_periods(sets, period))
+    stable[:, -1] = are_stable(with_periods(winners.models, periods))
     has_stable = (stable & (scores < np.inf)).any(axis=1, keepdims=True)
     scores[~stable & has_stable] = np.inf
 
@@ -44,12 +42,9 @@ def _contenders(sweep: Sweep, grid: Grid, winners: Leaders) -> Leaders:
     close[units, best] = False
     picks = np.column_stack([np.where(scores[units, best] < np.inf, best, -1), _sample(close, MOST_CONTENDERS - 1)])
 
-    is_winner, in_grid = picks == grid.count, picks.clip(0, grid.count - 1)
-    return Leaders(
-        np.where(picks < 0, -1, np.where(is_winner, winners.blocks[:, None], blocks[in_grid])),
-        np.where(is_winner[..., None], winners.parameters[:, None], parameters[in_grid]),
-        np.where(picks < 0, np.inf, scores[units[:, None], picks]),
-    )
+    models, is_winner = sets.take(picks, mode="clip"), picks == grid.count
+    models[is_winner], models[picks < 0] = winners.models[np.nonzero(is_winner)[0]], no_models(1)
+    return Leaders(models, np.where(picks < 0, np.inf, scores[units[:, None], picks]))
 
 
 def _sample(flags: Mask, count: int) -> Ints:

@@ -1,79 +1,80 @@
 """The ranked sets of each unit: how they are found, refined and scored again."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints
-from fastes.search.grid import Grid, Sets
-from fastes.search.sweep import SCORES_AT_ONCE, Sweep
-from fastes.smoothing.model import Form
+from fastes.search.grid import Grid, Sets, listed
+from fastes.search.sweep import Sweep
+from fastes.smoothing.model import PARAMETERS, Models, form_numbers, is_present, no_models
 
 REFINED = 3  # Leaders that get a finer grid: the best few often lie in different basins.
 OFFSETS = np.array([-1, -0.5, 0, 0.5, 1])  # Of a finer axis, in units of its reach.
+FINER_SETS = len(OFFSETS) ** len(PARAMETERS)
 
 
 @dataclass(frozen=True)
 class Leaders:
-    """Arrays of shape (unit, rank). `blocks` names the form by its block of the grid, and is -1 for an empty place."""
+    """Arrays of shape (unit, rank). An empty place has no model."""
 
-    blocks: Ints
-    parameters: Floats  # With a last axis of alpha, beta, gamma, phi.
+    models: Models
     scores: Floats
 
-    def __getitem__(self, index: object) -> "Leaders":
-        return Leaders(self.blocks[index], self.parameters[index], self.scores[index])  # type: ignore[call-overload]
+    def __getitem__(self, index: Any) -> "Leaders":
+        return Leaders(self.models[index], self.scores[index])
 
-    def rescored(self, sweep: Sweep, forms: list[Form], by_window: bool = False) -> Floats:
-        """These sets' scores in another sweep of as many units, with a last axis of windows if asked for."""
-        count, top = self.blocks.shape
-        scores = np.full((count, top, sweep.plan.windows.count if by_window else 1), np.nan)
-        for block, form in enumerate(forms):
-            if len(units := np.flatnonzero((self.blocks == block).any(axis=1))):
-                own = Grid([Sets(form, tuple(np.moveaxis(self.parameters[units], 2, 0)), False)])
-                found = sweep.only(units).scores(own, 0, top, by_window).reshape(len(units), top, -1)
-                scores[units] = np.where(self.blocks[units, :, None] == block, found, scores[units])
-        return scores
+
+def rescored(models: Models, sweep: Sweep, by_window: bool = False) -> Floats:
+    """The scores of sets by unit and place in a sweep of those units, with a last axis of windows or of their mean."""
+    (count, top), forms = models.shape, form_numbers(models)
+    scores = np.full((count, top, sweep.plan.windows.count if by_window else 1), np.nan)
+    for number in np.unique(forms[forms >= 0]):
+        own = forms == number
+        units = np.flatnonzero(own.any(axis=1))
+        grid = Grid([listed(models.flat[own.argmax()], models[units])])
+        found = sweep.only(units).scores(grid, 0, top, by_window).reshape(len(units), top, -1)
+        scores[units] = np.where(own[units, :, None], found, scores[units])
+    return scores
 
 
 def find_leaders(sweep: Sweep, grid: Grid, top: int | None, rounds: int) -> Leaders:
     scores, picks = sweep.leaders(grid, min(max(top or grid.count, REFINED * bool(rounds)), grid.count))
-    leaders = Leaders(*grid.describe(picks), scores)
+    leaders = Leaders(grid.models(picks), scores)
     if not rounds:
         return leaders
-    at_once, pieces = max(1, SCORES_AT_ONCE // (4 * (scores.shape[1] + rounds * REFINED * len(OFFSETS) ** 4))), []
-    for first in range(0, sweep.count, at_once):
-        units = np.arange(first, min(first + at_once, sweep.count))
+    pieces = []
+    for units in sweep.batches(4 * (scores.shape[1] + rounds * REFINED * FINER_SETS)):
         piece, own = leaders[units], sweep.only(units)
         for done in range(rounds):
-            seeds = piece[:, :REFINED]
-            finer = [_around(seeds[:, rank], own, grid, 0.5**done) for rank in range(seeds.scores.shape[1])]
-            piece = _best_distinct([piece, *finer])[:, : top and max(top, REFINED)]
+            finer = [_around(seeds, own, grid, 0.5**done) for seeds in piece.models[:, :REFINED].T]
+            piece = _best_distinct(joined([piece, *finer], axis=1))[:, : top and max(top, REFINED)]
         pieces.append(piece[:, :top])
     return joined(pieces, axis=0)
 
 
 def joined(pieces: list[Leaders], axis: int) -> Leaders:
-    columns = zip(*((piece.blocks, piece.parameters, piece.scores) for piece in pieces), strict=True)
-    return Leaders(*(np.concatenate(column, axis) for column in columns))
+    models, scores = [piece.models for piece in pieces], [piece.scores for piece in pieces]
+    return Leaders(np.concatenate(models, axis, dtype=models[0].dtype), np.concatenate(scores, axis))
 
 
-def _around(seeds: Leaders, sweep: Sweep, grid: Grid, zoom: float) -> Leaders:
+def _around(seeds: Models, sweep: Sweep, grid: Grid, zoom: float) -> Leaders:
     """A finer grid around one set of each unit, scored. It stays within the range of the first grid."""
-    shape = sweep.count, len(OFFSETS) ** 4
-    found = Leaders(np.full(shape, -1), np.zeros((*shape, 4)), np.full(shape, np.inf))
-    for block, sets in enumerate(grid.blocks):
-        if len(units := np.flatnonzero(seeds.blocks == block)):
-            axes = tuple(_finer_axis(sets, k, seeds.parameters[units, k], zoom) for k in range(4))
-            finer = Sets(sets.form, axes, True)
-            own = units, slice(finer.count)
-            found.blocks[own], found.scores[own] = block, sweep.only(units).scores(Grid([finer]), 0, finer.count)
-            found.parameters[own] = finer.parameters(np.arange(finer.count), np.arange(len(units))[:, None])
+    found = Leaders(no_models((sweep.count, FINER_SETS)), np.full((sweep.count, FINER_SETS), np.inf))
+    for sets in grid.forms:
+        if len(units := np.flatnonzero(form_numbers(seeds) == form_numbers(sets.form))):
+            pairs = zip(sets.axes, PARAMETERS, strict=True)
+            finer = Sets(
+                sets.form, tuple(_finer_axis(sets, axis, seeds[name][units], zoom) for axis, name in pairs), True
+            )
+            found.scores[units, : finer.count] = sweep.only(units).scores(Grid([finer]), 0, finer.count)
+            found.models[units, : finer.count] = finer.models(np.arange(finer.count), np.arange(len(units))[:, None])
     return found
 
 
-def _finer_axis(sets: Sets, k: int, centres: Floats, zoom: float) -> Floats:
-    values = np.unique(sets.axes[k])
+def _finer_axis(sets: Sets, axis: Floats, centres: Floats, zoom: float) -> Floats:
+    values = np.unique(axis)
     if len(values) == 1:
         return centres[:, None]
     if sets.crossed:  # The wider of the gaps on either side.
@@ -81,19 +82,18 @@ def _finer_axis(sets: Sets, k: int, centres: Floats, zoom: float) -> Floats:
         sides = (np.searchsorted(values, centres, side).clip(1, len(gaps)) - 1 for side in ("left", "right"))
         gap = np.maximum(*(gaps[side] for side in sides))
     else:  # The spacing of a regular grid with as many sets.
-        dimensions = sum(np.ptp(axis) > 0 for axis in sets.axes)
+        dimensions = sum(np.ptp(each) > 0 for each in sets.axes)
         gap = np.full(len(centres), np.ptp(values) / sets.count ** (1 / dimensions))
     finer = (centres[:, None] + zoom * gap[:, None] * OFFSETS).round(12).clip(values[0], values[-1])
     return np.where(OFFSETS == 0, centres[:, None], finer)
 
 
-def _best_distinct(pieces: list[Leaders]) -> Leaders:
+def _best_distinct(found: Leaders) -> Leaders:
     """All the sets in rank order, with repeats turned into empty places."""
-    found = joined(pieces, axis=1)
-    rows, keys = np.arange(len(found.scores))[:, None], found.parameters.round(10)
-    order = np.lexsort((*np.moveaxis(keys, 2, 0), found.blocks))
-    keys, blocks = keys[rows, order], found.blocks[rows, order]
-    repeat = (keys[:, 1:] == keys[:, :-1]).all(axis=2) & (blocks[:, 1:] == blocks[:, :-1])
-    empty = np.nonzero(repeat)[0], order[:, 1:][repeat]
-    found.blocks[empty], found.scores[empty] = -1, np.inf
-    return found[rows, np.lexsort((found.blocks < 0, found.scores))]
+    units: Ints = np.arange(len(found.scores))[:, None]
+    keys = [*(found.models[name].round(10) for name in PARAMETERS), form_numbers(found.models)]
+    order = np.lexsort(keys)
+    repeats = np.logical_and.reduce([np.diff(key[units, order]) == 0 for key in keys])
+    empty = np.nonzero(repeats)[0], order[:, 1:][repeats]
+    found.models[empty], found.scores[empty] = no_models(1), np.inf
+    return found[units, np.lexsort((~is_present(found.models), found.scores))]

@@ -1,6 +1,7 @@
 """The plan of a search: for each series, its windows, the weight of each in its score, and the forms that suit it."""
 
 from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -8,11 +9,16 @@ from fastes.base.arrays import Floats, Ints, Mask, offsets_of
 from fastes.data.panel import Panel
 from fastes.data.runs import gather
 from fastes.data.windows import Windows
+from fastes.results.scales import naive_lags, naive_scales
+from fastes.search.survey import survey_windows
 from fastes.smoothing.initial import Initial
-from fastes.smoothing.losses import ABSOLUTE, RELATIVE, SQUARED, SYMMETRIC, survey_windows
-from fastes.smoothing.model import check_suits
-from fastes.smoothing.recursion import MUL, NONE
+from fastes.smoothing.losses import ABSOLUTE, RELATIVE, SQUARED, SYMMETRIC
+from fastes.smoothing.model import KINDS
+from fastes.smoothing.recursion import ADD, MUL, NONE
+from fastes.smoothing.seasons import holds_season, length_needed
+from fastes.smoothing.suitability import check_suits
 
+Metric: TypeAlias = Literal["mae", "mse", "rmse", "mape", "smape", "mase"]
 LOSSES = {"mae": ABSOLUTE, "mse": SQUARED, "rmse": SQUARED, "mape": RELATIVE, "smape": SYMMETRIC, "mase": ABSOLUTE}
 UNITS = {"mae": 1, "mse": 2, "rmse": 1}  # The power of the data's unit that a score carries.
 
@@ -31,24 +37,47 @@ class Plan:
     windows: Windows
     metric: str
     initial: Initial
-    convention: int
 
     def take(self, series: Ints) -> "Plan":
         lengths = self.offsets[series + 1] - self.offsets[series]
         values, offsets = gather(self.values, self.offsets[series], lengths), offsets_of(lengths)
         rows = self.periods[series], self.origins[series], self.weights[series], self.counts[series], self.suits[series]
-        return Plan(values, offsets, *rows, self.windows, self.metric, self.initial, self.convention)
+        return Plan(values, offsets, *rows, self.windows, self.metric, self.initial)
+
+    @property
+    def scored_windows(self) -> Ints:
+        return np.count_nonzero(self.weights, axis=1)
 
     def work(self, series: Ints) -> Ints:
         """The steps that one set takes on each of these series."""
         used, windows = np.count_nonzero(self.weights[series], axis=1), self.windows
         return used * (windows.horizon + windows.train_size) + self.origins[series, -1] * (windows.train_size == 0)
 
+    def scales(self) -> Floats:
+        """By series and window, the scale of MASE; 0 where there is none. A series has one lag for all its windows."""
+        origins, starts, train_size = self.origins, self.offsets[:-1, None], self.windows.train_size
+        lags = naive_lags(self.periods, train_size or first_origins(origins)).repeat(origins.shape[1])
+        begins = starts + np.maximum(origins - train_size, 0) * bool(train_size)
+        scales, _ = naive_scales(self.values, begins.ravel(), (starts + origins).ravel(), lags)
+        return np.nan_to_num(scales).reshape(origins.shape)
 
-@dataclass(frozen=True)
-class Yardsticks:
-    naive: Floats  # Each series' score for repeating the last training value.
-    pooled: Plan  # The plan with scores in units of each series' own scale; all weights are 0 if it has none.
+    def pooled(self) -> "Plan":
+        """With scores in units of each series' own scale. All its weights are 0 if it lacks one in some window."""
+        if not (power := UNITS.get(self.metric)):
+            return self
+        scales, scored = self.scales(), self.weights > 0
+        usable = scored & ~(scored & (scales == 0)).any(axis=1, keepdims=True)
+        return replace(self, weights=np.divide(self.weights, scales**power, out=np.zeros_like(scales), where=usable))
+
+    def squared(self) -> "Plan":
+        """Scored by the mean squared error of all the same values."""
+        weights = (self.weights > 0) / np.maximum(self.counts.sum(axis=1, keepdims=True), 1)
+        return replace(self, metric="mse", weights=weights)
+
+
+def first_origins(origins: Ints) -> Ints:
+    """Each series' earliest origin in use, or its last, which is 0, if there is none."""
+    return origins[np.arange(len(origins)), (origins > 0).argmax(axis=1)]
 
 
 def make_plan(
@@ -59,49 +88,48 @@ def make_plan(
     season_asked: bool,
     metric: str,
     initial: Initial,
-    convention: int,
-) -> tuple[Plan, Yardsticks]:
-    """Series that cannot be scored fail. A season that was not asked for is tried wherever a window has room for it."""
+) -> tuple[Plan, Floats]:
+    """The plan, and each series' score for repeating its last training value. Series that cannot be scored fail."""
     (trends, seasons), failures = kinds, panel.failures
-    check_suits(panel, trends, seasons, periods, season_asked)
-    plain, seasonal = (1, np.ones_like(periods)) if initial.given else (2 if any(trends) else 1, 2 * periods)
+    check_suits(panel, trends, seasons if season_asked else (), periods)
+    origins, has_season = _place_windows(panel, windows, periods, kinds, season_asked, initial)
+    (counts, naive), zeros = np.empty((2, *origins.shape)), np.full(len(panel), -1)
+    scoring = windows.horizon, windows.train_size, LOSSES[metric]
+    survey_windows(panel.values, panel.offsets, origins, *scoring, counts=counts, naive=naive, zeros=zeros)
+    weights, suits = np.zeros_like(counts), np.zeros((len(panel), len(KINDS)), bool)
+    plan = Plan(panel.values, panel.offsets, periods, origins, weights, counts, suits, windows, metric, initial)
+
+    scored, scales = counts > 0, plan.scales() if metric == "mase" else 1
+    _check_metric(panel, metric, scored, zeros, scales)
+    scored &= failures.ok[:, None]
+    sizes, naive = (np.sqrt(counts), np.sqrt(naive)) if metric == "rmse" else (counts, naive)
+    np.divide(1, sizes * scored.sum(axis=1, keepdims=True) * scales, out=weights, where=scored)
+    suits[:, NONE], suits[:, ADD] = failures.ok, failures.ok & has_season
+    suits[:, MUL] = MUL in seasons and suits[:, ADD] & panel.positive()
+    return plan, np.where(failures.ok, (np.where(scored, naive, 0) * weights).sum(axis=1), np.nan)
+
+
+def _place_windows(
+    panel: Panel,
+    windows: Windows,
+    periods: Ints,
+    kinds: tuple[tuple[int, ...], tuple[int, ...]],
+    season_asked: bool,
+    initial: Initial,
+) -> tuple[Ints, Mask]:
+    """The origins, and which series try a season. One that was not asked for is tried wherever a window has room."""
+    (trends, seasons), failures = kinds, panel.failures
+    plain, seasonal = (1, np.ones_like(periods)) if initial.given else (2 if any(trends) else 1, length_needed(periods))
     least = seasonal if season_asked and any(seasons) else np.full(len(panel), plain)
     if len(short := failures.among(least > (windows.train_size or np.inf))):
         failures.add(short, "needs a train_size of at least {least} for this model.", least=least[short])
     windows.require(panel, least, ", or seasonal=None" * (season_asked and any(seasons)))
     room = windows.train_size or panel.lengths - windows.horizon
-    has_season = (periods > 1) & (seasonal <= room) & any(seasons)
-    origins = windows.origins(panel, np.where(has_season, seasonal, plain))
-
-    first_training = windows.train_size or origins.min(axis=1, where=origins > 0, initial=len(panel.values))
-    lags = np.where((periods > 0) & (periods < first_training), periods, 1)
-    (counts, naive, scales), zeros = np.empty((3, *origins.shape)), np.full(len(panel), -1)
-    scoring = windows.horizon, windows.train_size, LOSSES[metric]
-    survey_windows(
-        panel.values, panel.offsets, origins, lags, *scoring, counts=counts, naive=naive, scales=scales, zeros=zeros
-    )
-    scored = counts > 0
-    unscaled = (scored & (scales == 0)).any(axis=1)
-    _check_metric(panel, metric, scored, zeros, unscaled)
-
-    scored &= failures.ok[:, None]
-    sizes, naive = (np.sqrt(counts), np.sqrt(naive)) if metric == "rmse" else (counts, naive)
-    divisors = sizes * scored.sum(axis=1, keepdims=True) * (scales if metric == "mase" else 1)
-    weights = np.divide(1, divisors, out=np.zeros_like(counts), where=scored)
-    suits = np.ones((len(panel), MUL + 1), bool) & failures.ok[:, None]
-    suits[:, NONE + 1 :] &= has_season[:, None]
-    if MUL in seasons:
-        suits[:, MUL] &= panel.first_not_positive() == panel.lengths
-    plan = Plan(
-        panel.values, panel.offsets, periods, origins, weights, counts, suits, windows, metric, initial, convention
-    )
-    if power := UNITS.get(metric, 0):
-        pooled = np.divide(weights, scales**power, out=np.zeros_like(counts), where=scored & ~unscaled[:, None])
-    naive = np.where(failures.ok, (np.where(scored, naive, 0) * weights).sum(axis=1), np.nan)
-    return plan, Yardsticks(naive, replace(plan, weights=pooled) if power else plan)
+    has_season = (periods > 1 if initial.given else holds_season(room, periods)) & any(seasons)
+    return windows.origins(panel, np.where(has_season, seasonal, plain)), has_season
 
 
-def _check_metric(panel: Panel, metric: str, scored: Mask, zeros: Ints, unscaled: Mask) -> None:
+def _check_metric(panel: Panel, metric: str, scored: Mask, zeros: Ints, scales: Floats | int) -> None:
     failures = panel.failures
     message = "has no value to score in any test window. Use more windows, or drop the missing values at its end."
     failures.add(failures.among(~scored.any(axis=1)), message)
@@ -110,4 +138,4 @@ def _check_metric(panel: Panel, metric: str, scored: Mask, zeros: Ints, unscaled
         failures.add(series, message, date=panel.date_text(series, zeros[series]))
     if metric == "mase":
         message = 'is constant, or repeats exactly, in a training window, so MASE has no scale. Use metric="mae".'
-        failures.add(failures.among(unscaled), message)
+        failures.add(failures.among((scored & (scales == 0)).any(axis=1)), message)

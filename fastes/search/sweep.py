@@ -5,25 +5,27 @@ Scores are kept by unit: a series, or a pool of series whose scores are averaged
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from fastes.base import parallel
 from fastes.base.arrays import Floats, Ints, owners, ranges
+from fastes.data.panel import Panel
+from fastes.data.pools import Pools
 from fastes.jit.lanes import WIDTH, aligned
 from fastes.search.grid import Grid, Part, leap
-from fastes.search.plan import LOSSES, Plan
-from fastes.search.scoring import LEADERS, SUMS, WINDOWS, sweep
-from fastes.smoothing.initial import state_places
-from fastes.smoothing.inner_loops import block_size, compiled_stretch
-from fastes.smoothing.model import kernel_terms
-from fastes.smoothing.recursion import NONE
+from fastes.search.plan import LOSSES, Plan, first_origins
+from fastes.search.scoring import LEADERS, SUMS, WINDOWS, Scoring, Span, sweep
+from fastes.smoothing.block import block_size
+from fastes.smoothing.inner_loops import inner_loop_for
+from fastes.smoothing.model import Models, with_periods
+from fastes.smoothing.recursion import ADD
 
 NO_SET = np.iinfo(np.int64).max
 SCORES_AT_ONCE = 1 << 22  # 32 MB: what a pass over every score may hold at one time.
-SETUP_SETS = 64  # Finding a series' start values costs about as much as scoring this many sets.
+SETUP_SETS = 64  # Finding a series' initial states costs about as much as scoring this many sets.
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,33 @@ class Sweep:
     units: Ints  # The unit of each.
     count: int  # Of units, including any with no series.
     n_jobs: int | None
+
+    @classmethod
+    def by_series(cls, panel: Panel, plan: Plan, n_jobs: int | None) -> "Sweep":
+        series = np.flatnonzero(panel.failures.ok)
+        return cls(plan, series, series, len(panel), n_jobs)
+
+    @classmethod
+    def by_pool(cls, panel: Panel, plan: Plan, pools: Pools, n_jobs: int | None) -> "Sweep":
+        """Only series that can score every set have a say: not a constant one, nor one too short for a season."""
+        plan, count = plan.pooled(), len(pools)
+        series = panel.failures.among(plan.scored_windows > 0)
+        pool, seasonal = pools.of_series[series], plan.suits[series, ADD]
+        mostly_seasonal = 2 * np.bincount(pool, seasonal, count) >= np.bincount(pool, minlength=count)
+        series = series[seasonal | ~mostly_seasonal[pool]]
+        series = series[np.argsort(pools.of_series[series], kind="stable")]
+        speechless = np.bincount(pools.of_series[series], minlength=count) == 0
+        message = "is in a pool of constant series, which have no scale to pool by. Use pool=False."
+        panel.failures.add(panel.failures.among(speechless[pools.of_series]), message)
+        return cls(plan, series, pools.of_series[series], count, n_jobs)
+
+    def on(self, plan: Plan) -> "Sweep":
+        return replace(self, plan=plan)
+
+    def batches(self, scores_each: int) -> Iterator[Ints]:
+        """The units, a few at a time, for work that holds this many scores for each."""
+        at_once = max(1, SCORES_AT_ONCE // scores_each)
+        return (np.arange(first, min(first + at_once, self.count)) for first in range(0, self.count, at_once))
 
     def only(self, units: Ints) -> "Sweep":
         """The sweep of these units (in rising order), numbered afresh."""
@@ -46,7 +75,7 @@ class Sweep:
 
     def windows(self) -> Ints:
         """The most windows that a series of each unit is scored on."""
-        return self._greatest(np.count_nonzero(self.plan.weights, axis=1))
+        return self._greatest(self.plan.scored_windows)
 
     def _greatest(self, by_series: Ints) -> Ints:
         by_unit = np.ones(self.count, np.int64)
@@ -91,9 +120,9 @@ class Sweep:
     ) -> Iterator[tuple[Ints, int, tuple[Floats, Ints]]]:
         """For each task: its units, its first set, and its result. A task is told the leaders found before it began."""
         steps = self.plan.work(self.series)
-        work = steps * float(last - first + SETUP_SETS * len(grid.blocks))
-        size, cuts = parallel.task_size(work.sum(), len(grid.blocks)), []
-        for low, high in parallel.runs(work, len(grid.blocks)):
+        work = steps * float(last - first + SETUP_SETS * len(grid.forms))
+        size, cuts = parallel.task_size(work.sum(), len(grid.forms)), []
+        for low, high in parallel.runs(work, len(grid.forms)):
             units, rows = np.unique(self.units[low:high], return_inverse=True)
             width = WIDTH * math.ceil(2 * size / steps[low:high].sum() / WIDTH)
             cuts += [(low, high, units, rows, at, min(at + width, last)) for at in range(first, last, width)]
@@ -126,39 +155,33 @@ def _score(plan: Plan, rows: Ints, parts: list[Part], what: int, bar: Floats | N
     depth = windows.count if what == WINDOWS else 1
     out = np.zeros((rows[-1] + 1, depth * sum(part.count for part in parts))) if bar is None else np.array(bar)
     picks = np.full((len(out), 0) if bar is None else out.shape, NO_SET)
-    scoring = windows.horizon, windows.train_size, int(plan.metric == "rmse")
-    scores = aligned(windows.count + 1)
     for part in parts:
-        trend, season = part.sets.form
-        suited, number = plan.suits[:, season], part.number - (first if bar is None else 0)
+        suited, number = plan.suits[:, part.sets.form["season"]], part.number - (first if bar is None else 0)
         if len(series := np.flatnonzero(suited)):
-            season_kind, *shares = kernel_terms(plan.convention, season)
-            periods = plan.periods[series] if season != NONE else np.ones_like(series)
-            origins, weights = plan.origins[series], plan.weights[series]
-            starts = _start_states(plan, series, origins * (weights > 0), trend, season, periods)
-            span = part.first, part.count, number, leap(math.ceil(part.count / WIDTH))
-            stretch, block = (
-                compiled_stretch(trend, season_kind, LOSSES[plan.metric]),
-                aligned(block_size(int(periods.max()), windows.horizon)),
-            )
-            jobs = plan.values, plan.offsets, series, rows[series], periods, origins, weights, *starts
-            sets = *part.sets.patterns(), span, tuple(shares)
-            sweep(stretch.address, *jobs, *sets, scoring, what, out=out, picks=picks, block=block, scores=scores)
+            _score_form(plan, series, rows[series], part, number, what, out, picks)
         if bar is None:
             out[rows[~suited], number * depth : (number + part.count) * depth] = np.nan
     return out, picks
 
 
-def _start_states(
-    plan: Plan, series: Ints, origins: Ints, trend: int, season: int, periods: Ints
-) -> tuple[Ints, Floats]:
-    """Places by series and window, and the states. Expanding windows share that of the first."""
-    if plan.windows.train_size:
-        ends, skipped = origins, np.maximum(origins - plan.windows.train_size, 0)
-    else:
-        ends = origins.min(axis=1, keepdims=True, where=origins > 0, initial=len(plan.values))
-        skipped = np.zeros_like(ends)
-    forms, at = np.empty((*ends.shape, 4), np.int64), plan.offsets[series, None]
-    forms[..., 0], forms[..., 1], forms[..., 2] = trend, season, periods[:, None]
-    runs = (at + skipped).ravel(), (at + ends).ravel(), forms.reshape(-1, 4), skipped.ravel()
-    return state_places(forms[..., 2].ravel())[:-1].reshape(ends.shape), plan.initial.states(plan.values, *runs)
+def _score_form(
+    plan: Plan, series: Ints, rows: Ints, part: Part, number: int, what: int, out: Floats, picks: Ints
+) -> None:
+    windows, form, origins, weights = plan.windows, part.sets.form, plan.origins[series], plan.weights[series]
+    models = with_periods(np.full(len(series), form), plan.periods[series])
+    jobs = series, rows, models, origins, weights, *_initial_states(plan, series, origins * (weights > 0), models)
+    span = Span(part.first, part.count, number, leap(math.ceil(part.count / WIDTH)))
+    scoring = Scoring(windows.horizon, windows.train_size, plan.metric == "rmse")
+    block, scores = aligned(block_size(int(models["period"].max()), windows.horizon)), aligned(1 + windows.count)
+    inputs = plan.values, plan.offsets, *jobs, *part.sets.patterns(), span, scoring, what
+    sweep(inner_loop_for(form, LOSSES[plan.metric]), *inputs, out=out, picks=picks, block=block, scores=scores)
+
+
+def _initial_states(plan: Plan, series: Ints, origins: Ints, models: Models) -> tuple[Ints, Floats]:
+    """Offsets by series and window, and the states. Expanding windows share those of the first."""
+    train_size, starts = plan.windows.train_size, plan.offsets[series, None]
+    ends = origins if train_size else first_origins(origins)[:, None]
+    skipped = np.maximum(ends - train_size, 0) if train_size else np.zeros_like(ends)
+    runs = (starts + skipped).ravel(), (starts + ends).ravel(), skipped.ravel()
+    smoothers = plan.initial.smoothers(models.repeat(ends.shape[1]), plan.values, *runs)
+    return smoothers.offsets[:-1].reshape(ends.shape), smoothers.states

@@ -1,4 +1,4 @@
-"""The two halves of a classical decomposition, for one series: the trend, and the seasonal figure around it."""
+"""The two halves of a classical decomposition, for one series: the trend, and the seasonal indices around it."""
 
 import numpy as np
 
@@ -31,7 +31,7 @@ def centred_average(y: Floats, period: int, out: Floats) -> None:
 
 
 @shared
-def seasonal_figure(y: Floats, trend: Floats, period: int, multiplicative: bool, figure: Floats) -> None:
+def seasonal_indices(y: Floats, trend: Floats, period: int, multiplicative: bool, indices: Floats) -> None:
     """The mean of y - trend (or y / trend) at each phase, centred on 0 (or 1). A phase never seen is neutral."""
     mean, seen = 0.0, 0
     for phase in range(period):
@@ -40,15 +40,15 @@ def seasonal_figure(y: Floats, trend: Floats, period: int, multiplicative: bool,
             rest = y[t] / trend[t] if multiplicative else y[t] - trend[t]
             if rest == rest:
                 total, count = total + rest, count + 1
-        figure[phase] = total / count if count else np.nan
+        indices[phase] = total / count if count else np.nan
         if count:
             mean, seen = mean + total / count, seen + 1
     mean /= greatest(seen, 1)
     for phase in range(period):
-        if figure[phase] != figure[phase]:
-            figure[phase] = 1.0 if multiplicative else 0.0
+        if indices[phase] != indices[phase]:
+            indices[phase] = 1.0 if multiplicative else 0.0
         else:
-            figure[phase] = figure[phase] / mean if multiplicative else figure[phase] - mean
+            indices[phase] = indices[phase] / mean if multiplicative else indices[phase] - mean
 
 
 @shared

@@ -1,4 +1,4 @@
-"""Start values: a named rule, or states that the user gives."""
+"""Initial states: a named rule, or states that the user gives."""
 
 import json
 from collections.abc import Mapping
@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Ints, offsets_of, ranges
+from fastes.base.arrays import Floats, Ints, ranges
 from fastes.base.checks import as_numbers
-from fastes.smoothing.initial_states import scratch_size, start_states
+from fastes.smoothing.initial_states import find_states, scratch_size
+from fastes.smoothing.model import Models
 from fastes.smoothing.recursion import LEVEL, MUL, NONE, SEASON, TREND
+from fastes.smoothing.smoothers import Smoothers, state_offsets
 
 RULES = ("heuristic", "simple")
 
@@ -55,23 +57,19 @@ class Initial:
             raise ValueError(f'initial["season"] has {len(self.season)} values, but the period is {period}.')
         return len(self.season) or period
 
-    def states(self, values: Floats, begins: Ints, ends: Ints, forms: Ints, skipped: Ints | int = 0) -> Floats:
-        """The state before each run `values[begin:end]`, which lies `skipped` steps into its series."""
-        periods, places = forms[:, 2], state_places(forms[:, 2])
-        states = np.zeros(places[-1])
-        if not self.given:
+    def smoothers(self, models: Models, values: Floats, begins: Ints, ends: Ints, skipped: Ints | int = 0) -> Smoothers:
+        """Each model with its state before `values[begin:end]`, which lies `skipped` steps into its series."""
+        periods = models["period"]
+        offsets = state_offsets(periods)
+        states, starts = np.zeros(offsets[-1]), offsets[:-1]
+        if self.given:
+            states[starts + LEVEL], states[starts + TREND] = self.level, (self.trend or 0) * (models["trend"] != NONE)
+            if self.season:
+                states[ranges(starts + SEASON, periods)] = np.take(self.season, ranges(skipped, periods), mode="wrap")
+        else:
             work = np.empty(scratch_size(int(periods.max(initial=1))))
-            start_states(values, begins, ends, forms, self.rule == "simple", places, states=states, work=work)
-            return states
-        states[places[:-1] + LEVEL], states[places[:-1] + TREND] = self.level, (self.trend or 0) * (forms[:, 0] != NONE)
-        if self.season:
-            states[ranges(places[:-1] + SEASON, periods)] = np.take(self.season, ranges(skipped, periods), mode="wrap")
-        return states
-
-
-def state_places(periods: Ints) -> Ints:
-    """States lie end to end, so that one long season does not widen all the others."""
-    return offsets_of(SEASON + periods)
+            find_states(values, begins, ends, models, self.rule == "simple", offsets, states=states, work=work)
+        return Smoothers(models, states)
 
 
 def as_initial(value: Any, rules: tuple[str, ...] = RULES) -> Initial:

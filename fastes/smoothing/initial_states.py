@@ -1,11 +1,12 @@
-"""Start values: the state before a series' first observation, taken from the head of that series."""
+"""Initial states: the state before a series' first observation, taken from the head of that series."""
 
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints
 from fastes.jit.compiling import kernel, shared
 from fastes.jit.exponentials import exp, log
-from fastes.smoothing.decomposition import centred_average, seasonal_figure
+from fastes.smoothing.decomposition import centred_average, seasonal_indices
+from fastes.smoothing.model import Models
 from fastes.smoothing.recursion import ADD, LEVEL, MUL, NONE, SEASON, TREND
 
 HEAD_SEASONS, HEAD_POINTS = 5, 10  # The most that the heuristic looks at, with and without a season.
@@ -43,7 +44,7 @@ def fit_line(y: Floats) -> tuple[float, float]:
 
 
 @shared
-def heuristic_start(
+def heuristic_states(
     y: Floats, trend_kind: int, season_kind: int, period: int, whole: bool, state: Floats, work: Floats
 ) -> None:
     """A classical decomposition of `y`, then a line through the `whole` of it, or else through its start."""
@@ -51,7 +52,7 @@ def heuristic_start(
     fill_gaps(y, period, head)
     if season_kind != NONE:
         centred_average(head, period, trend)
-        seasonal_figure(head, trend, period, season_kind >= MUL, season)
+        seasonal_indices(head, trend, period, season_kind >= MUL, season)
     head = head if whole else head[: max(HEAD_POINTS, period if trend_kind == NONE else 2 * period)]
     for t in range(len(head)):
         if season_kind != NONE:
@@ -68,7 +69,7 @@ def heuristic_start(
 
 
 @shared
-def simple_start(y: Floats, trend_kind: int, season_kind: int, period: int, state: Floats, work: Floats) -> None:
+def simple_states(y: Floats, trend_kind: int, season_kind: int, period: int, state: Floats, work: Floats) -> None:
     """The mean of the first season, its change to the second, and the first season's offsets from that mean."""
     head = work[: len(y)]
     fill_gaps(y, period, head)
@@ -81,16 +82,17 @@ def simple_start(y: Floats, trend_kind: int, season_kind: int, period: int, stat
 
 
 @kernel
-def start_states(
-    values: Floats, begins: Ints, ends: Ints, forms: Ints, simple: bool, places: Ints, states: Floats, work: Floats
+def find_states(
+    values: Floats, begins: Ints, ends: Ints, models: Models, simple: bool, offsets: Ints, states: Floats, work: Floats
 ) -> None:
-    """A state for each `values[begin:end]`. A row of `forms` opens with the kinds of trend and season, and period."""
+    """A state for each model and its `values[begin:end]`."""
     for run in range(len(begins)):
-        trend_kind, season_kind, period, begin = forms[run, 0], forms[run, 1], forms[run, 2], begins[run]
+        model, begin, state = models[run], begins[run], states[offsets[run] :]
+        trend_kind, season_kind, period = model["trend"], model["season"], model["period"]
         while begin < ends[run] - 1 and period == 1 and np.isnan(values[begin]):
             begin += 1
         y = values[begin : ends[run]][: HEAD_POINTS if season_kind == NONE else HEAD_SEASONS * period]
         if len(y) and simple:
-            simple_start(y, trend_kind, season_kind, period, states[places[run] :], work)
+            simple_states(y, trend_kind, season_kind, period, state, work)
         elif len(y):
-            heuristic_start(y, trend_kind, season_kind, period, False, states[places[run] :], work)
+            heuristic_states(y, trend_kind, season_kind, period, False, state, work)

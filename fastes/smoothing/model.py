@@ -1,28 +1,140 @@
-"""The forms a model can take, the three parameter conventions, and which series a form suits."""
+"""The one description of a model: a `MODEL` record, which searches, fits, saved tables and kernels all use.
 
-from typing import Any, NamedTuple
+A parameter that a model lacks holds its neutral value, and one that is still to be chosen is NaN.
+"""
+
+from typing import Any, Final, TypeAlias
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Ints
+from fastes.base.arrays import Floats, Ints, Mask, Real, Records
 from fastes.base.checks import check_choice
-from fastes.data.panel import Panel
-from fastes.smoothing.recursion import ADD, MUL, NONE, WINTERS
+from fastes.jit.compiling import everywhere
+from fastes.smoothing.recursion import ADD, MUL, NONE, WINTERS_MUL
 
-KINDS = ("none", "add", "mul")
-PARAMETERS = ("alpha", "beta", "gamma", "phi")
-CONVENTIONS = ("statsmodels", "winters", "ets")
+MODEL = np.dtype(
+    [
+        ("error", "i1"),  # ADD, or MUL for errors that are relative to the prediction.
+        ("trend", "i1"),  # NONE, ADD or MUL; ABSENT where there is no model at all.
+        ("damped", "?"),  # Whether phi is one of its parameters.
+        ("season", "i1"),
+        ("convention", "i1"),  # What beta and gamma mean.
+        ("period", "i8"),  # 1 with no season.
+        ("alpha", "f8"),
+        ("beta", "f8"),
+        ("gamma", "f8"),
+        ("phi", "f8"),
+    ],
+    align=True,
+)
+Models: TypeAlias = Records
+Model: TypeAlias = Any  # One record, or an array of them.
+
+ABSENT = -1
+KINDS: Final = ("none", "add", "mul")
 SPELLINGS = {None: NONE, False: NONE, "none": NONE, "add": ADD, "additive": ADD, "mul": MUL, "multiplicative": MUL}
+PARAMETERS = ("alpha", "beta", "gamma", "phi")
+NEUTRAL = (np.nan, 0.0, 0.0, 1.0)
+CONVENTIONS = ("statsmodels", "winters", "ets")
+STATSMODELS, WINTERS, ETS = range(3)
 
 
-class Form(NamedTuple):
-    trend: int
-    season: int
+def form(trend: int, season: int, convention: int, error: int | None = None, damped: bool | None = None) -> Model:
+    """A model whose parameters and period are still open.
 
-    @property
-    def has(self) -> tuple[bool, bool, bool, bool]:
-        """Which of alpha, beta, gamma and phi it uses."""
-        return True, self.trend != NONE, self.season != NONE, self.trend != NONE
+    By default it is a set of a search: any trend has a phi, and errors are relative if a part is multiplicative.
+    """
+    error = (MUL if MUL in (trend, season) else ADD) if error is None else error
+    damped = trend > NONE if damped is None else damped
+    parameters = (np.nan if has else neutral for has, neutral in zip(_has(trend, season, damped), NEUTRAL, strict=True))
+    return np.array((error, trend, damped, season, convention, 1, *parameters), MODEL)[()]
+
+
+def no_models(shape: int | tuple[int, ...]) -> Models:
+    return np.full(shape, _NO_MODEL)
+
+
+def is_present(models: Model) -> Mask:
+    return models["trend"] != ABSENT
+
+
+def has_parameters(models: Model) -> tuple[Any, ...]:
+    """Whether each model has an alpha, a beta, a gamma and a phi."""
+    return _has(models["trend"], models["season"], models["damped"])
+
+
+def _has(trend: Any, season: Any, damped: Any) -> tuple[Any, ...]:
+    return trend != ABSENT, trend > NONE, season > NONE, damped
+
+
+def multiplies(models: Model) -> Mask:
+    """Which models need positive data."""
+    return (models["error"] == MUL) | (models["trend"] == MUL) | (models["season"] == MUL)
+
+
+def form_numbers(models: Model) -> Ints:
+    """A number for each combination of trend and season; negative for no model."""
+    return len(KINDS) * models["trend"] + models["season"]
+
+
+def with_periods(models: Models, periods: Ints | int) -> Models:
+    """A copy in which the seasonal models have these periods."""
+    models = models.copy()
+    models["period"] = np.where(models["season"] > NONE, periods, 1)
+    return models
+
+
+def without(part: str, models: Models, chosen: Mask) -> Models:
+    """A copy of a search's sets, in which the chosen ones have no "trend" or no "season"."""
+    models, chosen = models.copy(), chosen & is_present(models)
+    neutral = {"trend": {"damped": False, "beta": 0, "phi": 1}, "season": {"period": 1, "gamma": 0}}[part]
+    for field, value in {part: NONE, **neutral}.items():
+        models[field][chosen] = value
+    models["error"][chosen & (models["trend"] != MUL) & (models["season"] != MUL)] = ADD
+    return models
+
+
+def ets_name(model: Model) -> str:
+    error, trend, season = ("NAM"[model[part]] for part in ("error", "trend", "season"))
+    return f"ETS({error},{trend}{'d' if model['damped'] else ''},{season})"
+
+
+def kind_columns(models: Models) -> dict[str, np.ndarray]:
+    names = np.array([*KINDS, None], object)
+    return {"trend": names[models["trend"]], "seasonal": names[models["season"]]}
+
+
+def parameter_columns(models: Models) -> dict[str, Floats]:
+    """What a model lacks is NaN."""
+    pairs = zip(PARAMETERS, has_parameters(models), strict=True)
+    return {name: np.where(has, models[name], np.nan) for name, has in pairs}
+
+
+@everywhere
+def recursion_season(model: Model) -> Any:
+    """The kind of season that the recursion runs."""
+    return model["season"] + (WINTERS_MUL - MUL) * ((model["convention"] == WINTERS) & (model["season"] == MUL))
+
+
+@everywhere
+def to_state_space(model: Model, alpha: Real, beta: Real, gamma: Real) -> tuple[Real, Real]:
+    """beta and gamma, from the model's convention, where they may be shares of alpha and of 1 - alpha."""
+    beta_is_share = 1.0 * (model["convention"] != ETS)
+    gamma_is_share = 1.0 * ((model["convention"] == WINTERS) & (model["season"] == ADD))
+    return beta * (alpha * beta_is_share + (1.0 - beta_is_share)), gamma * (1.0 - alpha * gamma_is_share)
+
+
+@everywhere
+def state_space_parameters(model: Model) -> tuple[Real, Real, Real, Real]:
+    beta, gamma = to_state_space(model, model["alpha"], model["beta"], model["gamma"])
+    return model["alpha"], beta, gamma, model["phi"]
+
+
+@everywhere
+def linear_parameters(model: Model) -> tuple[Real, Real, Real, Real]:
+    """The state-space parameters of the additive model that behaves most like this one."""
+    alpha, beta, gamma, phi = state_space_parameters(model)
+    return alpha, beta, gamma * (1.0 - alpha * (recursion_season(model) == WINTERS_MUL)), phi
 
 
 def as_kinds(name: str, value: Any, auto: tuple[int, ...]) -> tuple[int, ...]:
@@ -44,27 +156,4 @@ def as_convention(name: str) -> int:
     return CONVENTIONS.index(name)
 
 
-def kernel_terms(convention: Any, season: Any) -> tuple[Any, Any, Any]:
-    """The kernels' kind of season, and whether beta and gamma are shares (see `recursion.to_state_space`)."""
-    winters = convention == CONVENTIONS.index("winters")
-    kind = season + (WINTERS - MUL) * (winters & (season == MUL))
-    return kind, 1.0 * (convention != CONVENTIONS.index("ets")), 1.0 * (winters & (season == ADD))
-
-
-def form_columns(trends: Ints, seasons: Ints, rates: Floats) -> dict[str, Any]:
-    """Forms and parameters as table columns. A kind of -1 stands for no model; what a model lacks is NaN."""
-    names = np.array([*KINDS, None], object)
-    has = (trends >= NONE, trends > NONE, seasons > NONE, trends > NONE)
-    columns = {name: np.where(has[k], rates[:, k], np.nan) for k, name in enumerate(PARAMETERS)}
-    return {"trend": names[trends], "seasonal": names[seasons], **columns}
-
-
-def check_suits(panel: Panel, trends: tuple[int, ...], seasons: tuple[int, ...], periods: Ints, asked: bool) -> None:
-    """Fail the series that cannot take a form that was asked for."""
-    if asked and any(seasons):
-        message = "has no seasonal period. Pass period=, such as 12 for months, or seasonal=None."
-        panel.failures.add(panel.failures.among(periods < 2), message)
-    for name, kinds in ("trend", trends), ("seasonal", seasons if asked else ()):
-        if MUL in kinds:
-            advice = f'Use {name}="add", or set that value to NaN if it marks a gap.'
-            panel.require_positive(f'{name}="mul"', advice)
+_NO_MODEL = form(ABSENT, ABSENT, STATSMODELS)

@@ -1,18 +1,27 @@
-"""One model per row, on floats: run it over a series, project it ahead with its variances, or simulate it.
+"""One `MODEL` per row, on floats: run it over a series, project it ahead with its variances, or simulate it.
 
-A row of `forms` is the kind of trend, the kind of season, the period, and whether errors are relative.
-A row of `rates` is alpha, beta, gamma, phi in the state-space convention.
-States lie end to end, each from its entry in `places`.
+States lie end to end, each from its entry in `offsets`.
 """
+
+from typing import Any
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Ints
-from fastes.jit.compiling import kernel, shared
-from fastes.jit.lanes import least
-from fastes.smoothing.recursion import ADD, LEVEL, MUL, NONE, SEASON, TREND, WINTERS, advance, next_phase, predict, step
+from fastes.base.arrays import Floats, Ints, Records
+from fastes.jit.compiling import everywhere, kernel, shared
+from fastes.jit.lanes import greatest, least
+from fastes.smoothing.model import Model, Models, linear_parameters, recursion_season, state_space_parameters
+from fastes.smoothing.recursion import ADD, LEVEL, MUL, SEASON, TREND, advance, next_phase, predict, step
 
-OBSERVED, SQUARES, SCALED_SQUARES, LOG_FITTED = range(4)  # The sums that a run leaves; scaled as the errors are.
+SUMS = np.dtype(
+    [
+        ("observed", "f8"),
+        ("errors", "f8"),  # Squared.
+        ("innovations", "f8"),  # Squared. They are the errors, or for a MUL error those over the prediction.
+        ("log_fitted", "f8"),  # For a MUL error.
+    ]
+)
+TRACE = np.dtype([("fitted", "f8"), ("level", "f8"), ("trend", "f8"), ("season", "f8")])  # The states after a value.
 
 
 @kernel
@@ -20,46 +29,45 @@ def run(
     values: Floats,
     begins: Ints,
     ends: Ints,
-    forms: Ints,
-    rates: Floats,
-    places: Ints,
-    starts: Floats,
+    models: Models,
+    offsets: Ints,
+    initials: Floats,
     finals: Floats,
-    sums: Floats,
-    trace: Floats,
+    sums: Records,
+    trace: Records,  # Beside the values, or empty.
 ) -> None:
-    """Unless `trace` is empty, its rows get each step's prediction and its new level, trend and seasonal state."""
-    for row in range(len(forms)):
-        trend_kind, season_kind, period, relative = forms[row, 0], forms[row, 1], forms[row, 2], forms[row, 3]
-        start, final = starts[places[row] :], finals[places[row] :]
-        own, season = (rates[row, 0], rates[row, 1], rates[row, 2], rates[row, 3]), final[SEASON:]
-        level, trend = start[LEVEL], start[TREND]
+    for row in range(len(models)):
+        model, initial, final = models[row], initials[offsets[row] :], finals[offsets[row] :]
+        trend_kind, season_kind, period = model["trend"], recursion_season(model), model["period"]
+        parameters, is_relative = state_space_parameters(model), model["error"] == MUL
+        level, trend, season = initial[LEVEL], initial[TREND], final[SEASON:]
         phase = (begins[row] - ends[row]) % period  # So that the pass ends with the next state first.
         for k in range(period):
-            season[(phase + k) % period] = start[SEASON + k]
-        observed = squares = scaled = log_fitted = 0.0
+            season[(phase + k) % period] = initial[SEASON + k]
+        observed = errors = innovations = log_fitted = 0.0
         for t in range(begins[row], ends[row]):
-            y = values[t]
-            level, trend, seasonal, fitted, error = step(trend_kind, season_kind, y, level, trend, season[phase], own)
+            y, seasonal = values[t], season[phase]
+            level, trend, seasonal, fitted, error = step(trend_kind, season_kind, y, level, trend, seasonal, parameters)
             season[phase], phase = seasonal, next_phase(phase, period)
             if y == y:
-                observed, squares = observed + 1, squares + error * error
-                if relative:
+                observed, errors = observed + 1, errors + error * error
+                if is_relative:
                     error, log_fitted = error / fitted, log_fitted + np.log(abs(fitted))
-                scaled += error * error
-            if trace.size:
-                trace[0, t], trace[1, t], trace[2, t], trace[3, t] = fitted, level, trend, seasonal
-        final[LEVEL], final[TREND] = level, trend
-        sums[row, OBSERVED], sums[row, SQUARES] = observed, squares
-        sums[row, SCALED_SQUARES], sums[row, LOG_FITTED] = scaled, log_fitted
+                innovations += error * error
+            if len(trace):
+                now = trace[t]
+                now["fitted"], now["level"], now["trend"], now["season"] = fitted, level, trend, seasonal
+        final[LEVEL], final[TREND], total = level, trend, sums[row]
+        total["observed"], total["errors"] = observed, errors
+        total["innovations"], total["log_fitted"] = innovations, log_fitted
 
 
 @shared
 def linear_variances(
-    points: Floats, period: int, relative: int, rates: tuple[float, ...], sigma2: float, out: Floats, work: Floats
+    points: Floats, period: int, relative: bool, parameters: tuple[float, ...], sigma2: float, out: Floats, work: Floats
 ) -> None:
     """Without a multiplicative part, carry the covariances of the level (l), trend (b) and seasonal states (s)."""
-    alpha, beta, gamma, phi = rates
+    alpha, beta, gamma, phi = parameters
     ll = lb = bb = 0.0
     phases = least(period, len(points))
     ls, bs, ss = work[:phases], work[phases : 2 * phases], work[2 * phases : 3 * phases]
@@ -79,13 +87,13 @@ def linear_variances(
 
 
 @shared
-def product_variances(state: Floats, period: int, rates: tuple[float, ...], sigma2: float, out: Floats) -> None:
+def product_variances(state: Floats, period: int, parameters: tuple[float, ...], sigma2: float, out: Floats) -> None:
     """With relative errors and a multiplicative season, carry the mean and covariance of (l s, b s) for each phase.
 
     A step multiplies (l, b) by F + G e, and at the phase's own turn multiplies s by 1 + gamma e. (Hyndman, Koehler,
     Ord and Snyder, 2008, call this class 3.)
     """
-    alpha, beta, gamma, phi = rates
+    alpha, beta, gamma, phi = parameters
     for phase in range(min(period, len(out))):
         level, trend = state[LEVEL] * state[SEASON + phase], state[TREND] * state[SEASON + phase]
         ll = lb = bb = 0.0
@@ -105,46 +113,44 @@ def product_variances(state: Floats, period: int, rates: tuple[float, ...], sigm
             level, trend = level + shift_l, trend + shift_b
 
 
+@everywhere
+def has_exact_variance(model: Model) -> Any:
+    return (model["trend"] != MUL) & ((model["season"] != MUL) | (model["error"] == MUL))
+
+
 @kernel
 def project(
-    forms: Ints,
-    rates: Floats,
-    places: Ints,
-    states: Floats,
-    sigma2: Floats,
-    points: Floats,
-    variances: Floats,
-    work: Floats,
+    models: Models, offsets: Ints, states: Floats, sigma2: Floats, points: Floats, variances: Floats, work: Floats
 ) -> None:
     """Point forecasts, and their variances. A form with no formula gets that of its additive twin."""
-    for row in range(len(forms)):
-        trend_kind, season_kind, period, relative = forms[row, 0], forms[row, 1], forms[row, 2], forms[row, 3]
-        alpha, beta, gamma, phi = rates[row, 0], rates[row, 1], rates[row, 2], rates[row, 3]
-        state = states[places[row] :]
-        level, trend, phase = state[LEVEL], state[TREND], 0
-        for h in range(points.shape[1]):
-            level, trend = advance(trend_kind, level, trend, phi)
-            points[row, h], phase = predict(season_kind, level, state[SEASON + phase]), next_phase(phase, period)
-        gamma = 0.0 if season_kind == NONE else gamma * (1 - alpha) if season_kind == WINTERS else gamma
-        own = alpha, 0.0 if trend_kind == NONE else beta, gamma, phi
-        if trend_kind != MUL and season_kind >= MUL and relative:
-            product_variances(state, period, own, sigma2[row], variances[row])
+    for row in range(len(models)):
+        model, state, variance = models[row], states[offsets[row] :], variances[row]
+        level, trend, period, phase = state[LEVEL], state[TREND], model["period"], 0
+        for h in range(len(variance)):
+            level, trend = advance(model["trend"], level, trend, model["phi"])
+            points[row, h] = predict(recursion_season(model), level, state[SEASON + phase])
+            phase = next_phase(phase, period)
+        parameters = linear_parameters(model)
+        if model["season"] == MUL and has_exact_variance(model):
+            product_variances(state, period, parameters, sigma2[row], variance)
         else:
-            linear_variances(points[row], period, relative, own, sigma2[row], variances[row], work)
+            linear_variances(points[row], period, model["error"] == MUL, parameters, sigma2[row], variance, work)
+        for h in range(len(variance)):
+            variance[h] = greatest(0.0, variance[h])
 
 
 @kernel
-def simulate(forms: Ints, rates: Floats, places: Ints, states: Floats, paths: Floats, season: Floats) -> None:
-    """`paths[row, path]` holds errors, and gets the values that they lead to."""
-    for row in range(len(forms)):
-        trend_kind, season_kind, period, relative = forms[row, 0], forms[row, 1], forms[row, 2], forms[row, 3]
-        own = rates[row, 0], rates[row, 1], rates[row, 2], rates[row, 3]
-        state = states[places[row] :]
+def simulate(models: Models, offsets: Ints, states: Floats, paths: Floats, season: Floats) -> None:
+    """`paths[row, path]` holds innovations, and gets the values that they lead to."""
+    for row in range(len(models)):
+        model, state = models[row], states[offsets[row] :]
+        trend_kind, season_kind, period = model["trend"], recursion_season(model), model["period"]
+        parameters, is_relative, phi = state_space_parameters(model), model["error"] == MUL, model["phi"]
         for path in paths[row]:
             level, trend, phase = state[LEVEL], state[TREND], 0
             for h in range(len(path)):
                 seasonal = state[SEASON + h] if h < period else season[phase]
-                point = predict(season_kind, advance(trend_kind, level, trend, own[3])[0], seasonal)
-                path[h] = point * (1 + path[h]) if relative else point + path[h]
-                level, trend, season[phase], _, _ = step(trend_kind, season_kind, path[h], level, trend, seasonal, own)
+                point = predict(season_kind, advance(trend_kind, level, trend, phi)[0], seasonal)
+                y = path[h] = point * (1 + path[h]) if is_relative else point + path[h]
+                level, trend, season[phase], _, _ = step(trend_kind, season_kind, y, level, trend, seasonal, parameters)
                 phase = next_phase(phase, period)

@@ -9,7 +9,7 @@ A multiplicative season predicts q s, and divides e by s for the level and trend
 A multiplicative trend divides its correction by the old level. A state is laid out as level, trend, then the
 seasonal states, with the one that applies next first.
 
-AHEAD is the additive trend with its state held one step on, as (q, b), and so with the rates alpha + phi beta and
+AHEAD is the additive trend with its state held one step on, as (q, b), and so with the gains alpha + phi beta and
 phi beta. The prediction then need not wait for the trend, which shortens the chain from one error to the next.
 """
 
@@ -18,8 +18,8 @@ from fastes.jit.compiling import inlined
 from fastes.jit.exponentials import power
 from fastes.jit.lanes import fma
 
-# Kinds of trend and season. WINTERS is a multiplicative season that is corrected against the new level.
-NONE, ADD, MUL, WINTERS, AHEAD = range(5)
+# Kinds of trend and season. WINTERS_MUL is a multiplicative season that is corrected against the new level.
+NONE, ADD, MUL, WINTERS_MUL, AHEAD = range(5)
 LEVEL, TREND, SEASON = range(3)
 
 
@@ -44,27 +44,27 @@ def predict(season_kind: int, base: Real, seasonal: Real) -> Real:
 
 
 @inlined
-def miss(season_kind: int, y: Real, base: Real, seasonal: Real) -> Real:
+def innovation(season_kind: int, y: Real, base: Real, seasonal: Real) -> Real:
     """y less the prediction. The season goes first, since it is known long before the base."""
     return (y - seasonal) - base if season_kind == ADD else y - predict(season_kind, base, seasonal)
 
 
 @inlined
-def learn(
-    trend_kind: int, season_kind: int, y: float, level: Real, trend: Real, seasonal: Real, rates: tuple[Real, ...]
+def update(
+    trend_kind: int, season_kind: int, y: float, level: Real, trend: Real, seasonal: Real, parameters: tuple[Real, ...]
 ) -> tuple[Real, Real, Real, Real]:
-    """Learn from a known y. Returns the new level, trend and seasonal state, and the error of the prediction."""
-    alpha, beta, gamma, phi = rates
-    base, damped = advance(trend_kind, level, trend, phi)
+    """Take in a known y. Returns the new level, trend and seasonal state, and the error of the prediction."""
+    alpha, beta, gamma, phi = parameters
+    (base, damped), winters_gamma = advance(trend_kind, level, trend, phi), gamma
     now = level if trend_kind == AHEAD else base
-    error = correction = miss(season_kind, y, now, seasonal)
-    if season_kind >= MUL:  # Scaling the rates, not the relative error, leaves less to wait for the division.
+    error = correction = innovation(season_kind, y, now, seasonal)
+    if season_kind >= MUL:  # Scaling the parameters, not the relative error, leaves less to wait for the division.
         correction, alpha, beta, gamma = error / (now * seasonal), alpha * now, beta * now, gamma * seasonal
     if trend_kind != NONE:
         trend = fma(beta / level if trend_kind == MUL else beta, correction, damped)
     level = fma(alpha, correction, base)
-    if season_kind == WINTERS:
-        seasonal = fma(rates[2], y / (level - trend if trend_kind == AHEAD else level) - seasonal, seasonal)
+    if season_kind == WINTERS_MUL:
+        seasonal = fma(winters_gamma, y / (level - trend if trend_kind == AHEAD else level) - seasonal, seasonal)
     elif season_kind != NONE:
         seasonal = fma(gamma, correction, seasonal)
     return level, trend, seasonal, error
@@ -72,31 +72,18 @@ def learn(
 
 @inlined
 def step(
-    trend_kind: int, season_kind: int, y: float, level: Real, trend: Real, seasonal: Real, rates: tuple[Real, ...]
+    trend_kind: int, season_kind: int, y: float, level: Real, trend: Real, seasonal: Real, parameters: tuple[Real, ...]
 ) -> tuple[Real, Real, Real, Real, Real]:
     """The new level, trend and seasonal state, the prediction and its error. A gap teaches nothing, but time passes."""
-    base, damped = advance(trend_kind, level, trend, rates[3])
+    _, _, _, phi = parameters
+    base, damped = advance(trend_kind, level, trend, phi)
     fitted = predict(season_kind, base, seasonal)
     if y != y:
         return base, damped, seasonal, fitted, y - fitted
-    level, trend, seasonal, error = learn(trend_kind, season_kind, y, level, trend, seasonal, rates)
+    level, trend, seasonal, error = update(trend_kind, season_kind, y, level, trend, seasonal, parameters)
     return level, trend, seasonal, fitted, error
 
 
 @inlined
 def next_phase(phase: int, period: int) -> int:
     return phase + 1 if phase + 1 < period else 0
-
-
-@inlined
-def usable_period(period: int, length: int) -> int:
-    """The period if the series holds it twice, else 1."""
-    return period if 1 < period <= length // 2 else 1
-
-
-def to_state_space(alpha: Real, beta: Real, gamma: Real, beta_share: Real, gamma_share: Real) -> tuple[Real, Real]:
-    """beta and gamma from another convention. A flag is 1 where beta is a share of alpha, or gamma of 1 - alpha."""
-    return beta * (alpha * beta_share + (1.0 - beta_share)), gamma * (1.0 - alpha * gamma_share)
-
-
-translate = inlined(to_state_space)

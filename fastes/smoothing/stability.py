@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from fastes.base.arrays import Real
-from fastes.jit.compiling import shared
+from fastes.base.arrays import Mask, Real
+from fastes.jit.compiling import everywhere
+from fastes.smoothing.model import Models, linear_parameters
 
 
+@everywhere
 def is_stable(alpha: Real, beta: Real, gamma: Real, phi: Real, period: Real) -> Real:
     """For state-space parameters in [0, 1], as floats or arrays. Only a trend and a season together can be unstable.
 
@@ -21,4 +23,6 @@ def is_stable(alpha: Real, beta: Real, gamma: Real, phi: Real, period: Real) -> 
     return (drift <= 2 * np.pi + 1e-9) | (gamma == 0) | (phi * beta == 0)
 
 
-stays_stable = shared(is_stable)
+def are_stable(models: Models) -> Mask:
+    with np.errstate(over="ignore"):
+        return is_stable(*linear_parameters(models), models["period"])

@@ -20,9 +20,10 @@ from fastes.data.inference import ENOUGH_ROWS, FEW_ABSENT, fail_mistyped_years, 
 from fastes.data.numbering import Numbering, find_numbering
 from fastes.data.panel import DataOptions, Panel, joined, rows_of
 from fastes.data.rows import Rows
+from fastes.data.runs import trim_missing
 from fastes.data.times import Times, TimeType, as_times
 from fastes.data.uneven import find_patterns
-from fastes.tools.binning import add_to_periods, trim_missing
+from fastes.tools.binning import add_to_periods
 
 MONTHS_IN = {"MS": 1, "ME": 1, "QS": 3, "QE": 3, "YS": 12, "YE": 12}
 JANUARY = -2  # The clock counts months from March.

@@ -6,9 +6,9 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from fastes.base.arrays import Floats, Ints
-from fastes.base.checks import MOST_CELLS, as_numbers, check_choice, whole_number
+from fastes.base.checks import check_choice, whole_number
 from fastes.data.panel import DataOptions, borrowed_panel
+from fastes.methods.baselines.rules import lags_and_shares
 from fastes.tools.filters import weighted_sums, window_means
 
 
@@ -44,22 +44,3 @@ def moving_average(
     panel.failures.add(series, message, count=panel.lengths[series])
     panel.failures.report()
     return panel.dated({panel.names.target: means})
-
-
-def lags_and_shares(weights: Any, center: bool) -> tuple[Ints, Floats]:
-    """The sorted lags that have any weight, and their shares of the total."""
-    if isinstance(weights, Mapping):
-        if center:
-            raise ValueError("Weights given by lag say where they lie. Leave out center.")
-        lags = np.array([whole_number("A lag", lag, -MOST_CELLS) for lag in weights], np.int64)
-        shares = as_numbers("weights", list(weights.values()))
-    else:
-        shares = as_numbers("weights", weights)
-        if center and len(shares) % 2 == 0:
-            raise ValueError(f"{len(shares)} weights have no centre. Give an odd number, or use {{lag: weight}}.")
-        lags = np.arange(len(shares))[::-1] - (len(shares) // 2 if center else 0)
-    if not np.isfinite(shares).all() or abs(shares.sum()) <= 1e-12 * np.abs(shares).sum():
-        raise ValueError(f"weights must be finite and must not add up to zero; got {weights!r}.")
-    order = np.argsort(lags)
-    order = order[shares[order] != 0]
-    return lags[order], shares[order] / shares.sum()

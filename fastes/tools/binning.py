@@ -34,13 +34,3 @@ def add_to_periods(
             if 0 <= period < len(totals) and not (skip_missing and np.isnan(values[row])):
                 totals[period] += values[row]
                 tallies[period] += 1
-
-
-@kernel
-def trim_missing(values: Floats, starts: Ints, ends: Ints) -> None:
-    """Move each series' start and end inwards, past any missing values."""
-    for series in range(len(starts)):
-        while starts[series] < ends[series] and np.isnan(values[starts[series]]):
-            starts[series] += 1
-        while starts[series] < ends[series] and np.isnan(values[ends[series] - 1]):
-            ends[series] -= 1

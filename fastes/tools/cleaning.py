@@ -1,4 +1,4 @@
-"""Fill missing values, and find and replace outliers. `kernels.cleaning` has the method."""
+"""Fill missing values, and find and replace outliers. `usual_steps` has the method."""
 
 from numbers import Real
 from typing import Any, Unpack

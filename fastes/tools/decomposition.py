@@ -10,6 +10,7 @@ from fastes.base.arrays import Floats, Ints
 from fastes.base.checks import check_choice
 from fastes.base.extras import extra
 from fastes.data.panel import DataOptions, Panel, as_panel, joined
+from fastes.smoothing.seasons import length_needed
 from fastes.tools.cleaning import filled
 from fastes.tools.filters import trend_and_season
 
@@ -54,9 +55,9 @@ def _usable_periods(panel: Panel, period: int | None, multiplicative: bool) -> I
     failures.add(
         failures.among(periods < 2), "has no season to take out. Give a period of 2 or more, such as period=12."
     )
-    series = failures.among(panel.lengths < 2 * periods)
+    series = failures.among(panel.lengths < length_needed(periods))
     message = "has {count:,} points, but decomposing it takes two seasons: {need:,} points. Use more data."
-    failures.add(series, message, count=panel.lengths[series], need=2 * periods[series])
+    failures.add(series, message, count=panel.lengths[series], need=length_needed(periods[series]))
     if multiplicative:
         panel.require_positive('seasonal="mul"', 'Use seasonal="add", or set that value to NaN if it marks a gap.')
     return np.where(failures.ok, periods, 0)

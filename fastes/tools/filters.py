@@ -8,7 +8,7 @@ import numpy as np
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.jit.compiling import inlined, kernel, shared
 from fastes.jit.lanes import fma
-from fastes.smoothing.decomposition import centred_average, is_seen, seasonal_figure
+from fastes.smoothing.decomposition import centred_average, is_seen, seasonal_indices
 
 BLOCK = 2048  # Results worked on at a time: few enough to stay in the fastest cache from one weight to the next.
 
@@ -67,7 +67,7 @@ def trend_and_season(
         if period == 0 or blind[series]:
             smooth[:], repeated[:] = np.nan, np.nan
             continue
-        seasonal_figure(y, smooth, period, multiplicative, repeated)
+        seasonal_indices(y, smooth, period, multiplicative, repeated)
         for t in range(period, len(y)):
             repeated[t] = repeated[t - period]
 

@@ -9,7 +9,7 @@ import numpy as np
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.jit.compiling import inlined, kernel, shared
 from fastes.jit.lanes import greatest, least
-from fastes.smoothing.recursion import usable_period
+from fastes.smoothing.seasons import usable_period
 
 MEAN_OF = 4  # Steps averaged to fill a gap: two seasons on either side.
 MEDIAN_OF = 7  # Values behind each median, which three wild ones cannot sway. `smallest` serves no more.
@@ -138,7 +138,7 @@ def bridge_gaps(offsets: Ints, periods: Ints, values: Floats, scratch: Floats) -
             missing, negative, zero = missing + np.isnan(y[t]), negative + (y[t] < 0), zero + (y[t] == 0)
         if not 0 < missing < len(y):
             continue
-        period = usable_period(periods[series], len(y))
+        period = usable_period(len(y), periods[series])
         if period > 1 and negative + zero == 0 and repeats_in_ratio(y, period):
             for t in range(len(y)):
                 logs[t] = np.log(y[t])
@@ -197,7 +197,7 @@ def flag_outliers(values: Floats, offsets: Ints, periods: Ints, threshold: float
     logs, path, adjusted = scratch[0], scratch[1], scratch[2]
     for series in range(len(periods)):
         y, out = values[offsets[series] : offsets[series + 1]], flags[offsets[series] : offsets[series + 1]]
-        period, lowest, total = usable_period(periods[series], len(y)), np.inf, 0.0
+        period, lowest, total = usable_period(len(y), periods[series]), np.inf, 0.0
         for t in range(len(y)):
             out[t] = not np.isnan(y[t])
             if out[t]:

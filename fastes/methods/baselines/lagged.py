@@ -16,6 +16,7 @@ def continue_lagged(
     constants: Floats,
     points: Floats,
     variances: Floats,
+    responses: Floats,
     fitted: Floats,
     work: Floats,
 ) -> None:
@@ -39,12 +40,12 @@ def continue_lagged(
                 squares, count = squares + (y[t] - prediction) * (y[t] - prediction), count + 1
             if t < n and len(fitted):
                 fitted[offsets[row] + t] = prediction
-        total = 0.0
+        total, response = 0.0, responses[row]
         for h in range(horizon):
-            work[h] = h == 0
+            response[h] = h == 0
             for k in range(len(lags)):
-                work[h] += own[k] * work[h - lags[k]] if lags[k] <= h else 0.0
-            total += work[h] * work[h]
+                response[h] += own[k] * response[h - lags[k]] if lags[k] <= h else 0.0
+            total += response[h] * response[h]
             variances[row, h] = total * (squares / count if count else y[0] * y[0] / 4)
 
 
@@ -57,15 +58,3 @@ def summarise(values: Floats, offsets: Ints, counts: Floats, means: Floats, drif
             if y[t] == y[t]:
                 count, total, last = count + 1, total + y[t], t
         counts[row], means[row], drifts[row] = count, total / count, (y[last] - y[0]) / last if last else 0.0
-
-
-@kernel
-def naive_errors(values: Floats, begins: Ints, ends: Ints, lags: Ints, absolute: Floats, squared: Floats) -> None:
-    """The mean absolute and mean squared change over `lag` steps in each run: the scales of MASE and RMSSE."""
-    for run in range(len(begins)):
-        y, lag, count, total, squares = values[begins[run] : ends[run]], lags[run], 0, 0.0, 0.0
-        for t in range(lag, len(y)):
-            change = abs(y[t] - y[t - lag])
-            if change == change:
-                count, total, squares = count + 1, total + change, squares + change * change
-        absolute[run], squared[run] = total / count, squares / count

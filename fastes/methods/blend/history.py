@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Ints
+from fastes.base.arrays import Floats, Ints, Record, Records
+from fastes.data.runs import copy
 from fastes.jit.compiling import compile_small, inlined, kernel, merged, shared
 from fastes.jit.lanes import greatest, least, root
-from fastes.smoothing.recursion import usable_period
+from fastes.smoothing.seasons import usable_period
 
 SPIKE = 10.0  # Times the usual change, or eleven standard deviations of normal noise.
 SPIKE_NEARBY = 4.0  # Times the changes just around it, so that fast growth is no spike.
@@ -13,8 +14,18 @@ STEADY, STEADY_SPIKE = 0.2, 4.0  # A series that varies by less than this share 
 FEWEST = 5  # Other values that it takes to tell what is usual.
 MOST_SPIKES = 3  # More than that are part of the series.
 
-BEGIN, END, KNOWN, SPIKES = range(4)  # The columns of `histories`: its run, its known values, the spikes dropped.
-SIZE, LOWEST, HIGHEST, LAST = range(4)  # Of `extents`: its mean size, and three of its values in units of that.
+HISTORY = np.dtype(
+    [
+        ("begin", "i8"),  # Its run of the values.
+        ("end", "i8"),
+        ("known", "i8"),
+        ("spikes", "i8"),  # The values dropped.
+        ("size", "f8"),  # The mean absolute value, which is the unit of the next three.
+        ("lowest", "f8"),
+        ("highest", "f8"),
+        ("last", "f8"),
+    ]
+)
 
 
 @merged
@@ -102,29 +113,34 @@ def drop_spikes(y: Floats, period: int) -> int:
     return MOST_SPIKES
 
 
+@merged
+def normalise(y: Floats, history: Record) -> None:
+    """Divide by the mean size, and note the extremes."""
+    size, known = 0.0, 0
+    for value in y:
+        if value == value:
+            size, known = size + abs(value) / len(y), known + 1
+    size, lowest, highest, last = size * (len(y) / known) if size else 1.0, np.inf, -np.inf, 0.0
+    for t in range(len(y)):
+        y[t] /= size
+        lowest, highest, last = least(y[t], lowest), greatest(y[t], highest), y[t] if y[t] == y[t] else last
+    history["known"], history["size"] = known, size
+    history["lowest"], history["highest"], history["last"] = lowest, highest, last
+
+
 @kernel
 def take_histories(
-    values: Floats, offsets: Ints, periods: Ints, memories: Ints, scaled: Floats, histories: Ints, extents: Floats
+    values: Floats, offsets: Ints, periods: Ints, memories: Ints, scaled: Floats, histories: Records
 ) -> None:
     """Copy each series' history into `scaled`, at its own place, in units of its mean size."""
     compile_small()
     for series in range(len(periods)):
-        end, about = offsets[series + 1], histories[series]
-        about[BEGIN] = about[END] = end
-        if end == offsets[series]:
+        begin, end, history = offsets[series], offsets[series + 1], histories[series]
+        if begin == end:
             continue
-        about[BEGIN] = offsets[series] + find_start(values[offsets[series] : end], memories[series])
-        source, y = values[about[BEGIN] : end], scaled[about[BEGIN] : end]
-        for t in range(len(y)):
-            y[t] = source[t]
-        about[SPIKES] = drop_spikes(y, usable_period(periods[series], len(y)))
-        size, known = 0.0, 0
-        for value in y:
-            if value == value:
-                size, known = size + abs(value) / len(y), known + 1
-        size, lowest, highest, last = size * (len(y) / known) if size else 1.0, np.inf, -np.inf, 0.0
-        for t in range(len(y)):
-            y[t] /= size
-            lowest, highest, last = least(y[t], lowest), greatest(y[t], highest), y[t] if y[t] == y[t] else last
-        about[KNOWN], extent = known, extents[series]
-        extent[SIZE], extent[LOWEST], extent[HIGHEST], extent[LAST] = size, lowest, highest, last
+        begin += find_start(values[begin:end], memories[series])
+        y = scaled[begin:end]
+        copy(values[begin:end], y)
+        history["begin"], history["end"] = begin, end
+        history["spikes"] = drop_spikes(y, usable_period(len(y), periods[series]))
+        normalise(y, history)

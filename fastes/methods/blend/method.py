@@ -1,9 +1,11 @@
-"""The default method: a weighted mean of many smoothers.
+"""Fit the blend.
 
 Four stages run in turn on a batch of series: `history` takes the data to learn from, `views` transforms it,
-`evidence` weighs the candidates in each view, and `mixture` averages the views.
+`evidence` weighs the candidates in each view, and `mixture` averages the views. The weights depend on the horizon,
+and the states of all the candidates would far outweigh the data, so what is kept is their mixture up to that horizon.
 """
 
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -11,114 +13,120 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastes.base import parallel
-from fastes.base.arrays import Floats, Ints, Mask
+from fastes.base.arrays import Floats, Ints, Mask, Records
+from fastes.data.covariates import Future
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel
-from fastes.jit.lanes import aligned
-from fastes.methods.blend.candidates import CANDIDATES
-from fastes.methods.blend.evidence import BLOCKS, SHORTEST_TEST, weigh_views
-from fastes.methods.blend.history import BEGIN, END, KNOWN, SPIKES, take_histories
-from fastes.methods.blend.mixture import REPORT, Views, mix
-from fastes.methods.blend.views import FEWEST, PERIOD, make_views, most_views
-from fastes.results.forecast import Outcome
-from fastes.results.method import Request
-from fastes.smoothing.inner_loops import block_size
-from fastes.smoothing.smoothers import tail_shares
+from fastes.methods.blend.distribution import TwoSidedLogistic
+from fastes.methods.blend.evidence import SCORES, make_workspace, weigh_views
+from fastes.methods.blend.history import HISTORY, take_histories
+from fastes.methods.blend.mixture import REPORT, Weighed, mix
+from fastes.methods.blend.views import FEWEST, VIEW, make_views, most_views
+from fastes.results.distribution import Distribution
+from fastes.results.method import Fitted, Options
+from fastes.smoothing.seasons import holds_season, usable_period
 
 MEMORY, SEASONS_KEPT = 300, 5  # The history used is the longer of these. Older data made forecasts no better.
 WORK_PER_STEP = 1200  # In lane-steps: about 200 candidates, their backtests, and the seasonal patterns.
 BATCH = 30_000  # Steps of history and horizon. The views of so many stay in the processor's cache.
 
 
-class Blended(NamedTuple):
-    bands: Floats
-    histories: Ints
+class Mixed(NamedTuple):
+    moments: Floats  # See `mix`.
+    histories: Records
     reports: Floats
-    fitted: Floats
+    fitted: Floats  # Empty unless asked for.
 
 
-def blend(panel: Panel, request: Request) -> Outcome:
-    if request.periods:
-        periods = np.tile(request.periods, (len(panel), 1))
+def blend(panel: Panel, options: Options) -> Fitted:
+    if options.periods:
+        periods = np.tile(options.periods, (len(panel), 1))
     else:
         periods = np.column_stack([panel.calendar.periods(), panel.calendar.long_periods()])
-    # Real errors have longer tails than normal ones, so other levels follow the logistic distribution from 95%.
-    shares = np.array(tail_shares(request.levels))
-    reaches = np.log(shares / (1 - shares)) / np.log(0.975 / 0.025)
-    bands, histories, reports, _ = _run(panel, periods, reaches, request, with_fitted=False)
+    return Blend(panel, options, periods, _run(panel, periods, options, with_fitted=False))
 
-    def fitted(chosen: Mask) -> Floats:
-        predictions = np.full(len(panel.values), np.nan)
-        found = _run(panel.only(chosen), periods, reaches[:0], request, with_fitted=True)
-        predictions[np.repeat(chosen, panel.lengths)] = found.fitted
+
+@dataclass(frozen=True)
+class Blend(Fitted):
+    panel: Panel
+    options: Options
+    periods: Ints
+    mixed: Mixed
+
+    def predict(self, future: Future) -> Distribution:
+        points, below, above = self.mixed.moments[..., : future.horizon]
+        alphas = np.nan_to_num(self.mixed.reports[:, REPORT.index("alpha")], nan=1)
+        return TwoSidedLogistic(points, below, above, alphas)
+
+    def one_step(self, chosen: Mask) -> Floats:
+        predictions = np.full(len(self.panel.values), np.nan)
+        again = _run(self.panel.only(chosen), self.periods, self.options, with_fitted=True)
+        predictions[np.repeat(chosen, self.panel.lengths)] = again.fitted
         return predictions
 
-    return Outcome(bands, partial(_details, panel.lengths, periods, histories, reports), fitted)
+    def details(self) -> dict[str, Any]:
+        histories, shortest = self.mixed.histories, self.periods[:, 0]
+        used, too_few = histories["end"] - histories["begin"], histories["known"] < FEWEST
+        period = usable_period(used[:, None], self.periods).max(axis=1)
+        no_season, was_longer = (shortest > 1) & (period == 1), holds_season(self.panel.lengths, shortest)
+        return {
+            "reason": first_reason(
+                (too_few, "It has fewer than three values, so the last one is repeated."),
+                (
+                    no_season & was_longer,
+                    "It has fewer than two seasons since its leading zeros, so no season is used.",
+                ),
+                (no_season, "It has fewer than two seasons of data, so no season is used."),
+            ),
+            "method": np.array(["blend", "naive"], object)[too_few * 1],
+            "period": period,
+            "points": used,
+            "outliers": histories["spikes"].copy(),
+            **dict(zip(REPORT, self.mixed.reports.T.copy(), strict=True)),
+        }
 
 
-def _run(panel: Panel, periods: Ints, reaches: Floats, request: Request, with_fitted: bool) -> Blended:
-    lengths, count, horizon = panel.lengths, len(panel), request.horizon
-    memories = np.maximum(MEMORY, SEASONS_KEPT * np.where(2 * periods <= lengths[:, None], periods, 0).max(axis=1))
+def _run(panel: Panel, periods: Ints, options: Options, with_fitted: bool) -> Mixed:
+    lengths, horizon = panel.lengths, options.horizon
+    memories = np.maximum(MEMORY, SEASONS_KEPT * usable_period(lengths[:, None], periods).max(axis=1))
     work = WORK_PER_STEP * (np.minimum(lengths, memories) + horizon * (lengths > 0))
     runs = parallel.runs(work)
-    tasks = (
-        partial(_task, *panel.slice(a, b), periods[a:b], memories[a:b], reaches, horizon, with_fitted) for a, b in runs
-    )
-    bands, fitted = np.empty((1 + len(reaches), count, horizon)), np.empty(len(panel.values) * with_fitted)
-    histories, reports = np.empty((count, 4), np.int64), np.empty((count, len(REPORT)))
-    for (a, b), part in zip(runs, parallel.perform(tasks, len(runs), work.sum(), request.n_jobs), strict=True):
-        bands[:, a:b], histories[a:b], reports[a:b], fitted[panel.offsets[a] : panel.offsets[b]] = part
-    return Blended(bands, histories, reports, fitted)
+    tasks = (partial(_task, *panel.slice(a, b), periods[a:b], memories[a:b], horizon, with_fitted) for a, b in runs)
+    whole = _blank(len(panel), len(panel.values) * with_fitted, horizon)
+    for (a, b), part in zip(runs, parallel.perform(tasks, len(runs), work.sum(), options.n_jobs), strict=True):
+        whole.moments[:, a:b], whole.histories[a:b], whole.reports[a:b] = part.moments, part.histories, part.reports
+        whole.fitted[panel.offsets[a] : panel.offsets[b]] = part.fitted
+    return whole
 
 
-def _task(
-    values: Floats, offsets: Ints, periods: Ints, memories: Ints, reaches: Floats, horizon: int, with_fitted: bool
-) -> Blended:
-    count = len(periods)
-    scaled, histories, extents = np.empty(len(values)), np.zeros((count, 4), np.int64), np.ones((count, 4))
-    take_histories(values, offsets, periods[:, 0], memories, scaled=scaled, histories=histories, extents=extents)
-    bands, reports = np.empty((1 + len(reaches), count, horizon)), np.full((count, len(REPORT)), np.nan)
-    fitted, steps = (
-        np.full(len(values) * with_fitted, np.nan),
-        np.cumsum(histories[:, END] - histories[:, BEGIN] + horizon),
-    )
-    for first, last in pairwise([0, *(np.flatnonzero(np.diff(steps // BATCH)) + 1).tolist(), count]):
-        batch, moments = slice(first, last), np.empty((3, last - first, horizon))
-        views = _weighed_views(scaled, histories[batch], periods[batch], horizon, with_fitted)
-        mix(views, histories[batch], extents[batch], moments, reports[batch], fitted)
-        bands[:, batch] = moments[0]
-        bands[1:, batch] += reaches[:, None, None] * moments[1 + (reaches > 0)]
-    return Blended(bands, histories, reports, fitted)
+def _blank(count: int, size: int, horizon: int) -> Mixed:
+    reports, fitted = np.full((count, len(REPORT)), np.nan), np.full(size, np.nan)
+    return Mixed(np.empty((3, count, horizon)), np.zeros(count, HISTORY), reports, fitted)
 
 
-def _weighed_views(scaled: Floats, histories: Ints, periods: Ints, horizon: int, with_fitted: bool) -> Views:
-    lengths = histories[:, END] - histories[:, BEGIN]
+def _task(values: Floats, offsets: Ints, periods: Ints, memories: Ints, horizon: int, with_fitted: bool) -> Mixed:
+    mixed, scaled = _blank(len(periods), len(values) * with_fitted, horizon), np.empty(len(values))
+    take_histories(values, offsets, periods[:, 0], memories, scaled=scaled, histories=mixed.histories)
+    steps = np.cumsum(mixed.histories["end"] - mixed.histories["begin"] + horizon)
+    for first, last in pairwise([0, *(np.flatnonzero(np.diff(steps // BATCH)) + 1).tolist(), len(periods)]):
+        histories = mixed.histories[first:last]
+        weighed = _weighed_views(scaled, histories, periods[first:last], horizon, with_fitted)
+        mix(weighed, histories, mixed.moments[:, first:last], mixed.reports[first:last], mixed.fitted)
+    return mixed
+
+
+def _weighed_views(scaled: Floats, histories: Records, periods: Ints, horizon: int, with_fitted: bool) -> Weighed:
+    lengths = histories["end"] - histories["begin"]
     most, steps, longest = most_views(periods.shape[1]), np.sum(lengths + horizon), lengths.max()
-    places, traits = np.empty((most * len(periods), 4), np.int64), np.empty((most * len(periods), 5))
-    (adjusted, patterns), work = np.empty((2, most * steps)), np.empty(5 * longest + 3 * horizon)
-    outputs = {"places": places, "traits": traits, "adjusted": adjusted, "patterns": patterns}
-    count = make_views(scaled, histories, periods, horizon, **outputs, work=work)
-    places, verdicts, (means, variances) = places[:count], np.empty((count, 3)), np.empty((2, count, horizon))
-    size = block_size(places[:, PERIOD].max(initial=0), max(horizon, SHORTEST_TEST) + longest)
-    fitted, blocks = np.empty(len(adjusted) * with_fitted), aligned(BLOCKS * size).reshape(BLOCKS, -1)
-    outputs = {"verdicts": verdicts, "means": means, "variances": variances, "fitted": fitted}
-    weigh_views(scaled, histories, places, traits, adjusted, patterns, CANDIDATES, **outputs, blocks=blocks, work=work)
-    return Views(places, traits[:count], verdicts, means, variances, fitted)
+    views, (adjusted, patterns) = np.empty(most * len(periods), VIEW), np.empty((2, most * steps))
+    outputs = {"views": views, "adjusted": adjusted, "patterns": patterns, "work": np.empty(5 * longest + horizon)}
+    views = views[: make_views(scaled, histories, periods, horizon, **outputs)]
 
-
-def _details(lengths: Ints, periods: Ints, histories: Ints, reports: Floats) -> dict[str, Any]:
-    used, too_few = histories[:, END] - histories[:, BEGIN], histories[:, KNOWN] < FEWEST
-    period = np.where(2 * periods <= used[:, None], periods, 1).max(axis=1, initial=1)
-    no_season, was_longer = (periods[:, 0] > 1) & (period == 1), lengths >= 2 * periods[:, 0]
-    return {
-        "reason": first_reason(
-            (too_few, "It has fewer than three values, so the last one is repeated."),
-            (no_season & was_longer, "It has fewer than two seasons since its leading zeros, so no season is used."),
-            (no_season, "It has fewer than two seasons of data, so no season is used."),
-        ),
-        "method": np.array(["blend", "naive"], object)[too_few * 1],
-        "period": period,
-        "points": used,
-        "outliers": histories[:, SPIKES].copy(),
-        **dict(zip(REPORT, reports.T.copy(), strict=True)),
-    }
+    scores, (means, variances) = np.empty(len(views), SCORES), np.empty((2, len(views), horizon))
+    fitted, space = (
+        np.empty(len(adjusted) * with_fitted),
+        make_workspace(longest, views["period"].max(initial=0), horizon),
+    )
+    outputs = {"scores": scores, "means": means, "variances": variances, "fitted": fitted}
+    weigh_views(scaled, histories, views, adjusted, patterns, **outputs, space=space)
+    return Weighed(views, scores, means, variances, fitted)

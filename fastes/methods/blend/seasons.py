@@ -1,26 +1,26 @@
-"""The blend's seasonal patterns: classical figures, shrunk towards zero as far as they look like noise."""
+"""The blend's seasonal patterns: classical seasonal indices, shrunk towards zero as far as they look like noise."""
 
 from fastes.base.arrays import Floats
 from fastes.jit.compiling import merged, shared
 from fastes.jit.lanes import greatest
-from fastes.smoothing.decomposition import centred_average, seasonal_figure
+from fastes.smoothing.decomposition import centred_average, seasonal_indices
 from fastes.smoothing.initial_states import fill_gaps, fit_line
 from fastes.smoothing.recursion import next_phase
 
-DOUBT = 0.8  # The share of a figure's noise that is shrunk away. The weights discount the rest.
+SHRINKAGE = 0.8  # The share of the indices' noise that is shrunk away. The weights discount the rest.
 LONG = 40  # From weeks in a year on, neighbouring phases are alike.
 BANDS = 24  # A long season is also smoothed over a 24th of its length, or at least over seven steps.
 
 
 @shared
-def shrink(figure: Floats, noise: float) -> float:
-    """Scale a centred figure by the share of its variance that is not noise, and return that share."""
+def shrink(indices: Floats, noise: float) -> float:
+    """Scale centred indices by the share of their variance that is not noise, and return that share."""
     variance = 0.0
-    for value in figure:
-        variance += value * value / len(figure)
+    for value in indices:
+        variance += value * value / len(indices)
     share = 1 - noise / variance if variance > noise else 0.0
-    for phase in range(len(figure)):
-        figure[phase] *= share
+    for phase in range(len(indices)):
+        indices[phase] *= share
     return share
 
 
@@ -31,41 +31,41 @@ def remove_season(z: Floats, period: int, pattern: Floats, work: Floats) -> tupl
     Returns the degrees of freedom that it took, and its variance.
     """
     n, half = len(z), period // 2
-    filled, trend, figure = work[:n], work[n : 2 * n], work[2 * n : 2 * n + period]
+    filled, trend, indices = work[:n], work[n : 2 * n], work[2 * n : 2 * n + period]
     fill_gaps(z, period, filled)
     centred_average(filled, period, trend)
     slope = fit_line(trend)[1]
     for k in range(1, half + 1):
         trend[half - k], trend[n - half - 1 + k] = trend[half] - k * slope, trend[n - half - 1] + k * slope
-    seasonal_figure(z, trend, period, False, figure)
+    seasonal_indices(z, trend, period, False, indices)
 
     squares, count, phase = 0.0, 0, 0
     for t in range(n):
         if z[t] == z[t]:
-            squares, count = squares + (z[t] - trend[t] - figure[phase]) ** 2, count + 1
+            squares, count = squares + (z[t] - trend[t] - indices[phase]) ** 2, count + 1
         phase = next_phase(phase, period)
-    noise = DOUBT * squares / greatest(count - period, 1) * period / count
+    noise = SHRINKAGE * squares / greatest(count - period, 1) * period / count
 
-    reach, smooth, spent = greatest(period // (2 * BANDS), 3) if period > LONG else 0, filled[:period], 0.0
+    reach, smooth, freedom = greatest(period // (2 * BANDS), 3) if period > LONG else 0, filled[:period], 0.0
     width = 2 * reach + 1
     if reach:  # Neighbouring phases average their noise away, so the smooth part keeps more.
         total = 0.0
         for phase in range(-reach, reach + 1):
-            total += figure[phase]
+            total += indices[phase]
         for phase in range(period):
             smooth[phase] = total / width
-            total += figure[(phase + reach + 1) % period] - figure[phase - reach]
+            total += indices[(phase + reach + 1) % period] - indices[phase - reach]
         for phase in range(period):
-            figure[phase] -= smooth[phase]
-        spent = shrink(smooth, noise / width) * period / width
-    spent += shrink(figure, noise * (1 - 1 / width if reach else 1)) * (period - (period / width if reach else 1))
+            indices[phase] -= smooth[phase]
+        freedom = shrink(smooth, noise / width) * period / width
+    freedom += shrink(indices, noise * (1 - 1 / width if reach else 1)) * (period - (period / width if reach else 1))
 
     variance = 0.0
     for phase in range(period):
-        value = figure[phase] + smooth[phase] if reach else figure[phase]
+        value = indices[phase] + smooth[phase] if reach else indices[phase]
         variance += value * value / period
         for t in range(phase, len(pattern), period):
             pattern[t] += value
             if t < n:
                 z[t] -= value
-    return spent, variance
+    return freedom, variance

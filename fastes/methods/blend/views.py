@@ -1,18 +1,18 @@
 """The blend's views of a series: plain or in logs, with some seasons taken out, which may then change or hold still.
 
-Views are laid end to end. Each has a row of `places` and of `traits`, and a run of `adjusted` values and of the
-seasonal `patterns` taken out of them. A pattern runs on through the horizon.
+Views are laid end to end. Each has a `VIEW` row, a run of `adjusted` values, and a run of the seasonal `patterns`
+taken out of them, which goes on through the horizon.
 """
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Ints
-from fastes.jit.compiling import compile_small, kernel
+from fastes.base.arrays import Floats, Ints, Records
+from fastes.data.runs import copy
+from fastes.jit.compiling import compile_small, kernel, merged
 from fastes.jit.exponentials import log
 from fastes.jit.lanes import greatest, least, root
-from fastes.methods.blend.history import BEGIN, END, KNOWN
 from fastes.methods.blend.seasons import remove_season
-from fastes.smoothing.recursion import usable_period
+from fastes.smoothing.seasons import holds_season
 
 GAMMA = 0.65  # How fast a season changes if it stands far above the noise. A faint one changes more slowly.
 FEW_ZEROS = 0.1  # With more, demand is intermittent, and logs would forecast its median of zero.
@@ -21,61 +21,90 @@ LOG_SHIFT = 0.1  # Of the mean: added before taking logs of a series with zeros.
 STILL = 4  # A period for a season that never changes. Any will do; this one keeps a store away from the next load.
 FEWEST = 3  # Values that it takes to judge a model.
 
-SERIES, AT, PERIOD, SEASONS_OUT = range(4)  # The columns of `places`. PERIOD is that of the season that changes.
-IN_LOGS, SHIFT, ZEROS, SPENT, RATE = range(5)  # Of `traits`: also the share of zeros, the degrees of freedom, gamma.
+VIEW = np.dtype(
+    [
+        ("series", "i8"),
+        ("start", "i8"),  # Of its two runs.
+        ("in_logs", "i8"),
+        ("shift", "f8"),  # Added before taking logs.
+        ("zeros", "f8"),  # Their share of the series.
+        ("seasons", "i8"),  # How many were taken out, the shortest first,
+        ("freedom", "f8"),  # and their degrees of freedom.
+        ("period", "i8"),  # Of the season that changes,
+        ("gamma", "f8"),  # and how fast it does.
+    ]
+)
 
 
 def most_views(periods: int) -> int:
     return 2 * (2 * periods + 2)
 
 
+@merged
+def count_scales(y: Floats, known: int) -> tuple[int, float]:
+    """2 if a series can be viewed in logs too, 1 if only plain, 0 if it is too short; and its share of zeros."""
+    zeros, lowest = 0.0, np.inf
+    for value in y:
+        zeros, lowest = zeros + (abs(value) < NEXT_TO_NOTHING) / len(y), least(value, lowest)
+    return 0 if known < FEWEST else 2 if lowest >= 0 and zeros < FEW_ZEROS else 1, zeros
+
+
+@merged
+def seasonal_gamma(adjusted: Floats, strength: float) -> float:
+    """From the variance of the season, beside that of the noise."""
+    noise = 0.0
+    for t in range(1, len(adjusted)):
+        change = adjusted[t] - adjusted[t - 1]
+        noise += greatest(change * change, 0.0) / (2 * len(adjusted))
+    return GAMMA * root(strength / (strength + noise))
+
+
+@merged
+def count_changes(periods: Ints, seasons: int, strength: float) -> int:
+    """The ways to go on: no season changes; the shortest does; or the second does, if the first is part of it."""
+    if not seasons:
+        return 1
+    return 0 if strength < 1e-20 else 3 if seasons == 2 and periods[1] % periods[0] == 0 else 2
+
+
 @kernel
 def make_views(
     scaled: Floats,
-    histories: Ints,
-    periods: Ints,
+    histories: Records,
+    periods: Ints,  # A rising row for each series, padded with zeros.
     horizon: int,
-    places: Ints,
-    traits: Floats,
+    views: Records,
     adjusted: Floats,
     patterns: Floats,
     work: Floats,
 ) -> int:
-    """Returns the number of views. `periods` has a rising row for each series, padded with zeros."""
+    """Returns the number of views."""
     compile_small()
-    view = at = 0
+    count = start = 0
     for series in range(len(periods)):
-        y, own, zeros, lowest = scaled[histories[series, BEGIN] : histories[series, END]], periods[series], 0.0, np.inf
-        n = len(y)
-        z, pattern = work[:n], work[n : 2 * n + horizon]
-        for value in y:
-            zeros, lowest = zeros + (abs(value) < NEXT_TO_NOTHING) / n, least(value, lowest)
-        for in_logs in range(0 if histories[series, KNOWN] < FEWEST else 2 if lowest >= 0 and zeros < FEW_ZEROS else 1):
-            shift, spent, strength, gamma = LOG_SHIFT if zeros else 0.0, 0.0, 0.0, 0.0
-            for t in range(n):
+        history, own = histories[series], periods[series]
+        y = scaled[history["begin"] : history["end"]]
+        z, pattern, scratch = work[: len(y)], work[len(y) : 2 * len(y) + horizon], work[2 * len(y) + horizon :]
+        scales, zeros = count_scales(y, history["known"])
+        for in_logs in range(scales):
+            shift, freedom, strength, gamma = LOG_SHIFT if zeros else 0.0, 0.0, 0.0, 0.0
+            for t in range(len(y)):
                 z[t] = log(y[t] + shift) if in_logs else y[t]
-            for t in range(n + horizon):
+            for t in range(len(pattern)):
                 pattern[t] = 0.0
-            for out in range(len(own) + 1):
-                choices = 1
-                if out:
-                    if usable_period(own[out - 1], n) == 1:
+            for seasons in range(len(own) + 1):
+                if seasons:
+                    if not holds_season(len(y), own[seasons - 1]):
                         break
-                    freedom, variance = remove_season(z, own[out - 1], pattern, work[2 * n + horizon :])
-                    spent, strength, noise = spent + freedom, strength if strength else variance, 0.0
-                    for t in range(1, n):
-                        noise += greatest((z[t] - z[t - 1]) * (z[t] - z[t - 1]), 0.0) / (2 * n)
-                    gamma = GAMMA * root(strength / (strength + noise))
-                    # No season changes; the shortest does; or the second does, if the first is part of it.
-                    choices = 0 if strength < 1e-20 else 3 if out == 2 and own[1] % own[0] == 0 else 2
-                for choice in range(choices):
-                    place, trait, values, taken = places[view], traits[view], adjusted[at:], patterns[at:]
-                    place[SERIES], place[AT], place[SEASONS_OUT] = series, at, out
-                    trait[IN_LOGS], trait[SHIFT], trait[ZEROS], trait[SPENT] = in_logs, shift, zeros, spent
-                    place[PERIOD], trait[RATE] = (own[choice - 1], gamma) if choice else (STILL, 0.0)
-                    for t in range(n):
-                        values[t] = z[t]
-                    for t in range(n + horizon):
-                        taken[t] = pattern[t]
-                    view, at = view + 1, at + n + horizon
-    return view
+                    taken, variance = remove_season(z, own[seasons - 1], pattern, scratch)
+                    freedom, strength = freedom + taken, strength if strength else variance
+                    gamma = seasonal_gamma(z, strength)
+                for changing in range(count_changes(own, seasons, strength)):
+                    view = views[count]
+                    view["series"], view["start"], view["zeros"] = series, start, zeros
+                    view["in_logs"], view["shift"], view["seasons"], view["freedom"] = in_logs, shift, seasons, freedom
+                    view["period"], view["gamma"] = (own[changing - 1], gamma) if changing else (STILL, 0.0)
+                    copy(z, adjusted[start:])
+                    copy(pattern, patterns[start:])
+                    count, start = count + 1, start + len(pattern)
+    return count

@@ -1,36 +1,37 @@
 """`ses`, `holt`, `holt_winters` and `ets`: four ways to say which models may be fitted."""
 
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
-from fastes.data.panel import DataOptions, Panel, as_panel
+from fastes.base.arguments import Convention, Data, InitialStates, Kind, Kinds
+from fastes.data.panel import DataOptions, as_panel
+from fastes.methods.ets.estimated import Estimated
 from fastes.methods.ets.fit import Fit
-from fastes.methods.ets.outlook import Outlook
-from fastes.methods.ets.selection import select
 from fastes.methods.ets.specification import Specification, specify
-from fastes.methods.ets.transforms import as_lambdas, require_transformable, transformed
-from fastes.smoothing.recursion import MUL
+from fastes.methods.ets.transforms import Transform
 
 
 class FitOptions(DataOptions, total=False):
-    transform: str | float | None
+    transform: Transform
     n_jobs: int | None
 
 
-def ses(data: Any, alpha: float | None = None, initial: Any = "optimal", **options: Unpack[FitOptions]) -> Fit:
+def ses(
+    data: Data, alpha: float | None = None, initial: InitialStates = "optimal", **options: Unpack[FitOptions]
+) -> Fit:
     """Simple exponential smoothing, by least squares. See `holt_winters` for the arguments."""
     return holt_winters(data, None, None, alpha=alpha, initial=initial, **options)
 
 
 def holt(
-    data: Any,
-    trend: str = "add",
+    data: Data,
+    trend: Kind = "add",
     damped: bool = False,
     alpha: float | None = None,
     beta: float | None = None,
     phi: float | None = None,
     *,
-    initial: Any = "optimal",
-    convention: str = "statsmodels",
+    initial: InitialStates = "optimal",
+    convention: Convention = "statsmodels",
     **options: Unpack[FitOptions],
 ) -> Fit:
     """Holt's linear ("add") or exponential ("mul") trend, by least squares. See `holt_winters` for the arguments."""
@@ -45,9 +46,9 @@ def holt(
 
 
 def holt_winters(
-    data: Any,
-    trend: str | None = "add",
-    seasonal: str | None = "add",
+    data: Data,
+    trend: Kind = "add",
+    seasonal: Kind = "add",
     damped: bool = False,
     period: int | None = None,
     *,
@@ -55,8 +56,8 @@ def holt_winters(
     beta: float | None = None,
     gamma: float | None = None,
     phi: float | None = None,
-    initial: Any = "optimal",
-    convention: str = "statsmodels",
+    initial: InitialStates = "optimal",
+    convention: Convention = "statsmodels",
     **options: Unpack[FitOptions],
 ) -> Fit:
     """Holt-Winters smoothing, by least squares. A parameter left None is estimated.
@@ -72,20 +73,20 @@ def holt_winters(
 
 
 def ets(
-    data: Any,
-    error: Any = "auto",
-    trend: Any = "auto",
-    seasonal: Any = "auto",
-    damped: bool | str = "auto",
-    ic: str = "aicc",
+    data: Data,
+    error: Kinds = "auto",
+    trend: Kinds = "auto",
+    seasonal: Kinds = "auto",
+    damped: bool | Literal["auto"] = "auto",
+    ic: Literal["aicc", "aic", "bic"] = "aicc",
     period: int | None = None,
     *,
     alpha: float | None = None,
     beta: float | None = None,
     gamma: float | None = None,
     phi: float | None = None,
-    initial: Any = "optimal",
-    convention: str = "ets",
+    initial: InitialStates = "optimal",
+    convention: Convention = "ets",
     **options: Unpack[FitOptions],
 ) -> Fit:
     """State-space models by maximum likelihood, and the best of them by `ic`: "aicc", "aic" or "bic".
@@ -99,20 +100,14 @@ def ets(
 
 
 def _fit(
-    data: Any, spec: Specification, period: int | None, transform: Any = None, n_jobs: Any = None, **options: Any
+    data: Data,
+    spec: Specification,
+    period: int | None,
+    transform: Transform = None,
+    n_jobs: int | None = None,
+    **options: Unpack[DataOptions],
 ) -> Fit:
-    fit = fit_panel(as_panel(data, **options), spec, period, transform, n_jobs)
-    fit.panel.failures.report()
-    return fit
-
-
-def fit_panel(
-    panel: Panel, spec: Specification, period: int | None, transform: Any, n_jobs: int | None, horizon: int = 0
-) -> Fit:
-    period = spec.initial.period(period)
-    periods = panel.periods(period)
-    lambdas = as_lambdas(transform, panel, periods)
-    if lambdas is not None:
-        require_transformable(panel, any(MUL in kinds for kinds in spec.asked.values()))
-    estimates = select(transformed(panel, lambdas), spec, periods, Outlook.of(panel, periods, lambdas, horizon), n_jobs)
-    return Fit(panel, spec, periods, estimates, lambdas, period)
+    panel, period = as_panel(data, **options), spec.initial.period(period)
+    fitted = Estimated.on(panel, spec, period, transform, n_jobs)
+    panel.failures.report()
+    return Fit(fitted, period)

@@ -1,17 +1,18 @@
 """Estimate one model on many series: a grid finds each basin, and a descent finds its bottom."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Ints
-from fastes.jit.compiling import kernel, shared
-from fastes.jit.exponentials import exp, log
-from fastes.jit.lanes import WIDTH, fma, load, store
-from fastes.methods.ets.descent import Bench, Problem, descend, fill, score_trials
-from fastes.methods.ets.likelihood import OBJECTIVE, STATE, deviance, standardise
+from fastes.base.arrays import Floats, Ints, Record, Records
+from fastes.data.runs import copy
+from fastes.jit.compiling import everywhere, kernel, merged, shared
+from fastes.jit.lanes import WIDEST, WIDTH, fma, load, store
+from fastes.methods.ets.descent import Problem, Workspace, descend, fill, score_trials
+from fastes.methods.ets.likelihood import OBJECTIVES, STATE, deviance, standardise
 from fastes.smoothing.decomposition import is_seen
-from fastes.smoothing.initial_states import heuristic_start
+from fastes.smoothing.initial_states import heuristic_states
+from fastes.smoothing.model import Model, Models
 from fastes.smoothing.recursion import ADD, LEVEL, MUL, NONE, SEASON, TREND
 
 # The likelihood often has a minimum with a parameter at zero and another inside, so each gets a start of its own.
@@ -21,130 +22,116 @@ _OTHERS = ((0, 0, 1), (0, 0, 0.5)), ((0.15, 0, 0.7), (0.7, 0, 0.3)), ((0, 0.4, 0
 # By start, parameter and trial: where in its range the parameter lies. Trials repeat, to fill the widest lanes.
 GRID = np.array([[(a, *rest) for a in _ALPHAS for rest in pair] * 2 for pair in _OTHERS] + [[(0, 0, 0, 0.9)] * 32])
 GRID, TRIALS = GRID.transpose(0, 2, 1).copy(), 16
-LARGEST_JACOBIAN = 2e7  # Points times period. Beyond it, or LONGEST_PERIOD, seasonal start values stay as decomposed.
+assert GRID.shape == (FROZEN + 1, STATE, WIDEST)
+LARGEST_JACOBIAN = 2e7  # Points times period. Beyond it, or LONGEST_PERIOD, seasonal initial states stay as decomposed.
 LONGEST_PERIOD = 400
-# Over many seasons their start values hardly sway the choice of a model or a basin. If they are costly too, in points
+# Over many seasons their initial states hardly sway the choice of a model or a basin. If they are costly too, in points
 # times period squared, only the last descent moves them.
 MANY_SEASONS, COSTLY = 50, 2e7
 
 
+class Settings(NamedTuple):
+    optimal: bool  # Whether the initial states are estimated.
+    admissible: bool  # Whether to keep to the admissible region.
+    polish: bool  # Whether the points are earlier results, which only need a finer descent.
+    tolerance: float
+
+
+@everywhere
 def moves_season(length: Any, period: Any, polish: bool) -> Any:
     early = (length < MANY_SEASONS * period) | (length * period * period < COSTLY)
     return (length * period <= LARGEST_JACOBIAN) & (period <= LONGEST_PERIOD) & (polish | early)
 
 
-season_moves = shared(moves_season)
-
-
 @shared
-def find_basin(problem: Problem, bench: Bench, grid: Floats, point: Floats) -> None:
+def find_basin(problem: Problem, space: Workspace, grid: Floats, point: Floats) -> None:
     """Set the point's parameters to the best of one grid, with its state as it is."""
-    objective, box = np.inf, problem.box
+    objective, lower, upper = np.inf, problem.region["lower"], problem.region["upper"]
     for at in range(0, TRIALS, WIDTH):
-        fill(bench.points, point)
+        fill(space.points, point)
         for k in range(STATE):
-            store(bench.points, k * WIDTH, fma(load(grid[k], at), box[1, k] - box[0, k], box[0, k]))
-        lane = score_trials(problem, bench, WIDTH)
-        if bench.scores[OBJECTIVE * WIDTH + lane] <= objective:
-            objective = bench.scores[OBJECTIVE * WIDTH + lane]
+            store(space.points, k * WIDTH, fma(load(grid[k], at), upper[k] - lower[k], lower[k]))
+        lane = score_trials(problem, space, WIDTH)
+        if space.scores[OBJECTIVES + lane] <= objective:
+            objective = space.scores[OBJECTIVES + lane]
             for k in range(STATE):
-                point[k] = bench.points[k * WIDTH + lane]
+                point[k] = space.points[k * WIDTH + lane]
 
 
 @shared
-def rescale(point: Floats, form: tuple[int, int, int, int], scale: float, shift: float) -> None:
+def rescale(point: Floats, model: Model, scale: float, shift: float) -> None:
     """The state for data times `scale`, plus `shift`."""
     point[STATE + LEVEL] = point[STATE + LEVEL] * scale + shift
-    point[STATE + TREND] *= scale if form[0] == ADD else 1.0
-    for k in range(STATE + SEASON, len(point) if form[1] == ADD else 0):
+    point[STATE + TREND] *= scale if model["trend"] == ADD else 1.0
+    for k in range(STATE + SEASON, len(point) if model["season"] == ADD else 0):
         point[k] *= scale
+
+
+@merged
+def list_free(y: Floats, model: Model, region: Record, settings: Settings, free: Ints) -> tuple[int, int, int]:
+    """List the coordinates to move. Returns how many are states, how many there are in all, and the anchor."""
+    count, anchor, period = 0, 0, model["period"]
+    for k in range(STATE, STATE + SEASON if settings.optimal else 0):
+        free[count], count = k, count + (k != STATE + TREND or model["trend"] != NONE)
+    for phase in range(period if settings.optimal and moves_season(len(y), period, settings.polish) else 0):
+        if is_seen(y, phase, period):  # Data says nothing of the others, which would be free to run wild.
+            free[count], count, anchor = anchor, count + (anchor > 0), STATE + SEASON + phase
+    states = count
+    for k in range(STATE):
+        free[count], count = k, count + (region["lower"][k] < region["upper"][k])
+    return states, count, anchor
+
+
+@merged
+def descend_from_each_start(
+    problem: Problem, settings: Settings, space: Workspace, best: Floats, work: Floats
+) -> float:
+    """Move `best` to the lowest minimum found, and return the objective there."""
+    model, size, lowest = problem.model, len(best), np.inf
+    point, first, trend, season = work[:size], work[size : 2 * size], model["trend"], model["season"]
+    copy(best, first)
+    for start in range(1 if settings.polish else FROZEN + 1):
+        if (start == CHANGING and season == NONE) or (start == TRENDING and trend == NONE):
+            continue
+        copy(first, point)
+        if not settings.polish:
+            if start != CHANGING and settings.optimal:
+                state, scratch = point[STATE:], work[2 * size :]
+                heuristic_states(problem.y, trend, season, model["period"], start == FROZEN, state, scratch)
+            find_basin(problem, space, GRID[start], point)
+        objective = descend(problem, space, point, settings.tolerance, lowest)
+        if objective < lowest:
+            lowest = objective
+            copy(point, best)
+    return lowest
 
 
 @kernel
 def estimate(
-    stretch: int,
+    inner_loop: int,
     values: Floats,
     offsets: Ints,
     series: Ints,
-    forms: Ints,
-    ranges: Floats,
-    box: Floats,
-    grid: Floats,
-    switches: tuple[bool, bool, bool],
-    tolerance: float,
+    models: Models,
+    regions: Records,  # Just one.
+    settings: Settings,
     points: Floats,
     deviances: Floats,
-    free: Ints,
     work: Floats,
-    bench: Bench,
+    free: Ints,
+    space: Workspace,
 ) -> None:
-    """Each series' best point, and -2 log likelihood there. `points` comes with heuristic or fixed start states.
-
-    `switches`: whether the states are estimated, whether to keep to the admissible region, and whether `points` holds
-    earlier results that only need polishing.
-    """
-    optimal, admissible, polish = switches
+    """Each series' best point, and -2 log likelihood there. `points` comes with heuristic or fixed initial states."""
     for job in range(len(series)):
-        raw = values[offsets[series[job]] : offsets[series[job] + 1]]
-        form, n = (forms[job, 0], forms[job, 1], forms[job, 2], forms[job, 3]), len(raw)
-        size = STATE + SEASON + form[2]
-        y, best, point, first = work[:n], points[job, :size], work[n : n + size], work[n + size : n + 2 * size]
-        shift = raw[0] if form[0] != MUL and form[1] < MUL and not form[3] else 0.0
+        raw, model, region = values[offsets[series[job]] : offsets[series[job] + 1]], models[job], regions[0]
+        y, best = work[: len(raw)], points[job, : STATE + SEASON + model["period"]]
+        is_additive = model["error"] != MUL and model["trend"] != MUL and model["season"] != MUL
+        shift = raw[0] if is_additive else 0.0
         scale, known = standardise(raw, shift, y)
-        rescale(best, form, 1 / scale, -shift / scale)
-
-        count, anchor = 0, 0
-        for k in range(STATE, STATE + SEASON if optimal else 0):
-            free[count], count = k, count + (k != STATE + TREND or form[0] != NONE)
-        for phase in range(form[2] if optimal and season_moves(n, form[2], polish) else 0):
-            if is_seen(y, phase, form[2]):  # Data says nothing of the others, which would be free to run wild.
-                free[count], count, anchor = anchor, count + (anchor > 0), STATE + SEASON + phase
-        states = count
-        for k in range(STATE):
-            free[count], count = k, count + (box[0, k] < box[1, k])
-        problem = Problem(
-            stretch, y, known, form, ranges, box, free[:count], states, anchor, admissible and count > states
-        )
-
-        lowest = np.inf
-        for k in range(size):
-            first[k] = best[k]
-        for which in range(1 if polish else FROZEN + 1):
-            if (which == CHANGING and form[1] == NONE) or (which == TRENDING and form[0] == NONE):
-                continue
-            for k in range(size):
-                point[k] = first[k]
-            if which != CHANGING and optimal and not polish:
-                heuristic_start(y, form[0], form[1], form[2], which == FROZEN, point[STATE:], work[n + 2 * size :])
-            if not polish:
-                find_basin(problem, bench, grid[which], point)
-            objective = descend(problem, bench, point, tolerance, lowest)
-            if objective < lowest:
-                lowest = objective
-                for k in range(size):
-                    best[k] = point[k]
-        rescale(best, form, scale, shift)
+        rescale(best, model, 1 / scale, -shift / scale)
+        states, count, anchor = list_free(y, model, region, settings, free)
+        admissible = settings.admissible and count > states and model["trend"] != NONE and model["season"] != NONE
+        problem = Problem(inner_loop, y, known, model, region, free[:count], states, anchor, admissible)
+        lowest = descend_from_each_start(problem, settings, space, best, work[len(raw) :])
+        rescale(best, model, scale, shift)
         deviances[job] = deviance(lowest, known, scale)
-
-
-@kernel
-def choose_lambdas(values: Floats, offsets: Ints, periods: Ints, lambdas: Floats, work: Floats) -> None:
-    """Guerrero's (1993) Box-Cox parameter: of the hundredths from 0 to 1, the one that evens out the spread."""
-    for series in range(len(periods)):
-        y, period, count = values[offsets[series] : offsets[series + 1]], max(periods[series], 2), 0
-        for first in range(len(y) % period, len(y), period):
-            mean = squares = 0.0
-            for value in y[first : first + period]:
-                mean += value / period
-            for value in y[first : first + period]:
-                squares += (value - mean) * (value - mean)
-            if squares == squares:
-                work[2 * count], work[2 * count + 1], count = log(mean), np.sqrt(squares), count + 1
-        lambdas[series], lowest = 1.0, np.inf
-        for hundredths in range(100, -1, -1):
-            total = squares = 0.0
-            for k in range(count):
-                ratio = work[2 * k + 1] * exp((hundredths / 100 - 1) * work[2 * k])
-                total, squares = total + ratio, squares + ratio * ratio
-            if squares / (total * total) < lowest * (1 - 1e-12):
-                lambdas[series], lowest = hundredths / 100, squares / (total * total)

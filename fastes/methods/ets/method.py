@@ -2,28 +2,40 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from fastes.data.panel import Panel
-from fastes.methods.ets.api import fit_panel
-from fastes.methods.ets.specification import specify
-from fastes.results.forecast import Outcome
-from fastes.results.method import Request, required_periods
+from fastes.methods.ets.estimated import Estimated
+from fastes.methods.ets.specification import Specification, specify
+from fastes.results.method import Fitted, Options, required_periods
 
-KINDS = {
-    "ets": ("auto", "auto", "auto"),
-    "ses": ("add", None, None),
-    "holt": ("add", "add", None),
-    "holt_winters": ("add", "add", "add"),
-}
+FREE = None, None, None, None
 
 
-def fitted_method(name: str, panel: Panel, request: Request) -> Outcome:
-    """Each with the defaults of its own function, except that a series too short for a season goes without."""
-    is_ets = name == "ets"
-    kinds = dict(zip(("error", "trend", "seasonal"), KINDS[name], strict=True))
-    spec = specify(kinds, is_ets and "auto", (None,) * 4, "optimal", "ets" if is_ets else "statsmodels", is_ets)
-    if name == "holt_winters":
-        required_periods(panel, request)
-        spec = replace(spec, asked={}, models=[*spec.models, spec.models[0]._replace(season=0)], criterion=None)
-    fit = fit_panel(panel, spec, request.period, None, request.n_jobs, request.horizon)
-    outcome = fit.outcome(request.horizon, request.levels)
-    return replace(outcome, details=lambda: {"method": name, **outcome.details()})
+def ets(panel: Panel, options: Options) -> Fitted:
+    kinds = {"error": "auto", "trend": "auto", "seasonal": "auto"}
+    return _fit(panel, specify(kinds, "auto", FREE, "optimal", "ets", is_ets=True), options)
+
+
+def ses(panel: Panel, options: Options) -> Fitted:
+    return _fit(panel, _least_squares(None, None), options)
+
+
+def holt(panel: Panel, options: Options) -> Fitted:
+    return _fit(panel, _least_squares("add", None), options)
+
+
+def holt_winters(panel: Panel, options: Options) -> Fitted:
+    """A series too short for a season goes without."""
+    required_periods(panel, options)
+    seasonal, plain = _least_squares("add", "add"), _least_squares("add", None)
+    spec = replace(seasonal, models=np.concatenate([seasonal.models, plain.models]), asked={}, criterion=None)
+    return _fit(panel, spec, options)
+
+
+def _least_squares(trend: str | None, seasonal: str | None) -> Specification:
+    return specify({"error": "add", "trend": trend, "seasonal": seasonal}, False, FREE, "optimal", "statsmodels")
+
+
+def _fit(panel: Panel, spec: Specification, options: Options) -> Fitted:
+    return Estimated.on(panel, spec, options.period, None, options.n_jobs, options.horizon)

@@ -1,9 +1,10 @@
 """One Gauss-Newton step inside a box: the normal equations from finite differences, and their solution."""
 
-from fastes.base.arrays import Floats, Ints
+from fastes.base.arrays import Floats, Ints, Record
 from fastes.jit.compiling import shared
 from fastes.jit.lanes import WIDTH, fma, greatest, least, load, spread, store
 
+assert WIDTH % 2 == 0  # Rows are taken in pairs, and a pair must lie within one block.
 SWEEPS = 60  # Of coordinate descent over at most four smoothing parameters.
 
 
@@ -32,13 +33,20 @@ def normal_equations(jacobian: Floats, base: Floats, size: int, normal: Floats, 
 
 @shared
 def solve_step(
-    normal: Floats, gradient: Floats, states: int, free: Ints, point: Floats, box: Floats, damping: float, move: Floats
+    normal: Floats,
+    gradient: Floats,
+    states: int,
+    free: Ints,
+    point: Floats,
+    region: Record,
+    damping: float,
+    move: Floats,
 ) -> float:
     """Minimise the quadratic model over the `free` coordinates, and return the fall that it promises.
 
     The first `states` have no bounds and are eliminated. The few others are then solved within their box.
     """
-    size, promise = len(free), 0.0
+    size, promise, lower, upper = len(free), 0.0, region["lower"], region["upper"]
     for i in range(size):
         normal[i, i] = normal[i, i] * (1 + (damping if i >= states else 1e-10)) + 1e-300
     for pivot in range(states):
@@ -61,7 +69,7 @@ def solve_step(
             for j in range(states, size):
                 slope += normal[min(i, j), max(i, j)] * move[j]
             if normal[i, i] > 1e-290:
-                best = least(greatest(move[i] - slope / normal[i, i], box[0, k] - point[k]), box[1, k] - point[k])
+                best = least(greatest(move[i] - slope / normal[i, i], lower[k] - point[k]), upper[k] - point[k])
                 gain -= (best - move[i]) * (2 * slope + normal[i, i] * (best - move[i]))
                 move[i] = best
         promise += gain

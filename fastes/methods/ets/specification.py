@@ -1,15 +1,32 @@
 """What to fit: the candidate models, the parameters that are fixed, and the region in which the others may lie."""
 
 import itertools
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Ints
+from fastes.base.arguments import InitialStates
+from fastes.base.arrays import Ints, Records
 from fastes.base.checks import as_shares, check_choice
+from fastes.methods.ets.likelihood import REGION
 from fastes.smoothing.initial import RULES, Initial, as_initial
-from fastes.smoothing.model import CONVENTIONS, PARAMETERS, as_convention, as_kinds, is_auto, kernel_terms
+from fastes.smoothing.model import (
+    ETS,
+    MODEL,
+    PARAMETERS,
+    WINTERS,
+    Model,
+    Models,
+    as_convention,
+    as_kinds,
+    form,
+    has_parameters,
+    is_auto,
+    multiplies,
+)
 from fastes.smoothing.recursion import ADD, MUL, NONE
 
 CRITERIA = ("aicc", "aic", "bic")
@@ -17,86 +34,67 @@ ETS_MARGIN, ETS_PHI = 1e-4, (0.8, 0.98)  # R's bounds.
 CLASSIC_PHI = 0.8, 0.995  # statsmodels' bounds.
 
 
-class Model(NamedTuple):
-    error: int
-    trend: int
-    damped: bool
-    season: int
-
-    def __str__(self) -> str:
-        return f"ETS({'NAM'[self.error]},{'NAM'[self.trend]}{'d' * self.damped},{'NAM'[self.season]})"
-
-    @property
-    def has(self) -> tuple[bool, bool, bool, bool]:
-        return True, self.trend != NONE, self.season != NONE, self.damped
-
-    @property
-    def multiplies(self) -> bool:
-        return MUL in (self.error, self.trend, self.season)
-
-
 @dataclass(frozen=True)
 class Specification:
-    models: list[Model]  # The plainest first.
-    fixed: tuple[float | None, ...]
+    models: Models  # The candidates, the plainest first. A parameter to be estimated is NaN.
     initial: Initial
-    convention: int
     is_ets: bool  # R's bounds and the admissible region, in place of the textbook's [0, 1].
     asked: dict[str, tuple[int, ...]]  # The kinds that the user named, by option. Data that cannot take them fails.
     criterion: str | None  # None takes the first model that suits.
 
-    def sizes(self, model: Model, periods: Any) -> tuple[Any, Any]:
-        """The model's number of parameters, with the variance; and how many of them count in a criterion.
-
-        As in R, a parameter that the user fixed does not count, unless the whole model is given: it was then
-        estimated somewhere.
-        """
-        states = 1 + (model.trend != NONE) + (periods - 1) * (model.season != NONE)
-        free = sum(has and value is None for has, value in zip(model.has, self.fixed, strict=True))
-        every = sum(model.has) + states + 1
-        return every, every if self.initial.given and not free else free + states * (not self.initial.given) + 1
+    def sizes(self, periods: Ints) -> Ints:
+        """By series and candidate: its parameters, initial states and variance."""
+        return self._parameters[0] + self._states(periods) + 1
 
     def counted_sizes(self, periods: Ints) -> Ints:
-        """By series and model, the parameters that count in a criterion."""
-        return np.column_stack([np.broadcast_to(self.sizes(model, periods)[1], len(periods)) for model in self.models])
+        """How many of them count in a criterion.
 
-    def region(self, model: Model) -> tuple[Floats, Floats]:
-        """The `ranges` and the `box` of `kernels.likelihood`."""
-        alpha, beta, gamma, phi = (
-            value if has else default for value, has, default in zip(self.fixed, model.has, (0, 0, 0, 1), strict=True)
-        )
-        convention = CONVENTIONS[self.convention]
-        as_in_r = self.is_ets or convention == "ets"
-        low = ETS_MARGIN * as_in_r
-        alphas = low, 1 - low
-        if as_in_r and alpha is None:
-            alphas = (
-                max(low, (beta or 0) * (convention == "ets")),
-                min(1 - low, 1 - (gamma or 0) * (convention != "winters")),
+        As in R, what the user fixed does not count, unless the whole model is given: it was then estimated somewhere.
+        """
+        _, free = self._parameters
+        return np.where(free, free + 1, self.sizes(periods)) if self.initial.given else free + self._states(periods) + 1
+
+    @cached_property
+    def regions(self) -> Records:
+        return np.array([_region(model, self.is_ets) for model in self.models], REGION)
+
+    @cached_property
+    def _parameters(self) -> tuple[Ints, Ints]:
+        """Each candidate's number of smoothing parameters, and how many of them are estimated."""
+        free = [np.isnan(self.models[name]) for name in PARAMETERS]
+        return np.sum(has_parameters(self.models), axis=0), np.sum(free, axis=0)
+
+    def _states(self, periods: Ints) -> Ints:
+        return 1 + (self.models["trend"] != NONE) + (periods[:, None] - 1) * (self.models["season"] != NONE)
+
+
+def _region(model: Model, is_ets: bool) -> tuple[Any, ...]:
+    """A row of `REGION`."""
+    alpha, beta, gamma, phi = (None if np.isnan(value := float(model[name])) else value for name in PARAMETERS)
+    beta_under_alpha, gamma_under_rest = model["convention"] == ETS, model["convention"] != WINTERS
+    as_in_r = bool(is_ets or beta_under_alpha)
+    margin = ETS_MARGIN * as_in_r
+    alphas = margin, 1 - margin
+    if alpha is not None:
+        alphas, margin = (alpha, alpha), min(margin, alpha, 1 - alpha)
+    elif as_in_r:
+        alphas = max(margin, (beta or 0) * beta_under_alpha), min(1 - margin, 1 - (gamma or 0) * gamma_under_rest)
+        if alphas[0] > alphas[1]:
+            raise ValueError(
+                f"No alpha lies between beta and 1 - gamma, here {alphas[0]:g} and {alphas[1]:g}. Lower them."
             )
-            if alphas[0] > alphas[1]:
-                raise ValueError(
-                    f"No alpha lies between beta and 1 - gamma, here {alphas[0]:g} and {alphas[1]:g}. Lower them."
-                )
-        elif alpha is not None:
-            low = min(low, alpha, 1 - alpha)
-        betas = (low, -low, 1) if convention == "ets" else (low, 1 - low, 0)
-        gammas = low, 1 - low, -1.0 * (convention != "winters")
-        ranges = [*(betas if beta is None else (beta, 0, 0)), *(gammas if gamma is None else (gamma, 0, 0))]
-        box = [
-            alphas if alpha is None else (alpha, alpha),
-            (0, beta is None),
-            (0, gamma is None),
-            (ETS_PHI if as_in_r else CLASSIC_PHI) if phi is None else (phi, phi),
-        ]
-        return np.array([*ranges, *kernel_terms(self.convention, model.season)[1:]], float), np.array(box, float).T
+    phis = (ETS_PHI if as_in_r else CLASSIC_PHI) if phi is None else (phi, phi)
+    lower, upper = zip(alphas, (0, beta is None), (0, gamma is None), phis, strict=True)
+    betas = (margin, -margin, 1) if beta_under_alpha else (margin, 1 - margin, 0)
+    gammas = margin, 1 - margin, -1.0 * gamma_under_rest
+    return lower, upper, *(betas if beta is None else (beta, 0, 0)), *(gammas if gamma is None else (gamma, 0, 0))
 
 
 def specify(
-    kinds: dict[str, Any],
-    damped: Any,
-    parameters: tuple[Any, ...],
-    initial: Any,
+    kinds: Mapping[str, Any],
+    damped: bool | str,
+    parameters: tuple[float | None, ...],
+    initial: InitialStates,
     convention: str,
     is_ets: bool = False,
     criterion: str = "aicc",
@@ -113,28 +111,32 @@ def specify(
     trends, seasons = start.narrow(
         as_kinds("trend", kinds["trend"], (NONE, ADD)), as_kinds("seasonal", kinds["seasonal"], (NONE, *both))
     )
-    phi = fixed[3]
-    dampings = (
-        (phi < 1 or damped not in (False, "auto"),)
-        if phi is not None
-        else (False, True)
-        if is_auto(damped)
-        else (bool(damped),)
-    )
+    _, beta, gamma, phi = fixed
+    meaning = as_convention(convention)
     models = [
-        Model(error, trend, damping, season)
-        for season, trend, damping, error in itertools.product(seasons, trends, dampings, errors)
-        if (trend != NONE or (not damping and fixed[1] is None)) and (season != NONE or fixed[2] is None)
+        form(trend, season, meaning, error, damping)
+        for season, trend, damping, error in itertools.product(seasons, trends, _dampings(damped, phi), errors)
+        if (trend != NONE or (not damping and beta is None)) and (season != NONE or gamma is None)
     ]
     if not models:
         raise ValueError("beta, phi and damped=True need a trend, and gamma needs a season. Add it, or leave them out.")
     if is_auto(kinds["error"]) or is_auto(kinds["seasonal"]):
-        models = [model for model in models if _is_stable(model)] or models
+        models = [model for model in models if _has_finite_variance(model)] or models
     named = {"error": errors, "trend": trends, "seasonal": seasons}
     asked = {name: named[name] for name in named if not is_auto(kinds[name])}
-    if all(model.season != NONE for model in models):
+    if all(model["season"] != NONE for model in models):
         asked.setdefault("seasonal", (ADD,))
-    return Specification(models, fixed, start, as_convention(convention), is_ets, asked, criterion)
+    candidates = np.array(models, MODEL)
+    for name, value, has in zip(PARAMETERS, fixed, has_parameters(candidates), strict=True):
+        if value is not None:
+            candidates[name][has] = value
+    return Specification(candidates, start, is_ets, asked, criterion)
+
+
+def _dampings(damped: bool | str, phi: float | None) -> tuple[bool, ...]:
+    if phi is not None:
+        return (phi < 1 or damped not in (False, "auto"),)
+    return (False, True) if is_auto(damped) else (bool(damped),)
 
 
 def _fixed(name: str, value: Any) -> float | None:
@@ -143,6 +145,7 @@ def _fixed(name: str, value: Any) -> float | None:
     return None if value is None else float(value[0])
 
 
-def _is_stable(model: Model) -> bool:
-    """R leaves out models that add errors or seasons to a state they also divide by: their variance is infinite."""
-    return not (model.error == ADD and model.multiplies) and not (model.trend == MUL and model.season == ADD)
+def _has_finite_variance(model: Model) -> bool:
+    """R leaves out models that add errors or seasons to a state that they also divide by."""
+    adds_errors = model["error"] == ADD and multiplies(model)
+    return not adds_errors and not (model["trend"] == MUL and model["season"] == ADD)

@@ -1,17 +1,20 @@
 """The Box-Cox transform, with one lambda for each series: (y^lambda - 1) / lambda, or log y at 0."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from typing import Literal, TypeAlias
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Ints
+from fastes.base.arrays import Floats, Ints, Mask
 from fastes.data.panel import Panel
-from fastes.methods.ets.estimation import choose_lambdas
+from fastes.methods.ets.guerrero import choose_lambdas
+from fastes.results.distribution import Mapped
+
+Transform: TypeAlias = Literal["log", "boxcox"] | float | None
 
 
-def as_lambdas(transform: Any, panel: Panel, periods: Ints) -> Floats | None:
+def as_lambdas(transform: Transform, panel: Panel, periods: Ints) -> Floats | None:
     if transform is None:
         return None
     if transform in ("boxcox", "box-cox"):
@@ -25,7 +28,7 @@ def as_lambdas(transform: Any, panel: Panel, periods: Ints) -> Floats | None:
     return np.full(len(panel), 0.0 if transform == "log" else float(transform))
 
 
-def require_transformable(panel: Panel, multiplies: Any) -> None:
+def require_transformable(panel: Panel, multiplies: Mask | bool) -> None:
     """Every transform takes 1 to 0, so a multiplicative model on its scale needs values above that."""
     panel.require_positive("a log or Box-Cox transform", "Leave it out, or set that value to NaN if it marks a gap.")
     panel.require_positive("a multiplicative model of transformed data", "Use an additive one.", multiplies, above=1)
@@ -42,3 +45,13 @@ def transformed(panel: Panel, lambdas: Floats | None) -> Panel:
 def restored(values: Floats, lambdas: Floats) -> Floats:
     """Back in the data's units. What lies beyond the transform's range becomes 0 or inf."""
     return np.exp(np.where(lambdas == 0, values, np.log1p(np.maximum(lambdas * values, -1)) / lambdas))
+
+
+@dataclass(frozen=True)
+class Restored(Mapped):
+    """Its point forecast is a median."""
+
+    lambdas: Floats
+
+    def apply(self, values: Floats) -> Floats:
+        return restored(values, self.lambdas)

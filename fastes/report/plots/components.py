@@ -1,6 +1,5 @@
 """What a model or a decomposition made of one series: its parts, and whether its residuals look like noise."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -111,10 +110,7 @@ def _decomposed(table: pd.DataFrame, rows: Rows) -> Mask:
 
 
 def _components(fit: "Fit", number: int) -> pd.DataFrame:
-    """The other series are emptied first, so that their components are never computed."""
-    panel = fit.panel.only(np.arange(len(fit.panel)) == number)
-    panel.failures.ok &= panel.lengths > 0
-    return replace(fit, panel=panel).components.set_index(panel.names.time)
+    return fit.components_of([number]).set_index(fit.panel.names.time)
 
 
 def _draw_correlations(axes: Axes, table: pd.DataFrame) -> None:

@@ -11,7 +11,8 @@ from fastes.base.checks import whole_number
 from fastes.data.failures import warn
 from fastes.report.plots import canvas, choosing
 from fastes.report.plots.canvas import Axes, Figure, Size
-from fastes.results.forecast import Forecast, band_names
+from fastes.results.forecast import Forecast
+from fastes.results.readout import Readout
 
 USUAL_HISTORY, USUAL_HORIZONS = 160, 8  # Points or horizons, whichever is more: enough context, and a visible forecast.
 
@@ -63,7 +64,7 @@ def _draw_forecast(axes: Axes, dates: pd.Index, future: pd.DataFrame, levels: li
     levels = sorted(levels, reverse=True)
     blues = canvas.matplotlib("pyplot").get_cmap("Blues")(np.linspace(0.18, 0.36, len(levels)))
     for level, color in zip(levels, blues, strict=True):
-        low, high = (future[name].to_numpy() for name in band_names("forecast", [level])[1:])
+        low, high = (future[name].to_numpy() for name in Readout([level], []).names("forecast")[1:])
         style: dict[str, Any] = {"color": color, "label": f"{level:.10g}% interval", "zorder": 1}
         if len(dates) > 1:
             axes.fill_between(dates.to_numpy(), low, high, linewidth=0, **style)

@@ -1,0 +1,151 @@
+"""Read a panel together with further columns of its table: covariates, past and future, and groups."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
+
+from fastes.base.arguments import Data, Table
+from fastes.base.arrays import Floats, Ints, owners, ranges
+from fastes.data.covariates import Covariates
+from fastes.data.foreign import as_table
+from fastes.data.ids import as_column, cells_of, match_ids, run_heads
+from fastes.data.panel import DataOptions, Panel, as_panel, owning, panel_of, rows_of
+from fastes.data.rows import Rows
+from fastes.data.times import Times, as_times
+
+NUMBERS = ("boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty")  # As pandas infers them.
+
+
+def panel_with(
+    data: Data,
+    covariates: Sequence[Hashable] = (),
+    groups: Sequence[Hashable] = (),
+    future: Table | None = None,
+    horizon: int = 0,
+    **options: Unpack[DataOptions],
+) -> Panel:
+    """A panel with these columns too, and with `horizon` coming steps of the covariates.
+
+    Those come from the rows of `future`, or else from each series' trailing rows that have no value.
+    """
+    if not (names := [*covariates, *groups]):
+        return as_panel(data, **options)
+    table = _long_table(data, names)
+    rows = rows_of(table, **options)
+    _require_long(table, rows, names)
+    labels = {name: _labels(table[name], rows) for name in groups}
+    has_plan = bool(covariates and horizon) and future is None
+    panel, placement = panel_of(rows, options.get("gaps"), end_at_last_value=has_plan)
+    panel = replace(owning(panel), groups=pd.DataFrame(labels, copy=False) if labels else None)
+    if not covariates:
+        return panel
+
+    plan = None if future is None else _long_table(future, covariates, "future")
+    coded = {name: _coded(table[name], None if plan is None else plan[name]) for name in covariates}
+    categories = {name: known for name, (_, _, known) in coded.items() if known is not None}
+    by_row = {name: past if rows.source is None else past[rows.source] for name, (past, _, _) in coded.items()}
+    columns = {name: placement.place(column, np.nan) for name, column in by_row.items()}
+    panel = replace(panel, past=Covariates(columns, categories, panel.offsets[:-1], panel.lengths))
+    if plan is None:
+        firsts = placement.starts + placement.counts
+        counts = (rows.ends - firsts) * panel.failures.ok
+        series, places = owners(counts), ranges(firsts, counts)
+        times, values = rows.times.take(places), {name: column[places] for name, column in by_row.items()}
+    else:
+        series, times = _keys(panel, plan)
+        values = {name: coming for name, (_, coming, _) in coded.items()}
+    return replace(panel, coming=_laid_out(panel, series, times, values, horizon))
+
+
+def _long_table(data: Any, names: Sequence[Hashable], what: str = "The data") -> pd.DataFrame:
+    table = as_table(data)
+    if isinstance(table, pd.DataFrame) and (indexed := [name for name in table.index.names if name in names]):
+        table = table.reset_index([name for name in indexed if name not in table])
+    if missing := [name for name in names if not isinstance(table, pd.DataFrame) or name not in table]:
+        has = f"it has {list(table.columns[:12])}" if isinstance(table, pd.DataFrame) else "it must be a long table"
+        raise ValueError(f"{what} has no column {missing[0]!r}; {has}.")
+    return table
+
+
+def _require_long(table: pd.DataFrame, rows: Rows, names: Sequence[Hashable]) -> None:
+    if rows.names.target not in table:
+        raise ValueError(f"The column {names[0]!r} needs a long table. Name the column of values with target_col=.")
+    if taken := [name for name in names if name in (rows.names.target, rows.names.time)]:
+        raise ValueError(f"The column {taken[0]!r} holds the values or the dates. Name another.")
+
+
+def _labels(column: pd.Series, rows: Rows) -> Any:
+    """Each series' one value in a column of groups. A series that has several, or none, fails."""
+    cells = cells_of(column) if rows.source is None else cells_of(column).take(rows.source)
+    changes = run_heads(cells)
+    changes[rows.starts] = False
+    suspects = np.flatnonzero(changes)
+    codes, _ = pd.factorize(cells.take(np.append(suspects, suspects - 1)))
+    changes[suspects] = codes[: len(suspects)] != codes[len(suspects) :]
+    labels, message = (
+        cells.take(rows.starts),
+        "has several values, or none, in the column {name!r}. Give each series one.",
+    )
+    mixed = np.isin(np.arange(len(labels)), rows.first_flagged(changes)[0]) | pd.isna(labels)
+    failed = rows.failures.among(mixed)
+    rows.failures.add(failed, message, name=[column.name] * len(failed))
+    return as_column(labels)
+
+
+def _coded(past: pd.Series, coming: pd.Series | None) -> tuple[Floats, Floats, pd.Index | None]:
+    """A column's past and coming values as floats, and the categories that they stand for if they are not numbers."""
+    parts = [past, past.iloc[:0] if coming is None else coming]
+    if past.dtype.kind in "mMc":
+        raise ValueError(f"The column {past.name!r} must hold numbers, flags or categories, not {past.dtype}.")
+    if _holds_numbers(past):
+        if not _holds_numbers(parts[1]):
+            raise ValueError(f"The column {past.name!r} holds numbers in the data, but not in future. Convert it.")
+        return parts[0].to_numpy(float, na_value=np.nan), parts[1].to_numpy(float, na_value=np.nan), None
+    (own_codes, own), (codes, others) = (pd.factorize(part) for part in parts)
+    own, others = pd.Index(own.to_numpy(object)), pd.Index(others.to_numpy(object))
+    known = own.union(others, sort=False)
+    known = known[np.argsort(known.astype(str), kind="stable")]
+    floats = [np.append(known.get_indexer(each), np.nan) for each in (own, others)]
+    return floats[0][own_codes], floats[1][codes], known
+
+
+def _holds_numbers(column: pd.Series) -> bool:
+    if is_numeric_dtype(column) or is_bool_dtype(column):
+        return not isinstance(column.dtype, pd.CategoricalDtype)
+    return column.dtype == object and infer_dtype(column) in NUMBERS
+
+
+def _keys(panel: Panel, plan: pd.DataFrame) -> tuple[Ints, Times]:
+    """The series and the time of each row of `future`. A series that the panel lacks is -1."""
+    keys, time = [] if panel.ids is None else list(panel.ids), panel.names.time
+    if time not in plan and time not in plan.index.names and plan.index.nlevels == 1 and plan.index.dtype.kind == "M":
+        plan = plan.rename_axis(time)
+    plan = _long_table(plan, [*keys, time], "future")
+    series = np.zeros(len(plan), np.int64) if panel.ids is None else match_ids(plan[keys], panel.ids)
+    return series, as_times(plan[time], time).as_type(panel.calendar.type)
+
+
+def _laid_out(panel: Panel, series: Ints, times: Times, values: dict[Hashable, Floats], horizon: int) -> Covariates:
+    """Rows by series and step of the horizon. Those on other dates are left out, and a date twice fails its series."""
+    assert panel.past is not None
+    rows = np.flatnonzero(np.append(panel.failures.ok, False)[series])
+    steps = panel.calendar.steps(series[rows], times.take(rows)) - panel.lengths[series[rows]]
+    rows, steps = (each[(steps >= 0) & (steps < horizon)] for each in (rows, steps))
+    places = series[rows] * horizon + steps
+    dates = panel.calendar.dates(panel.lengths, np.full(len(panel), horizon))
+    on_calendar = as_times(dates, None).utc[places] == times.utc[rows]
+    rows, places = rows[on_calendar], places[on_calendar]
+
+    listed = np.bincount(places, minlength=len(panel) * horizon)
+    twice, first = np.unique(np.flatnonzero(listed > 1) // max(horizon, 1), return_index=True)
+    text = panel.date_text(twice, panel.lengths[twice] + np.flatnonzero(listed > 1)[first] - twice * horizon)
+    panel.failures.add(twice, "has the date {date} twice in future. Keep one row.", date=text)
+    columns = {name: np.full(len(listed), np.nan) for name in values}
+    for name, column in columns.items():
+        column[places] = values[name][rows]
+    starts = np.arange(len(panel)) * horizon
+    return Covariates(columns, panel.past.categories, starts, np.full(len(panel), horizon), listed > 0)

@@ -1,0 +1,81 @@
+"""`Estimated`: a chosen model for each series of a panel, as a fitted method."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastes.base.arrays import Floats, Ints, Mask
+from fastes.data.covariates import Future
+from fastes.data.failures import first_reason
+from fastes.data.panel import Panel
+from fastes.methods.ets.outlook import Outlook
+from fastes.methods.ets.selection import select
+from fastes.methods.ets.specification import Specification
+from fastes.methods.ets.transforms import Restored, Transform, as_lambdas, require_transformable, restored, transformed
+from fastes.methods.ets.trials import Estimates
+from fastes.results.distribution import Distribution
+from fastes.results.method import Fitted
+from fastes.results.smoothed import Smoothed
+from fastes.smoothing.model import ets_name, parameter_columns
+from fastes.smoothing.recursion import MUL, NONE
+
+NO_SEASON = "It has fewer than two seasons of data, or too few values for a season's parameters, so none is used."
+
+
+@dataclass(frozen=True, eq=False)
+class Estimated(Fitted):
+    panel: Panel
+    spec: Specification
+    periods: Ints
+    estimates: Estimates
+    lambdas: Floats | None  # Of the transform.
+
+    @classmethod
+    def on(
+        cls,
+        panel: Panel,
+        spec: Specification,
+        period: int | None,
+        transform: Transform,
+        n_jobs: int | None,
+        horizon: int = 0,
+    ) -> "Estimated":
+        periods = panel.periods(period)
+        lambdas = as_lambdas(transform, panel, periods)
+        if lambdas is not None:
+            require_transformable(panel, any(MUL in kinds for kinds in spec.asked.values()))
+        outlook = Outlook(panel.values, panel.offsets, periods, lambdas, horizon)
+        return cls(panel, spec, periods, select(transformed(panel, lambdas), spec, periods, outlook, n_jobs), lambdas)
+
+    @cached_property
+    def smoothed(self) -> Smoothed:
+        """On the transform's scale. As in R, its variance allows for every parameter, except after simple states."""
+        series = np.flatnonzero(self.panel.failures.ok)
+        sizes = self.spec.sizes(self.periods)[series, self.estimates.chosen[series]]
+        estimated = 0 if self.spec.initial.rule == "simple" else sizes - 1
+        return Smoothed(transformed(self.panel, self.lambdas), series, self.estimates.smoothers[series], estimated)
+
+    def predict(self, future: Future) -> Distribution:
+        distribution = self.smoothed.predict(future)
+        return distribution if self.lambdas is None else Restored(distribution, self.lambdas[:, None])
+
+    def one_step(self, chosen: Mask) -> Floats:
+        return self.restored(self.smoothed.one_step(chosen))
+
+    def restored(self, values: Floats) -> Floats:
+        """Values beside the panel's, back in the data's units."""
+        return values if self.lambdas is None else restored(values, self.lambdas.repeat(self.panel.lengths))
+
+    def details(self) -> dict[str, Any]:
+        models, seasonal = self.smoothed.models, self.spec.models["season"] != NONE
+        untried = seasonal.any() & (self.periods > 1) & np.isnan(self.estimates.deviances[:, seasonal]).all(axis=1)
+        names = np.array([*map(ets_name, self.spec.models), None], object)
+        return {
+            "reason": first_reason((untried, NO_SEASON)),
+            "model": names[np.where(self.panel.failures.ok, self.estimates.chosen, -1)],
+            "period": models["period"].copy(),
+            **parameter_columns(models),
+            **({} if self.lambdas is None else {"lambda": self.lambdas.copy()}),
+        }
