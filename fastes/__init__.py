@@ -5,4 +5,5 @@ Names load on first use, so that `fastes --help` does not wait for pandas and nu
 
 import lazy_loader
 
+__version__ = "0.1.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -33,3 +33,5 @@ from .tools.decomposition import decompose as decompose
 from .tools.differences import difference as difference
 from .tools.differences import undifference as undifference
 from .tools.splitting import split as split
+
+__version__: str
