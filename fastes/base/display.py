@@ -2,7 +2,10 @@
 
 import html
 from abc import ABC, abstractmethod
+from functools import cache
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 ROWS_SHOWN = 10
@@ -27,6 +30,16 @@ def _render(table: pd.DataFrame, method: str) -> str:
     shown = table.head(ROWS_SHOWN)
     text = getattr(shown, method)(index=False, na_rep="", float_format="{:.6g}".format)
     return text + f"\n... {len(table) - len(shown):,} more rows" * (len(table) > len(shown))
+
+
+def words_at(words: tuple[str | None, ...], codes: np.ndarray) -> Any:
+    """A column of text from each row's place in a few words. pandas would look at every row to find its type."""
+    return _as_text(words).take(codes)
+
+
+@cache
+def _as_text(words: tuple[str | None, ...]) -> Any:
+    return pd.Series(words).array
 
 
 def without_midnight(date: object) -> str:

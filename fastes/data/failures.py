@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Ints, Mask
+from fastes.base.display import words_at
 
 PACKAGE = str(Path(__file__).parents[1])
 
@@ -62,7 +63,7 @@ class Failures:
         """The status and reason columns, given why each series got second best, and why its numbers are in doubt."""
         fallbacks, doubts = (np.broadcast_to(np.asarray(each, object), len(self.ok)) for each in (fallbacks, doubts))
         worst = np.argmax([~self.ok, doubts != "", fallbacks != "", self.ok], axis=0)
-        status = np.array(["failed", "doubtful", "fallback", "ok"], object)[worst]
+        status = words_at(("failed", "doubtful", "fallback", "ok"), worst)
         return {"status": status, "reason": np.choose(worst, [self.reasons(), doubts, fallbacks, fallbacks])}
 
     def absorb(self, other: "Failures") -> None:

@@ -15,7 +15,7 @@ from numba import config, njit, types
 from numba.core import event
 from numba.core.ccallback import CFunc
 from numba.core.compiler import Compiler
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
 from fastes.jit.caching import Cache, digest
 
@@ -33,7 +33,7 @@ _SIGNATURES: dict[Any, Any] = {}
 
 
 class _Compiler(Compiler):
-    """Numba's compiler, spared some work that leaves the machine code no better."""
+    """Numba's compiler, spared some work that leaves the machine code no better. docs/benchmarks.md has each saving."""
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         # Symbols are named after the function and its argument types, but numba names a record type by a count that
@@ -126,16 +126,6 @@ def routine(function: Callable[..., Any], signature: Any, variant: str) -> Any:
     with event.install_listener("numba:compile", _Notice()):
         compiled.compile()
     return compiled
-
-
-@intrinsic
-def compile_small(_: Any) -> Any:
-    """Keep the calling kernel's loops plain. Where they are short, vectors and unrolling gain only compile time."""
-
-    def lower(_: Any, builder: Any, *__: Any) -> None:
-        builder.function.attributes.add("optsize")
-
-    return types.none(), lower
 
 
 def _read_only(value: Any) -> Any:

@@ -12,9 +12,10 @@ from fastes.data.covariates import Future
 from fastes.data.panel import Panel
 from fastes.results.distribution import Distribution, normal_quantiles
 from fastes.results.method import Fitted
-from fastes.smoothing.model import Models, kind_columns, no_models, parameter_columns
+from fastes.smoothing.model import Models, no_models, parameter_columns
 from fastes.smoothing.paths import TRACE, has_exact_variance
 from fastes.smoothing.smoothers import Smoothers
+from fastes.smoothing.tables import kind_columns
 
 SIMULATED_PATHS = 5000  # Puts a 95% bound within about 2% of its distance from the forecast.
 SIMULATED_AT_ONCE = 4_000_000

@@ -12,7 +12,7 @@ import pandas as pd
 from fastes.base.arguments import Numbers
 from fastes.base.arrays import Floats
 from fastes.base.checks import as_horizon, check_size, whole_number
-from fastes.base.display import Printable, counted, metric_label
+from fastes.base.display import Printable, counted, metric_label, words_at
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel, labelled
 from fastes.data.pools import Pools
@@ -28,14 +28,15 @@ from fastes.search.leaders import Leaders, rescored
 from fastes.search.members import Members
 from fastes.search.plan import Plan
 from fastes.search.sweep import Sweep
-from fastes.smoothing.model import PARAMETERS, Models, is_present, kind_columns, parameter_columns, with_periods
+from fastes.smoothing.model import PARAMETERS, Models, is_present, parameter_columns, with_periods
 from fastes.smoothing.stability import are_stable
+from fastes.smoothing.tables import kind_columns
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 DIVERGED = 1e6  # Times the score of both the best set and the naive forecast: on its way to overflow.
-STATUSES = np.array(["failed", "diverged", "unstable", "runaway", "ok"], object)
+STATUSES = "failed", "diverged", "unstable", "runaway", "ok"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -72,7 +73,7 @@ class Search(Printable):
         rows = units, ranks = np.nonzero(present | (np.arange(present.shape[1]) == 0))
         scores = np.where(present, leaders.scores, np.nan)[rows]
         columns = {"rank": ranks + 1, **_described(leaders.models[rows]), "score": scores}
-        return labelled(self.labels, {**columns, "status": STATUSES[statuses[rows]]}, units)
+        return labelled(self.labels, {**columns, "status": words_at(STATUSES, statuses[rows])}, units)
 
     @cached_property
     def best(self) -> pd.DataFrame:

@@ -99,11 +99,6 @@ def ets_name(model: Model) -> str:
     return f"ETS({error},{trend}{'d' if model['damped'] else ''},{season})"
 
 
-def kind_columns(models: Models) -> dict[str, np.ndarray]:
-    names = np.array([*KINDS, None], object)
-    return {"trend": names[models["trend"]], "seasonal": names[models["season"]]}
-
-
 def parameter_columns(models: Models) -> dict[str, Floats]:
     """What a model lacks is NaN."""
     pairs = zip(PARAMETERS, has_parameters(models), strict=True)

@@ -1,11 +1,18 @@
-"""What the tables of models that users pass, as `grid=` or `params=`, have in common."""
+"""Models as columns of a table: in results, and as users pass them to `grid=` or `params=`."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Ints
-from fastes.smoothing.model import as_kinds
+from fastes.base.display import words_at
+from fastes.smoothing.model import KINDS, Models, as_kinds
 from fastes.smoothing.recursion import NONE
+
+
+def kind_columns(models: Models) -> dict[str, Any]:
+    return {"trend": words_at((*KINDS, None), models["trend"]), "seasonal": words_at((*KINDS, None), models["season"])}
 
 
 def kinds_in(table: pd.DataFrame, column: str, empty: int = NONE, option: str = "") -> Ints:

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Record, Records
 from fastes.data.runs import copy
-from fastes.jit.compiling import compile_small, inlined, kernel, merged, shared
+from fastes.jit.compiling import inlined, kernel, merged, shared
 from fastes.jit.lanes import greatest, least, root
 from fastes.smoothing.seasons import usable_period
 
@@ -133,7 +133,6 @@ def take_histories(
     values: Floats, offsets: Ints, periods: Ints, memories: Ints, scaled: Floats, histories: Records
 ) -> None:
     """Copy each series' history into `scaled`, at its own place, in units of its mean size."""
-    compile_small()
     for series in range(len(periods)):
         begin, end, history = offsets[series], offsets[series + 1], histories[series]
         if begin == end:

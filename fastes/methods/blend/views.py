@@ -8,7 +8,7 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Records
 from fastes.data.runs import copy
-from fastes.jit.compiling import compile_small, kernel, merged
+from fastes.jit.compiling import kernel, merged
 from fastes.jit.exponentials import log
 from fastes.jit.lanes import greatest, least, root
 from fastes.methods.blend.seasons import remove_season
@@ -79,7 +79,6 @@ def make_views(
     work: Floats,
 ) -> int:
     """Returns the number of views."""
-    compile_small()
     count = start = 0
     for series in range(len(periods)):
         history, own = histories[series], periods[series]
