@@ -12,6 +12,7 @@ from fastes.api.registry import MethodChoice, as_method, check_averaging, method
 from fastes.base.arguments import Data, Numbers, Weights
 from fastes.base.arrays import Floats, Ints
 from fastes.base.checks import check_size
+from fastes.base.errors import invalid, worded
 from fastes.data.panel import DataOptions, Panel, as_panel, joined
 from fastes.data.runs import gather
 from fastes.data.windows import Windows, as_windows
@@ -118,7 +119,8 @@ def _named(methods: MethodChoice | Mapping[str, MethodChoice]) -> dict[str, Meth
         methods = list(methods) if isinstance(methods, list | tuple) else [methods]
         named = {method_name(method): method for method in methods}
     if not named or len(named) < len(methods):
-        raise ValueError('methods must have distinct names, and at least one. Name them in a dict: {"mine": function}.')
+        advice = worded(' Name them in a dict: {"mine": function}.', command="")
+        raise invalid("methods", f"must have distinct names, and at least one.{advice}")
     return named
 
 

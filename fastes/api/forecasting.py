@@ -10,6 +10,7 @@ import pandas as pd
 from fastes.api.registry import MethodChoice, as_method, check_averaging, with_ar
 from fastes.base.arguments import Data, FilePath, Numbers, Table, Weights
 from fastes.base.checks import as_horizon
+from fastes.base.errors import OptionError, invalid, option, worded
 from fastes.compose.saved import saved
 from fastes.data.foreign import as_table
 from fastes.data.panel import DataOptions, as_panel
@@ -18,7 +19,7 @@ from fastes.results.forecast import Forecast
 from fastes.results.method import Options, as_periods
 from fastes.results.readout import Readout
 from fastes.smoothing.initial import as_initial
-from fastes.smoothing.tables import check_runnable
+from fastes.smoothing.tables import check_runnable, table_of_winners
 
 if TYPE_CHECKING:
     from fastes.search.result import Search
@@ -57,7 +58,7 @@ def forecast(
     check_averaging(method, window, weights)
     if params is not None:
         if method != "blend":
-            raise ValueError("Pass either params or method, not both.")
+            raise OptionError(f"Pass either {option('params')} or {option('method')}, not both.", "params")
         chosen = partial(saved, _parameter_table(params), chosen)
     chosen, panel = with_ar(chosen, ar), as_panel(data, **options)
     horizon, readout = as_horizon(horizon), Readout.of(level, quantiles)
@@ -78,6 +79,7 @@ def _parameter_table(params: Params) -> pd.DataFrame:
     if isinstance(table, dict | pd.Series):
         table = pd.DataFrame([{**table, "initial": str(as_initial(table.get("initial", "heuristic")))}])
     if not isinstance(table, pd.DataFrame) or "alpha" not in table:
-        raise ValueError("params must be a table like search.best, with at least an alpha column, or the path of one.")
+        or_path = worded(", or the path of one", command="")
+        raise invalid("params", f"must be {table_of_winners()}, with at least an alpha column{or_path}.")
     check_runnable(table, "params")
     return table[pd.to_numeric(table["rank"]) == 1] if "rank" in table else table

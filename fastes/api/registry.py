@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from fastes.base.arguments import Weights
 from fastes.base.checks import whole_number
+from fastes.base.errors import OptionError, option
 from fastes.compose.autoregression import corrected
 from fastes.compose.average import average
 from fastes.compose.naming import named
@@ -52,7 +53,9 @@ def as_method(method: MethodChoice) -> Method:
 
 def check_averaging(method: MethodChoice, window: int | None, weights: Weights | None) -> None:
     if (window is not None or weights is not None) and "moving_average" not in method_name(method):
-        raise ValueError('window and weights belong to method="moving_average".')
+        raise OptionError(
+            f"{option('window')} and {option('weights')} belong to {option('method', 'moving_average')}.", "window"
+        )
 
 
 def with_ar(method: Method, ar: int) -> Method:

@@ -10,6 +10,7 @@ from fastes.api.backtesting import Backtest
 from fastes.base.arguments import Data
 from fastes.base.arrays import Floats, Ints, owners, ranges
 from fastes.base.checks import as_numbers
+from fastes.base.errors import OptionError, option, verb
 from fastes.data.failures import warn
 from fastes.data.foreign import as_table
 from fastes.data.ids import match_ids
@@ -138,7 +139,9 @@ def _line_up(table: Any, names: Names) -> Lineup:
     if cutoffs:
         places = places[np.lexsort((cutoffs.utc[rows.source_rows(places)], series))]
     elif rows.repeats.any():
-        raise ValueError("The forecast has a date twice in one series. Name its id column with id_col=.")
+        raise OptionError(
+            f"The forecast has a date twice in one series. Name its id column with {option('id_col', ...)}.", "id_col"
+        )
     source = rows.source_rows(places)
     columns = {str(name): table[name].to_numpy(float, na_value=np.nan)[source] for name in methods}
     if infinite := [
@@ -159,7 +162,9 @@ def _partners(ids: pd.DataFrame | None, among: pd.DataFrame | None, what: str) -
 def _actuals(lineup: Lineup, actual: Any, names: Names, gaps: str | None) -> Floats | None:
     """One for each row of the lineup; None if they share none."""
     rows: Rows = as_rows(actual, names)
-    rows.failures.add(rows.failures.among(rows.repeats), "has a date twice among the actuals. See fastes.aggregate.")
+    rows.failures.add(
+        rows.failures.among(rows.repeats), f"has a date twice among the actuals. See {verb('aggregate')}."
+    )
     rows.failures.report()
     if not isinstance(actual, pd.Series | pd.DataFrame):
         if len(rows.values) != len(lineup.series):

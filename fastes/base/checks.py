@@ -6,20 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from fastes.base.errors import invalid
+
 MOST_CELLS = 1_000_000_000  # Eight gigabytes of numbers: the most that one call may hold in one table.
 LONGEST_HORIZON = 100_000  # Over ten years of hours.
 
 
-def whole_number(name: str, value: Any, least: int = 1, most: int = MOST_CELLS) -> int:
+def whole_number(name: str, value: Any, least: int = 1, most: int = MOST_CELLS, lead: str = "") -> int:
     is_whole = isinstance(value, Integral) or (isinstance(value, Real) and float(value).is_integer())
     if isinstance(value, bool) or not is_whole or not least <= value <= most:
-        raise ValueError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+        raise invalid(name, f"must be a whole number from {least} to {most:,}, not {value!r}.", lead)
     return int(value)
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     if not isinstance(value, str | bool | np.bool_ | None) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+        raise invalid(name, f"must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
 def check_size(what: str, cells: float, advice: str) -> None:
@@ -32,9 +34,9 @@ def as_numbers(name: str, value: Any) -> np.ndarray:
     try:
         numbers = np.atleast_1d(np.asarray(value, float)).copy()
     except (TypeError, ValueError):
-        raise ValueError(f"{name} must be a number or a sequence of numbers, not {value!r}.") from None
+        raise invalid(name, f"must be a number or a sequence of numbers, not {value!r}.") from None
     if numbers.ndim != 1:
-        raise ValueError(f"{name} must be a number or a flat sequence of numbers, not of shape {numbers.shape}.")
+        raise invalid(name, f"must be a number or a flat sequence of numbers, not of shape {numbers.shape}.")
     return numbers
 
 
@@ -42,10 +44,10 @@ def as_shares(name: str, value: Any) -> np.ndarray:
     """Smoothing parameters. The rounding error of a range such as `arange(0, 1.01, 0.1)` is forgiven."""
     shares = as_numbers(name, value)
     if not len(shares):
-        raise ValueError(f"{name} is empty. Give at least one value between 0 and 1.")
+        raise invalid(name, "is empty. Give at least one value between 0 and 1.")
     if not (shares.min() >= -1e-12 and shares.max() <= 1 + 1e-12):
         wrong = shares[~((shares >= -1e-12) & (shares <= 1 + 1e-12))][0]
-        raise ValueError(f"{name} must lie between 0 and 1, not {wrong}.")
+        raise invalid(name, f"must lie between 0 and 1, not {wrong}.")
     return shares.clip(0, 1, out=shares)
 
 
@@ -55,5 +57,5 @@ def as_horizon(horizon: int) -> int:
 
 def as_generator(seed: Any) -> np.random.Generator:
     if isinstance(seed, Real | str) and not (isinstance(seed, Integral) and int(seed) >= 0):
-        raise ValueError(f"seed must be a whole number from 0, a numpy Generator or None, not {seed!r}.")
+        raise invalid("seed", f"must be a whole number from 0, a numpy Generator or None, not {seed!r}.")
     return np.random.default_rng(seed)

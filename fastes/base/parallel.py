@@ -12,6 +12,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from fastes.base.errors import invalid
+
 Result = TypeVar("Result")
 
 SMALLEST_TASK = 4e7  # Ten milliseconds: far more than it costs to hand a task out.
@@ -36,7 +38,7 @@ def runs(work: np.ndarray, setups: int = 1) -> list[tuple[int, int]]:
 
 def check_jobs(n_jobs: int | None) -> None:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ValueError(f"n_jobs must be a number of workers, or -1 for every core, not {n_jobs!r}.")
+        raise invalid("n_jobs", f"must be a number of workers, or -1 for every core, not {n_jobs!r}.")
 
 
 def perform(

@@ -4,9 +4,11 @@ from typing import Any
 
 import click
 
+from fastes.base.errors import spelled_for_command
 from fastes.cli import options, process
 from fastes.cli.options import choice, count, path
-from fastes.cli.values import AXIS, LEVELS, count_or_all, words
+from fastes.cli.values import AXIS, LEVELS, QUANTILES, count_or_all, words
+from fastes.cli.wording import words_of
 
 FORMS = words("auto", "none", "add", "mul", alone="auto")
 METHOD_HELP = ", ".join(options.METHOD_NAMES)
@@ -26,7 +28,7 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> None:
         given = {name: value for name, value in ctx.params.items() if value not in (None, ())}
         reading = {each.name for each in self.params if isinstance(each, options.DataOption)} | {"file"}
-        with process.guarded():
+        with spelled_for_command(words_of(self)), process.guarded():
             from fastes.cli import inputs, running
 
             source = inputs.Source(**{name: value for name, value in given.items() if name in reading})
@@ -60,6 +62,7 @@ def main() -> None:
 @path("--summary", help="Save what was done for each series, and why.")
 @path("--params", help="Use the parameters saved by fastes search.")
 @click.option("--level", type=LEVELS, help="The intervals in per cent, or none. Default: 80,95.")
+@click.option("--quantiles", type=QUANTILES, help="Also give these quantiles, such as 0.1,0.5,0.9.")
 @click.option("--method", type=options.METHODS, help=f"{METHOD_HELP}. Several are averaged. Default: blend.")
 @options.method_settings
 @options.jobs
@@ -82,6 +85,7 @@ def forecast(**_: Any) -> None:
 @click.option("--methods", "--method", type=options.METHODS, help=f"{METHOD_HELP}. Default: blend,naive.")
 @options.windows
 @click.option("--level", type=LEVELS, help="Also score these intervals, such as 80,95.")
+@click.option("--quantiles", type=QUANTILES, help="Also forecast these quantiles, such as 0.1,0.5,0.9.")
 @options.method_settings
 @options.jobs
 @options.data

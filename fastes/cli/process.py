@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import fastes
-from fastes.cli.wording import printable, reworded
+from fastes.cli.wording import printable
 
 SOME_FAILED = 3
 INTERRUPTED = 128 + signal.SIGINT
@@ -27,7 +27,7 @@ def plain_warnings() -> Iterator[set[type[Warning]]]:
 
     def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
         categories.add(category)
-        say(reworded(str(message)))
+        say(str(message))
 
     with warnings.catch_warnings():
         for category in fastes.SeriesWarning, fastes.ReadWarning:
@@ -54,7 +54,7 @@ def guarded() -> Iterator[None]:
         with on_interrupt(signal.SIG_DFL), plain_warnings() as categories:
             yield
     except ValueError as error:
-        raise click.ClickException(printable(reworded(str(error)))) from error
+        raise click.ClickException(printable(str(error))) from error
     except MemoryError as error:
         raise click.ClickException("There is not enough memory. Use fewer series or a shorter --horizon.") from error
     except KeyboardInterrupt:

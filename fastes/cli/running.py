@@ -11,7 +11,6 @@ from fastes.base.display import counted
 from fastes.cli import outputs
 from fastes.cli.inputs import Source, saved_sets
 from fastes.cli.process import plain_warnings, say
-from fastes.cli.wording import reworded
 from fastes.files.cells import fold
 from fastes.report import plots
 
@@ -29,7 +28,7 @@ def forecast(
     if params is not None:
         settings["params"] = saved_sets(params, columns)
     result = fastes.forecast(data, **_unlisted(settings, "method"), **columns)
-    report = _with_plain_reasons(result.summary)
+    report = result.summary
     _mention_doubts(report, source.gaps)
     outputs.save(result.table, output)
     outputs.save(report, summary)
@@ -73,7 +72,7 @@ def search(
         settings["top"] = None
     found = fastes.grid_search(data, **_unlisted(settings, "trend", "seasonal"), **columns)
     say("".join(f"{part}. " for part in str(found).splitlines()[:2]).strip())
-    board, winners = _reusable(found, settings.get("period"), pool_by is not None), _with_plain_reasons(found.best)
+    board, winners = _reusable(found, settings.get("period"), pool_by is not None), found.best
     outputs.save(board, output)
     outputs.save(winners, best)
     if plot is not None:
@@ -110,10 +109,6 @@ def _reusable(found: "fastes.Search", period: int | None, by_group: bool) -> pd.
     board = board.assign(convention=best["convention"].iloc[0], initial=best["initial"].iloc[0])
     board.insert(list(board).index("alpha"), "period", np.where(board["seasonal"].isin(["add", "mul"]), periods, 1))
     return board
-
-
-def _with_plain_reasons(table: pd.DataFrame) -> pd.DataFrame:
-    return table.assign(reason=table["reason"].map({text: reworded(text) for text in table["reason"].unique()}))
 
 
 def _mention_doubts(summary: pd.DataFrame, gaps: str | None) -> None:

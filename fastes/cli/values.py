@@ -59,5 +59,6 @@ def count_or_all(text: str) -> int | str:
 
 AXIS = Listed(_steps, "0.3, 0.1,0.5,0.9 or 0.1:0.9:0.1 (first:last:step)")
 LEVELS = Listed(_level, "80,95 or none")
+QUANTILES = Listed(lambda text: [float(text)], "0.1,0.5,0.9")
 PERIODS = Listed(lambda text: [int(text)], "12 or 24,168")
 WEIGHTS = Listed(lambda text: [float(text)], "1,2,3")

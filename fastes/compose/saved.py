@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Floats, Mask, ranges
+from fastes.base.errors import option
 from fastes.compose.saved_table import SavedSets, read_sets
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel
@@ -25,7 +26,7 @@ def saved(table: pd.DataFrame, otherwise: Method, panel: Panel, options: Options
     models, given = sets.models, np.array([rule.given for rule in sets.rules])[sets.initials]
     too_short = (models["season"] > NONE) & ~given & ~holds_season(panel.lengths, models["period"])
     cases = [
-        (~is_present(models), "params has no set for it"),
+        (~is_present(models), f"{option('params')} has no set for it"),
         (multiplies(models) & ~panel.positive(), "Its saved set needs positive values"),
         (too_short, "Its saved set needs two seasons"),
     ]

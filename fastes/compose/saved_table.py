@@ -8,6 +8,7 @@ from pandas.api.types import is_numeric_dtype
 
 from fastes.base.arrays import Floats, Ints
 from fastes.base.checks import as_shares, whole_number
+from fastes.base.errors import invalid, option, worded
 from fastes.data.ids import match_ids
 from fastes.data.panel import Panel
 from fastes.smoothing.initial import Initial, as_initial
@@ -40,7 +41,9 @@ def read_sets(table: pd.DataFrame, panel: Panel, periods: Ints) -> SavedSets:
     table = table.reset_index(drop=True).reindex(_rows_for(panel, table), columns=list(COLUMNS))
     models = with_periods(_models(table), _periods(table, periods))
     if ((models["season"] > NONE) & (models["period"] < 2)).any():
-        raise ValueError("params has a seasonal set with no period. Add a period column, or pass period=.")
+        raise invalid(
+            "params", f"has a seasonal set with no period. Add a period column, or pass {option('period', ...)}."
+        )
     initials, texts = _texts(table["initial"], "heuristic")
     rules = [as_initial(text) for text in texts]
     for number, rule in enumerate(rules):
@@ -59,7 +62,7 @@ def _models(table: pd.DataFrame) -> Models:
         stated, has_parameter = kinds_in(table, column, ABSENT, "params: "), ~np.isnan(values[parameter])
         kinds.append(np.where(stated == ABSENT, ADD * has_parameter, stated) * present)
         if (~has_parameter & (kinds[-1] > NONE)).any():
-            raise ValueError(f"params has a row with a {column} but no {parameter}. Fill it in.")
+            raise invalid("params", f"has a row with a {column} but no {parameter}. Fill it in.")
     models, (trends, seasons) = no_models(len(table)), kinds
     for trend in np.unique(trends):
         for season in np.unique(seasons):
@@ -93,17 +96,17 @@ def _rows_for(panel: Panel, table: pd.DataFrame) -> Ints:
         labels = [name for name in table if name not in COLUMNS | REMARKS]
         if len(table) == 1 and (not labels or (len(panel) == 1 and table[labels].select_dtypes("float").empty)):
             return np.zeros(len(panel), np.int64)
-        raise ValueError(
-            f"params has {len(table):,} rows and the id columns {labels}, but the data has {keys}. Give both the same "
-            "id columns, or give one set with no id for all series."
+        raise invalid(
+            "params",
+            f"has {len(table):,} rows and the id columns {labels}, but the data has {keys}. Give both the same "
+            "id columns, or give one set with no id for all series.",
         )
     ours, theirs = panel.ids, table[keys]
     if list(ours.dtypes) != list(theirs.dtypes) and not all(map(is_numeric_dtype, [*ours.dtypes, *theirs.dtypes])):
         ours, theirs = ours.astype(str), theirs.astype(str)
     if (twice := theirs.duplicated()).any():
-        raise ValueError(
-            f"params has several rows for {theirs[twice].iloc[0].tolist()}. Keep one, as search.best does."
-        )
+        like = worded(", as search.best does", command="")
+        raise invalid("params", f"has several rows for {theirs[twice].iloc[0].tolist()}. Keep one{like}.")
     return match_ids(ours, theirs)
 
 

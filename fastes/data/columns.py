@@ -10,6 +10,7 @@ from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 
 from fastes.base.arguments import Data, Table
 from fastes.base.arrays import Floats, Ints, owners, ranges
+from fastes.base.errors import OptionError, option
 from fastes.data.covariates import Covariates
 from fastes.data.foreign import as_table
 from fastes.data.ids import as_column, cells_of, match_ids, run_heads
@@ -73,7 +74,10 @@ def _long_table(data: Any, names: Sequence[Hashable], what: str = "The data") ->
 
 def _require_long(table: pd.DataFrame, rows: Rows, names: Sequence[Hashable]) -> None:
     if rows.names.target not in table:
-        raise ValueError(f"The column {names[0]!r} needs a long table. Name the column of values with target_col=.")
+        raise OptionError(
+            f"The column {names[0]!r} needs a long table. Name the column of values with {option('target_col', ...)}.",
+            "target_col",
+        )
     if taken := [name for name in names if name in (rows.names.target, rows.names.time)]:
         raise ValueError(f"The column {taken[0]!r} holds the values or the dates. Name another.")
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fastes.base.arrays import Ints, offsets_of, owners, ranges
 from fastes.base.checks import check_size
+from fastes.base.errors import verb
 from fastes.data.failures import Failures
 from fastes.data.foreign import as_table
 from fastes.data.ids import match_ids
@@ -28,7 +29,9 @@ def extended(panel: Panel, data: Any) -> Panel:
     rows = as_rows(np.atleast_1d(data) if np.isscalar(data) else data, panel.names)
     panel, partners = _with_newcomers(panel, rows)
     failures, counts = panel.failures, rows.ends - rows.starts
-    rows.failures.add(rows.failures.among(rows.repeats), "has a date twice. Combine such rows with fastes.aggregate.")
+    rows.failures.add(
+        rows.failures.among(rows.repeats), f"has a date twice. Combine such rows with {verb('aggregate')}."
+    )
     failures.add(
         partners[~rows.failures.ok], "has unusable new rows. {why}", why=rows.failures.reasons()[~rows.failures.ok]
     )

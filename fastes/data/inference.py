@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Ints, Mask
+from fastes.base.errors import option, verb
 from fastes.data.calendar import Calendar, find_rules, read_clocks, spans_of
 from fastes.data.clocks import DAY, LAST_WEEKDAY, PATTERN, WALL_TICK, WEEKDAY, Rules
 from fastes.data.failures import Failures
@@ -49,7 +50,7 @@ def infer_calendar(rows: Rows, gaps: str | None) -> tuple[Calendar, Ints]:
     calendar, spans = Calendar(given.type, rules, patterns, numbering), spans_of(rules)
     regular |= rules["clock"] == PATTERN
     regular &= spans <= 10_000 * counts  # So sparse a series is a list of events, and would not fit in memory.
-    message = "has dates with no regular step. Put it on a calendar with fastes.aggregate."
+    message = f"has dates with no regular step. Put it on a calendar with {verb('aggregate')}."
     failures.add(failures.among(~regular), message)
     if gaps is None:
         check_absent(failures, counts, spans)
@@ -67,7 +68,9 @@ def _fail_repeats(rows: Rows, times: Times) -> None:
     again = np.append(times.utc[1:] == times.utc[:-1], False)
     again[rows.ends - 1] = False
     series, first = rows.first_flagged(again)
-    advice = "Combine such rows with fastes.aggregate, or name the column that tells series apart (id_col)."
+    advice = (
+        f"Combine such rows with {verb('aggregate')}, or name the column that tells series apart ({option('id_col')})."
+    )
     rows.failures.add(series, "has the date {date} twice. " + advice, date=times.text(first))
 
 
@@ -91,8 +94,9 @@ def fail_mistyped_years(rows: Rows, dates: Times) -> Ints:
 def check_absent(failures: Failures, counts: Ints, spans: Ints) -> None:
     series = failures.among(counts <= (1 - FEW_ABSENT) * spans)
     message = (
-        'has no row for {absent:,} of its {span:,} dates. Pass gaps="zero" if an absent row means zero, as in a '
-        'sales log, or gaps="missing" if it is unknown. For dates with no regular step, use fastes.aggregate.'
+        "has no row for {absent:,} of its {span:,} dates. "
+        f"Pass {option('gaps', 'zero')} if an absent row means zero, as in a sales log, "
+        f"or {option('gaps', 'missing')} if it is unknown. For dates with no regular step, use {verb('aggregate')}."
     )
     failures.add(series, message, absent=(spans - counts)[series], span=spans[series])
 

@@ -10,6 +10,7 @@ import pandas as pd
 from fastes.base.arguments import Data
 from fastes.base.arrays import Floats, Ints, Mask, offsets_of, owners, ranges
 from fastes.base.checks import check_choice, check_size, whole_number
+from fastes.base.errors import invalid, option, verb
 from fastes.data.calendar import Calendar
 from fastes.data.covariates import Covariates, Future
 from fastes.data.failures import Failures
@@ -157,9 +158,9 @@ def names_of(options: Mapping[str, Any]) -> Names:
     check_choice("gaps", options.get("gaps"), (None, "zero", "missing"))
     ids, time, target = (options.get(f"{field}_col", usual) for field, usual in Names()._asdict().items())
     if not isinstance(time, Hashable) or not isinstance(target, Hashable):
-        raise ValueError(f"time_col and target_col name one column each, not {time!r} and {target!r}.")
+        raise invalid("time_col", f"and {option('target_col')} name one column each, not {time!r} and {target!r}.")
     if isinstance(ids, list | tuple) and not ids:
-        raise ValueError("id_col names no column. Leave it out for a single series.")
+        raise invalid("id_col", "names no column. Leave it out for a single series.")
     return Names(list(ids) if isinstance(ids, tuple) else ids, time, target)
 
 
@@ -222,7 +223,7 @@ def panel_of(rows: Rows, gaps: Gaps, end_at_last_value: bool = False) -> tuple[P
     if len(gapped := np.flatnonzero((absent > 0) & (leading > 0))):
         skipped[gapped] = calendar.steps(gapped, rows.times.take((starts + leading)[gapped]))
     offsets = offsets_of(spans - skipped)
-    check_size("The data, with its absent rows,", offsets[-1], "Use fastes.aggregate to make the step longer.")
+    check_size("The data, with its absent rows,", offsets[-1], f"Use {verb('aggregate')} to make the step longer.")
     calendar, starts, counts = calendar.shifted(skipped), starts + leading, (counts - leading) * failures.ok
     scattered = None
     if absent.any():

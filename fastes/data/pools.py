@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Ints
+from fastes.base.errors import invalid
 from fastes.data.panel import Panel
 
 
@@ -31,5 +32,5 @@ class Pools:
 
 def pool_columns(pool: Hashable) -> list[Hashable]:
     if not isinstance(pool, Hashable):
-        raise ValueError(f"pool must be True, or the name of a column of a long table with ids, not {pool!r}.")
+        raise invalid("pool", f"must be True, or the name of a column of a long table with ids, not {pool!r}.")
     return [] if pool is None or isinstance(pool, bool) else [pool]

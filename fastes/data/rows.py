@@ -9,6 +9,7 @@ import pandas as pd
 from pandas.api.types import is_bool_dtype, is_integer_dtype, is_numeric_dtype
 
 from fastes.base.arrays import Floats, Ints, Mask, offsets_of
+from fastes.base.errors import OptionError, option
 from fastes.data.failures import Failures
 from fastes.data.foreign import as_table, polars_columns
 from fastes.data.ids import Groups, cells_of, group, single
@@ -145,9 +146,11 @@ def _split_table(table: pd.DataFrame, names: Names) -> tuple[Names, Groups, Any,
                 names = names._replace(time=time.name) if isinstance(time, pd.Series) else names
                 return names, Groups(ids, ends - len(wide), ends), time, wide.to_numpy().ravel("F")
     missing = [name for name in (*keys, names.time, names.target) if name not in table]
-    raise ValueError(
+    raise OptionError(
         f"The table has no column {' or '.join(map(repr, missing))}; it has {list(table.columns[:12])}. Name its "
-        "columns with id_col=, time_col= and target_col=, or pass a wide table with a date index."
+        f"columns with {option('id_col', ...)}, {option('time_col', ...)} and {option('target_col', ...)}, "
+        "or pass a wide table with a date index.",
+        "id_col",
     )
 
 
@@ -175,7 +178,9 @@ def _sorted_by(keys: Ints, rows: Ints) -> Ints:
 def _as_floats(target: Any) -> tuple[Floats, Mask | None]:
     """The values, and which cells held something that is no number."""
     if target.dtype.kind in "mMc":
-        raise ValueError(f"The values must be real numbers, not {target.dtype}. Check target_col.")
+        raise OptionError(
+            f"The values must be real numbers, not {target.dtype}. Check {option('target_col')}.", "target_col"
+        )
     if isinstance(target.dtype, np.dtype) and target.dtype.kind in "fiub":
         return np.ascontiguousarray(target, float), None
     if is_numeric_dtype(target.dtype) or is_bool_dtype(target.dtype):

@@ -7,6 +7,7 @@ import numpy as np
 from fastes.base.arrays import Ints
 from fastes.base.checks import as_horizon, check_size, whole_number
 from fastes.base.display import counted
+from fastes.base.errors import OptionError, option
 from fastes.data.panel import Panel
 
 USUAL_WINDOWS = 5
@@ -43,7 +44,8 @@ class Windows:
         series = panel.failures.among(panel.lengths < needed)
         message = (
             f"has {{length}}, but needs {{needed}}: {{training}} to train on, then {count} test window"
-            f"{'s' * (count > 1)} of {self.horizon}. Use fewer windows or a shorter horizon{advice}."
+            f"{'s' * (count > 1)} of {self.horizon}. "
+            f"Use fewer {option('windows')} or a shorter {option('horizon')}{advice}."
         )
         details = {
             "length": [counted(n, "point") for n in panel.lengths[series]],
@@ -58,9 +60,11 @@ class Windows:
         places = len(panel) * self.count
         unfit, most = places - fitting.sum(), max(MOST_UNFIT, USUAL_WINDOWS * max(len(panel.values), len(panel)))
         if unfit > most:
-            raise ValueError(
-                f"Most series are too short for windows={self.count}: {unfit:,} of their windows do not fit, and the "
-                f"limit is {most:,}. Use fewer windows, or run the long series apart from the short ones."
+            raise OptionError(
+                f"Most series are too short for {option('windows', self.count)}: {unfit:,} of their windows "
+                f"do not fit, and the limit is {most:,}. "
+                "Use fewer windows, or run the long series apart from the short ones.",
+                "windows",
             )
         check_size("The backtest", NUMBERS_PER_WINDOW * places, "Use fewer windows, or fewer series at a time.")
 

@@ -14,6 +14,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from fastes.base.errors import OptionError
+
+from .advice import setting
 from .cells import clean, fold, some
 
 MONTH_NAMES = (  # English, German, French, Spanish, Italian, Portuguese, Dutch
@@ -277,18 +280,20 @@ def _settle(readings: np.ndarray, texts: list[str], order: str | None) -> np.nda
         return options[order]
     valid = {name: ~np.isnat(days) for name, days in options.items()}
     if yearless := [text for text in compress(texts, valid["ymd"]) if re.fullmatch(r"\d\d?\W*[^\W\d]+", text)]:
-        raise ValueError(
-            f'{some(yearless[:1])} may be a day with no year. If it starts with the year, say date_order="ymd" '
-            "(--date-order); otherwise save the dates with their years."
+        raise OptionError(
+            f"{some(yearless[:1])} may be a day with no year. If it starts with the year, "
+            f"say {setting('date_order', 'ymd')}; otherwise save the dates with their years.",
+            "date_order",
         )
     named = np.array([bool(re.fullmatch(r"[^\W\d]+\W*(0[1-9]|[12]\d|3[01])", text)) for text in texts]) & valid["mdy"]
     if named.sum() == valid["mdy"].sum() > 3:  # Jan 05 is a month in 2005, unless the labels make better days.
         number, month, _ = readings[named, 1].T
         as_days = _fullness(_days(np.full(len(month), 2000), month, number))
         if len(set(number)) > 1 and (as_days > _fullness(options["mdy"][named]) or len(set(month)) == 1):
-            raise ValueError(
+            raise OptionError(
                 f"{some(compress(texts, named), 2)} may be days with no year. If they end with the year, say "
-                'date_order="mdy" (--date-order); otherwise save the dates with their years.'
+                f"{setting('date_order', 'mdy')}; otherwise save the dates with their years.",
+                "date_order",
             )
     # 24/01/31 is rare enough to need positive evidence, unlike 24-01-31.
     most = max(valid[name].sum() for name in ORDERS)
@@ -301,9 +306,10 @@ def _settle(readings: np.ndarray, texts: list[str], order: str | None) -> np.nda
         differ = np.flatnonzero(options[best].view(np.int64) != options[other].view(np.int64))
         fullness, rival = (_fullness(options[name][valid[name]]) for name in (best, other))
         if len(differ) and fullness < max(CLEARLY * rival, 0.5):
-            raise ValueError(
+            raise OptionError(
                 f"The order of day and month is unclear: {some([texts[differ[0]]])} may be {options[best][differ[0]]} "
-                f'or {options[other][differ[0]]}. Name it: date_order="{best}" or "{other}" (--date-order).'
+                f"or {options[other][differ[0]]}. Name it: {setting('date_order', best, other)}.",
+                "date_order",
             )
     return options[best]
 

@@ -10,6 +10,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from fastes.base.errors import OptionError
+
+from .advice import setting
 from .cells import clean, coded, fold, shown, some
 from .dates import CLOCK, NUMBERED, PARTS, is_fiscal, is_part_of_year, is_year, parse_dates, spell_date
 from .numbers import is_missing, spell_number
@@ -52,7 +55,7 @@ class Layout:
     periods: list[int] = field(default_factory=list)
     unnamed: list[int] = field(default_factory=list)
 
-    def find(self, names: Names, option: str) -> list[int]:
+    def find(self, names: Names, keyword: str) -> list[int]:
         """The columns that the caller names, in any letter case."""
         found = []
         for name in [] if names is None else names if pd.api.types.is_list_like(names) else [names]:
@@ -63,7 +66,9 @@ class Layout:
             matches = matches or [column for column, text in enumerate(self.names) if shown(text)[1:-1] == wanted]
             if len(matches) != 1:
                 count = "Several columns are" if matches else "No column is"
-                raise ValueError(f"{count} named {name!r}, as {option} asks. The columns are {self.listed()}.")
+                raise OptionError(
+                    f"{count} named {name!r}, as {setting(keyword)} asks. The columns are {self.listed()}.", keyword
+                )
             found += matches
         return found
 
@@ -108,7 +113,7 @@ def find_layout(head: pd.DataFrame, request: Request) -> Layout:
     layout = Layout(names, row + 1, cells[row + 1 :], kinds[row + 1 :], unnamed=np.flatnonzero(header == "").tolist())
     if above := [next(filter(None, line)) for line in cells[: max(row, 0)] if any(line)]:
         request.notes.append(f"Left out the text above the header: {some(above)}.")
-    layout.time = layout.find(request.time_col, "time_col= (--time)")
+    layout.time = layout.find(request.time_col, "time_col")
     layout.periods = _named_periods(layout, request.period_cols) or periods
     if not layout.time and not layout.periods:
         _find_time(layout, request)
@@ -197,22 +202,24 @@ def _count_periods(labels: list[str]) -> bool:
 
 
 def _named_periods(layout: Layout, names: Names) -> list[int]:
-    option = "period_cols= (--period-cols)"
     if not isinstance(names, str) or names.count(":") != 1:
-        return layout.find(names, option)
-    first, last = sorted(layout.find(names.split(":"), option))
+        return layout.find(names, "period_cols")
+    first, last = sorted(layout.find(names.split(":"), "period_cols"))
     return list(range(first, last + 1))
 
 
 def _find_time(layout: Layout, request: Request) -> None:
     """Set `time`, or `periods` where they are not dates by themselves. A lone column of numbers needs neither."""
-    taken = layout.find(request.id_col, "id_col= (--id)") + layout.find(request.target_col, "target_col= (--target)")
+    taken = layout.find(request.id_col, "id_col") + layout.find(request.target_col, "target_col")
     free = [column for column in range(len(layout.names)) if column not in taken]
     fiscal = [column for column in free if len(cells := layout.filled(column)) > 1 and all(map(is_fiscal, cells))]
     if dated := [column for column in _date_columns(layout.kinds) if column in free and column not in fiscal]:
         dated = layout.named("ds|date", dated) or dated
         if len(dated) > 1:
-            raise ValueError(f"Several columns hold dates: {layout.listed(dated)}. Choose one with time_col= (--time).")
+            raise OptionError(
+                f"Several columns hold dates: {layout.listed(dated)}. Choose one with {setting('time_col')}.",
+                "time_col",
+            )
         clocks = [column for column in free if _mostly(CLOCK.match(fold(text)) for text in layout.filled(column))]
         layout.time = dated + (clocks or layout.named(PARTS["hour"], free))[:1]
         return
@@ -231,11 +238,12 @@ def _find_time(layout: Layout, request: Request) -> None:
     elif NUMBER not in layout.kinds:
         raise ValueError(f"No column of numbers was found among {layout.listed()}. Add the values to forecast.")
     elif (layout.kinds != EMPTY).any(axis=0).sum() > 1:
-        raise ValueError(
+        raise OptionError(
             f"No column of dates was found among {layout.listed()}; the first row is "
             f"{some(layout.cells[0] if len(layout.cells) else [])}. Dates need a year: add it if they lack one. "
-            "Otherwise name the column of dates or period numbers with time_col= (--time), or a column per period "
-            'with period_cols="FIRST:LAST" (--period-cols).'
+            f"Otherwise name the column of dates or period numbers with {setting('time_col')}, or a column per period "
+            f"with {setting('period_cols', 'FIRST:LAST')}.",
+            "time_col",
         )
 
 

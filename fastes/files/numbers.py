@@ -12,6 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from fastes.base.errors import option
+
+from .advice import setting
 from .cells import clean, coded, fold, some
 
 MISSING = {"", "na", "n/a", "n.a.", "n.a", "#n/a", "#nv", "nan", "null", "none", "missing", "<na>", "\\n", "n.d."}
@@ -105,7 +108,7 @@ def _customary_mark(numbers: dict[str, Number], delimiter: str | None, notes: li
     doubtful = next((text for text, number in numbers.items() if number.values["."] != number.values[","]), None)
     if doubtful is None or (delimiter == "," and "." in doubtful):
         return "."
-    advice = 'decimal="." or decimal="," (--decimal)'
+    advice = f"{option('decimal', '.')} or {setting('decimal', ',')}"
     if delimiter == ";" and "." in doubtful:
         raise ValueError(f"The point in {doubtful!r} may mark decimals or thousands. Name the decimal mark: {advice}.")
     mark = "," if delimiter == ";" else "."

@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.display import without_midnight
+from fastes.base.errors import OptionError
 
+from .advice import ask_for_ids, setting
 from .cells import SPACE, TOTAL, Coded, clean, coded, fold, joined, some, texts
 from .dates import ORDERS, Times, parse_dates
 from .delimited import HEAD
@@ -19,7 +21,6 @@ from .layout import EMPTY, LISTED, MARK, NUMBER, Layout, Names, Request, find_la
 from .numbers import SPELLINGS, parse_numbers, plain_mark
 from .sections import check_sections
 from .series import (
-    ADVICE,
     Columns,
     complete_ids,
     dated_rows,
@@ -69,9 +70,9 @@ def read(
     values. One ReadWarning lists whatever was left out or interpreted.
     """
     if date_order not in (None, *ORDERS):
-        raise ValueError(f"date_order= (--date-order) is one of {some(ORDERS)}, not {date_order!r}.")
+        raise OptionError(f"{setting('date_order')} is one of {some(ORDERS)}, not {date_order!r}.", "date_order")
     if decimal not in (None, ".", ","):
-        raise ValueError(f'decimal= (--decimal) is "." or ",", not {decimal!r}.')
+        raise OptionError(f'{setting("decimal")} is "." or ",", not {decimal!r}.', "decimal")
     request = Request(id_col, time_col, target_col, period_cols, date_order, decimal)
     table, notes = _only_table(_chosen(open_sheets(path, encoding), sheet), request)
     if notes:
@@ -87,12 +88,14 @@ def _chosen(sheets: Sheets, wanted: str | int | None) -> Sheets:
     if wanted is None:
         return sheets
     if "" in sheets:
-        raise ValueError("sheet= (--sheet) is for workbooks, and this file is not one. Leave it out.")
+        raise OptionError(f"{setting('sheet')} is for workbooks, and this file is not one. Leave it out.", "sheet")
     names = [name for name in sheets if fold(name) == fold(str(wanted))]
     if isinstance(wanted, int) and 0 <= wanted < len(sheets):
         names = [list(sheets)[wanted]]
     if not names:
-        raise ValueError(f"There is no sheet {wanted!r}. Choose from {some(sheets, LISTED)} with sheet= (--sheet).")
+        raise OptionError(
+            f"There is no sheet {wanted!r}. Choose from {some(sheets, LISTED)} with {setting('sheet')}.", "sheet"
+        )
     return {names[0]: sheets[names[0]]}
 
 
@@ -112,7 +115,9 @@ def _only_table(sheets: Sheets, request: Request) -> tuple[pd.DataFrame, list[st
     found = {name: entry for name, entry in found.items() if entry[1].time or entry[1].periods} or found
     if len(found) != 1:
         count = "Several sheets hold" if found else "No sheet clearly holds"
-        raise ValueError(f"{count} series. Choose from {some(found or sheets, LISTED)} with sheet= (--sheet).")
+        raise OptionError(
+            f"{count} series. Choose from {some(found or sheets, LISTED)} with {setting('sheet')}.", "sheet"
+        )
     [(name, (sheet, layout, attempt))] = found.items()
     if len(sheets) > 1:
         attempt.notes.append(f"Read sheet {name!r}, and left out {some(other for other in sheets if other != name)}.")
@@ -135,9 +140,10 @@ def _table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
     if ids or layout.time:
         check_sections(body, list(ids.values()), time, layout, request)
     if not ids and not layout.periods and len(values) > 1 and dates_repeat(time):
-        raise ValueError(
-            f"Dates repeat, and any of {layout.listed(values)} could hold ids or values. {ADVICE} "
-            "If there is one series, name its values with target_col= (--target)."
+        raise OptionError(
+            f"Dates repeat, and any of {layout.listed(values)} could hold ids or values. {ask_for_ids()} "
+            f"If there is one series, name its values with {setting('target_col')}.",
+            "id_col",
         )
     _note_unused({*ids, *values, *layout.time}, layout, request)
     labels = _id_columns(ids, layout, request)
@@ -296,7 +302,7 @@ def _stack_series(block: pd.DataFrame, time: Coded, layout: Layout) -> Stacked:
 def _stack_periods(body: pd.DataFrame, ids: dict[str, Coded], rows: Coded, layout: Layout, request: Request) -> Stacked:
     """A column per period. A cell's date is its column's name, joined with its row's year or month if there is one."""
     if not ids and len(rows.labels) < len(body):
-        raise ValueError(f"The rows have no names among {layout.listed()}. {ADVICE}")
+        raise OptionError(f"The rows have no names among {layout.listed()}. {ask_for_ids()}", "id_col")
     names = [layout.names[column] for column in layout.periods]
     labels = pd.Index([clean(f"{row} {name}") for row in rows.labels for name in names])
     times = parse_dates(in_calendar_years(labels, request.notes), "", request.date_order, request.notes)

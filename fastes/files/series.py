@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.display import without_midnight
+from fastes.base.errors import OptionError
 
+from .advice import ask_for_ids, setting
 from .cells import TOTAL, Coded, clean, coded, combine, fold, is_plain, joined, some, texts
 from .dates import is_part_of_year, parse_dates
 from .fiscal import in_calendar_years
@@ -23,7 +25,6 @@ ID_NAME = re.compile(
 )
 FEW_ROWS = 3  # So few values may be equal by chance.
 AFFIXES = {"quarter": "Q{}", "week": "W{}", "hour": "{}:00"}
-ADVICE = "Name the column that tells the series apart with id_col= (--id)."
 
 
 class Columns(NamedTuple):
@@ -36,8 +37,8 @@ class Columns(NamedTuple):
 
 
 def sort_columns(layout: Layout, request: Request) -> Columns:
-    ids = layout.find(request.id_col, "id_col= (--id)")
-    targets = layout.periods or layout.find(request.target_col, "target_col= (--target)")
+    ids = layout.find(request.id_col, "id_col")
+    targets = layout.periods or layout.find(request.target_col, "target_col")
     rest = sorted(set(range(len(layout.names))) - {*ids, *targets, *layout.time})
     if request.id_col is None and (ids := layout.named("unique_id", rest)[:1]):
         rest.remove(ids[0])
@@ -111,16 +112,19 @@ def dated_rows(body: pd.DataFrame, layout: Layout, columns: Columns, request: Re
         is_summary = is_note or TOTAL.search(fold(" ".join(line)))
         has_value = any(kind_of(line[c]) == NUMBER and line[c] != layout.names[c] for c in values)
         if has_value and not is_summary and (row < last or kind_of(label) != TEXT or label[0].isdigit()):
-            raise ValueError(
+            raise OptionError(
                 f"Row {row + 1} has a value, but {some([label])} in column {name!r} is not a date like the others. "
-                "Dates need a year. Correct it, or choose another time_col= (--time) or date_order= (--date-order)."
+                f"Dates need a year. Correct it, or choose another {setting('time_col')} or {setting('date_order')}.",
+                "time_col",
             )
         if label == name and row < last and any(line[c] not in ("", layout.names[c]) for c in values):
             raise ValueError(f"Row {row + 1} starts a second table. Put each table in a file or sheet of its own.")
         left_out += [(row, line)] * any(line)
     note_rows(left_out, "without a date", request)
     if not keep.any():
-        raise ValueError(f"Column {name!r} holds no dates. Choose from {layout.listed()} with time_col= (--time).")
+        raise OptionError(
+            f"Column {name!r} holds no dates. Choose from {layout.listed()} with {setting('time_col')}.", "time_col"
+        )
     kept = Coded(codes, times.values).take(np.flatnonzero(keep))
     return body[keep], kept.relabel(kept.labels)
 
@@ -183,7 +187,9 @@ def find_ids(body: pd.DataFrame, time: Coded, layout: Layout, columns: Columns) 
         if numbers and distinct(likely + numbers) == len(body):
             likely, most = likely + numbers, len(body)
         elif len(likely) > 1:
-            raise ValueError(f"Any of the columns {layout.listed(likely)} could hold the ids. {ADVICE}")
+            raise OptionError(
+                f"Any of the columns {layout.listed(likely)} could hold the ids. {ask_for_ids()}", "id_col"
+            )
     # The first to go are columns with empty cells, and those that number the rows.
     likely.sort(key=lambda c: ("" in cells[c].labels, not layout.periods and len(cells[c].labels) == len(body)))
     for column in likely[::-1]:
@@ -212,9 +218,10 @@ def complete_ids(ids: dict[int, Coded], body: pd.DataFrame, layout: Layout, requ
                 request.notes.append(f"Empty cells in column {name!r} took the id above them.")
                 cells = cells.filled_down()
             elif (nameless := np.all([part.where("") for part in ids.values()], axis=0)).any():
-                raise ValueError(
+                raise OptionError(
                     f"Row {body.index[nameless][0] + 1} has no id in column {name!r}. "
-                    "Fill it in, or choose another id_col= (--id)."
+                    f"Fill it in, or choose another {setting('id_col')}.",
+                    "id_col",
                 )
         folded = cells.labels.str.lower() if is_plain(cells.labels) else cells.labels.map(fold)
         plain = folded.str.rstrip(".")
@@ -236,12 +243,15 @@ def find_values(body: pd.DataFrame, ids: list[int], layout: Layout, columns: Col
     values = columns.targets or layout.named("y", numbers if ids or layout.named("ds", layout.time) else [])
     values = values or (layout.named("(obs_)?value", numbers) if ids else []) or _varying(body, numbers, layout)
     if not values:
-        raise ValueError(
-            f"No column of numbers was found among {layout.listed()}. Add one, or name it with target_col= (--target)."
+        raise OptionError(
+            f"No column of numbers was found among {layout.listed()}. "
+            f"Add one, or name it with {setting('target_col')}.",
+            "target_col",
         )
     if ids and len(values) > 1 and not layout.periods:
-        raise ValueError(
-            f"Several columns hold numbers: {layout.listed(values)}. Choose one with target_col= (--target)."
+        raise OptionError(
+            f"Several columns hold numbers: {layout.listed(values)}. Choose one with {setting('target_col')}.",
+            "target_col",
         )
     return values
 

@@ -20,9 +20,11 @@ from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
 
+from fastes.base.errors import OptionError
 from fastes.base.extras import extra
 
 from . import xlsx
+from .advice import setting
 from .delimited import HEAD, Delimited, open_bytes
 from .limits import MIB, check_unpacked
 
@@ -77,9 +79,10 @@ def _explained(path: FilePath, encoding: str = "", errors: tuple[type[Exception]
         reason = getattr(error, "strerror", None) or str(error).strip()
         raise ValueError(f"{path} cannot be read: {reason}. Check the name, and that the file is whole.") from error
     except (UnicodeError, LookupError) as error:
-        raise ValueError(
-            f"{path} cannot be read as {encoding} text. Save it as UTF-8, or name its encoding with encoding= "
-            "(--encoding), such as cp1252 or utf-16."
+        raise OptionError(
+            f"{path} cannot be read as {encoding} text. Save it as UTF-8, or name its encoding "
+            f"with {setting('encoding')}, such as cp1252 or utf-16.",
+            "encoding",
         ) from error
 
 

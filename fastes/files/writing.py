@@ -19,6 +19,7 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
+from fastes.base.errors import worded
 from fastes.base.extras import extra
 
 from .cells import as_text
@@ -190,7 +191,8 @@ def read_saved(path: FilePath) -> pd.DataFrame:
     cells = cells[(cells != "").any(axis=1)]
     if cells.empty:
         source = "Standard input" if path == "-" else path
-        raise ValueError(f"{source} is empty. Give a table of parameters, such as a saved search.best.")
+        example = worded("a saved search.best", command="one from fastes search")
+        raise ValueError(f"{source} is empty. Give a table of parameters, such as {example}.")
     # One bare formula shows that `write` did not make this file, so its apostrophes belong to the text.
     formulas = {text for text in pd.unique(cells.to_numpy().ravel()) if FORMULA.match(text)}
     if sheet.delimiter and all(text[0] == "'" or re.fullmatch(r"-(inf|[\d.,eE+-]+)", text) for text in formulas):

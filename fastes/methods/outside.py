@@ -13,6 +13,7 @@ import pandas as pd
 from fastes.base import parallel
 from fastes.base.arguments import Numbers
 from fastes.base.arrays import Floats, Ints, Mask
+from fastes.base.errors import worded
 from fastes.base.extras import extra
 from fastes.data.covariates import Future
 from fastes.data.panel import Panel
@@ -66,7 +67,7 @@ def _statsmodels(horizon: int, y: Floats, period: int) -> Floats:
     from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 
     if np.isnan(y).any():
-        raise ValueError("it takes no missing values; see fastes.fill_missing")
+        raise ValueError("it takes no missing values" + worded("; see fastes.fill_missing", command=""))
     season = {"seasonal": "add", "seasonal_periods": period} if holds_season(len(y), period) else {}
     fit = ETSModel(pd.Series(y), trend="add", damped_trend=True, **season).fit(disp=False)
     future = fit.get_prediction(len(y), len(y) + horizon - 1)

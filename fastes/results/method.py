@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from fastes.base.arguments import Numbers, Weights
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.base.checks import as_numbers, whole_number
+from fastes.base.errors import invalid, literal, option
 from fastes.data.covariates import Future
 from fastes.data.panel import Panel
 from fastes.results.distribution import Distribution
@@ -55,12 +56,16 @@ def as_periods(period: Numbers | None) -> list[int]:
         return []
     periods = sorted({whole_number("period", each) for each in as_numbers("period", period).tolist()})
     if not 1 <= len(periods) <= MOST_PERIODS:
-        raise ValueError(f"period takes 1 to {MOST_PERIODS} lengths, such as 12 or [24, 168], not {period!r}.")
+        raise invalid(
+            "period", f"takes 1 to {MOST_PERIODS} lengths, such as 12 or {literal([24, 168])}, not {period!r}."
+        )
     return periods[1:] if periods[0] == 1 and len(periods) > 1 else periods
 
 
 def required_periods(panel: Panel, options: Options) -> Ints:
     """For a method that must know the season. A series whose dates do not tell it fails."""
     periods = panel.periods(options.period)
-    panel.failures.add(panel.failures.among(periods == 0), "has no dates to tell its season. Pass period=.")
+    panel.failures.add(
+        panel.failures.among(periods == 0), f"has no dates to tell its season. Pass {option('period', ...)}."
+    )
     return periods

@@ -9,6 +9,7 @@ import pandas as pd
 from fastes.base.arguments import Numbers
 from fastes.base.arrays import Floats, Ints
 from fastes.base.checks import as_numbers, check_size
+from fastes.base.errors import invalid, literal
 from fastes.data.failures import Failures
 from fastes.data.panel import Panel, joined
 from fastes.results.distribution import Distribution
@@ -25,9 +26,11 @@ class Readout:
     def of(cls, level: Numbers | None, quantiles: Numbers | None) -> "Readout":
         levels, probabilities = _distinct("level", level), _distinct("quantiles", quantiles)
         if not all(1 <= each < 100 for each in levels):
-            raise ValueError(f"level is in per cent, from 1 to under 100, such as (80, 95); got {level!r}.")
+            raise invalid("level", f"is in per cent, from 1 to under 100, such as {literal((80, 95))}; got {level!r}.")
         if not all(0 < each < 1 for each in probabilities):
-            raise ValueError(f"quantiles must lie between 0 and 1, such as [0.1, 0.5, 0.9], not {quantiles!r}.")
+            raise invalid(
+                "quantiles", f"must lie between 0 and 1, such as {literal([0.1, 0.5, 0.9])}, not {quantiles!r}."
+            )
         return cls(levels, probabilities)
 
     def __len__(self) -> int:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fastes.base.arguments import Convention, Data, InitialStates, Kinds, Numbers, Table
 from fastes.base.checks import check_choice, check_size, whole_number
+from fastes.base.errors import OptionError, invalid, option
 from fastes.data.columns import panel_with
 from fastes.data.foreign import as_table
 from fastes.data.panel import DataOptions
@@ -71,7 +72,8 @@ def grid_search(
     table = None if grid is None else _set_table(grid, convention)
     if table is not None:
         if any(axis is not None for axis in axes):
-            raise ValueError("Pass either grid, or alpha, beta, gamma and phi, not both.")
+            axes = f"{option('alpha')}, {option('beta')}, {option('gamma')} and {option('phi')}"
+        raise OptionError(f"Pass either {option('grid')}, or {axes}, not both.", "grid")
         trend, seasonal = _implied(table, "trend", trend, "beta"), _implied(table, "seasonal", seasonal, "gamma")
     kinds = as_kinds("trend", trend, (NONE, ADD)), as_kinds("seasonal", seasonal, (NONE, ADD, MUL))
     trends, seasons = states.narrow(*kinds)
@@ -80,7 +82,9 @@ def grid_search(
     layout, periods = as_windows(panel, horizon, windows, step, train_size), panel.periods(period)
     season_asked = not is_auto(seasonal) or states.given
     if gamma is not None and not season_asked and not periods.any():
-        raise ValueError("gamma needs a season, and the data has no dates to tell its length. Pass period=.")
+        raise invalid(
+            "gamma", f"needs a season, and the data has no dates to tell its length. Pass {option('period', ...)}."
+        )
     plan, naive = make_plan(panel, layout, periods, (trends, seasons), season_asked, metric, states)
     panel.failures.require_any()
     forms = [form(trend, season, meaning) for trend in trends for season in seasons if plan.suits[:, season].any()]
@@ -88,7 +92,9 @@ def grid_search(
 
     pools = Pools.of(panel, pool)
     sweep = Sweep.by_series(panel, plan, n_jobs) if pools is None else Sweep.by_pool(panel, plan, pools, n_jobs)
-    check_size("The leaderboard", 10 * sweep.count * min(top or sets.count, sets.count), "Pass a smaller top.")
+    check_size(
+        "The leaderboard", 10 * sweep.count * min(top or sets.count, sets.count), f"Pass a smaller {option('top')}."
+    )
     leaders = find_leaders(sweep, sets, top, refine)
 
     if (lost := ~np.isfinite(leaders.scores[:, 0])).any():
@@ -102,13 +108,17 @@ def grid_search(
 def _set_table(grid: Table | Mapping[str, Numbers], convention: str) -> pd.DataFrame:
     table = pd.DataFrame(as_table(grid))
     if "alpha" not in table or not len(table):
-        raise ValueError("grid must be a table with at least one row and the column alpha; beta, gamma, phi as needed.")
+        raise invalid("grid", "must be a table with at least one row and the column alpha; beta, gamma, phi as needed.")
     check_runnable(table, "grid")
     if others := [each for each in table.get("convention", pd.Series()).dropna().unique() if each != convention]:
-        raise ValueError(f'The sets of grid are in the convention {others[0]!r}. Pass convention="{others[0]}".')
+        raise OptionError(
+            f"The sets of {option('grid')} are in the convention {others[0]!r}. "
+            f"Pass {option('convention', others[0])}.",
+            "grid",
+        )
     unknown = [name for name in table if name not in (*PARAMETERS, "trend", "seasonal")]
     if unknown and "status" not in table:  # A leaderboard may bring its other columns along.
-        raise ValueError(f"grid has the column {unknown[0]!r}. It takes {', '.join(PARAMETERS)}, trend and seasonal.")
+        raise invalid("grid", f"has the column {unknown[0]!r}. It takes {', '.join(PARAMETERS)}, trend and seasonal.")
     return table
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 from fastes.base.arguments import Numbers
 from fastes.base.arrays import Floats, Ints, Records
 from fastes.base.checks import MOST_CELLS, as_shares
+from fastes.base.errors import OptionError, invalid, option
 from fastes.jit.lanes import WIDTH
 from fastes.search.scoring import AXIS
 from fastes.smoothing.model import NEUTRAL, PARAMETERS, Model, Models, has_parameters, no_models
@@ -95,8 +96,10 @@ class Grid:
         self.firsts = list(accumulate([0, *(sets.count for sets in forms)]))
         self.count = self.firsts[-1]
         if self.count > MOST_CELLS:
-            raise ValueError(
-                f"The grid has {self.count:,} sets; the limit is {MOST_CELLS:,}. Search a coarser one with refine=."
+            raise OptionError(
+                f"The grid has {self.count:,} sets; the limit is {MOST_CELLS:,}. "
+                f"Search a coarser one with {option('refine', ...)}.",
+                "refine",
             )
 
     def sample(self, count: int) -> "Grid":
@@ -153,7 +156,7 @@ def table_grid(forms: list[Model], table: pd.DataFrame) -> Grid:
             own &= kinds == form[part]
         names = [name for name, has in zip(PARAMETERS, has_parameters(form), strict=True) if has]
         if missing := [name for name in names if name not in table and name != "phi"]:
-            raise ValueError(f"grid has no column {missing[0]!r}, which this trend and season need. Add it.")
+            raise invalid("grid", f"has no column {missing[0]!r}, which this trend and season need. Add it.")
         rows = table.loc[own, table.columns.intersection(names)]
         if rows.shape[1] < table.columns.isin(PARAMETERS).sum():  # Rows may differ only in what the form lacks.
             rows = rows.drop_duplicates()

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask, offsets_of
+from fastes.base.errors import option
 from fastes.data.panel import Panel
 from fastes.data.runs import gather
 from fastes.data.windows import Windows
@@ -122,8 +123,8 @@ def _place_windows(
     plain, seasonal = (1, np.ones_like(periods)) if initial.given else (2 if any(trends) else 1, length_needed(periods))
     least = seasonal if season_asked and any(seasons) else np.full(len(panel), plain)
     if len(short := failures.among(least > (windows.train_size or np.inf))):
-        failures.add(short, "needs a train_size of at least {least} for this model.", least=least[short])
-    windows.require(panel, least, ", or seasonal=None" * (season_asked and any(seasons)))
+        failures.add(short, f"needs a {option('train_size')} of at least {{least}} for this model.", least=least[short])
+    windows.require(panel, least, f", or {option('seasonal', None)}" * (season_asked and any(seasons)))
     room = windows.train_size or panel.lengths - windows.horizon
     has_season = (periods > 1 if initial.given else holds_season(room, periods)) & any(seasons)
     return windows.origins(panel, np.where(has_season, seasonal, plain)), has_season
@@ -134,8 +135,11 @@ def _check_metric(panel: Panel, metric: str, scored: Mask, zeros: Ints, scales: 
     message = "has no value to score in any test window. Use more windows, or drop the missing values at its end."
     failures.add(failures.among(~scored.any(axis=1)), message)
     if metric == "mape" and len(series := failures.among(zeros >= 0)):
-        message = 'is 0 at {date}, where MAPE would divide by zero. Use metric="mae" or "smape".'
+        message = f"is 0 at {{date}}, where MAPE would divide by zero. Use {option('metric', 'mae', 'smape')}."
         failures.add(series, message, date=panel.date_text(series, zeros[series]))
     if metric == "mase":
-        message = 'is constant, or repeats exactly, in a training window, so MASE has no scale. Use metric="mae".'
+        message = (
+            "is constant, or repeats exactly, in a training window, so MASE has no scale. "
+            f"Use {option('metric', 'mae')}."
+        )
         failures.add(failures.among((scored & (scales == 0)).any(axis=1)), message)

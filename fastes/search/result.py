@@ -13,6 +13,7 @@ from fastes.base.arguments import Numbers
 from fastes.base.arrays import Floats
 from fastes.base.checks import as_horizon, check_size, whole_number
 from fastes.base.display import Printable, counted, metric_label, words_at
+from fastes.base.errors import option
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel, labelled
 from fastes.data.pools import Pools
@@ -99,7 +100,11 @@ class Search(Printable):
     def window_scores(self) -> pd.DataFrame:
         """The leaders' score in each window, numbered from 1. `cutoff` is a window's last training date."""
         sweep, leaders = self._sweep, self._leaders
-        check_size("window_scores", 5 * leaders.scores.size * sweep.plan.windows.count, "Search with a smaller top.")
+        check_size(
+            "window_scores",
+            5 * leaders.scores.size * sweep.plan.windows.count,
+            f"Search with a smaller {option('top')}.",
+        )
         weights = sweep.plan.weights * sweep.plan.scored_windows[:, None]
         scores = rescored(leaders.models, sweep.on(replace(sweep.plan, weights=weights)), by_window=True)
         scored = np.zeros((sweep.count, weights.shape[1]), bool)

@@ -12,6 +12,7 @@ import numpy as np
 
 from fastes.base import parallel
 from fastes.base.arrays import Floats, Ints, owners, ranges
+from fastes.base.errors import worded
 from fastes.data.panel import Panel
 from fastes.data.pools import Pools
 from fastes.jit.lanes import WIDTH, aligned
@@ -51,7 +52,9 @@ class Sweep:
         series = series[seasonal | ~mostly_seasonal[pool]]
         series = series[np.argsort(pools.of_series[series], kind="stable")]
         speechless = np.bincount(pools.of_series[series], minlength=count) == 0
-        message = "is in a pool of constant series, which have no scale to pool by. Use pool=False."
+        message = "is in a pool of constant series, which have no scale to pool by. " + worded(
+            "Use pool=False.", command="Search without pooling."
+        )
         panel.failures.add(panel.failures.among(speechless[pools.of_series]), message)
         return cls(plan, series, pools.of_series[series], count, n_jobs)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, ranges
 from fastes.base.checks import as_numbers
+from fastes.base.errors import invalid
 from fastes.smoothing.initial_states import find_states, scratch_size
 from fastes.smoothing.model import Models
 from fastes.smoothing.recursion import LEVEL, MUL, NONE, SEASON, TREND
@@ -38,17 +39,17 @@ class Initial:
         if not self.given:
             return trends, seasons
         narrowed = []
-        for part, option, kinds, states in (
+        for part, keyword, kinds, states in (
             ("trend", "trend", trends, () if self.trend is None else (self.trend,)),
             ("season", "seasonal", seasons, self.season),
         ):
             usable = tuple(kind for kind in kinds if (kind != NONE) == bool(states)) or kinds
             if any(usable) and not states:
-                raise ValueError(f'initial has no "{part}". Give one, or pass {option}=None.')
+                raise invalid("initial", f'has no "{part}". Give one, or pass {keyword}=None.')
             if len(usable) > 1:
-                raise ValueError(f'initial["{part}"] can be read as "add" or "mul". Pass one of them as {option}=.')
+                raise ValueError(f'initial["{part}"] can be read as "add" or "mul". Pass one of them as {keyword}=.')
             if usable == (MUL,) and min(*states, self.level) <= 0:
-                raise ValueError(f'{option}="mul" needs a positive initial level and {part}.')
+                raise ValueError(f'{keyword}="mul" needs a positive initial level and {part}.')
             narrowed.append(usable)
         return narrowed[0], narrowed[1]
 
@@ -78,7 +79,7 @@ def as_initial(value: Any, rules: tuple[str, ...] = RULES) -> Initial:
     value = json.loads(value) if isinstance(value, str) and value.startswith("{") else value
     if not isinstance(value, Mapping) or value.get("level") is None or set(value) - {"level", "trend", "season"}:
         states = '{"level": ..., "trend": ..., "season": [...]}'
-        raise ValueError(f"initial must be {', '.join(map(repr, rules))} or {states}, not {value!r}.")
+        raise invalid("initial", f"must be {', '.join(map(repr, rules))} or {states}, not {value!r}.")
     parts = {key: as_numbers(f'initial["{key}"]', each).tolist() for key, each in value.items() if each is not None}
     for key, numbers in parts.items():
         if not np.isfinite(numbers).all() or (len(numbers) < 2 if key == "season" else len(numbers) != 1):

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask, Real, Records
 from fastes.base.checks import check_choice
+from fastes.base.errors import invalid
 from fastes.jit.compiling import everywhere
 from fastes.smoothing.recursion import ADD, MUL, NONE, WINTERS_MUL
 
@@ -138,7 +139,7 @@ def as_kinds(name: str, value: Any, auto: tuple[int, ...]) -> tuple[int, ...]:
         return auto
     choices = list(value) if isinstance(value, list | tuple | np.ndarray) else [value]
     if not choices or not all(isinstance(each, str | bool | None) and each in SPELLINGS for each in choices):
-        raise ValueError(f'{name} must be None, "add", "mul", a list of them, or "auto", not {value!r}.')
+        raise invalid(name, f'must be None, "add", "mul", a list of them, or "auto", not {value!r}.')
     return tuple(dict.fromkeys(SPELLINGS[each] for each in choices))
 
 

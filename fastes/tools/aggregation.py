@@ -14,6 +14,7 @@ from pandas.tseries.frequencies import to_offset
 
 from fastes.base.arrays import Floats, Ints, Mask, offsets_of, ranges
 from fastes.base.checks import check_choice, check_size, whole_number
+from fastes.base.errors import OptionError, invalid, option, worded
 from fastes.data.calendar import Calendar, read_clocks, spans_of
 from fastes.data.clocks import DAY, MONTH, RULE, TICK, WALL_TICK, WEEKDAY
 from fastes.data.inference import ENOUGH_ROWS, FEW_ABSENT, fail_mistyped_years, spelt_dates
@@ -55,11 +56,11 @@ def aggregate(
     cut_first, cut_last = before >= firsts, after <= lasts
     if partial == "drop":
         firsts, lasts = firsts + cut_first, lasts - cut_last
-        message = 'fills no period completely. Use a shorter freq, or partial="keep".'
+        message = f"fills no period completely. Use a shorter {option('freq')}, or {option('partial', 'keep')}."
         rows.failures.add(rows.failures.among(lasts < firsts), message)
     rows.failures.report()
     counts = np.where(rows.failures.ok, lasts - firsts + 1, 0)
-    check_size("The result", counts.sum(dtype=float), "Use a longer freq, or look for a stray date.")
+    check_size("The result", counts.sum(dtype=float), f"Use a longer {option('freq')}, or look for a stray date.")
 
     calendar, offsets = periods[np.zeros_like(counts)].shifted(firsts), offsets_of(counts)
     values, marks = _combine(rows, calendar, offsets, how, is_log), {}
@@ -90,10 +91,10 @@ def _periods(freq: Any, times: Times, row: int, numbering: Numbering | None) -> 
     """The one-rule calendar of the periods' starts, and how far along its clock a period's label lies."""
     kind, rule, label = replace(times.type, period=None), np.zeros(1, RULE), 0
     if kind.unit is None:
-        clock, step, origin = TICK, whole_number("For times that are whole numbers, freq", freq), 0
+        clock, step, origin = TICK, whole_number("freq", freq, lead="For times that are whole numbers, "), 0
     elif numbering and not (isinstance(freq, str) and numbering.unit in ("D", "M", "3M")):
         unit, length = np.datetime_data(f"M8[{numbering.unit}]")
-        step = length * whole_number("For times that are whole numbers, freq", freq)
+        step = length * whole_number("freq", freq, lead="For times that are whole numbers, ")
         clock, origin = (DAY, 0) if unit == "D" else (MONTH, JANUARY)
     else:
         offset = _as_offset(freq)
@@ -107,15 +108,16 @@ def _periods(freq: Any, times: Times, row: int, numbering: Numbering | None) -> 
 
 
 def _as_offset(freq: Any) -> Any:
-    kinds = 'a pandas frequency such as "15min", "h", "D", "B", "W", "W-SAT", "MS", "ME", "QS" or "YS"'
+    kind = worded("a pandas frequency", command="hour, day, week, month, quarter, year, or a code")
+    codes = '"15min", "h", "D", "B", "W", "W-SAT", "MS", "ME", "QS" or "YS"'
     try:
         offset = to_offset(PERIOD_ALIASES.get(freq, freq))
     except (TypeError, ValueError):
         offset = None
     types = frequencies.Tick | frequencies.Day | frequencies.Week
     if offset is None or not (isinstance(offset, types) or offset.rule_code.split("-")[0] in {*MONTHS_IN, "B"}):
-        raise ValueError(f"freq must be {kinds}, not {freq!r}.")
-    whole_number("The multiple in freq", offset.n)
+        raise invalid("freq", f"must be {kind} such as {codes}, not {freq!r}.")
+    whole_number("freq", offset.n, lead="The multiple in ")
     return offset
 
 
@@ -131,7 +133,9 @@ def _clock_step_origin(offset: Any, kind: TimeType) -> tuple[int, int, int]:
         return DAY if isinstance(offset, frequencies.Day) else WEEKDAY, offset.n, 0
     step, rest = divmod(offset.nanos * kind.day, 86_400 * 10**9)
     if rest:
-        raise ValueError(f"freq={offset.freqstr!r} is finer than the dates, whose unit is {kind.unit!r}.")
+        raise OptionError(
+            f"{option('freq', offset.freqstr)} is finer than the dates, whose unit is {kind.unit!r}.", "freq"
+        )
     return TICK if step <= kind.day // 24 else WALL_TICK, step, 0
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Floats, Ints
+from fastes.base.errors import invalid
 from fastes.data.panel import DataOptions, Panel, borrowed_panel, joined
 from fastes.tools.usual_steps import bridge_gaps, flag_outliers
 
@@ -65,7 +66,7 @@ def filled(panel: Panel, periods: Ints, without: Ints | None = None) -> Floats:
 def _outliers(panel: Panel, period: int | None, threshold: Any) -> tuple[Ints, Floats]:
     """Their places in the panel's values, and their replacements."""
     if not isinstance(threshold, Real) or not 0 < float(threshold) < np.inf:
-        raise ValueError(f"threshold must be a positive number of standard deviations, such as 5, not {threshold!r}.")
+        raise invalid("threshold", f"must be a positive number of standard deviations, such as 5, not {threshold!r}.")
     periods = panel.periods(period)
     panel.failures.report()
     flags, scratch = np.empty(len(panel.values), bool), np.empty((3, panel.lengths.max()))

@@ -11,6 +11,7 @@ from fastes.base.checks import check_choice
 from fastes.base.extras import extra
 from fastes.data.panel import DataOptions, Panel, as_panel, joined
 from fastes.smoothing.seasons import length_needed
+from fastes.smoothing.suitability import or_mark_a_gap
 from fastes.tools.cleaning import filled
 from fastes.tools.filters import trend_and_season
 
@@ -59,7 +60,7 @@ def _usable_periods(panel: Panel, period: int | None, multiplicative: bool) -> I
     message = "has {count:,} points, but decomposing it takes two seasons: {need:,} points. Use more data."
     failures.add(series, message, count=panel.lengths[series], need=length_needed(periods[series]))
     if multiplicative:
-        panel.require_positive('seasonal="mul"', 'Use seasonal="add", or set that value to NaN if it marks a gap.')
+        panel.require_positive('seasonal="mul"', f'Use seasonal="add", {or_mark_a_gap()}.')
     return np.where(failures.ok, periods, 0)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fastes.base.arrays import Ints, Mask, owners, ranges
 from fastes.base.checks import whole_number
+from fastes.base.errors import invalid
 from fastes.data.foreign import as_table
 from fastes.data.panel import DataOptions, Panel, borrowed_panel, rows_of
 from fastes.data.rows import Rows
@@ -49,7 +50,7 @@ def split(data: Any, size: float | None = None, *, at: Any = None, **options: Un
 
 def _test_sizes(rows: Rows, lengths: Ints, size: Any) -> Ints:
     if not isinstance(size, Real):
-        raise ValueError(f"size is a number of points or a share, not {size!r}. To split at a date, pass it as at=.")
+        raise invalid("size", f"is a number of points or a share, not {size!r}. To split at a date, pass it as at=.")
     if 0 < float(size) < 1:
         sizes = np.maximum(np.floor(lengths * float(size) + 0.5), 1).astype(np.int64)
     else:
@@ -95,7 +96,7 @@ def _on_or_after(times: Times, at: Any) -> Mask:
     date = pd.NaT if isinstance(at, Real) else at.start_time if isinstance(at, pd.Period) else at
     date = pd.to_datetime(date, format="ISO8601", errors="coerce")
     if not isinstance(date, pd.Timestamp):
-        raise ValueError(f'at must be a date, such as "2024-01-31", not {at!r}.')
+        raise invalid("at", f'must be a date, such as "2024-01-31", not {at!r}.')
     if date.tz is not None and times.type.zone is None:
         raise ValueError(f"at={at!r} has a time zone, but the data has none. Leave the zone out.")
     ticks, date = (times.wall, date) if date.tz is None else (times.utc, date.tz_convert(None))

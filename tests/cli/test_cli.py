@@ -1,6 +1,5 @@
 """The commands give the API's numbers, under the file's own names."""
 
-import ast
 import io
 import os
 import shlex
@@ -20,7 +19,6 @@ import fastes
 from fastes.api.registry import METHODS
 from fastes.cli import main, options, outputs
 from fastes.cli.values import AXIS
-from fastes.cli.wording import PHRASES
 
 COLUMNS = {"id_col": "Store", "time_col": "Date", "target_col": "Sales"}
 GRID = "--horizon 4 --alpha 0.1:0.7:0.3 --beta 0.1,0.2 --gamma 0.2 --phi 0.9"
@@ -179,6 +177,9 @@ def test_a_log_is_added_up(extra, row):
         ("search sales.csv --horizon 1 --top few", 2, "nor all"),
         ("search sales.csv --horizon 1 --pool-by Region", 2, "needs --id"),
         ("search sales.csv --horizon 1 --period 1 --seasonal add", 1, "or --seasonal none"),
+        ("forecast sales.csv --horizon 1 --quantiles 50", 1, "--quantiles must lie between 0 and 1, such as 0.1,0.5"),
+        ("forecast sales.csv --horizon 1 --method holt_winters --period 1", 1, "or a --method with no season"),
+        ("backtest sales.csv --horizon 1 --window 3", 1, "--window and --weights belong to --methods moving_average"),
         ("backtest sales.csv --horizon 1 --train-size 0", 1, "--train-size must be"),
     ],
 )
@@ -235,8 +236,28 @@ def test_files_as_people_saved_them(saved, tmp_path):
     assert_allclose(sorted(table["forecast"]), sorted(values[-1] for values in each))
 
 
-def test_every_reworded_phrase_is_still_in_use():
-    files = [path for path in Path(fastes.__file__).parent.rglob("*.py") if "cli" not in path.parent.name]
-    nodes = (node for path in files for node in ast.walk(ast.parse(path.read_text("utf-8"))))
-    texts = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
-    assert [phrase for phrase in PHRASES if phrase not in texts] == []
+def test_a_forecast_has_the_quantiles_asked_for(sales):
+    table = parsed(run("forecast sales.csv --horizon 3 --level none --quantiles 0.1,0.5,0.9").stdout)
+    expected = fastes.forecast(sales, 3, level=None, quantiles=[0.1, 0.5, 0.9], **COLUMNS).table
+    assert list(table)[2:] == ["forecast", "forecast-q-10", "forecast-q-50", "forecast-q-90"]
+    assert_array_equal(table.iloc[:, 2:], expected.iloc[:, 2:])
+
+
+def test_a_backtest_has_the_quantiles_asked_for(sales):
+    scores = parsed(run("backtest sales.csv --horizon 3 --methods naive --quantiles 0.1,0.9 -o rows.csv").stdout)
+    expected = fastes.backtest(sales, 3, methods=["naive"], quantiles=[0.1, 0.9], **COLUMNS)
+    names = ["naive-q-10", "naive-q-90"]
+    assert_array_equal(parsed(Path("rows.csv").read_text())[names], expected[names])
+    assert list(scores) == list(fastes.accuracy(expected, overall=True))
+
+
+def test_a_reason_names_the_commands_option_and_keeps_the_users_text():
+    name = """it's gaps="zero" (--id) id_col"""
+    table = pd.DataFrame({"id": [name] * 4 + ["b"] * 9, "t": [1, 2, 4, 9, *range(1, 10)], "y": 5})
+    table.to_csv("log.csv", index=False)
+    result = run("forecast log.csv --horizon 1 --method naive --summary why.csv", 3)
+    reason = pd.read_csv("why.csv").set_index("id")["reason"][name]
+    assert reason.startswith(f"Series {name!r} has no row for 5 of its 9 dates. Pass --gaps zero if")
+    assert reason in result.stderr
+    with pytest.raises(ValueError, match='Pass gaps="zero" if'):
+        fastes.forecast(table[:4], 1, id_col="id", time_col="t")

@@ -8,6 +8,7 @@ import numpy as np
 from fastes.base.arguments import Weights
 from fastes.base.arrays import Floats, Ints
 from fastes.base.checks import MOST_CELLS, as_numbers, whole_number
+from fastes.base.errors import invalid
 from fastes.data.panel import Panel
 from fastes.methods.baselines.lagged import continue_lagged, summarise
 
@@ -68,7 +69,7 @@ def lags_and_shares(weights: Weights, center: bool) -> tuple[Ints, Floats]:
             raise ValueError(f"{len(shares)} weights have no centre. Give an odd number, or use {{lag: weight}}.")
         lags = np.arange(len(shares))[::-1] - (len(shares) // 2 if center else 0)
     if not np.isfinite(shares).all() or abs(shares.sum()) <= 1e-12 * np.abs(shares).sum():
-        raise ValueError(f"weights must be finite and must not add up to zero; got {weights!r}.")
+        raise invalid("weights", f"must be finite and must not add up to zero; got {weights!r}.")
     order = np.argsort(lags)
     order = order[shares[order] != 0]
     return lags[order], shares[order] / shares.sum()

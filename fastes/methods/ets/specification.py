@@ -11,6 +11,7 @@ import numpy as np
 from fastes.base.arguments import InitialStates
 from fastes.base.arrays import Ints, Records
 from fastes.base.checks import as_shares, check_choice
+from fastes.base.errors import invalid
 from fastes.methods.ets.likelihood import REGION
 from fastes.smoothing.initial import RULES, Initial, as_initial
 from fastes.smoothing.model import (
@@ -141,7 +142,7 @@ def _dampings(damped: bool | str, phi: float | None) -> tuple[bool, ...]:
 
 def _fixed(name: str, value: Any) -> float | None:
     if value is not None and len(value := as_shares(name, value)) > 1:
-        raise ValueError(f"{name} must be one number, or None to estimate it. For several, see fastes.grid_search.")
+        raise invalid(name, "must be one number, or None to estimate it. For several, see fastes.grid_search.")
     return None if value is None else float(value[0])
 
 

@@ -7,9 +7,11 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask
+from fastes.base.errors import invalid
 from fastes.data.panel import Panel
 from fastes.methods.ets.guerrero import choose_lambdas
 from fastes.results.distribution import Mapped
+from fastes.smoothing.suitability import or_mark_a_gap
 
 Transform: TypeAlias = Literal["log", "boxcox"] | float | None
 
@@ -24,13 +26,13 @@ def as_lambdas(transform: Transform, panel: Panel, periods: Ints) -> Floats | No
     if transform != "log" and (
         isinstance(transform, bool) or not isinstance(transform, Real) or not abs(float(transform)) <= 2
     ):
-        raise ValueError(f'transform must be None, "log", "boxcox" or a lambda from -2 to 2, not {transform!r}.')
+        raise invalid("transform", f'must be None, "log", "boxcox" or a lambda from -2 to 2, not {transform!r}.')
     return np.full(len(panel), 0.0 if transform == "log" else float(transform))
 
 
 def require_transformable(panel: Panel, multiplies: Mask | bool) -> None:
     """Every transform takes 1 to 0, so a multiplicative model on its scale needs values above that."""
-    panel.require_positive("a log or Box-Cox transform", "Leave it out, or set that value to NaN if it marks a gap.")
+    panel.require_positive("a log or Box-Cox transform", f"Leave it out, {or_mark_a_gap()}.")
     panel.require_positive("a multiplicative model of transformed data", "Use an additive one.", multiplies, above=1)
 
 

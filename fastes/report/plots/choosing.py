@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Floats, Ints, Mask
+from fastes.base.errors import invalid
 from fastes.data.panel import Panel
 from fastes.data.rows import Rows
 
@@ -69,7 +70,7 @@ def _find(ids: pd.DataFrame, series: Any) -> Ints:
     several = pd.api.types.is_list_like(series) and not (compound and isinstance(series, tuple))
     wanted = list(dict.fromkeys(series)) if several else [series]
     if not 1 <= len(wanted) <= MOST_SERIES:
-        raise ValueError(f"series must name from 1 to {MOST_SERIES} series, not {len(wanted):,}.")
+        raise invalid("series", f"must name from 1 to {MOST_SERIES} series, not {len(wanted):,}.")
     known = pd.MultiIndex.from_frame(ids) if compound else pd.Index(ids.iloc[:, 0])
     if compound and not all(isinstance(each, tuple) and len(each) == ids.shape[1] for each in wanted):
         raise ValueError(f"An id is a tuple of {list(ids)}, such as {known[:1].tolist()[0]!r}, not {series!r}.")
