@@ -57,6 +57,8 @@ def _twice_a_month(days: Ints) -> Pattern | None:
 
 def _four_four_five(days: Ints) -> Pattern | None:
     """Twelve periods to a year of 52 weeks, the last of which now and then takes in a 53rd."""
+    if _is_nth_weekday(days):
+        return None
     numbers = offsets_of(np.rint(np.diff(days) * 12 / YEAR).astype(np.int64))
     plain = [7 * offsets_of(np.resize(weeks, numbers[-1] + 12)) + days[0] for weeks in QUARTERS]
     for dates in sorted(plain, key=lambda dates: np.abs(days - dates[numbers]).sum()):
@@ -72,6 +74,16 @@ def _four_four_five(days: Ints) -> Pattern | None:
             slots = new_years[:-1, None] + dates[opening : opening + 12] - dates[opening]
             return Pattern(slots.ravel(), int(new_years[-1] - new_years[0]), period=12)
     return None
+
+
+def _is_nth_weekday(days: Ints) -> bool:
+    """Such as each month's third Friday, which for a while also lies 4, 4 and 5 weeks apart.
+
+    Accounts turn with the month and at a weekend, so a run of first Sundays, say, is left to them.
+    """
+    weeks = (days - month_starts(months_of(days))) // 7
+    at_a_weekend = (days[0] + 3) % 7 in (5, 6, 0)  # From Saturday to Monday.
+    return bool((weeks == weeks[0]).all()) and (weeks[0] in (1, 2) or not at_a_weekend)
 
 
 def _tied_to_a_date(new_years: Ints, known: int) -> Ints:

@@ -58,7 +58,7 @@ class Layout:
     def find(self, names: Names, keyword: str) -> list[int]:
         """The columns that the caller names, in any letter case."""
         found = []
-        for name in [] if names is None else names if pd.api.types.is_list_like(names) else [names]:
+        for name in _each(names):
             wanted = clean(name)
             matches = [column for column, text in enumerate(self.names) if text == wanted]
             matches = matches or [column for column, text in enumerate(self.names) if fold(text) == fold(wanted)]
@@ -107,7 +107,7 @@ def find_layout(head: pd.DataFrame, request: Request) -> Layout:
     _lower_years(cells, kinds)
     row, periods = _row_of_periods(cells, kinds) if request.time_col is None else (0, [])
     if not periods:
-        row = _header_row(cells, kinds)
+        row = _header_row(cells, kinds, request)
     header = cells[row] if row >= 0 else np.full(head.shape[1], "")
     names = [text or f"column {column + 1}" for column, text in enumerate(header)]
     layout = Layout(names, row + 1, cells[row + 1 :], kinds[row + 1 :], unnamed=np.flatnonzero(header == "").tolist())
@@ -122,6 +122,10 @@ def find_layout(head: pd.DataFrame, request: Request) -> Layout:
         if all(is_year(names[column]) for column in layout.periods):
             layout.time = [column for column in others if _mostly(map(is_part_of_year, layout.filled(column)))][:1]
     return layout
+
+
+def _each(names: Names) -> Iterable[object]:
+    return [] if names is None else names if pd.api.types.is_list_like(names) else [names]
 
 
 def _mostly(flags: Iterable[object]) -> bool:
@@ -152,8 +156,11 @@ def _lower_years(cells: np.ndarray, kinds: np.ndarray) -> None:
             cells[above], kinds[above] = "", EMPTY
 
 
-def _header_row(cells: np.ndarray, kinds: np.ndarray) -> int:
-    """Of the rows above the data, the one that names most columns; -1 if there is none."""
+def _header_row(cells: np.ndarray, kinds: np.ndarray, request: Request) -> int:
+    """Of the rows above the data, the one that names most columns; -1 if there is none.
+
+    A row of units may have as many distinct cells. It lacks the names that the caller asks for, and repeats itself.
+    """
     numeric, dated = _numeric(kinds), _date_columns(kinds)
     numbers, words = ((kinds[:, numeric] == kind).sum(axis=1) for kind in (NUMBER, TEXT))
     is_data = (numbers > 0) & (words <= numbers)
@@ -163,11 +170,16 @@ def _header_row(cells: np.ndarray, kinds: np.ndarray) -> int:
         is_data &= (kinds[:, numeric.argmax()] < DATE) & (2 * (kinds[:, numeric] != EMPTY).sum(axis=1) > numeric.sum())
     start = int(is_data.argmax()) if is_data.any() else 1
     used = (kinds[start:] != EMPTY).any(axis=0)
+    asked = {
+        fold(clean(name)) for each in (request.id_col, request.time_col, request.target_col) for name in _each(each)
+    }
 
     def merit(row: int) -> tuple[int, ...]:
         names = set(cells[row, used]) - {""}
         familiar = any(TIME_NAME.fullmatch(fold(name)) or fold(name) == "title" for name in names)
-        return len(names), familiar, -int(np.isin(kinds[row], (NUMBER, DATE)).sum()), row
+        n_asked, n_numbers = len(asked & set(map(fold, names))), int(np.isin(kinds[row], (NUMBER, DATE)).sum())
+        n_repeats = int((cells[row, used] != "").sum()) - len(names)
+        return len(names), n_asked, familiar, -n_numbers, -n_repeats, row
 
     rows = [row for row in range(start) if (kinds[row] != EMPTY).any() and DATE not in kinds[row, dated]]
     return max(rows, key=merit, default=-1)

@@ -126,11 +126,11 @@ def _only_table(sheets: Sheets, request: Request) -> tuple[pd.DataFrame, list[st
 
 def _table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
     columns = sort_columns(layout, request)
-    body = _body(sheet, layout, columns, request)
+    rows = _body(sheet, layout, columns, request)
     if layout.time and not layout.periods:
-        body, time = dated_rows(body, layout, columns, request)
+        body, time = dated_rows(rows, layout, columns, request)
     else:
-        body = valued_rows(body, layout, columns, request)
+        body = valued_rows(rows, layout, columns, request)
         time = _undated(body, layout)
     if body.empty:
         raise ValueError(f"There are no rows of numbers below the header: {layout.listed()}.")
@@ -138,7 +138,7 @@ def _table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
     ids = complete_ids(find_ids(body, time, layout, columns), body, layout, request)
     values = find_values(body, list(ids), layout, columns)
     if ids or layout.time:
-        check_sections(body, list(ids.values()), time, layout, request)
+        check_sections(rows, body, list(ids.values()), time, layout, request)
     if not ids and not layout.periods and len(values) > 1 and dates_repeat(time):
         raise OptionError(
             f"Dates repeat, and any of {layout.listed(values)} could hold ids or values. {ask_for_ids()} "

@@ -23,6 +23,9 @@ ID_NAME = re.compile(
     r"(.*[ _])?(id|sku|code|key|ean)|(store|shop|item|product|series|dept|department|article|artikel|material|part"
     r"|customer|account|location|site|station|branch|region|country)[ _]?(id|no\.?|nr\.?|nbr|number|name|#)?"
 )
+VALUE_NAME = re.compile(
+    r"(.*[ _])?(sales|sold|units|qty|quantity|demand|orders|volume|revenue|amount|value|absatz|umsatz|menge)([ _].*)?"
+)
 FEW_ROWS = 3  # So few values may be equal by chance.
 AFFIXES = {"quarter": "Q{}", "week": "W{}", "hour": "{}:00"}
 
@@ -241,7 +244,9 @@ def find_values(body: pd.DataFrame, ids: list[int], layout: Layout, columns: Col
     if ids:
         numbers = [column for column in numbers if not layout.named("id", [column])] or numbers
     values = columns.targets or layout.named("y", numbers if ids or layout.named("ds", layout.time) else [])
-    values = values or (layout.named("(obs_)?value", numbers) if ids else []) or _varying(body, numbers, layout)
+    values = (
+        values or (layout.named("(obs_)?value", numbers) if ids else []) or _varying(body, numbers, layout, bool(ids))
+    )
     if not values:
         raise OptionError(
             f"No column of numbers was found among {layout.listed()}. "
@@ -256,7 +261,7 @@ def find_values(body: pd.DataFrame, ids: list[int], layout: Layout, columns: Col
     return values
 
 
-def _varying(body: pd.DataFrame, numbers: list[int], layout: Layout) -> list[int]:
+def _varying(body: pd.DataFrame, numbers: list[int], layout: Layout, has_ids: bool) -> list[int]:
     """Leave out constants, such as a meter's number or a flag. Zeros among several series are one that never sold."""
     if len(numbers) < 2 or len(body) <= FEW_ROWS:
         return numbers
@@ -266,6 +271,12 @@ def _varying(body: pd.DataFrame, numbers: list[int], layout: Layout) -> list[int
         suspects = {column: cells.take(filled) for column, cells in suspects.items()}
     constant = {column: cells.labels[0] for column, cells in suspects.items() if len(cells.labels) == 1}
     varying = [column for column in numbers if column not in constant]
+    if varying and not layout.named(VALUE_NAME, varying):
+        # Steady sales beside a price may well be what is to be forecast. So may a long table's first numbers.
+        leading = [column for column in constant if has_ids and column < varying[0]]
+        for column in layout.named(VALUE_NAME, list(constant)) or set(leading) - set(layout.named(ID_NAME, leading)):
+            del constant[column]
+        varying = [column for column in numbers if column not in constant]
     if len(varying) > 1:
         return [column for column in numbers if not constant.get(column, "").strip("0.,")]
     return varying or numbers

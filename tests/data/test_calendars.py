@@ -335,3 +335,11 @@ def test_a_mistyped_year_in_aggregate_and_update(gaps):
 )
 def test_slow_movers_and_long_breaks_are_no_slips(dates, neighbours, gaps):
     assert as_panel(long(a=dates, **neighbours), gaps=gaps).failures.ok.all()
+
+
+@pytest.mark.parametrize("count", [6, 7, 9, 12, 30])
+@pytest.mark.parametrize("rule", ["WOM-3FRI", "WOM-2MON", "WOM-1FRI", "WOM-4THU"])
+def test_a_weekday_of_each_month_is_not_taken_for_accounting_periods(rule, count):
+    for start in pd.date_range("2023-01-01", periods=12, freq="MS"):
+        with pytest.raises(ValueError, match="no regular step"):
+            fastes.forecast(pd.Series(1.0, pd.date_range(start, periods=count, freq=rule)), 3, method="naive")

@@ -184,6 +184,37 @@ def test_the_same_name_and_date_in_separate_sections(load, text, rows):
     assert "aggregate" not in str(caught.value)
 
 
+@pytest.mark.parametrize("parting", ["\n", ",,\n", "Total,,3\n\n"])
+@pytest.mark.parametrize("days", [[1, 1, 2, 2, 3, 3], [2, 1, 3, 1, 2, 3], [1, 1]])
+def test_receipts_are_not_sections(load, days, parting):
+    receipts = [f"2024-01-0{day},Bolts,1\n2024-01-0{day},Nuts,2\n" for day in days]
+    table = load("Date,Item,Qty\n" + parting.join(receipts))
+    assert table.to_csv() == load("Date,Item,Qty\n" + "".join(receipts)).to_csv()
+    assert table.y.sum() == 3 * len(days)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"), [("Sales,Price", "5,{k}.5"), ("Price,Sales", "{k}.5,5"), ("Sprzedaz,Cena", "5,{k}.5")]
+)
+def test_steady_sales_do_not_make_the_price_the_target(load, header, cells):
+    rows = [f"{item},{day.date()},{cells.format(k=k)}\n" for item in "ab" for k, day in enumerate(MONTHS)]
+    with pytest.raises(ValueError, match=r"Several columns hold numbers.*target_col"):
+        load(f"Item,Date,{header}\n" + "".join(rows))
+
+
+def test_steady_sales_beside_a_price_stay_a_series(load):
+    assert load(lines("Date,Sales,Price", "{day},5,{k}.5")).unique_id.unique().tolist() == ["Sales", "Price"]
+
+
+@pytest.mark.parametrize("units", [";;2015=100;2015=100;in (%);in (%)", ";;2015=100;;in (%);"])
+def test_a_row_of_units_is_not_the_header(load, units):
+    months = ["Januar", "Februar", "April", "Mai"]
+    rows = "".join(f"2024;{month};10{k},5;e;1,{k};e\n" for k, month in enumerate(months))
+    table = load(f";;Mietindex;;Veränderung;\n{units}\n{rows}", target_col="Mietindex")
+    assert table.y.tolist() == [100.5, 101.5, 102.5, 103.5]
+    assert table.ds.dt.month.tolist() == [1, 2, 4, 5]
+
+
 def test_sections_side_by_side(load):
     with pytest.raises(ValueError, match="'Jan-24' heads a column twice, in separate sections"):
         load(",Units,,Revenue,\nItem,Jan-24,Feb-24,Jan-24,Feb-24\nBolts,1,2,10,20\n")
