@@ -28,7 +28,7 @@ class Source:
 
     def __init__(self, file: str, gaps: Gaps = None, freq: str | None = None, **options: Any) -> None:
         self.file, self.gaps, self.freq = file, gaps, freq
-        self.combining = {name: options.pop(name) for name in ("how", "partial") if name in options}
+        self.combining: dict[str, Any] = {name: options.pop(name) for name in ("how", "partial") if name in options}
         if self.combining and freq is None:
             raise click.UsageError("--how and --partial belong to --aggregate.")
         self.reading = options
@@ -53,7 +53,7 @@ class Source:
         combined = fastes.aggregate(table, freq, **self.combining, **options)
         if self.combining.get("partial") != "keep":
             with warnings.catch_warnings(action="ignore", category=fastes.SeriesWarning):
-                every = fastes.aggregate(table, freq, **self.combining | {"partial": "keep"}, **options)
+                every = fastes.aggregate(table, freq, self.combining.get("how", "sum"), partial="keep", **options)
             if dropped := len(every) - len(combined):
                 say(f"Left out {counted(dropped, 'period')} that the data covers only in part. See --partial.")
         return combined[table.columns]

@@ -133,7 +133,7 @@ def read_clocks(times: Times, starts: Ints, ends: Ints) -> tuple[Times, Rules]:
 
 
 def find_rules(times: Times, starts: Ints, ends: Ints, only: int | None = None) -> Rules:
-    rules, memo = np.zeros(len(starts), RULE), np.zeros(clocks.REMEMBERED * clocks.MEMO_WIDTH, np.int64)
+    rules, memo = np.zeros(len(starts), RULE), np.zeros(clocks.REMEMBERED, clocks.MEMO)
     tried = (clocks.MONTH if times.type.unit else TICK, TICK + 1) if only is None else (only, only + 1)
     clocks.find_rules(times.wall, times.utc, times.even, starts, ends, times.type.day, tried, rules=rules, memo=memo)
     return rules

@@ -22,7 +22,10 @@ Rules: TypeAlias = NDArray[np.void]
 Rule: TypeAlias = Any
 NO_FIT = -1
 SAMPLE = 32  # Evenly spaced dates show their rule in this many, which span a weekend and a leap day.
-MEMO_BITS, MEMO_WIDTH = 12, 5  # A memo has 2^12 entries of five numbers.
+# What `locate` answered for a date. `known_on` is the clock plus one, so that a table of zeros is empty.
+MEMO = np.dtype([(name, np.int64) for name in ("tick", "known_on", "position", "low", "high")], align=True)
+Memo: TypeAlias = NDArray[np.void]
+MEMO_BITS = 12
 REMEMBERED = 1 << MEMO_BITS
 SCATTER = 0x61C8864680B583EB  # 2^64 over the golden ratio squared: it spreads evenly spaced dates evenly.
 MARCH_OF_YEAR_0 = -719468  # Years counted from March end with the leap day.
@@ -77,18 +80,18 @@ def locate(clock: int, wall: int, utc: int, day: int) -> tuple[int, int, int]:
 
 
 @merged
-def recall(clock: int, wall: int, utc: int, day: int, memo: Ints) -> tuple[int, int, int]:
+def recall(clock: int, wall: int, utc: int, day: int, memo: Memo) -> tuple[int, int, int]:
     """`locate`, through a hash table of the latest answers: the series of a panel share their dates."""
     tick = utc if clock == TICK else wall
-    at = ((tick * SCATTER >> (64 - MEMO_BITS)) & (REMEMBERED - 1)) * MEMO_WIDTH
-    if memo[at] != tick or memo[at + 1] != clock + 1:
-        memo[at], memo[at + 1] = tick, clock + 1
-        memo[at + 2], memo[at + 3], memo[at + 4] = locate(clock, wall, utc, day)
-    return memo[at + 2], memo[at + 3], memo[at + 4]
+    entry = memo[(tick * SCATTER >> (64 - MEMO_BITS)) & (REMEMBERED - 1)]
+    if entry["tick"] != tick or entry["known_on"] != clock + 1:
+        entry["tick"], entry["known_on"] = tick, clock + 1
+        entry["position"], entry["low"], entry["high"] = locate(clock, wall, utc, day)
+    return entry["position"], entry["low"], entry["high"]
 
 
 @merged
-def measure(clock: int, wall: Ints, utc: Ints, start: int, end: int, day: int, rule: Rule, memo: Ints) -> bool:
+def measure(clock: int, wall: Ints, utc: Ints, start: int, end: int, day: int, rule: Rule, memo: Memo) -> bool:
     """Whether sorted dates keep one anchor on this clock. If so, `rule` describes them; a lone date has step 0."""
     first, low, high = locate(clock, wall[start], utc[start], day)
     last, step, shortest = first, 0, 0
@@ -134,7 +137,7 @@ def find_rules(
     day: int,
     tried: tuple[int, int],
     rules: Rules,
-    memo: Ints,
+    memo: Memo,
 ) -> None:
     """Each series' rule on the first clock in the range `tried` that convinces, else on the last that fits."""
     for series in range(len(starts)):

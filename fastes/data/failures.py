@@ -59,7 +59,7 @@ class Failures:
             reasons[series] = texts
         return reasons
 
-    def verdict(self, fallbacks: Any = "", doubts: Any = "") -> dict[str, np.ndarray]:
+    def status_columns(self, fallbacks: Any = "", doubts: Any = "") -> dict[str, np.ndarray]:
         """The status and reason columns, given why each series got second best, and why its numbers are in doubt."""
         fallbacks, doubts = (np.broadcast_to(np.asarray(each, object), len(self.ok)) for each in (fallbacks, doubts))
         worst = np.argmax([~self.ok, doubts != "", fallbacks != "", self.ok], axis=0)

@@ -4,11 +4,12 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from fastes.base.arguments import FilePath
 from fastes.base.display import without_midnight
 from fastes.base.errors import OptionError
 
@@ -30,7 +31,7 @@ from .series import (
     sort_columns,
     valued_rows,
 )
-from .sources import FilePath, Sheet, open_sheets
+from .sources import Sheet, open_sheets
 
 # Categories save pandas 2 an object per cell. pandas 3 has compact text, and reads categories on one thread only.
 TEXT_IS_OBJECTS = pd.Series(dtype=str).dtype == object
@@ -48,8 +49,8 @@ def read(
     target_col: Names = None,
     sheet: str | int | None = None,
     encoding: str = "utf-8",
-    date_order: str | None = None,
-    decimal: str | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
+    decimal: Literal[".", ","] | None = None,
     period_cols: Names = None,
 ) -> pd.DataFrame:
     """Read CSV, TSV, gzip, Excel or Parquet, long or wide, as a table of unique_id, ds and y. "-" is standard input.

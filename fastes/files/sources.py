@@ -5,7 +5,6 @@ Rows and columns are labelled by position, from 0. A cell is a string, or what a
 
 import gzip
 import io
-import os
 import sys
 import warnings
 import zlib
@@ -20,6 +19,7 @@ from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
 
+from fastes.base.arguments import FilePath
 from fastes.base.errors import OptionError
 from fastes.base.extras import extra
 
@@ -29,8 +29,6 @@ from .delimited import HEAD, Delimited, open_bytes
 from .limits import MIB, check_unpacked
 
 GZIP, PARQUET, XLSX, XLS = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-
-FilePath = str | os.PathLike[str]
 
 
 @dataclass

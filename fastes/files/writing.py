@@ -19,11 +19,12 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
+from fastes.base.arguments import FilePath
 from fastes.base.errors import worded
 from fastes.base.extras import extra
 
 from .cells import as_text
-from .sources import FilePath, open_sheets
+from .sources import open_sheets
 
 SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
 NUMERIC = ("alpha", "beta", "gamma", "phi", "period")

@@ -34,15 +34,17 @@ def centre(y: Floats, x: Floats) -> tuple[int, float]:
 
 @kernel
 def autocorrelations(
-    values: Floats, offsets: Ints, places: Ints, acf: Floats, pairs: Floats, observed: Ints, scratch: Floats
+    values: Floats, offsets: Ints, lag_offsets: Ints, acf: Floats, pairs: Floats, observed: Ints, scratch: Floats
 ) -> None:
-    """`acf[places[i]:places[i + 1]]` is for lags 1, 2, ... of series i, and `pairs` counts the products behind each.
+    """`acf[lag_offsets[i]:lag_offsets[i + 1]]` is for lags 1, 2, ... of series i.
 
-    It is NaN at a lag that has no pair, and throughout for a constant series.
+    `pairs` counts the products behind each. `acf` is NaN at a lag that has no pair, and throughout for a constant
+    series.
     """
     for series in range(len(offsets) - 1):
         y = values[offsets[series] : offsets[series + 1]]
-        x, out, counts = scratch[: len(y)], acf[places[series] : places[series + 1]], pairs[places[series] :]
+        first, last = lag_offsets[series], lag_offsets[series + 1]
+        x, out, counts = scratch[: len(y)], acf[first:last], pairs[first:]
         observed[series], squares = centre(y, x)
         lagged_products(x, out)
         if observed[series] < len(y):

@@ -43,8 +43,8 @@ class Forecast(Printable):
     @cached_property
     def summary(self) -> pd.DataFrame:
         details = dict(self._fitted.details())
-        verdict = self.panel.failures.verdict(details.pop("reason", ""), self._doubts())
-        return self.panel.labelled({**verdict, **details, "absent": self.panel.absent})
+        status = self.panel.failures.status_columns(details.pop("reason", ""), self._doubts())
+        return self.panel.labelled({**status, **details, "absent": self.panel.absent})
 
     @cached_property
     def fitted(self) -> pd.DataFrame:
@@ -60,7 +60,7 @@ class Forecast(Printable):
         return panel.dated(columns, counts=panel.lengths * chosen)
 
     def plot(self, actual: Data | None = None, **options: Any) -> "Figure":
-        """The history, fitted values, forecast and bands, and `actual` if given. See `fastes.plot_forecast`."""
+        """The history, fitted values, forecast and intervals, and `actual` if given. See `fastes.plot_forecast`."""
         return plots.plot_forecast(self, actual, **options)
 
     def _doubts(self) -> np.ndarray:

@@ -72,8 +72,8 @@ def grid_search(
     table = None if grid is None else _set_table(grid, convention)
     if table is not None:
         if any(axis is not None for axis in axes):
-            axes = f"{option('alpha')}, {option('beta')}, {option('gamma')} and {option('phi')}"
-        raise OptionError(f"Pass either {option('grid')}, or {axes}, not both.", "grid")
+            names = f"{option('alpha')}, {option('beta')}, {option('gamma')} and {option('phi')}"
+            raise OptionError(f"Pass either {option('grid')}, or {names}, not both.", "grid")
         trend, seasonal = _implied(table, "trend", trend, "beta"), _implied(table, "seasonal", seasonal, "gamma")
     kinds = as_kinds("trend", trend, (NONE, ADD)), as_kinds("seasonal", seasonal, (NONE, ADD, MUL))
     trends, seasons = states.narrow(*kinds)

@@ -92,7 +92,7 @@ class Search(Printable):
                 "score": np.where(failures.ok, scores.ravel(), np.nan),
                 "naive_score": self._naive,
                 "windows": self._plan.scored_windows,
-                **failures.verdict(self._fallbacks(winners), doubts),
+                **failures.status_columns(self._fallbacks(winners), doubts),
             }
         )
 

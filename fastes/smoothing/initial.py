@@ -62,11 +62,11 @@ class Initial:
         """Each model with its state before `values[begin:end]`, which lies `skipped` steps into its series."""
         periods = models["period"]
         offsets = state_offsets(periods)
-        states, starts = np.zeros(offsets[-1]), offsets[:-1]
+        states, firsts = np.zeros(offsets[-1]), offsets[:-1]
         if self.given:
-            states[starts + LEVEL], states[starts + TREND] = self.level, (self.trend or 0) * (models["trend"] != NONE)
+            states[firsts + LEVEL], states[firsts + TREND] = self.level, (self.trend or 0) * (models["trend"] != NONE)
             if self.season:
-                states[ranges(starts + SEASON, periods)] = np.take(self.season, ranges(skipped, periods), mode="wrap")
+                states[ranges(firsts + SEASON, periods)] = np.take(self.season, ranges(skipped, periods), mode="wrap")
         else:
             work = np.empty(scratch_size(int(periods.max(initial=1))))
             find_states(values, begins, ends, models, self.rule == "simple", offsets, states=states, work=work)

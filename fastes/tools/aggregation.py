@@ -5,13 +5,14 @@ A series covers the time from one of its own steps before its first row to one a
 """
 
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
 from pandas.tseries import offsets as frequencies
 from pandas.tseries.frequencies import to_offset
 
+from fastes.base.arguments import Data, Frequency
 from fastes.base.arrays import Floats, Ints, Mask, offsets_of, ranges
 from fastes.base.checks import check_choice, check_size, whole_number
 from fastes.base.errors import OptionError, invalid, option, worded
@@ -32,7 +33,12 @@ PERIOD_ALIASES = {"M": "ME", "Q": "QE", "Y": "YE"}  # pandas no longer takes the
 
 
 def aggregate(
-    data: Any, freq: Any, how: str = "sum", *, partial: str = "drop", **options: Unpack[DataOptions]
+    data: Data,
+    freq: Frequency,
+    how: Literal["sum", "mean"] = "sum",
+    *,
+    partial: Literal["drop", "keep"] = "drop",
+    **options: Unpack[DataOptions],
 ) -> pd.DataFrame:
     """A row for each period of `freq`, such as "h", "D", "W", "MS" or "QS", with the "sum" or "mean" of its rows.
 

@@ -1,11 +1,11 @@
 """Moving averages: trailing, centred and weighted."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
+from fastes.base.arguments import Data, Weights
 from fastes.base.checks import check_choice, whole_number
 from fastes.data.panel import DataOptions, borrowed_panel
 from fastes.methods.baselines.rules import lags_and_shares
@@ -13,11 +13,11 @@ from fastes.tools.filters import weighted_sums, window_means
 
 
 def moving_average(
-    data: Any,
+    data: Data,
     window: int | None = None,
     *,
     center: bool = False,
-    weights: Sequence[float] | Mapping[int, float] | None = None,
+    weights: Weights | None = None,
     **options: Unpack[DataOptions],
 ) -> pd.DataFrame:
     """The data, with each value replaced by the mean of the `window` points that end at it.

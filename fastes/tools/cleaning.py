@@ -1,11 +1,12 @@
 """Fill missing values, and find and replace outliers. `usual_steps` has the method."""
 
 from numbers import Real
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
+from fastes.base.arguments import Data
 from fastes.base.arrays import Floats, Ints
 from fastes.base.errors import invalid
 from fastes.data.panel import DataOptions, Panel, borrowed_panel, joined
@@ -14,10 +15,10 @@ from fastes.tools.usual_steps import bridge_gaps, flag_outliers
 THRESHOLD = 5.0  # Standard deviations. Normal noise all but never strays so far.
 
 
-def fill_missing(data: Any, *, period: int | None = None, **options: Unpack[DataOptions]) -> pd.DataFrame:
+def fill_missing(data: Data, *, period: int | None = None, **options: Unpack[DataOptions]) -> pd.DataFrame:
     """The data with a value at every date. Absent rows count as missing, unless `gaps="zero"`.
 
-    A gap takes the shape that the same stretch has in nearby seasons, tilted to meet the values on either side. With
+    A gap takes the shape that the same span has in nearby seasons, tilted to meet the values on either side. With
     no season (`period=1`), or fewer than two, that is a straight line.
     """
     options["gaps"] = options.get("gaps") or "missing"
@@ -28,7 +29,7 @@ def fill_missing(data: Any, *, period: int | None = None, **options: Unpack[Data
 
 
 def find_outliers(
-    data: Any, *, period: int | None = None, threshold: float = THRESHOLD, **options: Unpack[DataOptions]
+    data: Data, *, period: int | None = None, threshold: float = THRESHOLD, **options: Unpack[DataOptions]
 ) -> pd.DataFrame:
     """A row for each outlier: its date, its value, and the `replacement` that `replace_outliers` would give it.
 
@@ -44,7 +45,7 @@ def find_outliers(
 
 
 def replace_outliers(
-    data: Any, *, period: int | None = None, threshold: float = THRESHOLD, **options: Unpack[DataOptions]
+    data: Data, *, period: int | None = None, threshold: float = THRESHOLD, **options: Unpack[DataOptions]
 ) -> pd.DataFrame:
     """The data, with what `find_outliers` finds filled in as if it were missing. Missing values stay missing."""
     panel = borrowed_panel(data, **options)
@@ -56,20 +57,24 @@ def replace_outliers(
 
 def filled(panel: Panel, periods: Ints, without: Ints | None = None) -> Floats:
     """The panel's values with their gaps filled, and with those at the places `without` filled afresh."""
-    values, scratch = panel.values.copy(), np.empty((3, panel.lengths.max()))
+    values = panel.values.copy()
+    logs, path, steps = np.empty((3, panel.lengths.max()))
     if without is not None:
         values[without] = np.nan
-    bridge_gaps(panel.offsets, periods, values=values, scratch=scratch)
+    bridge_gaps(panel.offsets, periods, values=values, logs=logs, path=path, steps=steps)
     return values
 
 
-def _outliers(panel: Panel, period: int | None, threshold: Any) -> tuple[Ints, Floats]:
+def _outliers(panel: Panel, period: int | None, threshold: float) -> tuple[Ints, Floats]:
     """Their places in the panel's values, and their replacements."""
     if not isinstance(threshold, Real) or not 0 < float(threshold) < np.inf:
         raise invalid("threshold", f"must be a positive number of standard deviations, such as 5, not {threshold!r}.")
     periods = panel.periods(period)
     panel.failures.report()
-    flags, scratch = np.empty(len(panel.values), bool), np.empty((3, panel.lengths.max()))
-    flag_outliers(panel.values, panel.offsets, periods, float(threshold), flags=flags, scratch=scratch)
+    flags = np.empty(len(panel.values), bool)
+    logs, path, adjusted = np.empty((3, panel.lengths.max()))
+    flag_outliers(
+        panel.values, panel.offsets, periods, float(threshold), flags=flags, logs=logs, path=path, adjusted=adjusted
+    )
     places = np.flatnonzero(flags)
     return places, filled(panel, periods, without=places)[places]

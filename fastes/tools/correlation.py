@@ -1,10 +1,11 @@
 """Checks for pattern left in residuals, or in any series: the autocorrelation function and the Ljung-Box test."""
 
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
+from fastes.base.arguments import Data
 from fastes.base.arrays import Floats, Ints, offsets_of, owners, ranges
 from fastes.base.checks import check_size, whole_number
 from fastes.data.panel import DataOptions, Panel, borrowed_panel
@@ -15,7 +16,7 @@ NORMAL_95 = 1.959963984540054
 
 
 def acf(
-    data: Any, lags: int | None = None, *, period: int | None = None, **options: Unpack[DataOptions]
+    data: Data, lags: int | None = None, *, period: int | None = None, **options: Unpack[DataOptions]
 ) -> pd.DataFrame:
     """A row for each lag from 1: the autocorrelation `acf`, and the `bound` that noise stays within 95% of the time.
 
@@ -32,7 +33,7 @@ def acf(
 
 
 def ljung_box(
-    data: Any, lags: int | None = None, *, model_df: int = 0, period: int | None = None, **options: Unpack[DataOptions]
+    data: Data, lags: int | None = None, *, model_df: int = 0, period: int | None = None, **options: Unpack[DataOptions]
 ) -> pd.DataFrame:
     """A row for each series: `lags`, `df`, `statistic` and `p_value`. A small p-value says that it is not just noise.
 
@@ -61,7 +62,7 @@ def ljung_box(
     return panel.labelled({"lags": counts, "df": degrees.clip(0), "statistic": statistics, "p_value": p_values})
 
 
-def _lag_counts(panel: Panel, lags: Any, usual: Ints) -> Ints:
+def _lag_counts(panel: Panel, lags: int | None, usual: Ints) -> Ints:
     wanted = usual if lags is None else whole_number("lags", lags, most=MOST_LAGS)
     counts = np.minimum(wanted, panel.lengths - 1).clip(0, MOST_LAGS)
     check_size("The autocorrelations", counts.sum(), "Use fewer lags.")
@@ -70,10 +71,10 @@ def _lag_counts(panel: Panel, lags: Any, usual: Ints) -> Ints:
 
 def _correlate(panel: Panel, counts: Ints) -> tuple[Floats, Floats, Ints]:
     """The autocorrelations, joined; the pairs behind each; and each series' count of values. Constant series fail."""
-    places, observed = offsets_of(counts), np.empty(len(panel), np.int64)
-    correlations, pairs, scratch = np.empty(places[-1]), np.empty(places[-1]), np.empty(panel.lengths.max())
+    lag_offsets, observed = offsets_of(counts), np.empty(len(panel), np.int64)
+    correlations, pairs, scratch = np.empty(lag_offsets[-1]), np.empty(lag_offsets[-1]), np.empty(panel.lengths.max())
     autocorrelations(
-        panel.values, panel.offsets, places, acf=correlations, pairs=pairs, observed=observed, scratch=scratch
+        panel.values, panel.offsets, lag_offsets, acf=correlations, pairs=pairs, observed=observed, scratch=scratch
     )
     constant = observed < 2
     constant[owners(counts)[np.isnan(correlations) & (pairs > 0)]] = True

@@ -1,11 +1,12 @@
 """Split each series into trend, season and remainder: the classical way, or by STL from statsmodels."""
 
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Literal, Unpack
 
 import numpy as np
 import pandas as pd
 
+from fastes.base.arguments import Data
 from fastes.base.arrays import Floats, Ints
 from fastes.base.checks import check_choice
 from fastes.base.extras import extra
@@ -17,10 +18,10 @@ from fastes.tools.filters import trend_and_season
 
 
 def decompose(
-    data: Any,
-    seasonal: str = "add",
+    data: Data,
+    seasonal: Literal["add", "mul"] = "add",
     *,
-    method: str = "classical",
+    method: Literal["classical", "stl"] = "classical",
     period: int | None = None,
     robust: bool = False,
     **options: Unpack[DataOptions],

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
+from fastes.base.arguments import Data
 from fastes.base.arrays import Floats, Ints, offsets_of, owners
 from fastes.base.checks import as_numbers, whole_number
 from fastes.data.foreign import as_table
@@ -21,7 +22,9 @@ from fastes.tools.filters import integrate, weighted_sums
 MOST_DIFFERENCES = 10  # Each one can double the rounding error, and the number of weights.
 
 
-def difference(data: Any, lag: int | Sequence[int] = 1, order: int = 1, **options: Unpack[DataOptions]) -> pd.DataFrame:
+def difference(
+    data: Data, lag: int | Sequence[int] = 1, order: int = 1, **options: Unpack[DataOptions]
+) -> pd.DataFrame:
     """The data, with each value replaced by `y[t] - y[t - lag]`, `order` times over.
 
     Several lags, such as `[1, 12]`, are applied in turn. The first rows, which have nothing to subtract, are NaN.
@@ -38,7 +41,7 @@ def difference(data: Any, lag: int | Sequence[int] = 1, order: int = 1, **option
 
 
 def undifference(
-    data: Any, history: Any, lag: int | Sequence[int] = 1, order: int = 1, **options: Unpack[DataOptions]
+    data: Data, history: Data, lag: int | Sequence[int] = 1, order: int = 1, **options: Unpack[DataOptions]
 ) -> pd.DataFrame:
     """Turn differences back into levels. `history` is the data they were taken from, with the same `lag` and `order`.
 
@@ -73,7 +76,7 @@ def undifference(
     return table if placed.all() else table[placed[owners(counts)]].reset_index(drop=True)
 
 
-def _lags_and_weights(lag: Any, order: Any) -> tuple[Ints, Floats]:
+def _lags_and_weights(lag: int | Sequence[int], order: int) -> tuple[Ints, Floats]:
     lags, order = [whole_number("lag", each) for each in as_numbers("lag", lag).tolist()], whole_number("order", order)
     if not 1 <= len(lags) * order <= MOST_DIFFERENCES:
         raise ValueError(f"lag and order ask for {len(lags) * order:,} differences; allowed: 1 to {MOST_DIFFERENCES}.")
@@ -84,7 +87,7 @@ def _lags_and_weights(lag: Any, order: Any) -> tuple[Ints, Floats]:
     return np.array(powers), np.array([terms[power] for power in powers], float)
 
 
-def _read_differences(data: Any, past: Panel) -> Rows:
+def _read_differences(data: Data, past: Panel) -> Rows:
     """Their rows, with times of the history's type. A forecast may be too short to show a calendar of its own."""
     data, names = as_table(data), past.names
     if not isinstance(data, pd.DataFrame | pd.Series):

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from fastes.base.arguments import Data, Time
 from fastes.base.arrays import Ints, Mask, owners, ranges
 from fastes.base.checks import whole_number
 from fastes.base.errors import invalid
@@ -15,7 +16,9 @@ from fastes.data.rows import Rows
 from fastes.data.times import Times
 
 
-def split(data: Any, size: float | None = None, *, at: Any = None, **options: Unpack[DataOptions]) -> tuple[Any, Any]:
+def split(
+    data: Data, size: float | None = None, *, at: Time | None = None, **options: Unpack[DataOptions]
+) -> tuple[Any, Any]:
     """Return `train, test`. The test part is the last `size` points of each series, or all from the date `at` on.
 
     A `size` below 1 is a share of each series, rounded to the nearest point. Points are rows, unless `gaps` is given:

@@ -129,9 +129,8 @@ def repeats_in_ratio(y: Floats, period: int) -> bool:
 
 
 @kernel
-def bridge_gaps(offsets: Ints, periods: Ints, values: Floats, scratch: Floats) -> None:
+def bridge_gaps(offsets: Ints, periods: Ints, values: Floats, logs: Floats, path: Floats, steps: Floats) -> None:
     """Fill `values` in place, in logs if the season grows with the level. A series that is never negative stays so."""
-    logs, path, steps = scratch[0], scratch[1], scratch[2]
     for series in range(len(periods)):
         y, missing, negative, zero = values[offsets[series] : offsets[series + 1]], 0, 0, 0
         for t in range(len(y)):
@@ -192,9 +191,17 @@ def clear_ordinary(y: Floats, period: int, threshold: float, flags: Mask, path: 
 
 
 @kernel
-def flag_outliers(values: Floats, offsets: Ints, periods: Ints, threshold: float, flags: Mask, scratch: Floats) -> None:
+def flag_outliers(
+    values: Floats,
+    offsets: Ints,
+    periods: Ints,
+    threshold: float,
+    flags: Mask,
+    logs: Floats,
+    path: Floats,
+    adjusted: Floats,
+) -> None:
     """In a series with no negatives a point must stand out in logs too, since swings often grow with the level."""
-    logs, path, adjusted = scratch[0], scratch[1], scratch[2]
     for series in range(len(periods)):
         y, out = values[offsets[series] : offsets[series + 1]], flags[offsets[series] : offsets[series + 1]]
         period, lowest, total = usable_period(len(y), periods[series]), np.inf, 0.0

@@ -9,7 +9,7 @@ from fastes.smoothing.recursion import next_phase
 
 SHRINKAGE = 0.8  # The share of the indices' noise that is shrunk away. The weights discount the rest.
 LONG = 40  # From weeks in a year on, neighbouring phases are alike.
-BANDS = 24  # A long season is also smoothed over a 24th of its length, or at least over seven steps.
+SMOOTHING_PARTS = 24  # A long season is also smoothed over a 24th of its length, or at least over seven steps.
 
 
 @shared
@@ -46,7 +46,7 @@ def remove_season(z: Floats, period: int, pattern: Floats, work: Floats) -> tupl
         phase = next_phase(phase, period)
     noise = SHRINKAGE * squares / greatest(count - period, 1) * period / count
 
-    reach, smooth, freedom = greatest(period // (2 * BANDS), 3) if period > LONG else 0, filled[:period], 0.0
+    reach, smooth, freedom = greatest(period // (2 * SMOOTHING_PARTS), 3) if period > LONG else 0, filled[:period], 0.0
     width = 2 * reach + 1
     if reach:  # Neighbouring phases average their noise away, so the smooth part keeps more.
         total = 0.0

@@ -16,7 +16,7 @@ from fastes.smoothing.model import Model, Models
 from fastes.smoothing.recursion import ADD, LEVEL, MUL, NONE, SEASON, TREND
 
 # The likelihood often has a minimum with a parameter at zero and another inside, so each gets a start of its own.
-DRIFTING, TRENDING, CHANGING, FROZEN = range(4)  # Only the level learns; the trend too; the season too; nothing.
+DRIFTING, TRENDING, CHANGING, FROZEN = range(4)  # Only the level is updated; the trend too; the season too; nothing.
 _ALPHAS = 0.03, 0.1, 0.2, 0.33, 0.48, 0.64, 0.8, 0.97
 _OTHERS = ((0, 0, 1), (0, 0, 0.5)), ((0.15, 0, 0.7), (0.7, 0, 0.3)), ((0, 0.4, 0.9), (0.25, 0.4, 0.6))
 # By start, parameter and trial: where in its range the parameter lies. Trials repeat, to fill the widest lanes.

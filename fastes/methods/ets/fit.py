@@ -52,8 +52,8 @@ class Fit(Printable):
         table = np.full((len(statistics), len(self.panel)), np.nan)
         table[:, series] = list(statistics.values())
         columns = fitted.details() | dict(zip(statistics, table, strict=True))
-        verdict = self.panel.failures.verdict(columns.pop("reason"), self._doubts())
-        return self.panel.labelled(columns | verdict)
+        status = self.panel.failures.status_columns(columns.pop("reason"), self._doubts())
+        return self.panel.labelled(columns | status)
 
     @cached_property
     def candidates(self) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from fastes.api.backtesting import Backtest
 from fastes.api.scoring import method_columns
+from fastes.base.arguments import SeriesIds, Table
 from fastes.data.foreign import as_table
 from fastes.data.panel import DataOptions, rows_of
 from fastes.data.rows import Names
@@ -19,7 +20,9 @@ from fastes.report.plots.choosing import choose, rows_in
 COLORS = (canvas.BLUE, canvas.ORANGE, canvas.GREEN, canvas.PINK, canvas.SKY, canvas.RED, canvas.GREY)
 
 
-def plot_backtest(table: Any, *, series: Any = None, figsize: Size = None, **options: Unpack[DataOptions]) -> Figure:
+def plot_backtest(
+    table: Table, *, series: SeriesIds = None, figsize: Size = None, **options: Unpack[DataOptions]
+) -> Figure:
     """The table from `backtest`: each method's forecasts over the actuals, beside its mean absolute error.
 
     `series` is an id or a list of them; by default a panel shows its first three.

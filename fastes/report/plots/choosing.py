@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fastes.base.arguments import SeriesId, SeriesIds
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.base.errors import invalid
 from fastes.data.panel import Panel
@@ -23,7 +24,7 @@ class Choice:
     heading: str  # Says that series were left out, if the caller did not choose.
 
 
-def choose(ids: pd.DataFrame | None, series: Any, usable: Mask, few: int = FIRST_FEW) -> Choice:
+def choose(ids: pd.DataFrame | None, series: SeriesIds, usable: Mask, few: int = FIRST_FEW) -> Choice:
     """The series with these ids, or else the first few that are usable."""
     if ids is None:
         if series is not None:
@@ -36,7 +37,7 @@ def choose(ids: pd.DataFrame | None, series: Any, usable: Mask, few: int = FIRST
     return Choice(numbers, titles, f"{len(numbers)} of {len(ids):,} series" * partial)
 
 
-def choose_one(ids: pd.DataFrame | None, series: Any, usable: Mask) -> tuple[int, str]:
+def choose_one(ids: pd.DataFrame | None, series: SeriesId, usable: Mask) -> tuple[int, str]:
     """The number and name of the one series that a plot has room for."""
     choice = choose(ids, series, usable, 1)
     if len(choice.numbers) > 1:

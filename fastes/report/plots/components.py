@@ -1,28 +1,30 @@
 """What a model or a decomposition made of one series: its parts, and whether its residuals look like noise."""
 
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
+from fastes.base.arguments import Data, SeriesId, Table
 from fastes.base.arrays import Mask
 from fastes.data.foreign import as_table
 from fastes.data.panel import DataOptions, Panel, as_panel, rows_of
 from fastes.data.rows import Rows
+from fastes.methods.ets.fit import Fit
 from fastes.report.plots import canvas
 from fastes.report.plots.canvas import Axes, Figure, Size
 from fastes.report.plots.choosing import choose_one, history, rows_in, titled
+from fastes.results.forecast import Forecast
 from fastes.tools.correlation import acf, ljung_box
-
-if TYPE_CHECKING:
-    from fastes.methods.ets.fit import Fit
 
 PARTS = ("level", "trend", "season", "residual", "remainder")
 
 
-def plot_components(fit: Any, *, series: Any = None, figsize: Size = None, **options: Unpack[DataOptions]) -> Figure:
+def plot_components(
+    fit: Fit | Table, *, series: SeriesId = None, figsize: Size = None, **options: Unpack[DataOptions]
+) -> Figure:
     """One series above its parts, from a fit or from the table that `decompose` returns. `series` is its id."""
-    if hasattr(type(fit), "components"):
+    if isinstance(fit, Fit):
         number, name = _usable(fit.panel, series)
         part, target = _components(fit, number), fit.panel.names.target
         heading = titled(name, fit.summary["model"].iloc[number])
@@ -39,9 +41,9 @@ def plot_components(fit: Any, *, series: Any = None, figsize: Size = None, **opt
 
     figure = canvas.new_figure(figsize, 2.4 + 1.1 * len(parts), heading)
     cells = figure.subplots(1 + len(parts), sharex=True, height_ratios=[1.8] + [1] * len(parts))
-    for axes, name in zip(cells, [target, *parts], strict=True):
-        canvas.styled(axes, label=name)
-        canvas.line(axes, part.index, part[name], canvas.INK if name == target else canvas.BLUE)
+    for axes, column in zip(cells, [target, *parts], strict=True):
+        canvas.styled(axes, label=column)
+        canvas.line(axes, part.index, part[column], canvas.INK if column == target else canvas.BLUE)
     for name in ("fitted", "adjusted"):
         if name in part and name != target:
             canvas.line(cells[0], part.index, part[name], canvas.ORANGE, label=name, linewidth=1)
@@ -52,9 +54,9 @@ def plot_components(fit: Any, *, series: Any = None, figsize: Size = None, **opt
 
 
 def plot_residuals(
-    result: Any,
+    result: Fit | Forecast | Data,
     *,
-    series: Any = None,
+    series: SeriesId = None,
     lags: int | None = None,
     model_df: int = 0,
     period: int | None = None,
@@ -66,14 +68,13 @@ def plot_residuals(
     `result` is a fit, a forecast, or the residuals themselves as data. `lags`, `model_df` and `period` are those of
     `ljung_box`; by default the period is the model's.
     """
-    is_fit, is_forecast = hasattr(type(result), "components"), hasattr(type(result), "fitted_of")
-    panel = result.panel if is_fit or is_forecast else as_panel(result, **options)
+    panel = result.panel if isinstance(result, Fit | Forecast) else as_panel(result, **options)
     number, name = _usable(panel, series)
     dates, residuals = history(panel, number)
-    if is_fit:
+    if isinstance(result, Fit):
         residuals, own = _components(result, number)["residual"].to_numpy(), result.summary["period"].iloc[number]
         period = period or (own if own > 1 else None)
-    elif is_forecast:
+    elif isinstance(result, Forecast):
         residuals, period = result.fitted_of(np.array([number]))["residual"].to_numpy(), period or result.period
     period = period or max(panel.calendar[number : number + 1].periods()[0], 1)
     known = residuals[np.isfinite(residuals)]
@@ -87,15 +88,15 @@ def plot_residuals(
     canvas.styled(cells["time"], "Residuals").axhline(0, color=canvas.GREY, linewidth=0.8)
     canvas.line(cells["time"], dates, residuals)
     canvas.time_axis(cells["time"], dates)
-    verdict = "p < 0.001" if test["p_value"] < 0.001 else f"p = {test['p_value']:.3f}"
-    title = f"Autocorrelation (Ljung-Box to lag {test['lags']:.0f}: {verdict})"
+    p_value = "p < 0.001" if test["p_value"] < 0.001 else f"p = {test['p_value']:.3f}"
+    title = f"Autocorrelation (Ljung-Box to lag {test['lags']:.0f}: {p_value})"
     _draw_correlations(canvas.styled(cells["acf"], title), correlations)
     canvas.styled(cells["spread"], "Distribution", "count").set_xlabel("residual")
     cells["spread"].hist(known, min(int(np.sqrt(len(known))) + 4, 50), color=canvas.BLUE, edgecolor="white")
     return figure
 
 
-def _usable(panel: Panel, series: Any) -> tuple[int, str]:
+def _usable(panel: Panel, series: SeriesId) -> tuple[int, str]:
     number, name = choose_one(panel.ids, series, panel.failures.ok)
     if not panel.failures.ok[number]:
         raise ValueError(panel.failures.reasons()[number])
@@ -109,7 +110,7 @@ def _decomposed(table: pd.DataFrame, rows: Rows) -> Mask:
     return np.isin(np.arange(len(rows.starts)), series)
 
 
-def _components(fit: "Fit", number: int) -> pd.DataFrame:
+def _components(fit: Fit, number: int) -> pd.DataFrame:
     return fit.components_of([number]).set_index(fit.panel.names.time)
 
 

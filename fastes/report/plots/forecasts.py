@@ -1,4 +1,4 @@
-"""A forecast after its history, with fitted values, bands and what really happened."""
+"""A forecast after its history, with fitted values, intervals and what really happened."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.api.scoring import actuals_for
+from fastes.base.arguments import Data, SeriesIds
 from fastes.base.arrays import Floats, Ints, offsets_of
 from fastes.base.checks import whole_number
 from fastes.data.failures import warn
@@ -19,14 +20,14 @@ USUAL_HISTORY, USUAL_HORIZONS = 160, 8  # Points or horizons, whichever is more:
 
 def plot_forecast(
     result: Forecast,
-    actual: Any = None,
+    actual: Data | None = None,
     *,
-    series: Any = None,
+    series: SeriesIds = None,
     history: int | None = None,
     fitted: bool = True,
     figsize: Size = None,
 ) -> Figure:
-    """The history, its one-step `fitted` values, the forecast and its bands.
+    """The history, its one-step `fitted` values, the forecast and its intervals.
 
     actual: the held-out data, matched by id and date; a list or an array is matched to `result.table` by position.
     series: an id or a list of them; by default a panel shows its first six.
@@ -78,7 +79,7 @@ def _fitted(result: Forecast, numbers: Ints) -> dict[int, Floats]:
     return dict(zip(numbers, np.split(values, offsets_of(result.panel.lengths[numbers])[1:-1]), strict=True))
 
 
-def _actuals(result: Forecast, actual: Any, numbers: Ints) -> Floats:
+def _actuals(result: Forecast, actual: Data | None, numbers: Ints) -> Floats:
     found = actuals_for(result, actual)[numbers]
     if np.isnan(found).all():
         warn("The actuals share no id and date with the forecasts drawn. Pass a plain array to match by position.")

@@ -1,10 +1,11 @@
 """A grid search: its sets as parallel coordinates or a heat map, and its backtest windows."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from fastes.base.arguments import SeriesId
 from fastes.base.arrays import Floats
 from fastes.base.checks import check_choice, whole_number
 from fastes.base.display import counted, metric_label
@@ -25,9 +26,9 @@ ABSENT = -0.12  # Where a line crosses the axis of a parameter that its model la
 
 def plot_search(
     search: "Search",
-    kind: str = "parallel",
+    kind: Literal["parallel", "heatmap", "windows"] = "parallel",
     *,
-    series: Any = None,
+    series: SeriesId = None,
     x: str | None = None,
     y: str | None = None,
     top: int = 10,

@@ -7,13 +7,16 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from fastes.base.arguments import Data, SeriesIds
 from fastes.data.panel import DataOptions, Panel, as_panel
 from fastes.report.plots import canvas
 from fastes.report.plots.canvas import Axes, Figure, Size
 from fastes.report.plots.choosing import choose, dates_of, history
 
 
-def plot_series(data: Any, *, series: Any = None, figsize: Size = None, **options: Unpack[DataOptions]) -> Figure:
+def plot_series(
+    data: Data, *, series: SeriesIds = None, figsize: Size = None, **options: Unpack[DataOptions]
+) -> Figure:
     """The data over time. `series` is an id or a list of them; by default a panel shows its first six."""
 
     def draw(axes: Axes, panel: Panel, number: int) -> None:
@@ -25,20 +28,30 @@ def plot_series(data: Any, *, series: Any = None, figsize: Size = None, **option
 
 
 def plot_seasonal(
-    data: Any, *, period: int | None = None, series: Any = None, figsize: Size = None, **options: Unpack[DataOptions]
+    data: Data,
+    *,
+    period: int | None = None,
+    series: SeriesIds = None,
+    figsize: Size = None,
+    **options: Unpack[DataOptions],
 ) -> Figure:
     """A line for each season, such as each year across its months, coloured from the oldest to the latest."""
     return _each_season(as_panel(data, **options), period, series, figsize, _draw_seasons)
 
 
 def plot_subseries(
-    data: Any, *, period: int | None = None, series: Any = None, figsize: Size = None, **options: Unpack[DataOptions]
+    data: Data,
+    *,
+    period: int | None = None,
+    series: SeriesIds = None,
+    figsize: Size = None,
+    **options: Unpack[DataOptions],
 ) -> Figure:
     """A small plot for each part of the season, such as all Januaries in order, with a bar at their mean."""
     return _each_season(as_panel(data, **options), period, series, figsize, _draw_subseries)
 
 
-def _each(panel: Panel, series: Any, size: Size, draw: Callable[[Axes, Panel, int], None]) -> Figure:
+def _each(panel: Panel, series: SeriesIds, size: Size, draw: Callable[[Axes, Panel, int], None]) -> Figure:
     panel.failures.report()
     choice = choose(panel.ids, series, panel.failures.ok)
     figure, cells = canvas.small_multiples(choice.titles, panel.names.target, choice.heading, size)
@@ -51,7 +64,7 @@ def _each(panel: Panel, series: Any, size: Size, draw: Callable[[Axes, Panel, in
 
 
 def _each_season(
-    panel: Panel, period: int | None, series: Any, size: Size, draw: Callable[[Axes, pd.DataFrame], None]
+    panel: Panel, period: int | None, series: SeriesIds, size: Size, draw: Callable[[Axes, pd.DataFrame], None]
 ) -> Figure:
     periods, failures = panel.periods(period), panel.failures
     failures.add(failures.among(periods < 2), "has no season to draw. Give a period of 2 or more, such as period=12.")
