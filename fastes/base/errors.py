@@ -53,11 +53,6 @@ def worded(python: str, command: str) -> str:
     return command if _command else python
 
 
-def is_offered(name: str) -> bool:
-    """Whether the reader of a message can set this option."""
-    return not _command or name in _command
-
-
 def invalid(subject: str, complaint: str, lead: str = "") -> OptionError:
     """The error "`subject` `complaint`". The subject is an option, or starts with one, as "params: alpha" does."""
     _, name, rest = re.split(r"(\w+)", subject, maxsplit=1)

@@ -1,22 +1,18 @@
 """Fail the series that cannot take a trend or a season that the user asked for."""
 
 from fastes.base.arrays import Ints
-from fastes.base.errors import is_offered, option, worded
+from fastes.base.errors import option, worded
 from fastes.data.panel import Panel
 from fastes.smoothing.recursion import MUL
 
 
 def check_suits(panel: Panel, trends: tuple[int, ...], seasons: tuple[int, ...], periods: Ints) -> None:
     if any(seasons):
-        message = f"has no seasonal period. Pass {option('period', ...)}, such as 12 for months, or {no_season()}."
-        panel.failures.add(panel.failures.among(periods < 2), message)
+        advice = f"Pass {option('period', ...)}, such as 12 for months, or {option('seasonal', None)}."
+        panel.failures.add(panel.failures.among(periods < 2), f"has no seasonal period. {advice}")
     for name, kinds in ("trend", trends), ("seasonal", seasons):
         if MUL in kinds:
             panel.require_positive(option(name, "mul"), f"Use {option(name, 'add')}, {or_mark_a_gap()}.")
-
-
-def no_season() -> str:
-    return option("seasonal", None) if is_offered("seasonal") else f"a {option('method')} with no season"
 
 
 def or_mark_a_gap() -> str:

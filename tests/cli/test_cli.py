@@ -178,7 +178,6 @@ def test_a_log_is_added_up(extra, row):
         ("search sales.csv --horizon 1 --pool-by Region", 2, "needs --id"),
         ("search sales.csv --horizon 1 --period 1 --seasonal add", 1, "or --seasonal none"),
         ("forecast sales.csv --horizon 1 --quantiles 50", 1, "--quantiles must lie between 0 and 1, such as 0.1,0.5"),
-        ("forecast sales.csv --horizon 1 --method holt_winters --period 1", 1, "or a --method with no season"),
         ("backtest sales.csv --horizon 1 --window 3", 1, "--window and --weights belong to --methods moving_average"),
         ("backtest sales.csv --horizon 1 --train-size 0", 1, "--train-size must be"),
     ],

@@ -15,7 +15,7 @@ from fastes.results.smoothed import innovation_variances
 from fastes.smoothing.model import multiplies
 from fastes.smoothing.recursion import MUL, NONE
 from fastes.smoothing.seasons import holds_season, length_needed
-from fastes.smoothing.suitability import check_suits, no_season, or_mark_a_gap
+from fastes.smoothing.suitability import check_suits, or_mark_a_gap
 
 ROUGH, FINE = 0.05, 1e-8  # The gain in -2 log likelihood at which a descent stops: for all, then for the contenders.
 CONTENDER = 1.0  # How far behind the best criterion a model is still polished.
@@ -51,7 +51,7 @@ def _suitable(panel: Panel, spec: Specification, periods: Ints) -> Mask:
     has_season = periods > 1 if spec.initial.given else holds_season(panel.lengths, periods)
     if any(asked.get("seasonal", ())):
         short = failures.among(~has_season)
-        message = "has {length} points, but a seasonal model needs two seasons: {needed}. " + f"Use {no_season()}."
+        message = "has {length} points, but a seasonal model needs two seasons: {needed}. Use seasonal=None."
         failures.add(short, message, length=panel.lengths[short], needed=length_needed(periods[short]))
     right_sign = panel.positive()[:, None] | ~multiplies(models)
     return right_sign & (has_season[:, None] | (models["season"] == NONE)) & failures.ok[:, None]
