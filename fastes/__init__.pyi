@@ -2,6 +2,7 @@ from . import datasets as datasets
 from .api.backtesting import backtest as backtest
 from .api.forecasting import forecast as forecast
 from .api.scoring import accuracy as accuracy
+from .base.errors import OptionError as OptionError
 from .data.failures import SeriesWarning as SeriesWarning
 from .files.reading import ReadWarning as ReadWarning
 from .files.reading import read as read

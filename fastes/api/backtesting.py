@@ -8,7 +8,7 @@ from typing import ClassVar, Unpack
 import numpy as np
 import pandas as pd
 
-from fastes.api.registry import MethodChoice, as_method, check_averaging, method_name, with_ar
+from fastes.api.registry import MethodChoice, as_method, check_averaging, method_name, parts_of, with_ar
 from fastes.base.arguments import Data, Numbers, Weights
 from fastes.base.arrays import Floats, Ints
 from fastes.base.checks import check_size
@@ -16,8 +16,7 @@ from fastes.base.errors import invalid, worded
 from fastes.data.panel import DataOptions, Panel, as_panel, joined
 from fastes.data.runs import gather
 from fastes.data.windows import Windows, as_windows
-from fastes.results.distribution import floored
-from fastes.results.method import Method, Options, as_periods
+from fastes.results.method import Method, Options, as_periods, floored_prediction
 from fastes.results.readout import Readout
 from fastes.smoothing.seasons import length_needed
 
@@ -108,8 +107,8 @@ def _training(panel: Panel, ends: Ints, train_size: int) -> Panel:
 
 
 def _forecast(method: Method, train: Panel, settings: Options, readout: Readout) -> list[Floats]:
-    distribution = method(train, settings).predict(train.future(settings.horizon))
-    return readout.read(floored(distribution, train.never_negative()), train.failures)
+    distribution = floored_prediction(method(train, settings), train, train.future(settings.horizon))
+    return readout.read(distribution, train.failures)
 
 
 def _named(methods: MethodChoice | Mapping[str, MethodChoice]) -> dict[str, MethodChoice]:
@@ -126,7 +125,7 @@ def _named(methods: MethodChoice | Mapping[str, MethodChoice]) -> dict[str, Meth
 
 def _warm_up(method: MethodChoice, ar: int, settings: Options, readout: Readout) -> None:
     """Load or compile a method's code, so that its time is that of the work alone."""
-    for part in method if isinstance(method, list | tuple) else [method]:
+    for part in parts_of(method):
         if isinstance(part, str):  # A user's function must see no made-up data.
             small = replace(settings, horizon=1, periods=[4], n_jobs=1)
             _forecast(with_ar(as_method(part), ar), as_panel(np.arange(40.0) % 4 + 1), small, readout)

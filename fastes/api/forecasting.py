@@ -14,9 +14,8 @@ from fastes.base.errors import OptionError, invalid, option, worded
 from fastes.compose.saved import saved
 from fastes.data.foreign import as_table
 from fastes.data.panel import DataOptions, as_panel
-from fastes.results.distribution import floored
 from fastes.results.forecast import Forecast
-from fastes.results.method import Options, as_periods
+from fastes.results.method import Options, as_periods, floored_prediction
 from fastes.results.readout import Readout
 from fastes.smoothing.initial import as_initial
 from fastes.smoothing.tables import check_runnable, table_of_winners
@@ -65,7 +64,7 @@ def forecast(
     readout.check_size(len(panel), horizon)
     settings = Options(horizon, as_periods(period), n_jobs, window, weights)
     fitted = chosen(panel, settings)
-    distribution = floored(fitted.predict(panel.future(horizon)), panel.never_negative())
+    distribution = floored_prediction(fitted, panel, panel.future(horizon))
     return Forecast(panel, fitted, distribution, readout, settings.period)
 
 

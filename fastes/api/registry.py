@@ -40,6 +40,11 @@ def method_name(method: MethodChoice) -> str:
     return method if isinstance(method, str) else getattr(method, "__name__", type(method).__name__).strip("<>")
 
 
+def parts_of(method: MethodChoice) -> list[MethodChoice]:
+    """The names and functions that it averages."""
+    return [part for each in method for part in parts_of(each)] if isinstance(method, list | tuple) else [method]
+
+
 def as_method(method: MethodChoice) -> Method:
     """A name, a function of a series and a horizon, or a list of those to average."""
     if isinstance(method, list | tuple) and method:
@@ -52,7 +57,7 @@ def as_method(method: MethodChoice) -> Method:
 
 
 def check_averaging(method: MethodChoice, window: int | None, weights: Weights | None) -> None:
-    if (window is not None or weights is not None) and "moving_average" not in method_name(method):
+    if (window is not None or weights is not None) and "moving_average" not in parts_of(method):
         raise OptionError(
             f"{option('window')} and {option('weights')} belong to {option('method', 'moving_average')}.", "window"
         )

@@ -1,5 +1,6 @@
 """Read a saved parameter table, such as a search's `best`, into a model for each series."""
 
+from difflib import get_close_matches
 from typing import NamedTuple
 
 import numpy as np
@@ -92,6 +93,11 @@ def _periods(table: pd.DataFrame, otherwise: Ints) -> Ints:
 def _rows_for(panel: Panel, table: pd.DataFrame) -> Ints:
     """Each series' row, or -1. A single row with no id serves them all. A file keeps no types, so ids match as text."""
     keys = [] if panel.ids is None else list(panel.ids)
+    for name in table.columns.difference([*COLUMNS, *REMARKS, *keys], sort=False):
+        if meant := get_close_matches(str(name).lower(), COLUMNS.difference(table.columns), 1, 0.8):
+            raise invalid(
+                "params", f"has the column {name!r}, which it would ignore. Name it {meant[0]!r}, or drop it."
+            )
     if panel.ids is None or not all(key in table for key in keys):
         labels = [name for name in table if name not in COLUMNS | REMARKS]
         if len(table) == 1 and (not labels or (len(panel) == 1 and table[labels].select_dtypes("float").empty)):

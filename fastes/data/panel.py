@@ -1,6 +1,6 @@
 """The panel that every verb works on: one array of values, offsets into it, and a calendar for each series."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict, Unpack
 
@@ -79,6 +79,12 @@ class Panel:
     def fork(self) -> "Panel":
         """The same data, for work whose failures must not reach this panel."""
         return replace(self, failures=self.failures.copy())
+
+    def numbered(self, numbers: Sequence[int] | Ints) -> Mask:
+        """The series in these rows of a summary."""
+        if not np.isin(numbers, np.arange(len(self))).all():
+            raise ValueError(f"The numbers must be rows of the summary, from 0 to {len(self) - 1}, not {numbers!r}.")
+        return np.isin(np.arange(len(self)), numbers)
 
     def only(self, chosen: Mask) -> "Panel":
         """The same panel with the other series emptied."""
@@ -208,9 +214,7 @@ def panel_of(rows: Rows, gaps: Gaps, end_at_last_value: bool = False) -> tuple[P
     leading = find_first(rows.values, starts, ends, np.inf, -np.inf)
     rows.require_values(leading == ends - starts)
     if end_at_last_value and len(usable := np.flatnonzero(failures.ok)):
-        ends = ends.copy()
-        trim_missing(rows.values, starts=starts + leading * failures.ok, ends=ends)
-        spans = spans.copy()
+        ends, spans = _history_ends(rows, starts + leading * failures.ok, gaps), spans.copy()
         spans[usable] = calendar.steps(usable, rows.times.take(ends[usable] - 1)) + 1
     counts = ends - starts
     if gaps == "zero" and failures.ok.any():
@@ -233,3 +237,14 @@ def panel_of(rows: Rows, gaps: Gaps, end_at_last_value: bool = False) -> tuple[P
     placement = Placement(starts, counts, offsets, scattered)
     values = placement.place(rows.values, 0.0 if gaps == "zero" else np.nan)
     return Panel(values, offsets, calendar, rows.ids, rows.names, failures, absent, gaps), placement
+
+
+def _history_ends(rows: Rows, firsts: Ints, gaps: Gaps) -> Ints:
+    """After each series' last value; or, where all run to the table's end, after its rows up to the last of all."""
+    ends, ok, ticks = rows.ends.copy(), rows.failures.ok, rows.times.utc
+    trim_missing(rows.values, starts=firsts, ends=ends)
+    if gaps == "zero":
+        trailing = rows.ends - ends
+        is_past = ticks[ranges(ends, trailing)] <= ticks[ends[ok] - 1].max()
+        ends += np.bincount(owners(trailing)[is_past], minlength=len(ends))
+    return ends

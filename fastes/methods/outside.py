@@ -18,7 +18,7 @@ from fastes.base.extras import extra
 from fastes.data.covariates import Future
 from fastes.data.panel import Panel
 from fastes.results.distribution import Distribution, Normal, Points
-from fastes.results.method import Fitted, Options
+from fastes.results.method import Fitted, Options, up_to
 from fastes.smoothing.seasons import holds_season
 
 WORK_PER_SERIES = 4e7  # In lane-steps: ten milliseconds, as a guess.
@@ -33,7 +33,7 @@ class Outside(Fitted):
     size: int  # Of the panel's values.
 
     def predict(self, future: Future) -> Distribution:
-        found = self.found[..., : future.horizon]
+        found = up_to(future.horizon, self.found)
         return Normal(*found) if len(found) > 1 else Points(*found)
 
     def one_step(self, chosen: Mask) -> Floats:

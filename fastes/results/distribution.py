@@ -8,7 +8,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Mask
+from fastes.base.arrays import Floats
 
 
 class Distribution(ABC):
@@ -132,8 +132,3 @@ class Clipped(Mapped):
 
     def apply(self, values: Floats) -> Floats:
         return values.clip(self.lower, self.upper, out=values)
-
-
-def floored(distribution: Distribution, never_negative: Mask) -> Distribution:
-    """A series that has never been negative gets no negative forecast or quantile."""
-    return Clipped(distribution, np.where(never_negative, 0, -np.inf)[:, None])

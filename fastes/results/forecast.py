@@ -53,7 +53,7 @@ class Forecast(Printable):
 
     def fitted_of(self, numbers: Sequence[int] | Ints) -> pd.DataFrame:
         """`fitted`, for just the series in these rows of the summary."""
-        panel, chosen = self.panel, np.isin(np.arange(len(self.panel)), numbers)
+        panel, chosen = self.panel, self.panel.numbered(numbers)
         rows = np.repeat(chosen, panel.lengths)
         values, fitted = panel.values[rows], self._fitted.one_step(chosen)[rows]
         columns = joined({panel.names.target: values}, {"fitted": fitted, "residual": values - fitted})
@@ -69,7 +69,7 @@ class Forecast(Printable):
         has_nan, is_narrow = np.zeros((2, len(mean)), bool)
         for probability, values in zip(self._readout.probabilities, quantiles, strict=False):
             has_nan |= np.isnan(values).any(axis=1)
-            is_narrow |= np.isclose(values[:, 0], mean[:, 0], rtol=1e-9, atol=0) & (probability > 0.5)
+            is_narrow |= np.isclose(values[:, 0], mean[:, 0], rtol=1e-9, atol=0) & (probability != 0.5)
         return first_reason(
             (has_nan, GIVES_NAN),
             (Scale.of(self.panel.values, self.panel.offsets).is_left_by(mean, quantiles), RUNS_AWAY),

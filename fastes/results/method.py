@@ -8,13 +8,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from fastes.base.arguments import Numbers, Weights
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.base.checks import as_numbers, whole_number
 from fastes.base.errors import invalid, literal, option
 from fastes.data.covariates import Future
 from fastes.data.panel import Panel
-from fastes.results.distribution import Distribution
+from fastes.results.distribution import Clipped, Distribution
 
 MOST_PERIODS = 3  # A day, a week and a year.
 
@@ -49,6 +51,18 @@ class Fitted(ABC):
 
 
 Method: TypeAlias = Callable[[Panel, Options], Fitted]
+
+
+def floored_prediction(fitted: Fitted, panel: Panel, future: Future) -> Distribution:
+    """A series that has never been negative gets no negative forecast or quantile."""
+    return Clipped(fitted.predict(future), np.where(panel.never_negative(), 0, -np.inf)[:, None])
+
+
+def up_to(horizon: int, values: Floats) -> Floats:
+    """The first steps of what a method worked out for the horizon in its options."""
+    if horizon > values.shape[-1]:
+        raise ValueError(f"The method was fitted for {values.shape[-1]} steps, not {horizon}. Fit it again.")
+    return values[..., :horizon]
 
 
 def as_periods(period: Numbers | None) -> list[int]:

@@ -59,6 +59,7 @@ class Members:
         """The chosen sets in batches: their series, places, forecasts and variances. Contenders stay together."""
         series, places = np.nonzero(chosen)
         at_once = max(STEPS_AT_ONCE // (horizon + int(self.plan.periods.max())), 1)
+        # Batches end only between runs of MOST_CONTENDERS places, so that no series' contenders are parted.
         batches = (series * chosen.shape[1] + places // MOST_CONTENDERS * MOST_CONTENDERS) // at_once
         first = 0
         while first < len(series):

@@ -91,7 +91,8 @@ def product_variances(state: Floats, period: int, parameters: tuple[float, ...],
     """With relative errors and a multiplicative season, carry the mean and covariance of (l s, b s) for each phase.
 
     A step multiplies (l, b) by F + G e, and at the phase's own turn multiplies s by 1 + gamma e. (Hyndman, Koehler,
-    Ord and Snyder, 2008, call this class 3.)
+    Ord and Snyder, 2008, call this class 3.) ll, lb and bb are covariances, and lq and those marked raw are
+    second moments about zero.
     """
     alpha, beta, gamma, phi = parameters
     for phase in range(min(period, len(out))):

@@ -139,3 +139,12 @@ def test_a_series_in_several_groups_fails_alone(arranged, region):
 def test_bad_columns_are_explained(options, message):
     with pytest.raises(ValueError, match=message):
         panel_with(shop().assign(opened=pd.Timestamp("2010")), horizon=2, **options)
+
+
+def test_in_a_sales_log_a_row_with_no_value_before_the_table_s_end_is_unknown_and_not_zero():
+    dates = pd.date_range("2024-01-01", periods=6, freq="MS")
+    rows = {"unique_id": np.repeat([0, 1], 6), "ds": np.tile(dates, 2), "price": np.arange(12.0)}
+    data = pd.DataFrame(rows | {"y": [1, 2, 3, 4, NAN, NAN, 1, 2, 3, NAN, NAN, NAN]})
+    panel = panel_with(data, ["price"], horizon=2, gaps="zero")
+    assert_array_equal(panel.values, [1, 2, 3, 4, 1, 2, 3, NAN])
+    assert_array_equal(panel.future(2).covariates["price"], [[4, 5], [10, 11]])

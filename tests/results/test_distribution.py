@@ -60,7 +60,7 @@ def test_with_relative_errors_the_quantiles_are_those_of_a_normal_with_the_paths
     assert_allclose(distribution.paths(SHOCKS).std(axis=0), one_deviation_up - distribution.mean, rtol=0.03)
 
 
-@pytest.mark.parametrize("method", [method for method in CHOICES if method != "blend"], ids=str)
+@pytest.mark.parametrize("method", CHOICES, ids=str)
 def test_a_failed_series_has_paths_of_nan(method):
     distribution, _ = predicted(method, [SERIES[0], np.full(20, np.nan), SERIES[1]])
     path = distribution.paths(np.zeros((1, 3, HORIZON)))[0]

@@ -110,7 +110,8 @@ def mean_smoother_variances(view: Record, length: int, alpha: float, space: Work
     parameters = alpha, beta, mean_of(weights, blocks, GAMMAS, blocks.shape[1]), phi
     sigma2 = mean_of(weights, space.recent, 0, WIDTH) * (length + FEW_POINTS + freedom)
     sigma2 /= greatest(length - freedom, length / 3)
-    linear_variances(variances, view["period"], False, parameters, sigma2, variances, space.work)
+    unused_points = variances  # Only relative errors need them.
+    linear_variances(unused_points, view["period"], False, parameters, sigma2, variances, space.work)
 
 
 @merged

@@ -23,7 +23,7 @@ from fastes.methods.blend.history import HISTORY, take_histories
 from fastes.methods.blend.mixture import REPORT, Weighed, mix
 from fastes.methods.blend.views import FEWEST, VIEW, make_views, most_views
 from fastes.results.distribution import Distribution
-from fastes.results.method import Fitted, Options
+from fastes.results.method import Fitted, Options, up_to
 from fastes.smoothing.seasons import holds_season, usable_period
 
 MEMORY, SEASONS_KEPT = 300, 5  # The history used is the longer of these. Older data made forecasts no better.
@@ -54,7 +54,7 @@ class Blend(Fitted):
     mixed: Mixed
 
     def predict(self, future: Future) -> Distribution:
-        points, below, above = self.mixed.moments[..., : future.horizon]
+        points, below, above = up_to(future.horizon, self.mixed.moments)
         alphas = np.nan_to_num(self.mixed.reports[:, REPORT.index("alpha")], nan=1)
         return TwoSidedLogistic(points, below, above, alphas)
 

@@ -43,7 +43,7 @@ def mix(weighed: Weighed, histories: Records, moments: Floats, reports: Floats, 
         reports[series] = mean(np.column_stack(described))
         if len(fitted):
             _mix_fitted(weighed, weights[:, 0] * own["size"], own["begin"], own["end"] - own["begin"], fitted)
-    moments *= histories["size"][:, None]
+    moments *= np.where(histories["known"] > 0, histories["size"], np.nan)[:, None]
 
 
 def _repeat_last(histories: Records, moments: Floats) -> None:

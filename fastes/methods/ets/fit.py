@@ -91,7 +91,7 @@ class Fit(Printable):
 
     def components_of(self, numbers: Sequence[int] | Ints) -> pd.DataFrame:
         """`components`, for just the series in these rows of the summary."""
-        panel = self.panel.only(np.isin(np.arange(len(self.panel)), numbers))
+        panel = self.panel.only(self.panel.numbered(numbers))
         panel.failures.ok &= panel.lengths > 0
         return Fit(replace(self._fitted, panel=panel), self._period).components
 
