@@ -1,22 +1,23 @@
 """`backtest`: forecast from several past origins with several methods, side by side with what happened."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar, Unpack
 
 import numpy as np
 import pandas as pd
 
-from fastes.api.registry import MethodChoice, as_method, check_averaging, method_name, parts_of, with_ar
-from fastes.base.arguments import Data, Numbers, Weights
+from fastes.api.registry import MethodChoice, as_method, check_averaging, method_name, parts_of, with_ar, with_drivers
+from fastes.base.arguments import Data, Numbers, Table, Weights
 from fastes.base.arrays import Floats, Ints
 from fastes.base.checks import check_size
 from fastes.base.errors import invalid, worded
+from fastes.compose.effects.drivers import Drivers
 from fastes.data.panel import DataOptions, Panel, as_panel, joined
 from fastes.data.runs import gather
 from fastes.data.windows import Windows, as_windows
-from fastes.results.method import Method, Options, as_periods, floored_prediction
+from fastes.results.method import Method, Options, as_periods, floored
 from fastes.results.readout import Readout
 from fastes.smoothing.seasons import length_needed
 
@@ -45,6 +46,11 @@ def backtest(
     level: Numbers | None = None,
     quantiles: Numbers | None = None,
     period: Numbers | None = None,
+    regressors: Hashable | Sequence[Hashable] = None,
+    holidays: Hashable = None,
+    events: Table | None = None,
+    exclude: Hashable = None,
+    pool: Hashable = False,
     window: int | None = None,
     weights: Weights | None = None,
     ar: int = 0,
@@ -57,7 +63,8 @@ def backtest(
     `train_size` are those of `grid_search`; the other arguments are those of `forecast`.
     `table.attrs["seconds"]` has each method's time, and `accuracy(table)` its errors.
     """
-    named, panel = _named(methods), as_panel(data, **options)
+    named, drivers = _named(methods), Drivers.of(regressors, holidays, events, exclude, pool)
+    panel = drivers.read(data, horizon=1, **options)  # Trailing rows with only a plan are no history.
     check_averaging(list(named.values()), window, weights)
     layout, readout = as_windows(panel, horizon, windows, step, train_size), Readout.of(level, quantiles)
     settings = Options(layout.horizon, as_periods(period), n_jobs, window, weights)
@@ -66,7 +73,7 @@ def backtest(
     cells = len(series) * layout.horizon * (4 + len(named) * len(readout))
     check_size("The backtest", cells, "Use fewer windows or methods.")
 
-    runners = {name: with_ar(as_method(method), ar) for name, method in named.items()}
+    runners = {name: with_drivers(with_ar(as_method(method), ar), method, drivers) for name, method in named.items()}
     found = {name: np.empty((len(readout), len(series), layout.horizon)) for name in named}
     seconds, failures = dict.fromkeys(named, 0.0), {name: panel.failures.copy() for name in named}
     for method in named.values():
@@ -107,7 +114,7 @@ def _training(panel: Panel, ends: Ints, train_size: int) -> Panel:
 
 
 def _forecast(method: Method, train: Panel, settings: Options, readout: Readout) -> list[Floats]:
-    distribution = floored_prediction(method(train, settings), train, train.future(settings.horizon))
+    distribution = floored(method(train, settings).predict(train.future(settings.horizon)), train)
     return readout.read(distribution, train.failures)
 
 

@@ -1,21 +1,22 @@
 """`forecast`: a table and a horizon in, forecasts with intervals out."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import pandas as pd
 
-from fastes.api.registry import MethodChoice, as_method, check_averaging, with_ar
+from fastes.api.registry import MethodChoice, as_method, check_averaging, with_ar, with_drivers
 from fastes.base.arguments import Data, FilePath, Numbers, Table, Weights
 from fastes.base.checks import as_horizon
 from fastes.base.errors import OptionError, invalid, option, worded
+from fastes.compose.effects.drivers import Drivers
 from fastes.compose.saved import saved
 from fastes.data.foreign import as_table
-from fastes.data.panel import DataOptions, as_panel
+from fastes.data.panel import DataOptions
 from fastes.results.forecast import Forecast
-from fastes.results.method import Options, as_periods, floored_prediction
+from fastes.results.method import Options, as_periods
 from fastes.results.readout import Readout
 from fastes.smoothing.initial import as_initial
 from fastes.smoothing.tables import check_runnable, table_of_winners
@@ -35,6 +36,12 @@ def forecast(
     period: Numbers | None = None,
     method: MethodChoice = "blend",
     params: "Params | None" = None,
+    regressors: Hashable | Sequence[Hashable] = None,
+    future: Table | None = None,
+    holidays: Hashable = None,
+    events: Table | None = None,
+    exclude: Hashable = None,
+    pool: Hashable = False,
     window: int | None = None,
     weights: Weights | None = None,
     ar: int = 0,
@@ -50,6 +57,12 @@ def forecast(
         "naive", "seasonal_naive", "mean", "drift", "moving_average", "statsmodels", or a function
         `(y, horizon) -> forecasts`. A list of them is averaged.
     params: `search.best`, or the path of a saved one, to forecast with. Series that it lacks get the blend.
+    regressors: columns that are known ahead: numbers, flags or categories.
+    future: a table of their coming values. Without it, those are the data's trailing rows that have no value.
+    holidays: a code of the holidays package, such as "US" or "DE-BY", or a column with each series' code.
+    events: a table of dates and `event` names, for all series or, with id or group columns, for some.
+    exclude: a column that marks rows to learn nothing from, such as stock-outs.
+    pool: True or a column of groups. These series share what is known of their year and their effects.
     window, weights: of "moving_average". Weights are `{lag: weight}`, or a list with the oldest first.
     ar: the order of an AR model of the method's errors, whose forecast corrects the method's.
     """
@@ -59,13 +72,15 @@ def forecast(
         if method != "blend":
             raise OptionError(f"Pass either {option('params')} or {option('method')}, not both.", "params")
         chosen = partial(saved, _parameter_table(params), chosen)
-    chosen, panel = with_ar(chosen, ar), as_panel(data, **options)
     horizon, readout = as_horizon(horizon), Readout.of(level, quantiles)
+    drivers, settings = (
+        Drivers.of(regressors, holidays, events, exclude, pool),
+        Options(horizon, as_periods(period), n_jobs, window, weights),
+    )
+    chosen = with_drivers(with_ar(chosen, ar), method if params is None else None, drivers)
+    panel = drivers.read(data, future, horizon, **options)
     readout.check_size(len(panel), horizon)
-    settings = Options(horizon, as_periods(period), n_jobs, window, weights)
-    fitted = chosen(panel, settings)
-    distribution = floored_prediction(fitted, panel, panel.future(horizon))
-    return Forecast(panel, fitted, distribution, readout, settings.period)
+    return Forecast(panel, chosen(panel, settings), panel.future(horizon), readout, settings.period)
 
 
 def _parameter_table(params: Params) -> pd.DataFrame:

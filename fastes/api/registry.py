@@ -9,6 +9,8 @@ from fastes.base.checks import whole_number
 from fastes.base.errors import OptionError, option
 from fastes.compose.autoregression import corrected
 from fastes.compose.average import average
+from fastes.compose.effects.drivers import Drivers
+from fastes.compose.effects.method import with_effects
 from fastes.compose.naming import named
 from fastes.methods import outside
 from fastes.methods.baselines import method as baselines
@@ -19,7 +21,7 @@ from fastes.results.method import Method
 HIGHEST_AR = 60  # A year of weeks, with room to spare.
 
 METHODS: dict[str, Method] = {
-    "blend": blend,
+    "blend": partial(with_effects, blend, Drivers(), True, False),
     "ets": fitted.ets,
     "ses": fitted.ses,
     "holt": fitted.holt,
@@ -65,3 +67,11 @@ def check_averaging(method: MethodChoice, window: int | None, weights: Weights |
 
 def with_ar(method: Method, ar: int) -> Method:
     return partial(corrected, method, ar) if (ar := whole_number("ar", ar, 0, HIGHEST_AR)) else method
+
+
+def with_drivers(method: Method, choice: MethodChoice | None, drivers: Drivers) -> Method:
+    """`choice` is what the user called the method. The blend's calendar is estimated together with the drivers."""
+    if not drivers.given:
+        return method
+    fill = choice is not None and any(callable(part) or part == "statsmodels" for part in parts_of(choice))
+    return partial(with_effects, method, drivers, choice is not None and parts_of(choice) == ["blend"], fill)

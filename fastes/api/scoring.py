@@ -130,6 +130,7 @@ def _line_up(table: Any, names: Names) -> Lineup:
         table = pd.DataFrame({names.time: getattr(table, "axes", [range(len(values))])[0], "forecast": values})
     keys = [key for key in names.keys if key in table]
     methods = [name for name in table.select_dtypes("number") if name not in (*keys, names.time, "cutoff")]
+    methods = [name for name in methods if name != "baseline" or "forecast" not in methods]
     if names.time not in table or not set(methods) - {names.target}:
         raise ValueError(f"The forecast needs the column {names.time!r} and a column of numbers; it has {list(table)}.")
     rows = as_rows(table, names._replace(id=keys or Names().id, target=methods[0]))

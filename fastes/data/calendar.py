@@ -66,10 +66,27 @@ class Calendar:
     def as_dates(self, times: Times) -> Times:
         return self.numbering.as_dates(times) if self.numbering else times
 
+    @property
+    def has_dates(self) -> bool:
+        return self.type.unit is not None or self.numbering is not None
+
+    def seconds(self) -> Ints:
+        """The usual length of each series' step, at least 1. For whole-number time, the step itself."""
+        clock, step = self.rules["clock"], self.rules["step"]
+        if not self.has_dates:
+            return step.copy()
+        seconds = np.where(
+            clock >= WALL_TICK, step // (self.day // 86_400), step * np.where(clock < WEEKDAY, 2_629_746, 86_400)
+        )
+        for pattern, series in self._patterned(slice(None)):
+            gaps = np.diff(pattern.slots, append=pattern.slots[0] + pattern.cycle)
+            seconds[series] = np.sort(gaps)[(len(gaps) - 1) // 2] * pattern.unit // (self.day // 86_400)
+        return np.maximum(seconds, 1)
+
     def periods(self) -> Ints:
         """Steps to a year, or to a week for daily data, or to a day for finer data. 0 when the times do not tell."""
         clock, step, day = self.rules["clock"], self.rules["step"], self.day
-        if self.type.unit is None and not self.numbering:
+        if not self.has_dates:
             return np.zeros_like(step)
         ticks = np.where(clock == DAY, step * day, step)
         cycle = np.where(ticks < day, day, np.where(ticks == day, 7 * day, 364 * day))

@@ -10,6 +10,7 @@ from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 
 from fastes.base.arguments import Data, Table
 from fastes.base.arrays import Floats, Ints, owners, ranges
+from fastes.base.checks import check_size
 from fastes.base.errors import OptionError, option
 from fastes.data.covariates import Covariates
 from fastes.data.foreign import as_table
@@ -27,13 +28,15 @@ def panel_with(
     groups: Sequence[Hashable] = (),
     future: Table | None = None,
     horizon: int = 0,
+    marks: Sequence[Hashable] = (),
     **options: Unpack[DataOptions],
 ) -> Panel:
     """A panel with these columns too, and with `horizon` coming steps of the covariates.
 
-    Those come from the rows of `future`, or else from each series' trailing rows that have no value.
+    Those come from the rows of `future`, or else from each series' trailing rows that have no value. `marks` are
+    covariates that have only a past.
     """
-    if not (names := [*covariates, *groups]):
+    if not (names := [*covariates, *marks, *groups]):
         return as_panel(data, **options)
     table = _long_table(data, names)
     rows = rows_of(table, **options)
@@ -42,23 +45,27 @@ def panel_with(
     has_plan = bool(covariates and horizon) and future is None
     panel, placement = panel_of(rows, options.get("gaps"), end_at_last_value=has_plan)
     panel = replace(owning(panel), groups=pd.DataFrame(labels, copy=False) if labels else None)
-    if not covariates:
+    if not covariates and not marks:
         return panel
 
     plan = None if future is None else _long_table(future, covariates, "future")
     coded = {name: _coded(table[name], None if plan is None else plan[name]) for name in covariates}
+    coded |= {name: _coded(table[name], None) for name in marks if name not in coded}
     categories = {name: known for name, (_, _, known) in coded.items() if known is not None}
     by_row = {name: past if rows.source is None else past[rows.source] for name, (past, _, _) in coded.items()}
     columns = {name: placement.place(column, np.nan) for name, column in by_row.items()}
     panel = replace(panel, past=Covariates(columns, categories, panel.offsets[:-1], panel.lengths))
+    if not covariates:
+        return panel
+    check_size("The future", len(panel) * horizon * len(covariates), "Forecast fewer series or steps at a time.")
     if plan is None:
         firsts = placement.starts + placement.counts
         counts = (rows.ends - firsts) * panel.failures.ok
         series, places = owners(counts), ranges(firsts, counts)
-        times, values = rows.times.take(places), {name: column[places] for name, column in by_row.items()}
+        times, values = rows.times.take(places), {name: by_row[name][places] for name in covariates}
     else:
         series, times = _keys(panel, plan)
-        values = {name: coming for name, (_, coming, _) in coded.items()}
+        values = {name: coded[name][1] for name in covariates}
     return replace(panel, coming=_laid_out(panel, series, times, values, horizon))
 
 

@@ -10,12 +10,12 @@ import pandas as pd
 from fastes.base.arguments import Data
 from fastes.base.arrays import Ints
 from fastes.base.display import Printable, counted
+from fastes.data.covariates import Future
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel, joined
 from fastes.data.scale import Scale
 from fastes.report import plots
-from fastes.results.distribution import Distribution
-from fastes.results.method import Fitted
+from fastes.results.method import Fitted, floored
 from fastes.results.readout import Readout
 
 if TYPE_CHECKING:
@@ -30,14 +30,21 @@ class Forecast(Printable):
     """Forecasts with their intervals in `table`, and in `summary` what was done for each series, and why."""
 
     def __init__(
-        self, panel: Panel, fitted: Fitted, distribution: Distribution, readout: Readout, period: int | None
+        self, panel: Panel, fitted: Fitted, future: Future, readout: Readout, period: int | None, floor: bool = True
     ) -> None:
+        """With a `floor`, a series that has never been negative gets no negative forecast or quantile."""
+        distribution, baseline = fitted.predict(future), fitted.baseline(future)
+        if floor:
+            distribution, baseline = floored(distribution, panel), baseline and floored(baseline, panel)
         self._columns = readout.read(distribution, panel.failures)
         panel.failures.report()
-        self.panel, self._fitted, self._distribution, self._readout = panel, fitted, distribution, readout
+        self.panel, self._fitted, self._future = panel, fitted, future
+        self._distribution, self._readout = distribution, readout
         self.levels, self.horizon = readout.levels, self._columns[0].shape[1]
         self.period = period  # The one given, if any.
         columns = {name: each.ravel() for name, each in zip(readout.names("forecast"), self._columns, strict=True)}
+        if baseline:
+            columns["baseline"] = np.where(panel.failures.ok[:, None], baseline.mean, np.nan).ravel()
         self.table: pd.DataFrame = panel.dated(columns, panel.lengths, np.full(len(panel), self.horizon))
 
     @cached_property
@@ -45,6 +52,20 @@ class Forecast(Printable):
         details = dict(self._fitted.details())
         status = self.panel.failures.status_columns(details.pop("reason", ""), self._doubts())
         return self.panel.labelled({**status, **details, "absent": self.panel.absent})
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        """The size of each regressor, holiday and event in each series, with a 95% interval."""
+        return self.panel.labelled(*self._fitted.effect_columns())
+
+    @cached_property
+    def contributions(self) -> pd.DataFrame:
+        """Beside the rows of `table`, what each driver adds to the baseline, on top of those before it."""
+        ok = self.panel.failures.ok[:, None]
+        added = {
+            name: np.where(ok, each, np.nan).ravel() for name, each in self._fitted.contributions(self._future).items()
+        }
+        return self.panel.dated(added, self.panel.lengths, np.full(len(self.panel), self.horizon))
 
     @cached_property
     def fitted(self) -> pd.DataFrame:

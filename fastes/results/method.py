@@ -4,7 +4,7 @@
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -28,6 +28,7 @@ class Options:
     n_jobs: int | None
     window: int | None = None  # Of the moving average, as are the weights.
     weights: Weights | None = None
+    calendar_is_out: Any = np.False_  # A mask of the series whose yearly pattern a wrapping method has taken out.
 
     @property
     def period(self) -> int | None:
@@ -49,13 +50,26 @@ class Fitted(ABC):
     def details(self) -> dict[str, Any]:
         """Columns of the summary, or single values for them. A "reason" that is not empty marks a fallback."""
 
+    def baseline(self, future: Future) -> Distribution | None:
+        """The prediction without regressors, holidays or events, if it has any."""
+        return None
+
+    def effect_columns(self) -> tuple[dict[str, Any], Ints]:
+        """The columns of `Forecast.effects`, and the series of each row."""
+        numbers = {name: np.empty(0) for name in ("size", "lo-95", "hi-95")}
+        return {"effect": np.empty(0, object), **numbers, "kind": np.empty(0, object)}, np.empty(0, np.int64)
+
+    def contributions(self, future: Future) -> dict[Hashable, Floats]:
+        """What each driver adds to the baseline, by series and step."""
+        return {}
+
 
 Method: TypeAlias = Callable[[Panel, Options], Fitted]
 
 
-def floored_prediction(fitted: Fitted, panel: Panel, future: Future) -> Distribution:
+def floored(distribution: Distribution, panel: Panel) -> Distribution:
     """A series that has never been negative gets no negative forecast or quantile."""
-    return Clipped(fitted.predict(future), np.where(panel.never_negative(), 0, -np.inf)[:, None])
+    return Clipped(distribution, np.where(panel.never_negative(), 0, -np.inf)[:, None])
 
 
 def up_to(horizon: int, values: Floats) -> Floats:

@@ -20,7 +20,6 @@ from fastes.data.pools import Pools
 from fastes.data.windows import Windows
 from fastes.report import plots
 from fastes.results.forecast import Forecast
-from fastes.results.method import floored_prediction
 from fastes.results.readout import Readout
 from fastes.search.averaging import Contenders, FirstSets
 from fastes.search.contenders import MOST_CONTENDERS, find_contenders
@@ -152,8 +151,7 @@ class Search(Printable):
         )
         readout.check_size(len(self.panel), horizon)
         fitted = self._sound_contenders(horizon) if top is None else self._first_sets(whole_number("top", top))
-        distribution = floored_prediction(fitted, self.panel, self.panel.future(horizon))
-        return Forecast(self.panel.fork(), fitted, distribution, readout, self._period)
+        return Forecast(self.panel.fork(), fitted, self.panel.future(horizon), readout, self._period)
 
     def scores(self, number: int = 0) -> pd.DataFrame:
         """Every set's score, in grid order, for the series or pool in this place of `labels`. It sweeps again."""

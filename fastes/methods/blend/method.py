@@ -29,6 +29,11 @@ from fastes.smoothing.seasons import holds_season, usable_period
 MEMORY, SEASONS_KEPT = 300, 5  # The history used is the longer of these. Older data made forecasts no better.
 WORK_PER_STEP = 1200  # In lane-steps: about 200 candidates, their backtests, and the seasonal patterns.
 BATCH = 30_000  # Steps of history and horizon. The views of so many stay in the processor's cache.
+WEEK = 7 * 86_400  # Seconds.
+NO_SEASON = (
+    "It has fewer than two seasons since its leading zeros, so no season is used.",
+    "It has fewer than two seasons of data, so no season is used.",
+)
 
 
 class Mixed(NamedTuple):
@@ -43,6 +48,9 @@ def blend(panel: Panel, options: Options) -> Fitted:
         periods = np.tile(options.periods, (len(panel), 1))
     else:
         periods = np.column_stack([panel.calendar.periods(), panel.calendar.long_periods()])
+        if options.calendar_is_out.any():  # Days and weeks slip against a year of fixed length; months do not.
+            steps = panel.calendar.seconds()[:, None]
+            periods[(periods * steps > 26 * WEEK) & (steps <= WEEK) & options.calendar_is_out[:, None]] = 0
     return Blend(panel, options, periods, _run(panel, periods, options, with_fitted=False))
 
 
@@ -72,11 +80,8 @@ class Blend(Fitted):
         return {
             "reason": first_reason(
                 (too_few, "It has fewer than three values, so the last one is repeated."),
-                (
-                    no_season & was_longer,
-                    "It has fewer than two seasons since its leading zeros, so no season is used.",
-                ),
-                (no_season, "It has fewer than two seasons of data, so no season is used."),
+                (no_season & was_longer, NO_SEASON[0]),
+                (no_season, NO_SEASON[1]),
             ),
             "method": np.array(["blend", "naive"], object)[too_few * 1],
             "period": period,

@@ -99,8 +99,7 @@ class Fit(Printable):
         """Intervals and quantiles are analytic where a formula exists, and from seeded simulation elsewhere."""
         horizon, readout = as_horizon(horizon), Readout.of(level, quantiles)
         readout.check_size(len(self.panel), horizon)
-        distribution = self._fitted.predict(self.panel.future(horizon))
-        return Forecast(self.panel.fork(), self._fitted, distribution, readout, self._period)
+        return Forecast(self.panel.fork(), self._fitted, self.panel.future(horizon), readout, self._period, floor=False)
 
     def simulate(
         self, horizon: int, paths: int = 1, seed: Seed = None, errors: Literal["gaussian", "bootstrap"] = "gaussian"

@@ -1,0 +1,73 @@
+"""What the user says drives demand, and how a panel is read with it."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Unpack
+
+import pandas as pd
+
+from fastes.base.arguments import Data, Table
+from fastes.compose.effects.holidays import is_region
+from fastes.data.columns import panel_with
+from fastes.data.foreign import as_table
+from fastes.data.panel import DataOptions, Panel, names_of
+from fastes.data.pools import pool_columns
+
+MOST_REGRESSORS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Drivers:
+    regressors: tuple[Hashable, ...] = ()
+    holidays: Hashable = None  # A region's code, or a column of them.
+    events: pd.DataFrame | None = None
+    exclude: Hashable = None
+    pool: Hashable = False
+
+    @classmethod
+    def of(
+        cls,
+        regressors: Hashable | Sequence[Hashable] = None,
+        holidays: Hashable = None,
+        events: Table | None = None,
+        exclude: Hashable = None,
+        pool: Hashable = False,
+    ) -> "Drivers":
+        names = regressors if isinstance(regressors, list | tuple | pd.Index) else [regressors]
+        if not all(isinstance(name, Hashable) for name in [*names, holidays, exclude]):
+            raise ValueError("regressors, holidays and exclude take the names of columns, or for holidays a code.")
+        names = tuple(dict.fromkeys(name for name in names if name is not None))
+        if len(names) > MOST_REGRESSORS:
+            raise ValueError(f"There are {len(names)} regressors; the limit is {MOST_REGRESSORS}. Use fewer.")
+        table = as_table(events)
+        if table is not None and (not isinstance(table, pd.DataFrame) or "event" not in table):
+            raise ValueError("events must be a table with a column of dates, and their names in the column 'event'.")
+        return cls(names, holidays, table, exclude, False if pool is None else pool)
+
+    @property
+    def named(self) -> bool:
+        """Whether there is any effect that has a name."""
+        return bool(self.regressors) or self.holidays is not None or self.events is not None
+
+    @property
+    def given(self) -> bool:
+        return self.named or self.exclude is not None or self.pool is not False
+
+    def read(self, data: Data, future: Table | None = None, horizon: int = 0, **options: Unpack[DataOptions]) -> Panel:
+        if future is not None and not self.regressors:
+            raise ValueError("future holds the coming values of regressors. Name them with regressors=.")
+        groups = pool_columns(self.pool)
+        if self.holidays is not None or self.events is not None:
+            data, names = as_table(data), names_of(options)
+            columns = list(data) if isinstance(data, pd.DataFrame) else []
+            if self.holidays in columns:
+                groups.append(self.holidays)
+            elif self.holidays is not None and not is_region(self.holidays):
+                raise ValueError(
+                    f"holidays={self.holidays!r} is neither a column of the data nor a code of the holidays package. "
+                    'Give a country, such as "US", or a region, such as "DE-BY".'
+                )
+            keys = [] if self.events is None else [name for name in self.events if name in columns]
+            groups += [name for name in keys if name not in ("event", names.time, names.target, *names.keys)]
+        marks = [] if self.exclude is None else [self.exclude]
+        return panel_with(data, self.regressors, list(dict.fromkeys(groups)), future, horizon, marks, **options)

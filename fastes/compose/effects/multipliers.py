@@ -1,0 +1,91 @@
+"""From terms and their sizes to a multiplier for each row."""
+
+import numpy as np
+
+from fastes.base.arrays import Floats, Ints, Record, Records
+from fastes.compose.effects.layout import Design
+from fastes.data.runs import copy
+from fastes.jit.compiling import kernel, shared
+from fastes.jit.exponentials import exp, log
+from fastes.jit.lanes import greatest, least
+from fastes.smoothing.initial_states import fill_gaps
+
+SMALLEST_LOG, LARGEST_LOG = -7.0, 5.0  # Of all of a row's terms together.
+HIDDEN = 0.15  # Under a smaller multiplier, a row says too little about the level.
+
+
+@shared
+def standardise(column: Floats, number: Record, x: Floats) -> None:
+    """A column as the model sees it. A missing flag has no effect, and a missing number stays as it last was."""
+    last, in_logs, is_flag = number["before"], number["in_logs"], number["is_flag"]
+    for t in range(len(x)):
+        known = column[t] > 0 if in_logs else abs(column[t]) < np.inf
+        x[t] = last = column[t] if known else number["usual"] if is_flag else last
+    for t in range(len(x) if in_logs else 0):
+        x[t] = log(x[t])
+    lowest, highest, usual, factor = number["lowest"], number["highest"], number["usual"], 1 / number["scale"]
+    for t in range(len(x)):
+        x[t] = (least(greatest(x[t], lowest), highest) - usual) * factor
+
+
+@shared
+def place_of(rows: Ints, first: int, last: int, row: int) -> int:
+    """The first place from `first` to `last` that holds this row or a later one."""
+    while first < last:
+        middle = (first + last) >> 1
+        first, last = (middle + 1, last) if rows[middle] < row else (first, middle)
+    return first
+
+
+@shared
+def locate(term: Record, rows: Ints, series: Record, skipped: int) -> tuple[int, int, int]:
+    """The places in `rows` at which a term applies to a series, and the row that is its step `skipped`."""
+    origin = series["date"] if term["by_date"] else series["row"]
+    first = place_of(rows, term["first"], term["last"], origin + skipped)
+    return first, place_of(rows, first, term["last"], origin + series["end"] - series["begin"]), origin + skipped
+
+
+@kernel
+def find_multipliers(design: Design, sizes: Floats, years: Floats, multipliers: Floats, work: Floats) -> None:
+    """A row on which a series is closed gets 0."""
+    count = len(design.columns)
+    for row in range(len(design.series)):
+        series, own = design.series[row], sizes[row]
+        out = multipliers[series["begin"] : series["end"]]
+        x = work[: len(out)]
+        for t in range(len(out)):
+            out[t] = 0.0
+        for k in range(count):
+            standardise(design.columns[k, series["begin"] :], design.numbers[row, k], x)
+            size = own[k]
+            for t in range(len(out)):
+                out[t] += size * x[t]
+        for k in range(len(design.terms)):
+            if own[count + k]:
+                first, last, origin = locate(design.terms[k], design.rows, series, 0)
+                for place in range(first, last):
+                    out[design.rows[place] - origin] += own[count + k]
+        for t in range(len(out)):
+            out[t] = exp(least(greatest(out[t], SMALLEST_LOG), LARGEST_LOG))
+        for t in range(len(out) if series["year"] else 0):
+            out[t] *= years[row, design.slots[series["date"] + t]]
+        for k in range(count):
+            column, closed = design.columns[k, series["begin"] :], design.numbers[row, k]["closed"]
+            for t in range(len(out) if closed == closed else 0):
+                out[t] = 0.0 if column[t] == closed else out[t]
+
+
+@kernel
+def take_out(values: Floats, series: Records, fill: bool, multipliers: Floats, work: Floats) -> None:
+    """Replace the multipliers by the values without them. Hidden rows become missing, unless first or to be filled."""
+    for own in series:
+        y, out, shift = values[own["begin"] : own["end"]], multipliers[own["begin"] : own["end"]], own["shift"]
+        known = 0
+        for t in range(len(y)):
+            out[t] = (y[t] - shift * (out[t] - 1)) / out[t] if out[t] > HIDDEN else np.nan
+            known += out[t] == out[t]
+        if not known:
+            copy(y, out)
+        elif fill or out[0] != out[0]:
+            fill_gaps(out, own["period"], work)
+            copy(work[: len(y) if fill else 1], out)
