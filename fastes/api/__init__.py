@@ -1,1 +1,1 @@
-"""`forecast`, `backtest` and `accuracy`."""
+"""The verbs: `forecast`, `backtest`, `accuracy`, `grid_search` and the fitted models."""

@@ -1,5 +1,6 @@
 """Read a panel together with further columns of its table: covariates, past and future, and groups."""
 
+import sys
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
@@ -9,7 +10,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 
 from fastes.base.arguments import Data, Table
-from fastes.base.arrays import Floats, Ints, owners, ranges
+from fastes.base.arrays import Floats, Ints, offsets_of, owners, ranges
 from fastes.base.checks import check_size
 from fastes.base.errors import OptionError, option
 from fastes.data.covariates import Covariates
@@ -20,6 +21,7 @@ from fastes.data.rows import Rows
 from fastes.data.times import Times, as_times
 
 NUMBERS = ("boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty")  # As pandas infers them.
+WHOLE_PLAN = sys.maxsize  # A horizon that is not known yet: as far as each series' coming rows go.
 
 
 def panel_with(
@@ -57,7 +59,6 @@ def panel_with(
     panel = replace(panel, past=Covariates(columns, categories, panel.offsets[:-1], panel.lengths))
     if not covariates:
         return panel
-    check_size("The future", len(panel) * horizon * len(covariates), "Forecast fewer series or steps at a time.")
     if plan is None:
         firsts = placement.starts + placement.counts
         counts = (rows.ends - firsts) * panel.failures.ok
@@ -67,6 +68,22 @@ def panel_with(
         series, times = _keys(panel, plan)
         values = {name: coded[name][1] for name in covariates}
     return replace(panel, coming=_laid_out(panel, series, times, values, horizon))
+
+
+def with_future(panel: Panel, future: Table, horizon: int) -> Panel:
+    """The panel with other coming values of its covariates. Its `past` changes only if they bring a new category."""
+    assert panel.past is not None and panel.coming is not None
+    past, values = panel.past, {}
+    plan = _long_table(future, list(panel.coming.columns), "future")
+    for name in panel.coming.columns:
+        old = past.categories.get(name)
+        own = pd.Series([], dtype=float) if old is None else pd.Series(old, dtype="category")
+        codes, values[name], known = _coded(own.rename(name), plan[name])
+        if known is not None and len(known) > len(own):
+            column = np.append(codes, np.nan)[np.nan_to_num(past.columns[name], nan=-1).astype(np.int64)]
+            past = replace(past, columns={**past.columns, name: column}, categories={**past.categories, name: known})
+    panel = replace(panel, past=past)
+    return replace(panel, coming=_laid_out(panel, *_keys(panel, plan), values, horizon))
 
 
 def _long_table(data: Any, names: Sequence[Hashable], what: str = "The data") -> pd.DataFrame:
@@ -145,18 +162,21 @@ def _laid_out(panel: Panel, series: Ints, times: Times, values: dict[Hashable, F
     assert panel.past is not None
     rows = np.flatnonzero(np.append(panel.failures.ok, False)[series])
     steps = panel.calendar.steps(series[rows], times.take(rows)) - panel.lengths[series[rows]]
-    rows, steps = (each[(steps >= 0) & (steps < horizon)] for each in (rows, steps))
-    places = series[rows] * horizon + steps
-    dates = panel.calendar.dates(panel.lengths, np.full(len(panel), horizon))
+    rows, steps = rows[steps >= 0], steps[steps >= 0]
+    counts = np.bincount(series[rows], minlength=len(panel)) if horizon == WHOLE_PLAN else np.full(len(panel), horizon)
+    offsets, within = offsets_of(counts), steps < counts[series[rows]]
+    check_size("The future", offsets[-1] * len(values), "Forecast fewer series or steps at a time.")
+    rows, places = rows[within], (offsets[series[rows]] + steps)[within]
+    dates = panel.calendar.dates(panel.lengths, counts)
     on_calendar = as_times(dates, None).utc[places] == times.utc[rows]
     rows, places = rows[on_calendar], places[on_calendar]
 
-    listed = np.bincount(places, minlength=len(panel) * horizon)
-    twice, first = np.unique(np.flatnonzero(listed > 1) // max(horizon, 1), return_index=True)
-    text = panel.date_text(twice, panel.lengths[twice] + np.flatnonzero(listed > 1)[first] - twice * horizon)
+    listed = np.bincount(places, minlength=offsets[-1])
+    repeats = np.flatnonzero(listed > 1)
+    twice, first = np.unique(np.searchsorted(offsets, repeats, "right") - 1, return_index=True)
+    text = panel.date_text(twice, panel.lengths[twice] + repeats[first] - offsets[twice])
     panel.failures.add(twice, "has the date {date} twice in future. Keep one row.", date=text)
     columns = {name: np.full(len(listed), np.nan) for name in values}
     for name, column in columns.items():
         column[places] = values[name][rows]
-    starts = np.arange(len(panel)) * horizon
-    return Covariates(columns, panel.past.categories, starts, np.full(len(panel), horizon), listed > 0)
+    return Covariates(columns, panel.past.categories, offsets[:-1], counts, listed > 0)

@@ -10,6 +10,7 @@ from fastes.base.errors import option
 from fastes.data.panel import Panel
 from fastes.data.runs import gather
 from fastes.data.windows import Windows
+from fastes.results.adjustment import Adjustment
 from fastes.results.scales import naive_lags, naive_scales
 from fastes.search.survey import survey_windows
 from fastes.smoothing.initial import Initial
@@ -82,7 +83,7 @@ def first_origins(origins: Ints) -> Ints:
 
 
 def make_plan(
-    panel: Panel,
+    adjustment: Adjustment,
     windows: Windows,
     periods: Ints,
     kinds: tuple[tuple[int, ...], tuple[int, ...]],
@@ -90,10 +91,15 @@ def make_plan(
     metric: str,
     initial: Initial,
 ) -> tuple[Plan, Floats]:
-    """The plan, and each series' score for repeating its last training value. Series that cannot be scored fail."""
-    (trends, seasons), failures = kinds, panel.failures
-    check_suits(panel, trends, seasons if season_asked else (), periods)
-    origins, has_season = _place_windows(panel, windows, periods, kinds, season_asked, initial)
+    """The plan, and each series' score for repeating its last training value. Series that cannot be scored fail.
+
+    Its values are adjusted by what was known before the first test window. A form must suit the final ones too.
+    """
+    (trends, seasons), final, failures = kinds, adjustment.adjusted, adjustment.panel.failures
+    check_suits(final, trends, seasons if season_asked else (), periods)
+    origins, has_season = _place_windows(final, windows, periods, kinds, season_asked, initial)
+    if (panel := adjustment.learned_before(first_origins(origins))) is not final:
+        check_suits(panel, trends, seasons if season_asked else (), periods)
     (counts, naive), zeros = np.empty((2, *origins.shape)), np.full(len(panel), -1)
     scoring = windows.horizon, windows.train_size, LOSSES[metric]
     survey_windows(panel.values, panel.offsets, origins, *scoring, counts=counts, naive=naive, zeros=zeros)
@@ -106,7 +112,7 @@ def make_plan(
     sizes, naive = (np.sqrt(counts), np.sqrt(naive)) if metric == "rmse" else (counts, naive)
     np.divide(1, sizes * scored.sum(axis=1, keepdims=True) * scales, out=weights, where=scored)
     suits[:, NONE], suits[:, ADD] = failures.ok, failures.ok & has_season
-    suits[:, MUL] = MUL in seasons and suits[:, ADD] & panel.positive()
+    suits[:, MUL] = MUL in seasons and suits[:, ADD] & panel.positive() & (panel is final or final.positive())
     return plan, np.where(failures.ok, (np.where(scored, naive, 0) * weights).sum(axis=1), np.nan)
 
 

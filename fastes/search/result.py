@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from fastes.base.arguments import Numbers
+from fastes.base.arguments import Numbers, Table
 from fastes.base.arrays import Floats
 from fastes.base.checks import as_horizon, check_size, whole_number
 from fastes.base.display import Printable, counted, metric_label, words_at
@@ -19,6 +19,7 @@ from fastes.data.panel import Panel, labelled
 from fastes.data.pools import Pools
 from fastes.data.windows import Windows
 from fastes.report import plots
+from fastes.results.adjustment import Adjustment
 from fastes.results.forecast import Forecast
 from fastes.results.readout import Readout
 from fastes.search.averaging import Contenders, FirstSets
@@ -43,7 +44,7 @@ STATUSES = "failed", "diverged", "unstable", "runaway", "ok"
 class Search(Printable):
     """Parameter sets ranked by their backtest scores, for each series or for each pool of series."""
 
-    panel: Panel
+    _adjustment: Adjustment
     grid: Grid
     _plan: Plan
     _sweep: Sweep
@@ -52,6 +53,10 @@ class Search(Printable):
     _pools: Pools | None
     _period: int | None  # The one given, if any.
     _convention: int
+
+    @property
+    def panel(self) -> Panel:
+        return self._adjustment.panel
 
     @property
     def metric(self) -> str:
@@ -140,10 +145,12 @@ class Search(Printable):
         top: int | None = None,
         *,
         quantiles: Numbers | None = None,
+        future: Table | None = None,
     ) -> Forecast:
         """Forecast from the mean of the sets that the backtest cannot tell from the winner, run over each whole series.
 
         Sets that are unstable or run away are left out. `top=k` takes the first k sets instead, whatever they do.
+        `future` has the regressors' coming values, in place of those that the search was given.
         """
         horizon, readout = (
             as_horizon(self.windows.horizon if horizon is None else horizon),
@@ -151,7 +158,8 @@ class Search(Printable):
         )
         readout.check_size(len(self.panel), horizon)
         fitted = self._sound_contenders(horizon) if top is None else self._first_sets(whole_number("top", top))
-        return Forecast(self.panel.fork(), fitted, self.panel.future(horizon), readout, self._period)
+        ahead = self._adjustment.ahead(horizon, future)
+        return Forecast(ahead.panel, ahead.around(fitted, horizon), ahead.panel.future(horizon), readout, self._period)
 
     def scores(self, number: int = 0) -> pd.DataFrame:
         """Every set's score, in grid order, for the series or pool in this place of `labels`. It sweeps again."""
@@ -199,7 +207,7 @@ class Search(Printable):
         return by_unit if self._pools is None else by_unit[self._pools.of_series]
 
     def _members(self, by_series: Leaders) -> Members:
-        return Members.of(self.panel, self._plan, by_series)
+        return Members.of(self._adjustment.adjusted, self._plan, by_series)
 
     def _fallbacks(self, by_series: Leaders) -> np.ndarray:
         first = by_series[:, :1]

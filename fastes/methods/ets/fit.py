@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from fastes.base.arguments import Data, Numbers, Seed
+from fastes.base.arguments import Data, Numbers, Seed, Table
 from fastes.base.arrays import Floats, Ints, owners, ranges
 from fastes.base.checks import as_generator, as_horizon, check_choice, check_size, whole_number
 from fastes.base.display import Printable, counted
@@ -20,6 +20,7 @@ from fastes.methods.ets.outlook import Outlook
 from fastes.methods.ets.transforms import require_transformable, restored
 from fastes.methods.ets.trials import criteria
 from fastes.report import plots
+from fastes.results.adjustment import Adjustment
 from fastes.results.forecast import GIVES_NAN, RUNS_AWAY, TOO_FEW, Forecast
 from fastes.results.readout import Readout, paths_table
 from fastes.smoothing.model import CONVENTIONS, PARAMETERS, ets_name, multiplies
@@ -31,14 +32,18 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Fit(Printable):
-    """What `ses`, `holt`, `holt_winters` and `ets` return. With a transform, states and statistics are on its scale."""
+    """What `ses`, `holt`, `holt_winters` and `ets` return.
 
+    States and statistics are those of the data without its effects, if it has any, and on the scale of any transform.
+    """
+
+    _adjustment: Adjustment
     _fitted: Estimated
     _period: int | None  # The one given, if any.
 
     @property
     def panel(self) -> Panel:
-        return self._fitted.panel
+        return self._adjustment.panel
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -83,7 +88,7 @@ class Fit(Printable):
     def components(self) -> pd.DataFrame:
         """Each value, its one-step prediction and error, and the states after it."""
         panel, trace, models = self.panel, self._fitted.smoothed.trace(), self._fitted.smoothed.models
-        fitted = self._fitted.restored(trace["fitted"].copy())
+        fitted = self._adjustment.restored(self._fitted.restored(trace["fitted"].copy()))
         columns = {"fitted": fitted, "residual": panel.values - fitted, "level": trace["level"].copy()}
         for part in "trend", "season":
             columns[part] = np.where((models[part] > NONE).repeat(panel.lengths), trace[part], np.nan)
@@ -91,18 +96,39 @@ class Fit(Printable):
 
     def components_of(self, numbers: Sequence[int] | Ints) -> pd.DataFrame:
         """`components`, for just the series in these rows of the summary."""
-        panel = self.panel.only(self.panel.numbered(numbers))
+        chosen = self.panel.numbered(numbers)
+        if not self._adjustment.is_empty:
+            return self.components[chosen.repeat(self.panel.lengths)].reset_index(drop=True)
+        panel = self.panel.only(chosen)
         panel.failures.ok &= panel.lengths > 0
-        return Fit(replace(self._fitted, panel=panel), self._period).components
+        return Fit(Adjustment(panel, panel), replace(self._fitted, panel=panel), self._period).components
 
-    def forecast(self, horizon: int, level: Numbers | None = (80, 95), *, quantiles: Numbers | None = None) -> Forecast:
-        """Intervals and quantiles are analytic where a formula exists, and from seeded simulation elsewhere."""
+    def forecast(
+        self,
+        horizon: int,
+        level: Numbers | None = (80, 95),
+        *,
+        quantiles: Numbers | None = None,
+        future: Table | None = None,
+    ) -> Forecast:
+        """Intervals and quantiles are analytic where a formula exists, and from seeded simulation elsewhere.
+
+        `future` has the regressors' coming values, in place of those that the fit was given.
+        """
         horizon, readout = as_horizon(horizon), Readout.of(level, quantiles)
         readout.check_size(len(self.panel), horizon)
-        return Forecast(self.panel.fork(), self._fitted, self.panel.future(horizon), readout, self._period, floor=False)
+        ahead = self._adjustment.ahead(horizon, future)
+        fitted = ahead.around(self._fitted, horizon)
+        return Forecast(ahead.panel, fitted, ahead.panel.future(horizon), readout, self._period, floor=False)
 
     def simulate(
-        self, horizon: int, paths: int = 1, seed: Seed = None, errors: Literal["gaussian", "bootstrap"] = "gaussian"
+        self,
+        horizon: int,
+        paths: int = 1,
+        seed: Seed = None,
+        errors: Literal["gaussian", "bootstrap"] = "gaussian",
+        *,
+        future: Table | None = None,
     ) -> pd.DataFrame:
         """Possible futures, a row per series, path and step. `errors="bootstrap"` draws from the series' own errors."""
         check_choice("errors", errors, ("gaussian", "bootstrap"))
@@ -115,10 +141,19 @@ class Fit(Printable):
             innovations = self._bootstrap(as_generator(seed), shape)
         futures = smoothed.final.simulate(innovations)
         futures = futures if lambdas is None else restored(futures, lambdas[smoothed.series, None, None])
-        return paths_table(self.panel, smoothed.series, futures)
+        ahead = self._adjustment.ahead(shape[2], future)
+        futures = ahead.restored_paths(self._fitted, smoothed.series, futures)
+        if (kept := ahead.panel.failures.ok[smoothed.series]).all():
+            return paths_table(self.panel, smoothed.series, futures)
+        ahead.panel.failures.report()
+        return paths_table(self.panel, smoothed.series[kept], futures[kept])
 
     def update(self, new_data: Data | float) -> "Fit":
         """A new fit with these later rows added, and the same parameters and initial states."""
+        if not self._adjustment.is_empty:
+            raise ValueError(
+                "A fit with regressors, holidays, events, exclude or pool cannot be updated. Fit all the rows again."
+            )
         fitted, panel = self._fitted, extended(self.panel, new_data)
         newcomers, estimates = (0, len(panel) - len(self.panel)), fitted.estimates.padded(len(panel))
         lambdas = None if fitted.lambdas is None else np.pad(fitted.lambdas, newcomers)
@@ -126,14 +161,15 @@ class Fit(Printable):
             require_transformable(panel, multiplies(estimates.smoothers.models))
         panel.require_positive("its model", "Fit it again.", multiplies(estimates.smoothers.models))
         panel.failures.report()
-        return Fit(Estimated(panel, fitted.spec, np.pad(fitted.periods, newcomers), estimates, lambdas), self._period)
+        updated = Estimated(panel, fitted.spec, np.pad(fitted.periods, newcomers), estimates, lambdas)
+        return Fit(Adjustment(panel, panel), updated, self._period)
 
     def plot(self, **options: Any) -> "Figure":
         """The data, level, trend, season and residuals. See `fastes.plot_components`."""
         return plots.plot_components(self, **options)
 
     def _doubts(self) -> np.ndarray:
-        panel, fitted, smoothed = self.panel, self._fitted, self._fitted.smoothed
+        panel, fitted, smoothed = self._fitted.panel, self._fitted, self._fitted.smoothed
         outlook = Outlook(panel.values, panel.offsets, fitted.periods, fitted.lambdas)
         doubts = np.full(len(panel), "", object)
         doubts[smoothed.series] = first_reason(

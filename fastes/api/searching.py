@@ -1,6 +1,6 @@
 """`grid_search`: check the request, plan the backtest, sweep the grid."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Unpack
 
 import numpy as np
@@ -9,10 +9,12 @@ import pandas as pd
 from fastes.base.arguments import Convention, Data, InitialStates, Kinds, Numbers, Table
 from fastes.base.checks import check_choice, check_size, whole_number
 from fastes.base.errors import OptionError, invalid, option
-from fastes.data.columns import panel_with
+from fastes.compose.effects.adjustment import adjustment_for
+from fastes.compose.effects.drivers import Drivers
+from fastes.data.columns import WHOLE_PLAN
 from fastes.data.foreign import as_table
 from fastes.data.panel import DataOptions
-from fastes.data.pools import Pools, pool_columns
+from fastes.data.pools import Pools
 from fastes.data.windows import as_windows
 from fastes.search.grid import crossed_grid, table_grid
 from fastes.search.leaders import find_leaders
@@ -39,6 +41,11 @@ def grid_search(
     gamma: Numbers | None = None,
     phi: Numbers | None = None,
     grid: Table | Mapping[str, Numbers] | None = None,
+    regressors: Hashable | Sequence[Hashable] = None,
+    future: Table | None = None,
+    holidays: Hashable = None,
+    events: Table | None = None,
+    exclude: Hashable = None,
     pool: Hashable = False,
     windows: int | None = None,
     step: int | None = None,
@@ -57,7 +64,10 @@ def grid_search(
     period: the season's length, if the dates do not tell.
     alpha, beta, gamma, phi: a number or a sequence in [0, 1]; None is a default axis. phi=1 is an undamped trend.
     grid: a table of sets, in place of the four axes.
-    pool: True, or a column of groups, ranks sets by their mean scaled score over series.
+    regressors, future, holidays, events, exclude: as in `forecast`. Sets are scored on the data without the effects,
+        as estimated before the first test window. The search's forecast estimates them on all the data.
+    pool: True, or a column of groups, ranks sets by their mean scaled score over series. Beside any of the drivers
+        above, those series also share their year and their effects.
     windows, step: how many test blocks (up to 5), and the distance between their origins (the horizon).
     train_size: None trains on all earlier data; a number slides a window of that length.
     metric: "mae", "mse", "rmse", "mape", "smape" or "mase".
@@ -78,14 +88,17 @@ def grid_search(
     kinds = as_kinds("trend", trend, (NONE, ADD)), as_kinds("seasonal", seasonal, (NONE, ADD, MUL))
     trends, seasons = states.narrow(*kinds)
 
-    panel, period = panel_with(data, groups=pool_columns(pool), **options), states.period(period)
+    drivers = Drivers.of(regressors, holidays, events, exclude, pool)
+    panel, period = drivers.read(data, future, WHOLE_PLAN, **options), states.period(period)
     layout, periods = as_windows(panel, horizon, windows, step, train_size), panel.periods(period)
     season_asked = not is_auto(seasonal) or states.given
     if gamma is not None and not season_asked and not periods.any():
         raise invalid(
             "gamma", f"needs a season, and the data has no dates to tell its length. Pass {option('period', ...)}."
         )
-    plan, naive = make_plan(panel, layout, periods, (trends, seasons), season_asked, metric, states)
+    only_ranks = not drivers.named and drivers.exclude is None  # That is all that a pool alone does.
+    adjustment = adjustment_for(panel, Drivers() if only_ranks else drivers, period, n_jobs)
+    plan, naive = make_plan(adjustment, layout, periods, (trends, seasons), season_asked, metric, states)
     panel.failures.require_any()
     forms = [form(trend, season, meaning) for trend in trends for season in seasons if plan.suits[:, season].any()]
     sets = crossed_grid(forms, axes) if table is None else table_grid(forms, table)
@@ -102,7 +115,7 @@ def grid_search(
         message = "has no set with a finite score. Try smaller parameters, or an additive model."
         panel.failures.add(panel.failures.among(lost if pools is None else lost[pools.of_series]), message)
     panel.failures.report()
-    return Search(panel, sets, plan, sweep, leaders, naive, pools, period, meaning)
+    return Search(adjustment, sets, plan, sweep, leaders, naive, pools, period, meaning)
 
 
 def _set_table(grid: Table | Mapping[str, Numbers], convention: str) -> pd.DataFrame:

@@ -1,9 +1,13 @@
 """`ses`, `holt`, `holt_winters` and `ets`: four ways to say which models may be fitted."""
 
+from collections.abc import Hashable, Sequence
 from typing import Any, Literal, Unpack
 
-from fastes.base.arguments import Convention, Data, InitialStates, Kind, Kinds
-from fastes.data.panel import DataOptions, as_panel
+from fastes.base.arguments import Convention, Data, InitialStates, Kind, Kinds, Table
+from fastes.compose.effects.adjustment import adjustment_for
+from fastes.compose.effects.drivers import Drivers
+from fastes.data.columns import WHOLE_PLAN
+from fastes.data.panel import DataOptions
 from fastes.methods.ets.estimated import Estimated
 from fastes.methods.ets.fit import Fit
 from fastes.methods.ets.specification import Specification, specify
@@ -12,6 +16,12 @@ from fastes.methods.ets.transforms import Transform
 
 class FitOptions(DataOptions, total=False):
     transform: Transform
+    regressors: Hashable | Sequence[Hashable]
+    future: Table | None
+    holidays: Hashable
+    events: Table | None
+    exclude: Hashable
+    pool: Hashable
     n_jobs: int | None
 
 
@@ -67,6 +77,7 @@ def holt_winters(
     initial: "optimal" (estimated too), "heuristic", "simple", or {"level": ..., "trend": ..., "season": [...]}.
     convention: what beta and gamma mean: "statsmodels", "winters" (R's HoltWinters) or "ets".
     transform: "log", "boxcox" (which chooses its lambda) or a lambda.
+    regressors, future, holidays, events, exclude, pool: as in `forecast`. The model is of the data without the effects.
     """
     kinds = {"error": "add", "trend": trend, "seasonal": seasonal}
     return _fit(data, specify(kinds, damped, (alpha, beta, gamma, phi), initial, convention), period, **options)
@@ -104,10 +115,18 @@ def _fit(
     spec: Specification,
     period: int | None,
     transform: Transform = None,
+    regressors: Hashable | Sequence[Hashable] = None,
+    future: Table | None = None,
+    holidays: Hashable = None,
+    events: Table | None = None,
+    exclude: Hashable = None,
+    pool: Hashable = False,
     n_jobs: int | None = None,
     **options: Unpack[DataOptions],
 ) -> Fit:
-    panel, period = as_panel(data, **options), spec.initial.period(period)
-    fitted = Estimated.on(panel, spec, period, transform, n_jobs)
+    drivers = Drivers.of(regressors, holidays, events, exclude, pool)
+    panel, period = drivers.read(data, future, WHOLE_PLAN, **options), spec.initial.period(period)
+    adjustment = adjustment_for(panel, drivers, period, n_jobs)
+    fitted = Estimated.on(adjustment.adjusted, spec, period, transform, n_jobs)
     panel.failures.report()
-    return Fit(fitted, period)
+    return Fit(adjustment, fitted, period)
