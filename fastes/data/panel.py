@@ -18,6 +18,7 @@ from fastes.data.ids import as_column, cells_of, repeated
 from fastes.data.inference import infer_calendar
 from fastes.data.rows import Names, Rows, as_rows
 from fastes.data.runs import copy_runs, end_to_end, find_first, gather, trim_missing
+from fastes.data.support import find_floors, find_whole
 from fastes.data.times import as_text
 
 Gaps: TypeAlias = Literal["zero", "missing"] | None
@@ -117,6 +118,19 @@ class Panel:
 
     def never_negative(self) -> Mask:
         return find_first(self.values, self.offsets[:-1], self.offsets[1:], np.nextafter(0, -1), np.inf) == self.lengths
+
+    def floors_at_zero(self) -> Mask:
+        """The series whose future is not negative: they never were, but for a few small returns."""
+        floors = self.never_negative()
+        if not floors.all():
+            find_floors(self.values, self.offsets, floors=floors)
+        return floors
+
+    def whole_numbers(self) -> Mask:
+        """The series with no fraction among their values."""
+        whole = np.empty(len(self), bool)
+        find_whole(self.values, self.offsets, whole=whole)
+        return whole
 
     def require_positive(self, need: str, advice: str, suspects: Any = True, above: int = 0) -> None:
         """Fail the series that have a value of `above` or less, which `need` cannot take."""

@@ -1,0 +1,35 @@
+"""What a history says of the values that its series can take: none below zero, or only whole numbers."""
+
+import numpy as np
+
+from fastes.base.arrays import Floats, Ints, Mask
+from fastes.jit.compiling import kernel
+
+MOST_RETURNS = 0.02  # As a share of the absolute total.
+NEGATIVE_SPELL = 3  # So many negatives in a row are no returns.
+DESCENT = 4  # Nor is a last value that is reached by so many falls in a row.
+
+
+@kernel
+def find_floors(values: Floats, offsets: Ints, floors: Mask) -> None:
+    """Whether each series' negative values, if it has any, look like returns: small, apart, and no trend's end."""
+    for series in range(len(floors)):
+        negative, absolute, last = 0.0, 0.0, np.nan
+        spell = longest = falls = 0
+        for t in range(offsets[series], offsets[series + 1]):
+            y = values[t]
+            if y == y:
+                spell, falls = (spell + 1) * (y < 0), (falls + 1) * (y < last)
+                negative, absolute, last = negative - y * (y < 0), absolute + abs(y), y
+                longest += spell > longest
+        ends_below = spell >= 2 or (spell == 1 and falls >= DESCENT)
+        floors[series] = negative <= MOST_RETURNS * absolute and longest < NEGATIVE_SPELL and not ends_below
+
+
+@kernel
+def find_whole(values: Floats, offsets: Ints, whole: Mask) -> None:
+    for series in range(len(whole)):
+        t, end = offsets[series], offsets[series + 1]
+        while t < end and not np.floor(values[t]) < values[t]:
+            t += 1
+        whole[series] = t == end
