@@ -17,7 +17,8 @@ from fastes.compose.effects.drivers import Drivers
 from fastes.data.panel import DataOptions, Panel, as_panel, joined
 from fastes.data.runs import gather
 from fastes.data.windows import Windows, as_windows
-from fastes.results.method import Method, Options, as_periods, floored
+from fastes.results.limits import Limits
+from fastes.results.method import Method, Options, as_periods
 from fastes.results.readout import Readout
 from fastes.smoothing.seasons import length_needed
 
@@ -51,6 +52,8 @@ def backtest(
     events: Table | None = None,
     exclude: Hashable = None,
     pool: Hashable = False,
+    lower: float | None = None,
+    upper: float | None = None,
     window: int | None = None,
     weights: Weights | None = None,
     ar: int = 0,
@@ -67,7 +70,7 @@ def backtest(
     panel = drivers.read(data, horizon=1, **options)  # Trailing rows with only a plan are no history.
     check_averaging(list(named.values()), window, weights)
     layout, readout = as_windows(panel, horizon, windows, step, train_size), Readout.of(level, quantiles)
-    settings = Options(layout.horizon, as_periods(period), n_jobs, window, weights)
+    settings, limits = Options(layout.horizon, as_periods(period), n_jobs, window, weights), Limits.of(lower, upper)
     origins = _origins(panel, layout, settings.period)
     series, turns = np.nonzero(origins)
     cells = len(series) * layout.horizon * (4 + len(named) * len(readout))
@@ -82,7 +85,7 @@ def backtest(
         train, rows = _training(panel, origins[:, turn], layout.train_size), np.flatnonzero(turns == turn)
         for name, runner in runners.items():
             own, started = train.fork(), time.perf_counter()
-            columns = _forecast(runner, own, settings, readout)
+            columns = _forecast(runner, own, settings, readout, limits)
             seconds[name] += time.perf_counter() - started
             found[name][:, rows] = [column[series[rows]] for column in columns]
             lost = np.flatnonzero(train.failures.ok & ~own.failures.ok)
@@ -113,8 +116,8 @@ def _training(panel: Panel, ends: Ints, train_size: int) -> Panel:
     return train
 
 
-def _forecast(method: Method, train: Panel, settings: Options, readout: Readout) -> list[Floats]:
-    distribution = floored(method(train, settings).predict(train.future(settings.horizon)), train)
+def _forecast(method: Method, train: Panel, settings: Options, readout: Readout, limits: Limits) -> list[Floats]:
+    distribution = limits.on(method(train, settings).predict(train.future(settings.horizon)), train)
     return readout.read(distribution, train.failures)
 
 
@@ -135,7 +138,7 @@ def _warm_up(method: MethodChoice, ar: int, settings: Options, readout: Readout)
     for part in parts_of(method):
         if isinstance(part, str):  # A user's function must see no made-up data.
             small = replace(settings, horizon=1, periods=[4], n_jobs=1)
-            _forecast(with_ar(as_method(part), ar), as_panel(np.arange(40.0) % 4 + 1), small, readout)
+            _forecast(with_ar(as_method(part), ar), as_panel(np.arange(40.0) % 4 + 1), small, readout, Limits())
 
 
 def _table(

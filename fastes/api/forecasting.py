@@ -16,6 +16,7 @@ from fastes.compose.saved import saved
 from fastes.data.foreign import as_table
 from fastes.data.panel import DataOptions
 from fastes.results.forecast import Forecast
+from fastes.results.limits import Limits
 from fastes.results.method import Options, as_periods
 from fastes.results.readout import Readout
 from fastes.smoothing.initial import as_initial
@@ -42,6 +43,8 @@ def forecast(
     events: Table | None = None,
     exclude: Hashable = None,
     pool: Hashable = False,
+    lower: float | None = None,
+    upper: float | None = None,
     window: int | None = None,
     weights: Weights | None = None,
     ar: int = 0,
@@ -54,8 +57,8 @@ def forecast(
     quantiles: probabilities, such as [0.1, 0.5], which add the columns forecast-q-10 and forecast-q-50.
     period: the season's length, or a list such as [24, 168]. By default the dates tell.
     method: "blend" weighs many smoothers by their evidence. The others are "ets", "ses", "holt", "holt_winters",
-        "naive", "seasonal_naive", "mean", "drift", "moving_average", "statsmodels", or a function
-        `(y, horizon) -> forecasts`. A list of them is averaged.
+        "naive", "seasonal_naive", "mean", "drift", "moving_average", "croston", "sba", "tsb", "theta", "statsmodels",
+        or a function `(y, horizon) -> forecasts`. A list of them is averaged.
     params: `search.best`, or the path of a saved one, to forecast with. Series that it lacks get the blend.
     regressors: columns that are known ahead: numbers, flags or categories.
     future: a table of their coming values. Without it, those are the data's trailing rows that have no value.
@@ -63,6 +66,7 @@ def forecast(
     events: a table of dates and `event` names, for all series or, with id or group columns, for some.
     exclude: a column that marks rows to learn nothing from, such as stock-outs.
     pool: True or a column of groups. These series share what is known of their year and their effects.
+    lower, upper: limits of the forecast, its quantiles and its paths. `lower` replaces the automatic floor at zero.
     window, weights: of "moving_average". Weights are `{lag: weight}`, or a list with the oldest first.
     ar: the order of an AR model of the method's errors, whose forecast corrects the method's.
     """
@@ -72,7 +76,7 @@ def forecast(
         if method != "blend":
             raise OptionError(f"Pass either {option('params')} or {option('method')}, not both.", "params")
         chosen = partial(saved, _parameter_table(params), chosen)
-    horizon, readout = as_horizon(horizon), Readout.of(level, quantiles)
+    horizon, readout, limits = as_horizon(horizon), Readout.of(level, quantiles), Limits.of(lower, upper)
     drivers, settings = (
         Drivers.of(regressors, holidays, events, exclude, pool),
         Options(horizon, as_periods(period), n_jobs, window, weights),
@@ -80,7 +84,7 @@ def forecast(
     chosen = with_drivers(with_ar(chosen, ar), method if params is None else None, drivers)
     panel = drivers.read(data, future, horizon, **options)
     readout.check_size(len(panel), horizon)
-    return Forecast(panel, chosen(panel, settings), panel.future(horizon), readout, settings.period)
+    return Forecast(panel, chosen(panel, settings), panel.future(horizon), readout, settings.period, limits=limits)
 
 
 def _parameter_table(params: Params) -> pd.DataFrame:

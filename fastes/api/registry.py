@@ -15,7 +15,9 @@ from fastes.compose.naming import named
 from fastes.methods import outside
 from fastes.methods.baselines import method as baselines
 from fastes.methods.blend.method import blend
+from fastes.methods.croston import method as intermittent
 from fastes.methods.ets import method as fitted
+from fastes.methods.theta.method import theta
 from fastes.results.method import Method
 
 HIGHEST_AR = 60  # A year of weeks, with room to spare.
@@ -31,6 +33,10 @@ METHODS: dict[str, Method] = {
     "mean": baselines.mean,
     "drift": baselines.drift,
     "moving_average": baselines.moving_average,
+    "croston": intermittent.croston,
+    "sba": intermittent.sba,
+    "tsb": intermittent.tsb,
+    "theta": theta,
     "statsmodels": outside.statsmodels,
 }
 MethodChoice: TypeAlias = str | outside.Function | Sequence["MethodChoice"]

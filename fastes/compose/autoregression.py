@@ -11,7 +11,7 @@ from fastes.data.failures import first_reason
 from fastes.data.panel import Panel
 from fastes.methods.baselines.rules import Rule, Rules, summary
 from fastes.results.autocorrelations import autocorrelations
-from fastes.results.distribution import Distribution, Shifted
+from fastes.results.distribution import Distribution, Shifted, convolved, correlated, growth, level_responses
 from fastes.results.method import Fitted, Method, Options
 
 ERRORS_PER_LAG = 4  # With fewer errors than this for each coefficient, a forecast is left as it is.
@@ -34,16 +34,15 @@ def corrected(method: Method, order: int, panel: Panel, options: Options) -> Fit
 
 @dataclass(frozen=True)
 class Corrected(Fitted):
-    """The distribution moves with the errors' forecast, and keeps its width."""
-
     inner: Fitted
     errors: Rules
     orders: Ints  # 0 for a series that is not corrected.
     predictions: Floats
 
     def predict(self, future: Future) -> Distribution:
-        shifts, _, _ = self.errors.project(future.horizon)
-        return Shifted(self.inner.predict(future), np.where(self.orders[:, None] > 0, shifts, 0))
+        (shifts, _, echoes), used = self.errors.project(future.horizon), self.orders[:, None] > 0
+        none = level_responses(np.zeros(len(used)), future.horizon)
+        return Autoregressive(self.inner.predict(future), np.where(used, shifts, 0), np.where(used, echoes, none))
 
     def one_step(self, chosen: Mask) -> Floats:
         return self.predictions.copy()
@@ -52,6 +51,31 @@ class Corrected(Fitted):
         own = {"reason": "", **self.inner.details()}
         reason = np.where(own["reason"] != "", own["reason"], first_reason((self.orders == 0, TOO_FEW)))
         return own | {"reason": reason, "ar": self.orders}
+
+
+@dataclass(frozen=True)
+class Autoregressive(Shifted):
+    """Each step moves with the errors' forecast and keeps its width. The steps run together as the AR model says."""
+
+    echoes: Floats  # The AR model's responses: what a shock does to later one-step errors.
+
+    @property
+    def responses(self) -> Floats:
+        return convolved(self.echoes, self.inner.responses)
+
+    def paths(self, shocks: Floats) -> Floats:
+        """The inner distribution gets the shocks that its own responses turn into errors with this correlation."""
+        own = self.inner.responses
+        return super().paths(convolved(correlated(shocks, self.responses) * growth(own), _inverse(own)))
+
+
+def _inverse(responses: Floats) -> Floats:
+    """The responses that undo these."""
+    inverse = np.empty_like(responses)
+    inverse[:, 0] = 1 / responses[:, 0]
+    for k in range(1, responses.shape[1]):
+        inverse[:, k] = -(inverse[:, :k] * responses[:, k:0:-1]).sum(axis=1) * inverse[:, 0]
+    return inverse
 
 
 def _yule_walker(values: Floats, offsets: Ints, order: int) -> Floats:

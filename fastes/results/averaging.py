@@ -9,7 +9,7 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.data.covariates import Future
-from fastes.results.distribution import Distribution
+from fastes.results.distribution import Distribution, growth
 from fastes.results.method import Fitted
 
 
@@ -37,6 +37,17 @@ class Mean(Distribution):
     def mean(self) -> Floats:
         return self._mean_of(part.mean for part in self.parts)
 
+    @property
+    def deviations(self) -> Floats:
+        return self._mean_of(part.deviations for part in self.parts)
+
+    @property
+    def responses(self) -> Floats:
+        """The parts' own, each in proportion to the size of its shocks."""
+        responses = self._mean_of(map(_sized_responses, self.parts))
+        first = responses[:, :1]
+        return np.divide(responses, first, out=np.ones_like(responses), where=first > 0)
+
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
         return self._mean_of(part.quantiles(probabilities) for part in self.parts)
 
@@ -47,8 +58,18 @@ class Mean(Distribution):
     def has_spread(self) -> bool:
         return all(part.has_spread for part in self.parts)
 
+    @property
+    def suits_counts(self) -> Mask:
+        pairs = zip(self.parts, self.weights, strict=True)
+        return np.logical_and.reduce([part.suits_counts | (weight == 0) for part, weight in pairs])
+
     def _mean_of(self, values: Iterable[Floats]) -> Floats:
         return weighted_mean(values, self.weights[..., None])
+
+
+def _sized_responses(part: Distribution) -> Floats:
+    responses = part.responses
+    return responses * (part.deviations / growth(responses)).mean(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True)

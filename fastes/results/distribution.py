@@ -8,7 +8,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fastes.base.arrays import Floats
+from fastes.base.arrays import Floats, Mask
 
 
 class Distribution(ABC):
@@ -18,6 +18,16 @@ class Distribution(ABC):
     @abstractmethod
     def mean(self) -> Floats:
         """The point forecasts."""
+
+    @property
+    @abstractmethod
+    def deviations(self) -> Floats:
+        """The standard deviation of each step's error. With `responses`, it gives the variance of any total."""
+
+    @property
+    @abstractmethod
+    def responses(self) -> Floats:
+        """How the errors run together over the steps. See `correlated`."""
 
     @abstractmethod
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
@@ -32,6 +42,11 @@ class Distribution(ABC):
         """If not, quantiles and paths are NaN."""
         return True
 
+    @property
+    def suits_counts(self) -> bool | Mask:
+        """Whether a history of counts should get whole quantiles and paths: for all series, or for each."""
+        return False
+
 
 @dataclass(frozen=True)
 class Points(Distribution):
@@ -42,6 +57,14 @@ class Points(Distribution):
     @property
     def mean(self) -> Floats:
         return self.points
+
+    @property
+    def deviations(self) -> Floats:
+        return np.full(self.points.shape, np.nan)
+
+    @property
+    def responses(self) -> Floats:
+        return np.full(self.points.shape, np.nan)
 
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
         return np.full((len(probabilities), *self.points.shape), np.nan)
@@ -58,17 +81,25 @@ class Points(Distribution):
 class Normal(Distribution):
     points: Floats
     variances: Floats
-    responses: Floats  # See `correlated`.
+    shock_responses: Floats
 
     @property
     def mean(self) -> Floats:
         return self.points
 
+    @property
+    def deviations(self) -> Floats:
+        return np.sqrt(self.variances)
+
+    @property
+    def responses(self) -> Floats:
+        return self.shock_responses
+
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
         return normal_quantiles(self.points, self.variances, probabilities)
 
     def paths(self, shocks: Floats) -> Floats:
-        return self.points + np.sqrt(self.variances) * correlated(shocks, self.responses)
+        return self.points + self.deviations * correlated(shocks, self.responses)
 
 
 @np.errstate(invalid="ignore", over="ignore")
@@ -82,9 +113,19 @@ def correlated(shocks: Floats, responses: Floats) -> Floats:
 
     `responses[series, k]` is the part of a shock that is still felt k steps later.
     """
+    return convolved(shocks, responses) / growth(responses)
+
+
+def convolved(shocks: Floats, responses: Floats) -> Floats:
+    """What all the shocks so far add up to at each step."""
     horizon = shocks.shape[-1]
     spectrum = np.fft.rfft(shocks, 2 * horizon) * np.fft.rfft(responses, 2 * horizon)
-    return np.fft.irfft(spectrum, 2 * horizon)[..., :horizon] / np.sqrt(np.cumsum(responses**2, axis=-1))
+    return np.fft.irfft(spectrum, 2 * horizon)[..., :horizon]
+
+
+def growth(responses: Floats) -> Floats:
+    """The deviation at each step, for shocks with a deviation of 1."""
+    return np.sqrt(np.cumsum(responses**2, axis=-1))
 
 
 def level_responses(alphas: Floats, horizon: int) -> Floats:
@@ -106,6 +147,15 @@ class Mapped(Distribution):
     def mean(self) -> Floats:
         return self.apply(self.inner.mean.copy())
 
+    @property
+    def deviations(self) -> Floats:
+        """How far one deviation up leads. That is exact for a function that is a line."""
+        return self.apply(self.inner.mean + self.inner.deviations) - self.mean
+
+    @property
+    def responses(self) -> Floats:
+        return self.inner.responses
+
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
         return self.apply(self.inner.quantiles(probabilities))
 
@@ -115,6 +165,10 @@ class Mapped(Distribution):
     @property
     def has_spread(self) -> bool:
         return self.inner.has_spread
+
+    @property
+    def suits_counts(self) -> bool | Mask:
+        return self.inner.suits_counts
 
 
 @dataclass(frozen=True)
@@ -129,6 +183,13 @@ class Shifted(Mapped):
 class Clipped(Mapped):
     lower: Floats
     upper: Floats | None = None
+
+    @property
+    def deviations(self) -> Floats:
+        """Under a ceiling, the way down may be the longer one."""
+        if self.upper is None:
+            return super().deviations
+        return np.maximum(super().deviations, self.mean - self.apply(self.inner.mean - self.inner.deviations))
 
     def apply(self, values: Floats) -> Floats:
         return values.clip(self.lower, self.upper, out=values)

@@ -2,21 +2,26 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from types import EllipsisType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from fastes.base.arguments import Data
+from fastes.base.arguments import Data, Numbers, Seed
 from fastes.base.arrays import Ints
+from fastes.base.checks import as_generator, check_size, whole_number
 from fastes.base.display import Printable, counted
 from fastes.data.covariates import Future
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel, joined
 from fastes.data.scale import Scale
 from fastes.report import plots
-from fastes.results.method import Fitted, floored
-from fastes.results.readout import Readout
+from fastes.results.limits import Limits
+from fastes.results.method import Fitted
+from fastes.results.readout import Readout, paths_table
+from fastes.results.spans import Steps, spans_of
+from fastes.results.totals import totals_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,12 +35,19 @@ class Forecast(Printable):
     """Forecasts with their intervals in `table`, and in `summary` what was done for each series, and why."""
 
     def __init__(
-        self, panel: Panel, fitted: Fitted, future: Future, readout: Readout, period: int | None, floor: bool = True
+        self,
+        panel: Panel,
+        fitted: Fitted,
+        future: Future,
+        readout: Readout,
+        period: int | None,
+        floor: bool = True,
+        limits: Limits | None = None,
     ) -> None:
-        """With a `floor`, a series that has never been negative gets no negative forecast or quantile."""
-        distribution, baseline = fitted.predict(future), fitted.baseline(future)
-        if floor:
-            distribution, baseline = floored(distribution, panel), baseline and floored(baseline, panel)
+        """Without `limits`, `floor` says whether a history with a floor at zero passes it on to its forecast."""
+        limits = limits or Limits(None if floor else -np.inf)
+        distribution, baseline = limits.on(fitted.predict(future), panel), fitted.baseline(future)
+        baseline = baseline and limits.on(baseline, panel)
         self._columns = readout.read(distribution, panel.failures)
         panel.failures.report()
         self.panel, self._fitted, self._future = panel, fitted, future
@@ -79,6 +91,36 @@ class Forecast(Printable):
         values, fitted = panel.values[rows], self._fitted.one_step(chosen)[rows]
         columns = joined({panel.names.target: values}, {"fitted": fitted, "residual": values - fitted})
         return panel.dated(columns, counts=panel.lengths * chosen)
+
+    def total(
+        self,
+        steps: Steps | None = None,
+        every: int | str | None = None,
+        *,
+        level: Numbers | EllipsisType | None = ...,
+        quantiles: Numbers | None = None,
+    ) -> pd.DataFrame:
+        """Sums over steps, from `start` to `end`, with intervals that allow for errors that run together.
+
+        steps: the first so many, or a Series of lead times by id. By default the whole horizon.
+        every: a sum for each block of so many steps, or for each "day", "week", "month", "quarter" or "year".
+        level, quantiles: as in `forecast`. If neither is passed, the result's own.
+        """
+        if level is ... and quantiles is None:
+            readout = self._readout
+        else:
+            readout = Readout.of(None if level is ... else level, quantiles)
+        return totals_table(self.panel, self._distribution, spans_of(self.panel, self.horizon, steps, every), readout)
+
+    def simulate(self, paths: int = 1, seed: Seed = None) -> pd.DataFrame:
+        """Possible futures, a row per series, path and step. A failed series has none."""
+        if not self._distribution.has_spread:
+            raise ValueError("A function gives no distribution to draw paths from. Use a named method.")
+        series, paths = np.flatnonzero(self.panel.failures.ok), whole_number("paths", paths)
+        check_size("The simulation", 4 * len(self.panel) * paths * self.horizon, "Ask for fewer paths.")
+        shocks = np.zeros((len(self.panel), paths, self.horizon))
+        shocks[series] = as_generator(seed).standard_normal((len(series), paths, self.horizon))
+        return paths_table(self.panel, series, self._distribution.paths(shocks.swapaxes(0, 1)).swapaxes(0, 1)[series])
 
     def plot(self, actual: Data | None = None, **options: Any) -> "Figure":
         """The history, fitted values, forecast and intervals, and `actual` if given. See `fastes.plot_forecast`."""

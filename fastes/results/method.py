@@ -16,7 +16,7 @@ from fastes.base.checks import as_numbers, whole_number
 from fastes.base.errors import invalid, literal, option
 from fastes.data.covariates import Future
 from fastes.data.panel import Panel
-from fastes.results.distribution import Clipped, Distribution
+from fastes.results.distribution import Distribution
 
 MOST_PERIODS = 3  # A day, a week and a year.
 
@@ -65,11 +65,6 @@ class Fitted(ABC):
 
 
 Method: TypeAlias = Callable[[Panel, Options], Fitted]
-
-
-def floored(distribution: Distribution, panel: Panel) -> Distribution:
-    """A series that has never been negative gets no negative forecast or quantile."""
-    return Clipped(distribution, np.where(panel.never_negative(), 0, -np.inf)[:, None])
 
 
 def up_to(horizon: int, values: Floats) -> Floats:

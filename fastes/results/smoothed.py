@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from fastes.data.covariates import Future
 from fastes.data.panel import Panel
 from fastes.results.distribution import Distribution, normal_quantiles
 from fastes.results.method import Fitted
+from fastes.results.responses import smoother_responses
 from fastes.smoothing.model import Models, no_models, parameter_columns
 from fastes.smoothing.paths import TRACE, has_exact_variance
 from fastes.smoothing.smoothers import Smoothers
@@ -19,6 +21,7 @@ from fastes.smoothing.tables import kind_columns
 
 SIMULATED_PATHS = 5000  # Puts a 95% bound within about 2% of its distance from the forecast.
 SIMULATED_AT_ONCE = 4_000_000
+ONE_DEVIATION = NormalDist().cdf(-1), NormalDist().cdf(1)
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,20 @@ class Projection(Distribution):
     @cached_property
     def mean(self) -> Floats:
         return self._by_series(self._moments[0])
+
+    @cached_property
+    def deviations(self) -> Floats:
+        deviations = np.sqrt(self._moments[1])
+        if len(rows := np.flatnonzero(~has_exact_variance(self.final.models))):
+            low, high = self._simulated_quantiles(rows, ONE_DEVIATION)
+            deviations[rows] = (high - low) / 2
+        return self._by_series(deviations)
+
+    @property
+    def responses(self) -> Floats:
+        responses = np.empty((len(self.series), self.shape[1]))
+        smoother_responses(self.final.models, responses=responses)
+        return self._by_series(responses)
 
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
         quantiles = normal_quantiles(*self._moments, probabilities)

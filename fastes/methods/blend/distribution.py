@@ -24,6 +24,18 @@ class TwoSidedLogistic(Distribution):
     def mean(self) -> Floats:
         return self.points
 
+    @property
+    def deviations(self) -> Floats:
+        return np.hypot(self.below, self.above) * (np.pi / np.sqrt(6) / LOGIT_95)
+
+    @property
+    def responses(self) -> Floats:
+        return level_responses(self.alphas, self.points.shape[1])
+
+    @property
+    def suits_counts(self) -> bool:
+        return True
+
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
         quantiles = np.empty((len(probabilities), *self.points.shape))
         for values, probability in zip(quantiles, probabilities, strict=True):
@@ -33,7 +45,7 @@ class TwoSidedLogistic(Distribution):
         return quantiles
 
     def paths(self, shocks: Floats) -> Floats:
-        scores = correlated(shocks, level_responses(self.alphas, shocks.shape[-1]))
+        scores = correlated(shocks, self.responses)
         tails = np.array([NormalDist().cdf(-score) for score in SCORES.tolist()])
         reaches = np.interp(np.abs(scores), SCORES, np.log((1 - tails) / tails) / LOGIT_95)
         return self.points + reaches * np.where(scores > 0, self.above, -self.below)
