@@ -6,24 +6,26 @@ from fastes.base.arrays import Floats, Ints, Mask
 from fastes.jit.compiling import kernel
 
 MOST_RETURNS = 0.02  # As a share of the absolute total.
+STEPS_PER_RETURN = 10  # Beyond the first return, there may be one in so many steps.
 NEGATIVE_SPELL = 3  # So many negatives in a row are no returns.
 DESCENT = 4  # Nor is a last value that is reached by so many falls in a row.
 
 
 @kernel
 def find_floors(values: Floats, offsets: Ints, floors: Mask) -> None:
-    """Whether each series' negative values, if it has any, look like returns: small, apart, and no trend's end."""
+    """Whether each series' negative values, if it has any, look like returns: small, few, apart, and no trend's end."""
     for series in range(len(floors)):
         negative, absolute, last = 0.0, 0.0, np.nan
-        spell = longest = falls = 0
+        count = spell = longest = falls = 0
         for t in range(offsets[series], offsets[series + 1]):
             y = values[t]
             if y == y:
                 spell, falls = (spell + 1) * (y < 0), (falls + 1) * (y < last)
                 negative, absolute, last = negative - y * (y < 0), absolute + abs(y), y
-                longest += spell > longest
+                count, longest = count + (y < 0), longest + (spell > longest)
         ends_below = spell >= 2 or (spell == 1 and falls >= DESCENT)
-        floors[series] = negative <= MOST_RETURNS * absolute and longest < NEGATIVE_SPELL and not ends_below
+        are_few = (count - 1) * STEPS_PER_RETURN <= offsets[series + 1] - offsets[series] and longest < NEGATIVE_SPELL
+        floors[series] = negative <= MOST_RETURNS * absolute and are_few and not ends_below
 
 
 @kernel
