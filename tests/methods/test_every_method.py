@@ -11,6 +11,8 @@ from samples import table, wavy
 import fastes
 
 METHODS = ["blend", "ets", "ses", "holt", "holt_winters", "naive", "seasonal_naive", "mean", "drift", "moving_average"]
+METHODS += ["theta"]
+INTERMITTENT = ["croston", "sba", "tsb"]  # They take no negative series.
 
 
 @pytest.mark.parametrize("method", ["blend", "seasonal_naive", "holt_winters"])
@@ -46,9 +48,9 @@ def test_only_a_history_with_negatives_gives_negatives(method):
 @pytest.mark.parametrize("method", ["blend", "ets"])
 def test_units_and_types_do_not_matter(method):
     y = wavy(48).round()
-    expected = bands(y, period=4, method=method)
+    expected, unrounded = (bands(y, period=4, method=method, lower=lower) for lower in (None, -np.inf))
     for scale in 1e-9, 1e12:
-        assert_allclose(bands(y * scale, period=4, method=method), expected * scale, rtol=1e-5)
+        assert_allclose(bands(y * scale, period=4, method=method), unrounded * scale, rtol=1e-5)
     for kind in "int32", "float32", "Int64", "Float64":
         assert_array_equal(bands(pd.Series(y).astype(kind), period=4, method=method), expected)
 
@@ -62,7 +64,7 @@ def test_the_phase_holds_over_missing_values(method):
     assert_allclose(result.table.forecast, [40, 10, 20, 30], rtol=1e-6)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", METHODS + INTERMITTENT)
 def test_a_hopeless_series_has_nan_and_a_reason(method):
     data = table({"a": wavy(), "b": [1, np.inf, 3], "c": [np.nan] * 4})
     before = data.copy()

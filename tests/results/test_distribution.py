@@ -18,7 +18,7 @@ STEPS = np.arange(HORIZON)
 # Their negative values keep `ets` additive.
 SERIES = [wavy(60) + np.random.default_rng(2).normal(0, 3, 60).cumsum() - 120, wavy(40, seed=1) - 120]
 SHOCKS = np.random.default_rng(0).standard_normal((20_000, len(SERIES), HORIZON))
-CHOICES = [*METHODS, ["blend", "naive"]]
+CHOICES = [*(name for name in METHODS if name not in ("croston", "sba", "tsb")), ["blend", "naive"]]
 
 
 def predicted(method, series=SERIES, ar=0, **options):
