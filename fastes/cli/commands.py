@@ -7,7 +7,7 @@ import click
 from fastes.base.errors import spelled_for_command
 from fastes.cli import options, process
 from fastes.cli.options import choice, count, path
-from fastes.cli.values import AXIS, LEVELS, QUANTILES, count_or_all, words
+from fastes.cli.values import AXIS, LEVELS, QUANTILES, count_or_all, span, words
 from fastes.cli.wording import words_of
 
 FORMS = words("auto", "none", "add", "mul", alone="auto")
@@ -64,6 +64,14 @@ def main() -> None:
 @click.option("--level", type=LEVELS, help="The intervals in per cent, or none. Default: 80,95.")
 @click.option("--quantiles", type=QUANTILES, help="Also give these quantiles, such as 0.1,0.5,0.9.")
 @click.option("--method", type=options.METHODS, help=f"{METHOD_HELP}. Several are averaged. Default: blend.")
+@click.option(
+    "--total", type=span, metavar="SPAN", help="Give sums: all, the first N, or by week, month, quarter, year."
+)
+@options.drivers
+@path("--future", help="The regressors' coming values. Default: the last rows, which have no value.")
+@path("--effects", help="Save the effect of each regressor, holiday and event.")
+@options.pooling
+@options.bounds
 @options.method_settings
 @options.jobs
 @options.data
@@ -76,6 +84,7 @@ def forecast(**_: Any) -> None:
       fastes forecast sales.xlsx --horizon 12 -o forecast.xlsx --plot forecast.png
       fastes forecast erp.csv --horizon 8 --id Store --time Date --target Units
       fastes forecast orders.csv --horizon 6 --aggregate month
+      fastes forecast sales.csv --horizon 28 --regressors Price,Promo --holidays US --pool-by Family
       fastes forecast sales.csv --horizon 12 --params leaderboard.csv
     """
 
@@ -86,6 +95,9 @@ def forecast(**_: Any) -> None:
 @options.windows
 @click.option("--level", type=LEVELS, help="Also score these intervals, such as 80,95.")
 @click.option("--quantiles", type=QUANTILES, help="Also forecast these quantiles, such as 0.1,0.5,0.9.")
+@options.drivers
+@options.pooling
+@options.bounds
 @options.method_settings
 @options.jobs
 @options.data
@@ -115,6 +127,7 @@ def backtest(**_: Any) -> None:
 @click.option("--metric", type=choice("mae", "mse", "rmse", "mape", "smape", "mase"), help="Default: mae.")
 @click.option("--top", type=count_or_all, metavar="N", help="The sets kept for each series, or all. Default: 10.")
 @count("--refine", help="Rounds of finer grids around the leaders.")
+@options.drivers
 @click.option("--pool", is_flag=True, default=None, help="Rank sets over all series together.")
 @click.option("--pool-by", metavar="COLUMN", help="Rank sets over each group of series. Needs --id.")
 @click.option("--initial", type=choice("heuristic", "simple"), help="Initial states. Default: heuristic.")

@@ -1,6 +1,7 @@
 """The files that a command reads: its data, under the file's own column names, and saved parameters."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -11,6 +12,8 @@ from fastes.base.display import counted, without_midnight
 from fastes.cli.process import say
 from fastes.data.panel import DataOptions, Gaps
 from fastes.files.cells import fold
+from fastes.files.layout import Request
+from fastes.files.reading import read_as
 from fastes.files.writing import read_saved
 
 FREQUENCIES = {
@@ -33,13 +36,19 @@ class Source:
             raise click.UsageError("--how and --partial belong to --aggregate.")
         self.reading = options
 
-    def load(self) -> tuple[pd.DataFrame, DataOptions]:
-        """The long table, and the keywords that tell the API its columns."""
+    def load(self, offered: Sequence[str] = (), **kept: list[str]) -> tuple[pd.DataFrame, DataOptions]:
+        """The long table, and the keywords that tell the API its columns. `Request` describes the arguments."""
         once = {name: value[0] for name, value in self.reading.items() if isinstance(value, tuple) and len(value) == 1}
-        table = fastes.read(self.file, **self.reading | once)
-        if len(set((own := table.attrs["columns"]).values())) == len(own):
+        given = dict.fromkeys(("id_col", "time_col", "target_col", "period_cols", "date_order", "decimal"))
+        given |= self.reading | once
+        opening: dict[str, Any] = {name: given.pop(name) for name in ("sheet", "encoding") if name in given}
+        table = read_as(Request(**given | kept, offered=offered), self.file, **opening)
+        width, own = list(table).index("y") + 1, table.attrs["columns"]
+        main = [own[name] for name in table.columns[:width]]
+        table = table.drop(columns=[name for name in table.columns[width:] if own[name] in main])  # An id is there.
+        if len({own[name] for name in table}) == table.shape[1]:
             table = table.rename(columns=own)
-        *ids, time, target = table.columns
+        *ids, time, target = table.columns[:width]
         options = DataOptions(time_col=time, target_col=target, gaps=self.gaps)
         if ids:
             options["id_col"] = ids
@@ -50,6 +59,9 @@ class Source:
 
     def _aggregated(self, table: pd.DataFrame, text: str, options: DataOptions) -> pd.DataFrame:
         freq = int(text) if text.isdecimal() else FREQUENCIES.get(text.lower(), text)
+        if groups := list(table.columns[list(table).index(options["target_col"]) + 1 :]):  # They pass through as ids.
+            ids: Any = options.get("id_col", [])
+            options = options | DataOptions(id_col=[*ids, *groups])
         combined = fastes.aggregate(table, freq, **self.combining, **options)
         if self.combining.get("partial") != "keep":
             with warnings.catch_warnings(action="ignore", category=fastes.SeriesWarning):

@@ -10,7 +10,7 @@ from fastes.cli.values import PERIODS, WEIGHTS, words
 Decorator = Callable[[Any], Any]
 
 METHOD_NAMES = (
-    *("blend", "ets", "ses", "holt", "holt_winters"),
+    *("blend", "ets", "ses", "holt", "holt_winters", "theta", "croston", "sba", "tsb"),
     *("naive", "seasonal_naive", "mean", "drift", "moving_average", "statsmodels"),
 )
 METHODS = words(*METHOD_NAMES)
@@ -69,6 +69,25 @@ method_settings = together(
     count("--window", help="The periods in a moving_average."),
     click.option("--weights", type=WEIGHTS, help="The weights of a moving_average, oldest first."),
     count("--ar", help="Correct the forecast by an AR(N) model of its errors."),
+)
+
+drivers = together(
+    click.option(
+        "--regressors", metavar="COLUMNS", multiple=True, help="Columns that are known ahead, such as Price,Promo."
+    ),
+    click.option("--holidays", metavar="CODE", help="A country or region, such as US or DE-BY, or a column of them."),
+    path("--events", help="A table of dates, with their names in a column Event."),
+    click.option("--exclude", metavar="COLUMN", help="Marks the rows to learn nothing from, such as stock-outs."),
+)
+
+pooling = together(
+    click.option("--pool", is_flag=True, default=None, help="Let all series share their year and their effects."),
+    click.option("--pool-by", metavar="COLUMN", help="The same within each group of series."),
+)
+
+bounds = together(
+    click.option("--lower", type=float, metavar="X", help="The least that a forecast can be."),
+    click.option("--upper", type=float, metavar="X", help="The most that a forecast can be."),
 )
 
 jobs = count("--jobs", "n_jobs", help="How many cores to use. Default: all.")

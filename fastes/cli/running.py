@@ -9,6 +9,7 @@ import pandas as pd
 import fastes
 from fastes.base.display import counted
 from fastes.cli import outputs
+from fastes.cli.drivers import load
 from fastes.cli.inputs import Source, saved_sets
 from fastes.cli.process import plain_warnings, say
 from fastes.files.cells import fold
@@ -21,26 +22,35 @@ def forecast(
     plot: str | None = None,
     summary: str | None = None,
     params: str | None = None,
+    effects: str | None = None,
+    total: dict[str, Any] | None = None,
     **settings: Any,
 ) -> None:
-    outputs.check([source.file, params], [output, summary], plot)
-    data, columns = source.load()
+    if effects is not None and not settings.keys() & {"regressors", "holidays", "events"}:
+        raise click.UsageError("--effects needs --regressors, --holidays or --events.")
+    reads = [source.file, params, settings.get("events"), settings.get("future")]
+    outputs.check(reads, [output, summary, effects], plot)
+    data, columns, settings = load(source, settings, forecasts=True)
     if params is not None:
         settings["params"] = saved_sets(params, columns)
     result = fastes.forecast(data, **_unlisted(settings, "method"), **columns)
     report = result.summary
     _mention_doubts(report, source.gaps)
-    outputs.save(result.table, output)
+    readout = {name: settings[name] for name in ("level", "quantiles") if name in settings}
+    table = result.table if total is None else result.total(**total, **readout)
+    outputs.save(table, output)
     outputs.save(report, summary)
+    if effects is not None:
+        outputs.save(result.effects, effects)
     if plot is not None:
         outputs.save_picture(result.plot(), plot)
-    if output is None and summary != "-":
-        outputs.show(result.table)
+    if output is None and "-" not in (summary, effects):
+        outputs.show(table)
 
 
 def backtest(source: Source, output: str | None = None, plot: str | None = None, **settings: Any) -> None:
-    outputs.check([source.file], [output], plot)
-    data, columns = source.load()
+    outputs.check([source.file, settings.get("events")], [output], plot)
+    data, columns, settings = load(source, settings)
     rows = fastes.backtest(data, **settings, **columns)
     with plain_warnings():  # A measure that is undefined for a series does not make that series a failure.
         scores = fastes.accuracy(rows, overall=True)
@@ -60,12 +70,11 @@ def search(
     pool_by: str | None = None,
     **settings: Any,
 ) -> None:
-    outputs.check([source.file, grid], [output, best], plot)
+    outputs.check([source.file, grid, settings.get("events")], [output, best], plot)
     if pool_by is not None:
         _read_groups(source, pool_by)
-    data, columns = source.load()
-    if pool_by is not None:
-        settings["pool"] = next((name for name in data if fold(name) == fold(pool_by)), pool_by)
+        settings["pool_by"] = pool_by
+    data, columns, settings = load(source, settings)
     if grid is not None:
         settings["grid"] = saved_sets(grid, {})
     if settings.get("top") == "all":
@@ -87,7 +96,7 @@ def _unlisted(settings: dict[str, Any], *names: str) -> dict[str, Any]:
 
 
 def _read_groups(source: Source, column: str) -> None:
-    """Only ids, dates and values are read, so the groups come in as one more id column."""
+    """A leaderboard lists each group's sets under its series, so the groups come in as one more id column."""
     if not (ids := source.reading.get("id_col")):
         raise click.UsageError("--pool-by needs --id, the column that names the series.")
     if fold(column) not in map(fold, ids):
@@ -115,6 +124,8 @@ def _mention_doubts(summary: pd.DataFrame, gaps: str | None) -> None:
     for status, what in ("fallback", "needed a fallback"), ("doubtful", "got a doubtful forecast"):
         if len(reasons := summary["reason"][summary["status"] == status]):
             say(f"{counted(len(reasons), 'series')} {what} (see --summary): {reasons.mode().iloc[0]}")
+    if "notes" in summary and len(notes := summary["notes"][summary["notes"].fillna("") != ""]):
+        say(f"{counted(len(notes), 'series')} got a note on the effects (see --summary): {notes.mode().iloc[0]}")
     if gaps is None and (absent := summary["absent"].sum()):
         say(f"Took {counted(absent, 'absent row')} as unknown. If an absent row means zero, add --gaps zero.")
 

@@ -57,6 +57,15 @@ def count_or_all(text: str) -> int | str:
     return int(text) if text.isdecimal() else "all"
 
 
+def span(text: str) -> dict[str, Any]:
+    """The keywords of `Forecast.total`."""
+    if text.isdecimal():
+        return {"steps": int(text)}
+    if (word := text.lower()) not in ("all", "week", "month", "quarter", "year"):
+        raise ValueError(f"{text!r} is not all, a whole number, week, month, quarter or year.")
+    return {} if word == "all" else {"every": word}
+
+
 AXIS = Listed(_steps, "0.3, 0.1,0.5,0.9 or 0.1:0.9:0.1 (first:last:step)")
 LEVELS = Listed(_level, "80,95 or none")
 QUANTILES = Listed(lambda text: [float(text)], "0.1,0.5,0.9")

@@ -15,7 +15,7 @@ def words_of(command: click.Command) -> dict[str, str]:
         if isinstance(each, click.Option):
             names = [str(each.name), *(flag.lstrip("-") for flag in each.opts)]
             words |= dict.fromkeys(names, max(each.opts, key=len))
-    return words
+    return words | {"flags": "--exclude", "groups": "--pool-by or --holidays"}  # The reader's keywords
 
 
 def printable(text: str) -> str:

@@ -40,7 +40,15 @@ class Request:
     period_cols: Names
     date_order: str | None
     decimal: str | None
+    regressors: Names = None
+    flags: Names = None
+    groups: Names = None
+    offered: Sequence[str] = ()  # Kept as groups if the file has them. Unlike those, they may be guessed to be ids.
     notes: list[str] = field(default_factory=list)
+
+    def kept(self) -> dict[str, str]:
+        """Each column to keep, and the keyword that asks for it."""
+        return {str(name): key for key in ("groups", "flags", "regressors") for name in _each(getattr(self, key))}
 
 
 @dataclass
@@ -54,6 +62,21 @@ class Layout:
     time: list[int] = field(default_factory=list)
     periods: list[int] = field(default_factory=list)
     unnamed: list[int] = field(default_factory=list)
+    kept: dict[str, tuple[int, str]] = field(default_factory=dict)  # by the caller's name: the column and the keyword
+
+    @classmethod
+    def below(cls, row: int, cells: np.ndarray, kinds: np.ndarray) -> "Layout":
+        """With this row as its header, or none if it is -1."""
+        header = cells[row] if row >= 0 else np.full(cells.shape[1], "")
+        names = [text or f"column {column + 1}" for column, text in enumerate(header)]
+        return cls(names, row + 1, cells[row + 1 :], kinds[row + 1 :], unnamed=np.flatnonzero(header == "").tolist())
+
+    def kept_columns(self) -> list[int]:
+        return [column for column, _ in self.kept.values()]
+
+    def present(self, name: str) -> list[int]:
+        """The first column of this name, if there is one."""
+        return [column for column, text in enumerate(self.names) if fold(text) == fold(name)][:1]
 
     def find(self, names: Names, keyword: str) -> list[int]:
         """The columns that the caller names, in any letter case."""
@@ -97,20 +120,25 @@ def kind_of(text: str) -> int:
     return DATE if spell_date(text) else TEXT
 
 
-def find_layout(head: pd.DataFrame, request: Request) -> Layout:
+def classified(head: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The text and the kind of each cell."""
     codes, labels = coded(pd.Series(head.to_numpy().ravel(), dtype=object))
     texts = [clean(label) for label in labels]
     cells = np.array(texts, object)[codes].reshape(head.shape)
     kinds = np.array([kind_of(text) for text in texts], np.int8)[codes].reshape(head.shape)
+    return cells, kinds
+
+
+def find_layout(head: pd.DataFrame, request: Request) -> Layout:
+    cells, kinds = classified(head)
     if not np.isin(kinds, (NUMBER, DATE)).any() or (len(kinds) == 1 and TEXT in kinds):
         raise ValueError("There are no rows of data. A table needs numbers, and usually dates.")
     _lower_years(cells, kinds)
     row, periods = _row_of_periods(cells, kinds) if request.time_col is None else (0, [])
     if not periods:
         row = _header_row(cells, kinds, request)
-    header = cells[row] if row >= 0 else np.full(head.shape[1], "")
-    names = [text or f"column {column + 1}" for column, text in enumerate(header)]
-    layout = Layout(names, row + 1, cells[row + 1 :], kinds[row + 1 :], unnamed=np.flatnonzero(header == "").tolist())
+    layout = Layout.below(row, cells, kinds)
+    layout.kept = {name: (layout.find(name, key)[0], key) for name, key in request.kept().items()}
     if above := [next(filter(None, line)) for line in cells[: max(row, 0)] if any(line)]:
         request.notes.append(f"Left out the text above the header: {some(above)}.")
     layout.time = layout.find(request.time_col, "time_col")
@@ -118,7 +146,7 @@ def find_layout(head: pd.DataFrame, request: Request) -> Layout:
     if not layout.time and not layout.periods:
         _find_time(layout, request)
     elif layout.periods and not layout.time:
-        others = sorted(set(range(len(names))) - set(layout.periods))
+        others = sorted(set(range(len(layout.names))) - {*layout.periods, *layout.kept_columns()})
         if all(is_year(names[column]) for column in layout.periods):
             layout.time = [column for column in others if _mostly(map(is_part_of_year, layout.filled(column)))][:1]
     return layout
@@ -170,9 +198,8 @@ def _header_row(cells: np.ndarray, kinds: np.ndarray, request: Request) -> int:
         is_data &= (kinds[:, numeric.argmax()] < DATE) & (2 * (kinds[:, numeric] != EMPTY).sum(axis=1) > numeric.sum())
     start = int(is_data.argmax()) if is_data.any() else 1
     used = (kinds[start:] != EMPTY).any(axis=0)
-    asked = {
-        fold(clean(name)) for each in (request.id_col, request.time_col, request.target_col) for name in _each(each)
-    }
+    options = request.id_col, request.time_col, request.target_col, list(request.kept())
+    asked = {fold(clean(name)) for each in options for name in _each(each)}
 
     def merit(row: int) -> tuple[int, ...]:
         names = set(cells[row, used]) - {""}
@@ -223,6 +250,7 @@ def _named_periods(layout: Layout, names: Names) -> list[int]:
 def _find_time(layout: Layout, request: Request) -> None:
     """Set `time`, or `periods` where they are not dates by themselves. A lone column of numbers needs neither."""
     taken = layout.find(request.id_col, "id_col") + layout.find(request.target_col, "target_col")
+    taken += layout.kept_columns()
     free = [column for column in range(len(layout.names)) if column not in taken]
     fiscal = [column for column in free if len(cells := layout.filled(column)) > 1 and all(map(is_fiscal, cells))]
     if dated := [column for column in _date_columns(layout.kinds) if column in free and column not in fiscal]:

@@ -77,6 +77,10 @@ def plain_mark(cells: Iterable[str], decimal: str | None, delimiter: str | None)
     return mark if mark and all(map(PLAIN[mark].fullmatch, numbers)) else None
 
 
+def proven_mark(cells: Iterable[str]) -> str | None:
+    return _proven_mark(filter(None, map(spell_number, set(cells))))
+
+
 def parse_numbers(cells: pd.Series, decimal: str | None, delimiter: str | None, notes: list[str]) -> np.ndarray:
     """Floats, with NaN for a missing value. If some cells are words, an object array that keeps them."""
     if cells.dtype.kind in "fiu":

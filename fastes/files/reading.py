@@ -11,15 +11,16 @@ import pandas as pd
 
 from fastes.base.arguments import FilePath
 from fastes.base.display import without_midnight
-from fastes.base.errors import OptionError
+from fastes.base.errors import OptionError, worded
 
+from . import kept
 from .advice import ask_for_ids, setting
 from .cells import SPACE, TOTAL, Coded, clean, coded, fold, joined, some, texts
 from .dates import ORDERS, Times, parse_dates
 from .delimited import HEAD
 from .fiscal import in_calendar_years
 from .layout import EMPTY, LISTED, MARK, NUMBER, Layout, Names, Request, find_layout
-from .numbers import SPELLINGS, parse_numbers, plain_mark
+from .numbers import SPELLINGS, parse_numbers, plain_mark, proven_mark
 from .sections import check_sections
 from .series import (
     Columns,
@@ -52,6 +53,9 @@ def read(
     date_order: Literal["dmy", "mdy", "ymd"] | None = None,
     decimal: Literal[".", ","] | None = None,
     period_cols: Names = None,
+    regressors: Names = None,
+    flags: Names = None,
+    groups: Names = None,
 ) -> pd.DataFrame:
     """Read CSV, TSV, gzip, Excel or Parquet, long or wide, as a table of unique_id, ds and y. "-" is standard input.
 
@@ -64,22 +68,35 @@ def read(
     date_order: "dmy", "mdy" or "ymd".
     decimal: "." or ",".
     period_cols: the columns that are a period each, as a list or as "FIRST:LAST".
+    regressors: columns to keep for `forecast(regressors=)`: numbers, flags or categories. Rows at the end that have
+        these but no value stay too, as the future.
+    flags: columns to keep for `exclude=`, which mark rows with yes, x, TRUE or 1.
+    groups: columns to keep as text, for `pool=`, `holidays=` or `events=`.
 
     A single series has no unique_id. ds holds dates, or integers for undated periods. y is float64, unless one series
     of several has words among its values: they are kept, so that only that series fails. `attrs["columns"]` maps the
     table's columns to the file's. A pivot table's empty cells give no rows, nor do periods at the end that have no
-    values. One ReadWarning lists whatever was left out or interpreted.
+    values. Kept columns follow y, named as the caller spells them.
+    One ReadWarning lists whatever was left out or interpreted.
     """
     if date_order not in (None, *ORDERS):
         raise OptionError(f"{setting('date_order')} is one of {some(ORDERS)}, not {date_order!r}.", "date_order")
     if decimal not in (None, ".", ","):
         raise OptionError(f'{setting("decimal")} is "." or ",", not {decimal!r}.', "decimal")
-    request = Request(id_col, time_col, target_col, period_cols, date_order, decimal)
+    request = Request(id_col, time_col, target_col, period_cols, date_order, decimal, regressors, flags, groups)
+    return read_as(request, path, sheet, encoding)
+
+
+def read_as(request: Request, path: FilePath, sheet: str | int | None = None, encoding: str = "utf-8") -> pd.DataFrame:
     table, notes = _only_table(_chosen(open_sheets(path, encoding), sheet), request)
+    warn_of(path, notes)
+    return table
+
+
+def warn_of(path: FilePath, notes: list[str]) -> None:
     if notes:
         source = "standard input" if path == "-" else path
-        warnings.warn("\n  ".join([f"While reading {source}:", *dict.fromkeys(notes)]), ReadWarning, stacklevel=2)
-    return table
+        warnings.warn("\n  ".join([f"While reading {source}:", *dict.fromkeys(notes)]), ReadWarning, stacklevel=4)
 
 
 Sheets = Mapping[str, Callable[[], Sheet]]
@@ -102,18 +119,22 @@ def _chosen(sheets: Sheets, wanted: str | int | None) -> Sheets:
 
 def _only_table(sheets: Sheets, request: Request) -> tuple[pd.DataFrame, list[str]]:
     """Read the one sheet that holds dated numbers: the others may be notes or a table of contents."""
-    found = {}
+    found, lacking = {}, None
     for name, load in sheets.items():
         sheet, attempt = load(), replace(request, notes=[])
         try:
             layout = find_layout(sheet.head, attempt)
-        except ValueError:
+        except ValueError as error:
             if len(sheets) == 1:
                 raise
+            if getattr(error, "option", None) in request.kept().values():
+                lacking = lacking or error
             continue
         if len(sheets) == 1 or set(layout.numeric()) - set(layout.time):
             found[name] = sheet, layout, attempt
     found = {name: entry for name, entry in found.items() if entry[1].time or entry[1].periods} or found
+    if lacking and not found:
+        raise lacking
     if len(found) != 1:
         count = "Several sheets hold" if found else "No sheet clearly holds"
         raise OptionError(
@@ -127,6 +148,8 @@ def _only_table(sheets: Sheets, request: Request) -> tuple[pd.DataFrame, list[st
 
 def _table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
     columns = sort_columns(layout, request)
+    if (regressors := _regressors(layout)) and not request.decimal:  # A price may settle the mark of the values too.
+        request = replace(request, decimal=proven_mark(layout.cells[:, _floats(columns) + regressors].ravel()))
     rows = _body(sheet, layout, columns, request)
     if layout.time and not layout.periods:
         body, time = dated_rows(rows, layout, columns, request)
@@ -135,8 +158,10 @@ def _table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
         time = _undated(body, layout)
     if body.empty:
         raise ValueError(f"There are no rows of numbers below the header: {layout.listed()}.")
-    _check_width(body, layout)
+    check_width(body, layout)
     ids = complete_ids(find_ids(body, time, layout, columns), body, layout, request)
+    if not request.id_col:
+        kept.check_ids_suffice(body, layout, list(ids.values()), time)
     values = find_values(body, list(ids), layout, columns)
     if ids or layout.time:
         check_sections(rows, body, list(ids.values()), time, layout, request)
@@ -146,8 +171,13 @@ def _table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
             f"If there is one series, name its values with {setting('target_col')}.",
             "id_col",
         )
-    _note_unused({*ids, *values, *layout.time}, layout, request)
+    kept.check_kept(layout, request, values)
     labels = _id_columns(ids, layout, request)
+    for name in set(request.offered) - {"unique_id", "ds", "y"} if layout.periods or len(values) == 1 else ():
+        for column in set(layout.present(name)) - {*values, *layout.time, *layout.kept_columns()}:
+            layout.kept[name] = column, "groups"
+    _note_unused({*ids, *values, *layout.time, *layout.kept_columns()}, layout, request)
+    beside = _kept_columns(body, list(ids.values()), layout, request, sheet.delimiter)
     if layout.periods:
         labels, time, cells = _stack_periods(body, labels, time, layout, request)
     elif len(values) > 1:
@@ -161,14 +191,36 @@ def _table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
         row = next(row for row, value in enumerate(y) if isinstance(value, str))
         when = without_midnight(table["ds"][row])
         raise ValueError(f"The value at {when} is {y[row]!r}, which is not a number. Correct it, or leave it empty.")
+    names = list(table)
+    if beside := {name: column for name, column in beside.items() if name not in table}:
+        source = cells.index // len(layout.periods) if layout.periods else np.arange(len(table)) % len(body)
+        table = table.assign(**{name: column[source] for name, column in beside.items()})
     if (missing := pd.isna(y)).any():
         is_pivot = bool(layout.periods) or len(values) > 1
         absent = _empty(cells, layout, _floats(columns)) if is_pivot else np.zeros_like(missing)
-        table = _history(table, missing, absent, request)
+        table = _history(table, names[:-2], missing, absent, request)
     origins = {"unique_id": list(ids), "ds": layout.time, "y": values if len(values) == 1 else []}
     origins = {name: found for name, found in origins.items() if not set(found) & set(layout.unnamed)}
+    origins |= {name: [layout.kept[name][0]] for name in beside}
     table.attrs["columns"] = {name: layout.joined(origins.get(name, [])) or name for name in table}
     return table
+
+
+def _regressors(layout: Layout) -> list[int]:
+    return [column for column, keyword in layout.kept.values() if keyword == "regressors"]
+
+
+def _kept_columns(
+    body: pd.DataFrame, ids: list[Coded], layout: Layout, request: Request, delimiter: str | None
+) -> dict[str, np.ndarray]:
+    columns = {}
+    for name, (column, keyword) in layout.kept.items():
+        if keyword == "groups":
+            columns[name] = kept.group(body[column], name, ids, request)
+        else:
+            parse = kept.flag if keyword == "flags" else kept.regressor
+            columns[name] = parse(body[column], name, request, delimiter)
+    return columns
 
 
 def _floats(columns: Columns) -> list[int]:
@@ -189,10 +241,15 @@ def _empty(cells: pd.Series, layout: Layout, columns: list[int]) -> np.ndarray:
     return empty
 
 
-def _history(table: pd.DataFrame, missing: np.ndarray, absent: np.ndarray, request: Request) -> pd.DataFrame:
-    """The table without its `absent` rows, and without the periods after the last value of any series."""
-    ids = list(table.columns[:-2])
-    future = (table["ds"] > _last_period(table, missing)).to_numpy()
+def _history(
+    table: pd.DataFrame, ids: list[str], missing: np.ndarray, absent: np.ndarray, request: Request
+) -> pd.DataFrame:
+    """The table without its `absent` rows, and without the periods after the last value or plan of any series."""
+    future = (table["ds"] > _last_period(table[[*ids, "ds", "y"]], missing)).to_numpy()
+    regressors = [name for name, keyword in request.kept().items() if keyword == "regressors" and name in table]
+    if regressors and (known := future & table[regressors].notna().any(axis=1)).any():
+        planned = future & (table["ds"] <= table["ds"][known].max()).to_numpy()
+        table, future, absent = table.assign(y=table["y"].mask(planned)), future & ~planned, absent & ~planned
     if future.any():
         periods = map(without_midnight, table["ds"][future].drop_duplicates().sort_values())
         request.notes.append(f"Left out the periods at the end that have no values: {some(periods)}.")
@@ -218,14 +275,16 @@ def _note_unused(used: set[int], layout: Layout, request: Request) -> None:
     blank = set(layout.unnamed).intersection(np.flatnonzero((layout.kinds == EMPTY).all(axis=0)))
     unused = [name for column, name in enumerate(layout.names) if column not in used and column not in blank]
     if unused and not (request.id_col and request.target_col):
-        request.notes.append(f"Left out the columns {some(unused)}.")
+        keeping = f" To use one, name it in {setting('regressors')} or {setting('groups')}."
+        request.notes.append(f"Left out the columns {some(unused)}.{worded(keeping, command='')}")
 
 
 def _body(sheet: Sheet, layout: Layout, columns: Columns, request: Request) -> pd.DataFrame:
     """The rows below the header. Where the first ones are plain, pandas parses the numbers as it goes."""
     if sheet.delimiter is None:
         return sheet.rows(layout.first)
-    floats = _floats(columns)
+    numbers = [column for column in _regressors(layout) if (layout.kinds[:, column] == NUMBER).all()]
+    floats = _floats(columns) + [column for column in numbers if column not in columns.ids + layout.time]
     mark = plain_mark(layout.cells[:, floats].ravel(), request.decimal, sheet.delimiter)
     types: dict[int, Any] = dict.fromkeys(floats if mark else [], np.float64)
     spellings = SPELLINGS
@@ -251,7 +310,7 @@ def _body(sheet: Sheet, layout: Layout, columns: Columns, request: Request) -> p
     return read(dtype=types)
 
 
-def _check_width(body: pd.DataFrame, layout: Layout) -> None:
+def check_width(body: pd.DataFrame, layout: Layout) -> None:
     """A stray delimiter, as in an unquoted 1,234, pushes part of a row past the header."""
     named = set(range(len(layout.names))) - set(layout.unnamed)
     for column in body.columns[max(named, default=len(layout.names) - 1) + 1 :]:

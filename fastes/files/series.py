@@ -42,13 +42,13 @@ class Columns(NamedTuple):
 def sort_columns(layout: Layout, request: Request) -> Columns:
     ids = layout.find(request.id_col, "id_col")
     targets = layout.periods or layout.find(request.target_col, "target_col")
-    rest = sorted(set(range(len(layout.names))) - {*ids, *targets, *layout.time})
+    rest = sorted(set(range(len(layout.names))) - {*ids, *targets, *layout.time, *layout.kept_columns()})
     if request.id_col is None and (ids := layout.named("unique_id", rest)[:1]):
         rest.remove(ids[0])
     if layout.time:
         # A month's name beside the date, or the row numbers that pandas and R save, are neither ids nor values.
         spare = layout.named("|".join(PARTS.values()), rest) + [0] * (0 in layout.unnamed and _counts(layout, 0))
-        if set(layout.numeric()) - {*spare, *layout.time, *ids}:
+        if set(layout.numeric()) - {*spare, *layout.time, *ids, *layout.kept_columns()}:
             rest = [column for column in rest if column not in spare]
     numeric = set(layout.numeric()) | set(np.flatnonzero(~(layout.kinds > NUMBER).any(axis=0)))
     numbers = [column for column in rest if column in numeric]
@@ -255,7 +255,8 @@ def find_values(body: pd.DataFrame, ids: list[int], layout: Layout, columns: Col
         )
     if ids and len(values) > 1 and not layout.periods:
         raise OptionError(
-            f"Several columns hold numbers: {layout.listed(values)}. Choose one with {setting('target_col')}.",
+            f"Several columns hold numbers: {layout.listed(values)}. Choose one with {setting('target_col')}. "
+            f"Keep those that are known ahead, such as a price, with {setting('regressors')}.",
             "target_col",
         )
     return values
