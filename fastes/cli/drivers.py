@@ -36,6 +36,8 @@ def load(
         offered += list(events.columns.drop(["ds", "event"]))
     flags = [settings["exclude"]] if "exclude" in settings else []
     data, columns = source.load(offered, regressors=regressors, flags=flags, groups=groups)
+    if settings.keys() & {"holidays", "events"}:
+        data = source.dated_by_start(data, str(columns["time_col"]))
 
     own = {fold(name): name for name in data}
     for keyword in settings.keys() & {"holidays", "exclude", "pool_by"}:

@@ -1,11 +1,13 @@
 """The files that a command reads: its data, under the file's own column names, and saved parameters."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import click
 import pandas as pd
+from pandas.tseries.frequencies import to_offset
 
 import fastes
 from fastes.base.display import counted, without_midnight
@@ -39,10 +41,11 @@ class Source:
     def load(self, offered: Sequence[str] = (), **kept: list[str]) -> tuple[pd.DataFrame, DataOptions]:
         """The long table, and the keywords that tell the API its columns. `Request` describes the arguments."""
         once = {name: value[0] for name, value in self.reading.items() if isinstance(value, tuple) and len(value) == 1}
-        given = dict.fromkeys(("id_col", "time_col", "target_col", "period_cols", "date_order", "decimal"))
-        given |= self.reading | once
+        unset = "id_col", "time_col", "target_col", "period_cols", "date_order", "decimal"
+        given: dict[str, Any] = dict.fromkeys(unset)
+        given |= self.reading | once | kept
         opening: dict[str, Any] = {name: given.pop(name) for name in ("sheet", "encoding") if name in given}
-        table = read_as(Request(**given | kept, offered=offered), self.file, **opening)
+        table = read_as(Request(**given, offered=offered), self.file, **opening)
         width, own = list(table).index("y") + 1, table.attrs["columns"]
         main = [own[name] for name in table.columns[:width]]
         table = table.drop(columns=[name for name in table.columns[width:] if own[name] in main])  # An id is there.
@@ -56,6 +59,14 @@ class Source:
         series = table.groupby(ids, sort=False).ngroups if ids else 1
         say(f"Read {counted(len(table), 'row')} of {counted(series, 'series')}, from {first} to {last}.")
         return (table if self.freq is None else self._aggregated(table, self.freq, options)), options
+
+    def dated_by_start(self, table: pd.DataFrame, time: str) -> pd.DataFrame:
+        """--aggregate dates a week by its last day, but holidays and events are looked for from a week's date on."""
+        code = FREQUENCIES.get(str(self.freq).lower(), self.freq or "")
+        if not re.fullmatch(r"\d*W(-\w+)?", code.upper()):
+            return table
+        say("Dated each week by its first day, to find the holidays and events in it.")
+        return table.assign(**{time: table[time] - pd.DateOffset(days=7 * to_offset(code).n - 1)})
 
     def _aggregated(self, table: pd.DataFrame, text: str, options: DataOptions) -> pd.DataFrame:
         freq = int(text) if text.isdecimal() else FREQUENCIES.get(text.lower(), text)

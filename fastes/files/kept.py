@@ -1,4 +1,4 @@
-"""The columns kept beside the values: regressors, which are numbers, flags or categories, and groups, which are text."""
+"""The columns kept beside the values: regressors as numbers, flags or categories, and groups as text."""
 
 from typing import Any, Literal
 

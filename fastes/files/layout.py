@@ -134,7 +134,7 @@ def find_layout(head: pd.DataFrame, request: Request) -> Layout:
     if not np.isin(kinds, (NUMBER, DATE)).any() or (len(kinds) == 1 and TEXT in kinds):
         raise ValueError("There are no rows of data. A table needs numbers, and usually dates.")
     _lower_years(cells, kinds)
-    row, periods = _row_of_periods(cells, kinds) if request.time_col is None else (0, [])
+    row, periods = _row_of_periods(cells, kinds, request) if request.time_col is None else (0, [])
     if not periods:
         row = _header_row(cells, kinds, request)
     layout = Layout.below(row, cells, kinds)
@@ -147,7 +147,7 @@ def find_layout(head: pd.DataFrame, request: Request) -> Layout:
         _find_time(layout, request)
     elif layout.periods and not layout.time:
         others = sorted(set(range(len(layout.names))) - {*layout.periods, *layout.kept_columns()})
-        if all(is_year(names[column]) for column in layout.periods):
+        if all(is_year(layout.names[column]) for column in layout.periods):
             layout.time = [column for column in others if _mostly(map(is_part_of_year, layout.filled(column)))][:1]
     return layout
 
@@ -212,12 +212,15 @@ def _header_row(cells: np.ndarray, kinds: np.ndarray, request: Request) -> int:
     return max(rows, key=merit, default=-1)
 
 
-def _row_of_periods(cells: np.ndarray, kinds: np.ndarray) -> tuple[int, list[int]]:
+def _row_of_periods(cells: np.ndarray, kinds: np.ndarray, request: Request) -> tuple[int, list[int]]:
     """A row of dates, or of evenly rising numbers, over most of the columns of numbers."""
     with_numbers = (kinds == NUMBER).sum(axis=1) > 1
     for row in range(with_numbers.argmax() + 1 if with_numbers.any() else 0):
         below = kinds[row + 1 :]
         numeric, dated = _numeric(below), _date_columns(below)
+        if kept := set(map(fold, request.kept())):  # A group may be a number, or a date.
+            is_free = np.array([fold(name) not in kept for name in cells[row]])
+            numeric, dated = numeric & is_free, [column for column in dated if is_free[column]]
         columns = np.flatnonzero(np.isin(kinds[row], (DATE, NUMBER)))
         if len(columns) < 2 + bool(dated) or 2 * numeric[columns].sum() <= numeric.sum():
             continue

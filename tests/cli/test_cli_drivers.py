@@ -72,13 +72,23 @@ def test_the_plan_in_the_data_or_in_a_file_of_its_own(sales):
 def test_a_backtest_ends_at_the_last_sale(sales):
     run(f"backtest sales.csv {TYPED} --windows 1 --methods naive -o rows.csv")
     expected = fastes.backtest(sales.dropna(), 4, windows=1, methods=["naive"], **DRIVERS, **COLUMNS)
-    assert_allclose(pd.read_csv("rows.csv")["forecast"], expected["forecast"])
+    assert_allclose(pd.read_csv("rows.csv")["naive"], expected["naive"])
 
 
 def test_groups_pass_through_aggregate(sales):
     table = table_of("forecast sales.csv --horizon 2 --id Store --target Sales --aggregate week --pool-by Family")
     weeks = fastes.aggregate(sales.dropna(), "W", **COLUMNS).merge(sales[["Store", "Family"]].drop_duplicates())
     assert_allclose(table["forecast"], fastes.forecast(weeks, 2, pool="Family", **COLUMNS).table["forecast"])
+
+
+def test_an_event_falls_in_its_own_aggregated_week():
+    days = pd.date_range("2024-01-01", periods=280)
+    fairs = pd.date_range("2024-01-10", periods=9, freq="35D")  # The last is in the second coming week.
+    save(pd.DataFrame({"Date": days, "Sales": 10 + np.arange(280) % 3 + 200 * days.isin(fairs)}), "days.csv")
+    save(pd.DataFrame({"Date": fairs, "Event": "Fair"}), "fairs.csv")
+    table = table_of("forecast days.csv --horizon 3 --aggregate week --events fairs.csv --effects e.csv")
+    assert table["Date"][table["forecast"] > 150].tolist() == ["2024-10-14"]
+    assert pd.read_csv("e.csv").set_index("effect")["size"].idxmax() == "Fair"
 
 
 def test_notes_are_mentioned(sales):

@@ -43,7 +43,7 @@ def test_a_regressor_is_a_number_a_flag_or_a_category(saved, cells, expected):
     table = fastes.read(path, regressors="plan")
     assert list(table) == ["ds", "y", "plan"]
     assert table["y"].tolist() == list(range(len(cells)))
-    assert table["plan"].fillna(-1).tolist() == [-1 if each is NAN else each for each in expected]
+    assert table["plan"].astype(object).equals(pd.Series(expected, dtype=object))
 
 
 def test_the_values_and_the_regressors_share_a_decimal_mark(saved):
