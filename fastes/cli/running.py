@@ -36,8 +36,7 @@ def forecast(
     result = fastes.forecast(data, **_unlisted(settings, "method"), **columns)
     report = result.summary
     _mention_doubts(report, source.gaps)
-    readout = {name: settings[name] for name in ("level", "quantiles") if name in settings}
-    table = result.table if total is None else result.total(**total, **readout)
+    table = result.table if total is None else result.total(**total)
     outputs.save(table, output)
     outputs.save(report, summary)
     if effects is not None:
