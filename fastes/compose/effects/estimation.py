@@ -135,7 +135,7 @@ def add_to_pools(
     totals: Floats,
     exposures: Floats,
 ) -> None:
-    """Add each series to its pool's totals by date, from its place there, and beside them what it would usually sell."""
+    """Add each series to its pool's totals by date, from its place there, and its usual sales to the exposures."""
     for row in range(len(series)):
         own, begin = series[row], series[row]["begin"] - series[0]["begin"]
         y, factors, shift = values[begin : begin + own["end"] - own["begin"]], multipliers[begin:], own["shift"]

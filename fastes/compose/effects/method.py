@@ -171,7 +171,7 @@ class Driven(Fitted):
         kinds = np.isin(self.coming.terms["family"], (CATEGORIES, EVENTS))
         unseen[:, count:] = kinds & (effects.found.information[:, count:] == 0)
         marks = tasks.multipliers(self.coming, unseen, np.ones_like(effects.found.years), effects.n_jobs)
-        return (marks.reshape(len(unseen), -1) > 1).any(axis=1)
+        return marks.reshape(len(unseen), -1).max(axis=1) > 1
 
     def _with(self, inner: Distribution, kept: Mask | bool) -> Distribution:
         multipliers = self.effects.multipliers(self.coming, kept).reshape(len(self.coming.series), -1)

@@ -15,7 +15,7 @@ from fastes.data.panel import Panel
 from fastes.data.patterns import month_starts, months_of
 from fastes.data.times import as_times
 
-# In the order in which they are fitted. Any holiday comes before each by name, so that a rare one borrows from the rest.
+# In the order of fitting. Any holiday comes before each by name, so that a rare one borrows from the rest.
 CATEGORIES, EVENTS, ANY_HOLIDAY, HOLIDAYS, NEAR_HOLIDAYS, NEAR_EVENTS, MONTH_DAYS = range(7)
 FAMILIES = np.array([(0.3, 0), (0.3, 0), (0.3, 0), (0.2, 0), (0.1, 0), (0.1, 0), (0.02, 1)], FAMILY)
 DAYS_AROUND, PERIODS_AROUND = (0, 1, -1, 2, -2, 3, -3), (0, -1, 1)  # The nearest first. Before is negative.
@@ -73,7 +73,8 @@ def holidays(timelines: Timelines, regions: Sequence[str]) -> Iterator[Entries]:
     is_daily = timelines.steps[runs[which]] <= DAY
     order = np.lexsort((codes[which], ~is_public[which], -offsets, np.abs(offsets)))
     _, firsts = np.unique((rows * len(DAYS_AROUND) + offsets * ~is_daily)[order], return_index=True)
-    which, offsets, rows, is_daily = (each[order[firsts]] for each in (which, offsets, rows, is_daily))
+    kept = order[firsts]
+    which, offsets, rows, is_daily = which[kept], offsets[kept], rows[kept], is_daily[kept]
     own = _by_name(labels, codes[which], offsets, rows, (HOLIDAYS, NEAR_HOLIDAYS), True)
     public = set(names[is_public])
     yield own._replace(
@@ -139,7 +140,9 @@ def _owners(keys: pd.DataFrame, panel: Panel) -> tuple[Ints, Ints, Mask]:
 
 def _named_days(timelines: Timelines, regions: Sequence[str]) -> tuple[Ints, Ints, np.ndarray, Mask]:
     """For each named day of each run: the run, the day, its name, and whether it is a public holiday."""
-    bounds = timelines.starts[[timelines.offsets[:-1], timelines.offsets[1:] - 1]] + [[-MONTH], [MONTH]]
+    bounds = timelines.starts[[timelines.offsets[:-1], timelines.offsets[1:] - 1]] + np.array(
+        [[-MONTH], [MONTH]], np.int64
+    )
     first_years, last_years = (months_of(bounds // DAY) // 12 + 1970).clip(1583, 4099).tolist()
     found = []
     for run in np.flatnonzero(timelines.regions >= 0).tolist():

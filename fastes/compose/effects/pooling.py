@@ -64,7 +64,9 @@ def _random_effects(
     def times(matrices: Floats, vectors: Floats) -> Floats:
         return np.einsum("...jk,...k->...j", matrices, vectors)
 
-    inverse = np.reciprocal if size == 1 else np.linalg.inv
+    def inverse(matrices: Floats) -> Floats:
+        return 1 / matrices if size == 1 else np.linalg.inv(matrices).astype(float, copy=False)
+
     variances = expected = (UNLIKE * spreads) ** 2
     for _ in range(ROUNDS):
         precisions = 1 / variances[pools]

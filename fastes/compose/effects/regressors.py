@@ -24,7 +24,7 @@ def describe_number(seen: Records, pools: Ints) -> Records:
     """A `NUMBER` for each series. Without a pool, each series has a number of its own in `pools`."""
 
     def pooled(values: Floats | Mask) -> Floats:
-        return np.bincount(pools, np.where(seen["known"] > 0, values, 0))[pools]
+        return np.bincount(pools, np.where(seen["known"] > 0, values, 0)).astype(float)[pools]
 
     number, members = np.zeros(len(seen), NUMBER), np.maximum(pooled(np.ones(len(seen))), 1)
     is_flag = pooled(seen["zeros"] + seen["ones"] < seen["known"]) == 0

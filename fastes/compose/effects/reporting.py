@@ -79,7 +79,7 @@ def _posteriors(terms: Terms, priors: Priors, found: Estimates) -> tuple[Floats,
 
 
 def notes(terms: Terms, found: Estimates, coming: list[Floats], unseen: Mask) -> np.ndarray:
-    """For each series, what was done about its awkward drivers. `coming` has each number's future, by series and step."""
+    """For each series, what was done about its awkward drivers. `coming` has each number, by series and step."""
     notes, numbers, pooled = np.full(len(terms.panel), "", object), terms.past.numbers, terms.drivers.pool is not False
     scales = np.sqrt(np.diagonal(found.hessians, axis1=1, axis2=2))
     with np.errstate(divide="ignore", invalid="ignore"):
