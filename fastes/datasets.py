@@ -1,4 +1,4 @@
-"""Data to try the library on: one classic series, and made-up demand for any number of products."""
+"""Data to try the library on: one classic series, made-up demand for any number of products, and a made-up shop."""
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,18 @@ PASSENGERS = (
 WEEKS = 52
 LONGEST = 100 * WEEKS  # Well inside the dates that pandas can hold.
 BLOCK = 1 << 18  # Values made at a time, so that the temporaries stay in cache.
+
+# Each product's daily sales at its list price, that price, and its first day.
+PRODUCTS = {
+    "coffee": (90, 8.0, "2022-01-01"),
+    "tea": (45, 4.0, "2022-01-01"),
+    "cocoa": (30, 5.0, "2022-01-01"),
+    "cider": (20, 6.0, "2022-01-01"),
+    "chai": (25, 4.5, "2024-10-14"),
+}
+LAST_SALE, LAST_PLAN = "2024-11-10", "2024-12-08"
+WEEKDAYS = 0.85, 0.85, 0.9, 1.0, 1.15, 1.35, 0.9
+PROMOTION, ELASTICITY, THANKSGIVING, THANKSGIVING_EVE = 1.4, -1.5, 0.3, 1.7
 
 
 def air_passengers() -> pd.Series:
@@ -50,6 +62,33 @@ def skus(count: int = 100, length: int = 156, seed: int | None = 0) -> pd.DataFr
     weeks = pd.date_range("2022-01-03", periods=length, freq="W-MON").to_numpy()
     columns = {"unique_id": pd.Categorical.from_codes(np.arange(count), names).repeat(length)}
     return pd.DataFrame({**columns, "ds": np.tile(weeks, count), "y": demand.ravel()}, copy=False)
+
+
+def grocery(seed: int | None = 0) -> pd.DataFrame:
+    """Made-up daily sales of five drinks in an American shop, as a long table: unique_id, ds, y, price, promotion.
+
+    The last 28 days have a price and a promotion but no sales: they are the plan. A promotion multiplies sales by 1.4,
+    and the price's elasticity is -1.5. Thanksgiving multiplies them by 0.3, and the day before it by 1.7. Winter sells
+    more than summer. Chai is four weeks old, at one price, and its first promotion is in the plan.
+    """
+    random = np.random.default_rng(seed)
+    return pd.concat([_product(random, name, *facts) for name, facts in PRODUCTS.items()], ignore_index=True)
+
+
+def _product(random: np.random.Generator, name: str, usual: float, list_price: float, launch: str) -> pd.DataFrame:
+    dates = pd.date_range(launch, LAST_PLAN)
+    weeks = np.asarray(dates[-1] - dates).astype("m8[D]").astype(int) // 7  # Counted back from the plan's last.
+    is_promoted, discounts = random.random(weeks[0] + 1) < 0.15, random.choice([0, 0, 0, 0.1, 0.2], weeks[0] + 1)
+    is_promoted[:8], is_promoted[random.choice([0, 2])] = False, True
+    promotion, price = is_promoted[weeks], list_price * (1 - discounts[weeks] * (len(dates) > 365))
+
+    season = 1 + 0.3 * np.cos(2 * np.pi * dates.day_of_year.to_numpy() / 365.25)
+    is_thanksgiving = (dates.month == 11) & (dates.day_of_week == 3) & ((dates.day - 1) // 7 == 3)
+    mean = usual * season * np.take(WEEKDAYS, dates.day_of_week)
+    mean *= PROMOTION**promotion * (price / list_price) ** ELASTICITY
+    mean *= THANKSGIVING**is_thanksgiving * THANKSGIVING_EVE ** np.roll(is_thanksgiving, -1)
+    sales = np.where(dates <= LAST_SALE, random.poisson(mean), np.nan)
+    return pd.DataFrame({"unique_id": name, "ds": dates, "y": sales, "price": price.round(2), "promotion": promotion})
 
 
 def _demand(random: np.random.Generator, count: int, length: int) -> np.ndarray:

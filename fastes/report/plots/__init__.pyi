@@ -1,6 +1,7 @@
 from .backtests import plot_backtest as plot_backtest
 from .components import plot_components as plot_components
 from .components import plot_residuals as plot_residuals
+from .effects import plot_effects as plot_effects
 from .forecasts import plot_forecast as plot_forecast
 from .searches import plot_search as plot_search
 from .series import plot_seasonal as plot_seasonal

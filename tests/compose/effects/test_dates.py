@@ -1,0 +1,70 @@
+"""With no option at all, a dated series gets its calendar."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fastes
+from demand import WEEKDAYS, jitter, relative_error
+
+seeds = pytest.mark.parametrize("seed", range(1, 6))
+
+
+def last_of(dates, mean, horizon, seed, share=0.05, **options):
+    history = pd.Series(jitter(mean, share, seed), dates)[:-horizon]
+    return fastes.forecast(history, horizon, **options).table.set_index("ds").forecast
+
+
+def on(dates, month, day):
+    return (dates.month == month) & (dates.day == day)
+
+
+@seeds
+def test_a_peak_stays_on_its_date_after_a_leap_day(seed):
+    dates = pd.date_range("2016-03-01", "2020-11-30")
+    forecast = last_of(dates, 70 * WEEKDAYS[dates.day_of_week] * (1 + 2 * on(dates, 11, 11)), 30, seed)
+    assert forecast.idxmax() == pd.Timestamp("2020-11-11")
+    assert forecast.max() > 2.3 * forecast["2020-11-04"]
+
+
+@seeds
+def test_a_peak_stays_in_its_week_after_a_year_of_53(seed):
+    dates = pd.date_range("2015-01-05", "2022-01-31", freq="W-MON")
+    mean = np.where(dates.isocalendar().week == 47, 200.0, 80)
+    assert last_of(dates, mean, 20, seed).idxmax().week == 47
+
+
+@seeds
+def test_a_peak_that_both_years_had_is_kept(seed):
+    dates = pd.date_range("2021-02-01", "2023-10-31")
+    assert last_of(dates, np.where(on(dates, 10, 31), 200.0, 50), 7, seed, 0.03).iloc[-1] > 140
+
+
+@seeds
+def test_days_of_the_month_return(seed):
+    dates = pd.date_range("2022-05-01", "2024-03-31")
+    mean = 100 * WEEKDAYS[dates.day_of_week] * (1 + 1.2 * (dates.is_month_end | (dates.day == 15)))
+    assert relative_error(last_of(dates, mean, 75, seed), mean[-75:]) < 0.06
+
+
+@seeds
+@pytest.mark.parametrize(("frequency", "length", "horizon"), [("MS", 23, 12), ("W-MON", 96, 26)])
+def test_a_plain_season_is_used_before_its_second_year_ends(frequency, length, horizon, seed):
+    dates = pd.date_range("2021-03-01", periods=length + horizon, freq=frequency)
+    mean = 100 + 65 * np.sin(2 * np.pi * dates.day_of_year.to_numpy() / 365)
+    assert relative_error(last_of(dates, mean, horizon, seed), mean[-horizon:]) < 0.2
+
+
+@seeds
+def test_a_shock_of_one_year_does_not_return(seed):
+    dates = pd.date_range("2018-01-01", "2021-05-31")
+    rush = (dates >= "2020-05-08") & (dates <= "2020-05-31")
+    mean = 100 * WEEKDAYS[dates.day_of_week] * (1 + 1.3 * rush) * (1 + 0.4 * (dates.month == 12))
+    assert last_of(dates, mean, 80, seed)[-24:].mean() == pytest.approx(mean[-24:].mean(), rel=0.12)
+
+
+def test_a_given_period_turns_the_calendar_off():
+    dates = pd.date_range("2020-01-01", "2023-06-30")
+    y = jitter(np.where(on(dates, 7, 4), 300.0, 100))
+    dated, plain = (fastes.forecast(data, 7, period=7).table.forecast for data in (pd.Series(y, dates), y))
+    assert dated.tolist() == plain.tolist()
