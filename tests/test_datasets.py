@@ -15,6 +15,14 @@ def test_skus_are_a_seeded_weekly_panel():
     assert (table.ds[:20].diff().dt.days[1:] == 7).all() and (table.y >= 0).all()
 
 
+def test_the_grocery_ends_in_a_plan_of_four_weeks():
+    table = fastes.datasets.grocery(seed=1)
+    assert table.equals(fastes.datasets.grocery(seed=1)) and not table.equals(fastes.datasets.grocery(seed=2))
+    assert table.y.isna().groupby(table.unique_id).sum().tolist() == [28] * 5
+    chai = table[table.unique_id == "chai"]
+    assert (len(chai), chai.price.nunique(), chai.promotion[:28].any(), chai.promotion.any()) == (56, 1, False, True)
+
+
 def test_a_table_too_large_to_hold_is_refused():
     with pytest.raises(ValueError, match="fewer products"):
         fastes.datasets.skus(10**8)

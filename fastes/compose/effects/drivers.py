@@ -7,10 +7,11 @@ from typing import Unpack
 import pandas as pd
 
 from fastes.base.arguments import Data, Table
-from fastes.compose.effects.holidays import is_region
+from fastes.base.errors import OptionError, invalid, literal, option
+from fastes.compose.effects.regions import is_region
 from fastes.data.columns import panel_with
 from fastes.data.foreign import as_table
-from fastes.data.panel import DataOptions, Panel, names_of
+from fastes.data.panel import DataOptions, Names, Panel, names_of
 from fastes.data.pools import pool_columns
 
 MOST_REGRESSORS = 50
@@ -34,14 +35,18 @@ class Drivers:
         pool: Hashable = False,
     ) -> "Drivers":
         names = regressors if isinstance(regressors, list | tuple | pd.Index) else [regressors]
-        if not all(isinstance(name, Hashable) for name in [*names, holidays, exclude]):
-            raise ValueError("regressors, holidays and exclude take the names of columns, or for holidays a code.")
+        if not all(isinstance(name, Hashable) for name in names):
+            raise invalid("regressors", "must be the name of a column, or a list of them.")
+        if not isinstance(holidays, Hashable):
+            raise invalid("holidays", "must be one code, or the name of a column with each series' code.")
+        if not isinstance(exclude, Hashable):
+            raise invalid("exclude", "must be the name of one column.")
         names = tuple(dict.fromkeys(name for name in names if name is not None))
         if len(names) > MOST_REGRESSORS:
-            raise ValueError(f"There are {len(names)} regressors; the limit is {MOST_REGRESSORS}. Use fewer.")
+            raise invalid("regressors", f"names {len(names)} columns; the limit is {MOST_REGRESSORS}. Use fewer.")
         table = as_table(events)
         if table is not None and (not isinstance(table, pd.DataFrame) or "event" not in table):
-            raise ValueError("events must be a table with a column of dates, and their names in the column 'event'.")
+            raise invalid("events", "must be a table with a column of dates, and their names in the column 'event'.")
         return cls(names, holidays, table, exclude, False if pool is None else pool)
 
     @property
@@ -55,19 +60,29 @@ class Drivers:
 
     def read(self, data: Data, future: Table | None = None, horizon: int = 0, **options: Unpack[DataOptions]) -> Panel:
         if future is not None and not self.regressors:
-            raise ValueError("future holds the coming values of regressors. Name them with regressors=.")
+            raise invalid(
+                "future", f"holds the coming values of regressors. Name them with {option('regressors', ...)}."
+            )
         groups = pool_columns(self.pool)
         if self.holidays is not None or self.events is not None:
-            data, names = as_table(data), names_of(options)
+            data = as_table(data)
             columns = list(data) if isinstance(data, pd.DataFrame) else []
-            if self.holidays in columns:
-                groups.append(self.holidays)
-            elif self.holidays is not None and not is_region(self.holidays):
-                raise ValueError(
-                    f"holidays={self.holidays!r} is neither a column of the data nor a code of the holidays package. "
-                    'Give a country, such as "US", or a region, such as "DE-BY".'
-                )
-            keys = [] if self.events is None else [name for name in self.events if name in columns]
-            groups += [name for name in keys if name not in ("event", names.time, names.target, *names.keys)]
+            groups += self._holiday_columns(columns) + self._event_columns(columns, names_of(options))
         marks = [] if self.exclude is None else [self.exclude]
         return panel_with(data, self.regressors, list(dict.fromkeys(groups)), future, horizon, marks, **options)
+
+    def _holiday_columns(self, columns: list[Hashable]) -> list[Hashable]:
+        if self.holidays in columns:
+            return [self.holidays]
+        if self.holidays is not None and not is_region(self.holidays):
+            raise OptionError(
+                f"{option('holidays', self.holidays)} is neither a column of the data nor a code of the holidays "
+                f"package. Give a country, such as {literal('US')}, or a region, such as {literal('DE-BY')}.",
+                "holidays",
+            )
+        return []
+
+    def _event_columns(self, columns: list[Hashable], names: Names) -> list[Hashable]:
+        """The data's columns of groups, by which the events name their series."""
+        taken = "event", names.time, names.target, *names.keys
+        return [] if self.events is None else [name for name in self.events if name in columns and name not in taken]

@@ -1,21 +1,18 @@
-"""Estimate the effects of each series of a task."""
+"""Estimate the effects of each series of a task, by quasi-Poisson likelihood.
+
+So zeros and counts need no logarithms, and what is fitted is a mean. Each round smooths the `baseline`, moves the
+`dense` terms by one Newton step, then moves each `sparse` term in turn. The `year` is found in what they leave.
+"""
 
 from fastes.base.arrays import Floats, Ints, Record, Records
+from fastes.compose.effects.baseline import measure_noise, update_baseline
+from fastes.compose.effects.cells import Cells, sum_into_cells
+from fastes.compose.effects.dense import find_changes, move_numbers, step_numbers, weigh_numbers
 from fastes.compose.effects.layout import Design, Estimates, Priors
 from fastes.compose.effects.multipliers import locate, standardise
-from fastes.compose.effects.terms import (
-    TINY,
-    Workspace,
-    find_changes,
-    measure_noise,
-    move_numbers,
-    move_term,
-    step_numbers,
-    step_terms,
-    update_baseline,
-    weigh_numbers,
-)
-from fastes.compose.effects.year import Cells, fit_year
+from fastes.compose.effects.sparse import Sizes, move_term, step_terms
+from fastes.compose.effects.workspace import TINY, Workspace
+from fastes.compose.effects.year import fit_year
 from fastes.jit.compiling import kernel, shared
 from fastes.jit.lanes import WIDTH, greatest
 
@@ -37,8 +34,8 @@ def first_to_learn_from(y: Floats, series: Record) -> int:
 def load_rows(values: Floats, exposures: Floats, design: Design, row: int, first: int, space: Workspace) -> int:
     """Fill the workspace from the series' row `first` on, and count the rows that tell something."""
     series = design.series[row]
-    begin, n, shift, known = series["begin"] + first, series["end"] - series["begin"] - first, series["shift"], 0
-    y, exposure = values[begin : series["end"]], space.exposure
+    begin = series["begin"] + first
+    y, exposure, n = values[begin : series["end"]], space.exposure, series["end"] - begin
     for t in range(n):
         exposure[t] = 0.0 if y[t] != y[t] else exposures[begin + t] if len(exposures) else 1.0
     for k in range(len(design.columns)):
@@ -49,50 +46,54 @@ def load_rows(values: Floats, exposures: Floats, design: Design, row: int, first
             exposure[t] = 0.0 if column[t] == closed else exposure[t]
         for t in range(n, n + WIDTH):
             space.x[k, t] = space.changes[k, t] = 0.0
+    known, shift = 0, series["shift"]
     for t in range(n):
-        space.y[t], space.profile[t] = greatest(y[t] + shift, 0.0) if exposure[t] else 0.0, 1.0
-        space.mean[t], known = exposure[t], known + (exposure[t] > 0)
+        space.y[t] = greatest(y[t] + shift, 0.0) if exposure[t] else 0.0
+        space.profile[t], space.mean[t] = 1.0, exposure[t]
+        known += exposure[t] > 0
     for t in range(n, n + WIDTH):
         space.y[t] = exposure[t] = space.mean[t] = 0.0
     return known
 
 
 @shared
+def place_terms(design: Design, series: Record, first: int, families: Records, sizes: Floats, space: Workspace) -> bool:
+    """Find the rows of each sparse term, give them its size, and say whether any term has some."""
+    any_rows = False
+    for k in range(len(design.terms)):
+        term, place = design.terms[k], space.places[k]
+        place["first"], place["last"], place["origin"] = locate(term, design.rows, series, first)
+        if families[term["family"]]["of_month"] and not series["month_days"]:
+            place["last"] = place["first"]
+        move_term(space, design.rows, place, sizes[k])
+        any_rows |= place["first"] < place["last"]
+    for family in range(len(families)):
+        space.spreads[family]["variance"] = (families[family]["spread"] * series["unit"]) ** 2
+    return any_rows
+
+
+@shared
 def fit_terms(design: Design, row: int, first: int, priors: Priors, found: Estimates, space: Workspace) -> None:
     """The sizes come as those of the prior."""
     series, count = design.series[row], len(design.columns)
-    n, span, period, unit = series["end"] - series["begin"] - first, series["span"], series["period"], series["unit"]
+    n, span, unit = series["end"] - series["begin"] - first, series["span"], series["unit"]
     centres, variances = priors.sizes[series["prior"]], priors.variances[series["prior"]]
-    sizes, evidence, information, hessian = (
-        found.sizes[row],
-        found.evidence[row],
-        found.information[row],
-        found.hessians[row],
-    )
+    sizes, evidence, hessian = found.sizes[row], found.evidence[row], found.hessians[row]
+    sparse = Sizes(centres[count:], variances[count:], sizes[count:], evidence[count:], found.information[row][count:])
+
     find_changes(space, n, span)
     move_numbers(space, n, sizes[:count])
-    any_rows = count > 0
-    for k in range(len(design.terms)):
-        begin, end, origin = locate(design.terms[k], design.rows, series, first)
-        end = end if series["month_days"] or not priors.families[design.terms[k]["family"]]["of_month"] else begin
-        space.places[k, 0], space.places[k, 1], space.places[k, 2] = begin, end, origin
-        move_term(space, design.rows[begin:end], origin, sizes[count + k])
-        any_rows |= begin < end
-    for family in range(len(priors.families)):
-        space.spreads[0, family] = (priors.families[family]["spread"] * unit) ** 2
-
-    for turn in range(ROUNDS if any_rows else 1):
-        update_baseline(space, n, span, period)
+    has_terms = place_terms(design, series, first, priors.families, sparse.sizes, space) or count > 0
+    for turn in range(ROUNDS if has_terms else 1):
+        update_baseline(space, n, span, series["period"])
+        if turn == 1:  # By now the rows' means are about right, and so are their weights.
+            find_changes(space, n, span)
         noise = measure_noise(space, n, unit)
         if count:
-            if turn == 1:
-                find_changes(space, n, span)
             weigh_numbers(space, n, noise, sizes, evidence, hessian)
-            step_numbers(space, n, (centres, variances), unit, turn == ROUNDS - 1, sizes, evidence, hessian)
-        sparse = centres[count:], variances[count:]
-        outputs = sizes[count:], evidence[count:], information[count:]
-        step_terms(space, design.terms, design.rows, priors.families, noise, sparse, unit, *outputs)
-        found.dispersions[row] = noise[0]
+            step_numbers(space, n, centres, variances, unit, turn == ROUNDS - 1, sizes, evidence, hessian)
+        step_terms(space, n, design, priors.families, noise, unit, sparse)
+        found.dispersions[row] = noise.dispersion
 
 
 @kernel
@@ -106,22 +107,15 @@ def estimate(
         if load_rows(values, exposures, design, row, first, space) < FEWEST:
             continue
         fit_terms(design, row, first, priors, found, space)
-        if series["year"]:
-            n = series["end"] - series["begin"] - first
-            for t in range(n if series["period"] != series["year"] else 0):
+        if not series["year"]:
+            continue
+        n, pool = series["end"] - series["begin"] - first, priors.years[series["prior"]]
+        if series["period"] != series["year"]:  # Or else the profile is the year itself.
+            for t in range(n):
                 space.exposure[t] *= space.profile[t]
-            slots, pool = design.slots[series["date"] + first :], priors.years[series["prior"]]
-            fit_year(
-                space.y[:n],
-                space.exposure,
-                slots,
-                series["year"],
-                pool,
-                priors.trust,
-                series["unit"],
-                cells,
-                found.years[row],
-            )
+        count = sum_into_cells(space.y[:n], space.exposure, design.slots[series["date"] + first :], pool, cells)
+        if count >= series["year"]:
+            fit_year(cells, count, series["year"], pool, priors.trust, found.years[row])
 
 
 @kernel
@@ -130,7 +124,7 @@ def add_to_pools(
     multipliers: Floats,
     series: Records,
     dispersions: Floats,
-    says: Floats,
+    maturities: Floats,
     places: Ints,
     totals: Floats,
     exposures: Floats,
@@ -144,7 +138,7 @@ def add_to_pools(
             if y[t] == y[t] and factors[t]:
                 sold, exposed = sold + greatest(y[t] + shift, 0.0), exposed + factors[t]
         level = sold / exposed
-        weight = says[row] / (dispersions[row] + OWN_NOISE * own["unit"] ** 2 * level + TINY)
+        weight = maturities[row] / (dispersions[row] + OWN_NOISE * own["unit"] ** 2 * level + TINY)
         for t in range(first, len(y)):
             if y[t] == y[t] and factors[t]:
                 totals[places[row] + t] += weight * greatest(y[t] + shift, 0.0)

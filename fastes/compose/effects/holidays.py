@@ -1,67 +1,79 @@
-"""The named days of a country or a region, from the holidays package."""
+"""The terms of holidays: each by name, the periods around it, and what all public holidays share."""
 
-import re
-from datetime import date, timedelta
-from functools import lru_cache
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterator, Sequence
 
-from dateutil.easter import easter
+import numpy as np
+import pandas as pd
 
-EPOCH = date(1970, 1, 1).toordinal()
-REMARK = re.compile(r" *\(.*")  # Such as "(observed)" or "(estimated)".
-SAMPLE_YEARS = range(2015, 2035)  # Enough to see which holidays move from month to month.
+from fastes.base.arrays import Ints, Mask
+from fastes.base.errors import invalid, option
+from fastes.compose.effects import occasions
+from fastes.compose.effects.layout import NO_COLUMN
+from fastes.compose.effects.occasions import DAYS_AROUND, MONTH, Entries, Nearby, Term
+from fastes.compose.effects.regions import is_region, moving_names, named_days
+from fastes.compose.effects.timelines import DAY, Timelines
+from fastes.data.panel import Panel
+from fastes.data.patterns import months_of
 
-
-class NamedDay(NamedTuple):
-    day: int  # From 1970.
-    name: str
-    is_public: bool
-
-
-def is_region(code: Any) -> bool:
-    try:
-        _calendar(code, "public")
-    except (NotImplementedError, AttributeError, TypeError, ValueError):
-        return False
-    return True
+HOURS_ALIKE = 3  # A holiday changes the shape of the day, in parts of this length.
+EASTER_YEARS = 1583, 4099  # Those for which it can be computed.
 
 
-@lru_cache(maxsize=4096)
-def named_days(region: str, year: int) -> tuple[NamedDay, ...]:
-    """Public holidays, those that the package lists as unofficial, Easter, and the shopping days of late November."""
-    public = _days(region, "public", year)
-    found = [NamedDay(day.toordinal() - EPOCH, name, True) for day, name in public.items()]
-    others = _days(region, "unofficial", year)
-    if not any("Easter Sunday" in name for name in public.values()):
-        is_orthodox = any(
-            "Easter Monday" in name and day != easter(year) + timedelta(1) for day, name in public.items()
-        )
-        others[easter(year, 2 if is_orthodox else 3)] = "Easter Sunday"
-    black_friday = date(year, 11, 23) + timedelta((4 - date(year, 11, 23).weekday()) % 7)
-    others |= {black_friday: "Black Friday", black_friday + timedelta(3): "Cyber Monday"}
-    return (*found, *(NamedDay(day.toordinal() - EPOCH, name, False) for day, name in others.items()))
+def regions_of(panel: Panel, holidays: Hashable) -> tuple[Ints, list[str]]:
+    """Each series' place among the codes, or -1; and the codes. A series with an unknown code fails."""
+    if holidays is None:
+        return np.full(len(panel), -1), []
+    if not panel.calendar.has_dates:
+        advice = f"Convert them, or use {option('events', ...)}."
+        raise invalid("holidays", f"need dates, but the times are whole numbers. {advice}")
+    if panel.groups is None or holidays not in panel.groups:
+        return np.zeros(len(panel), np.int64), [str(holidays)]
+    places, codes = pd.factorize(panel.groups[holidays])
+    places = np.where(np.array([*map(is_region, codes), False])[places], places, -1)
+    unknown = panel.failures.among(places < 0)
+    message = 'has the holidays {code!r}, which is no code of the holidays package. Use one such as "US" or "DE-BY".'
+    panel.failures.add(unknown, message, code=panel.groups[holidays].take(unknown))
+    return places, list(codes)
 
 
-@lru_cache(maxsize=512)
-def moving_names(region: str) -> frozenset[str]:
-    """Those that fall in different months from year to year. To monthly data, the others are just the season."""
-    months: dict[str, set[frozenset[int]]] = {}
-    for year in SAMPLE_YEARS:
-        days = [(name, date.fromordinal(day + EPOCH).month) for day, name, _ in named_days(region, year)]
-        for name in {name for name, _ in days}:
-            months.setdefault(name, set()).add(frozenset(month for each, month in days if each == name))
-    return frozenset(name for name, seen in months.items() if not frozenset.intersection(*seen))
+def holiday_entries(timelines: Timelines, regions: Sequence[str]) -> Iterator[Entries]:
+    """A day belongs to the nearest holiday only, and a longer period to one at each distance."""
+    runs, days, names, is_public = _named_days(timelines, regions)
+    codes, labels = pd.factorize(names, sort=True)
+    is_daily = timelines.steps[runs] <= DAY
+    nearby = occasions.around(timelines, runs, days * DAY, (days + 1) * DAY, DAYS_AROUND)
+    spans, offsets, rows = nearby
+    nearest_first = np.lexsort((codes[spans], ~is_public[spans], -offsets, np.abs(offsets)))
+    nearby = nearby.first_of_each(rows * len(DAYS_AROUND) + offsets * ~is_daily[spans], nearest_first)
+    yield occasions.by_name(labels, codes, nearby, occasions.HOLIDAYS, occasions.NEAR_HOLIDAYS, True)
+    yield _any_holiday(timelines, nearby.take((is_public & is_daily)[nearby.spans] & (np.abs(nearby.offsets) <= 1)))
 
 
-def _days(region: str, category: str, year: int) -> dict[date, str]:
-    if category not in _calendar(region, "public").supported_categories:
-        return {}
-    days = _calendar(region, category, year)
-    return {day: REMARK.sub("", min(days.get_list(day))) for day in sorted(days)}
+def _any_holiday(timelines: Timelines, nearby: Nearby) -> Entries:
+    """A term for the day before, the day and the day after; in the week or at a weekend; in each part of the day."""
+    starts, is_hourly = timelines.starts[nearby.rows], timelines.steps[timelines.runs[nearby.rows]] < DAY
+    hours = starts % DAY // (3600 * HOURS_ALIKE) * HOURS_ALIKE * is_hourly
+    is_weekend, shape = (starts // DAY + 3) % 7 >= 5, (24, 2, 3)  # 1970 began on a Thursday.
+    keys, places = np.unique(np.ravel_multi_index((hours, is_weekend, nearby.offsets + 1), shape), return_inverse=True)
+    names = [
+        occasions.near("any holiday", day - 1) + " at a weekend" * bool(weekend) + f" from {hour}:00" * bool(hour)
+        for hour, weekend, day in zip(*np.unravel_index(keys, shape), strict=True)
+    ]
+    return Entries([Term(occasions.ANY_HOLIDAY, NO_COLUMN, name, True) for name in names], places, nearby.rows)
 
 
-def _calendar(region: str, category: str, year: int | None = None) -> Any:
-    import holidays
+def _named_days(timelines: Timelines, regions: Sequence[str]) -> tuple[Ints, Ints, np.ndarray, Mask]:
+    """For each named day of each run: the run, the day, its name, and whether it is a public holiday."""
+    first_years = _years(timelines.starts[timelines.offsets[:-1]] - MONTH)
+    last_years = _years(timelines.starts[timelines.offsets[1:] - 1] + MONTH)
+    found = []
+    for run in np.flatnonzero(timelines.regions >= 0).tolist():
+        region = regions[timelines.regions[run]]
+        days = [day for year in range(first_years[run], last_years[run] + 1) for day in named_days(region, year)]
+        found += [(run, *day) for day in days if timelines.steps[run] < MONTH or day.name in moving_names(region)]
+    runs, numbers, names, is_public = zip(*found, strict=True) if found else ((),) * 4
+    return np.array(runs, np.int64), np.array(numbers, np.int64), np.array(names, object), np.array(is_public, bool)
 
-    country, _, part = region.upper().partition("-")
-    return holidays.country_holidays(country, part or None, year, categories=category, language="en_US")
+
+def _years(seconds: Ints) -> list[int]:
+    return (months_of(seconds // DAY) // 12 + 1970).clip(*EASTER_YEARS).tolist()

@@ -40,7 +40,17 @@ NUMBER = np.dtype(  # How a column of numbers enters one series.
     ],
     align=True,
 )
-TERM = np.dtype([("first", "i8"), ("last", "i8"), ("family", "i8"), ("by_date", "?")], align=True)  # Of `rows`.
+NO_COLUMN = -1
+TERM = np.dtype(
+    [
+        ("first", "i8"),  # Its part of `rows`.
+        ("last", "i8"),
+        ("family", "i8"),
+        ("column", "i8"),  # Of a category, whose column's terms lie together. Any other has NO_COLUMN.
+        ("by_date", "?"),
+    ],
+    align=True,
+)
 # Terms of a family are taken to be about equally large. Its spread is their size in logs, before any evidence.
 # The days of the month are for series that learn them, and one odd date must not sway them.
 FAMILY = np.dtype([("spread", "f8"), ("of_month", "?")], align=True)

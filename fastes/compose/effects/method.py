@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fastes.base.arrays import Floats, Ints, Mask
+from fastes.base.errors import invalid, option
 from fastes.compose.effects import reporting, tasks
-from fastes.compose.effects.design import Laid, Terms, past_columns
 from fastes.compose.effects.drivers import Drivers
+from fastes.compose.effects.laid import Laid
 from fastes.compose.effects.layout import Estimates, Priors
-from fastes.compose.effects.occasions import CATEGORIES, EVENTS
+from fastes.compose.effects.notes import notes
+from fastes.compose.effects.occasions import CATEGORIES, EVENTS, MONTH_DAYS
 from fastes.compose.effects.pooling import pool_priors
+from fastes.compose.effects.terms import Terms, past_columns
 from fastes.compose.effects.timelines import DAY
 from fastes.data.covariates import Future
 from fastes.data.panel import Panel
@@ -76,7 +78,7 @@ class Effects:
             listed = np.zeros((len(panel), future.horizon), bool) if future.listed is None else future.listed
             series = panel.failures.among(~listed.all(axis=1))
             dates = panel.date_text(series, panel.lengths[series] + listed[series].argmin(axis=1))
-            advice = "Add that row to future, or to the data with no value, or shorten the horizon."
+            advice = f"Add that row to {option('future')}, or to the data with no value, or shorten the horizon."
             panel.failures.add(series, "has no row of regressors for {date}. " + advice, date=dates)
         return Driven(inner, self, *self.terms.coming(future))
 
@@ -92,12 +94,11 @@ def _without_excluded(panel: Panel, drivers: Drivers) -> Panel:
     if drivers.exclude is None or panel.past is None:
         return panel
     if drivers.exclude in panel.past.categories:
-        raise ValueError(
-            f"exclude must name a column of 0 and 1, or of True and False; {drivers.exclude!r} holds text."
-        )
+        raise invalid("exclude", f"must name a column of 0 and 1, or True and False; {drivers.exclude!r} holds text.")
     (marks,) = past_columns(panel, (drivers.exclude,)).values()
     kept = replace(panel, values=np.where(np.abs(marks) > 0, np.nan, panel.values))
-    panel.failures.add(panel.failures.among(kept.counts() == 0), "has no value that is not excluded. Check exclude.")
+    reason = f"has no value that is not excluded. Check {option('exclude')}."
+    panel.failures.add(panel.failures.among(kept.counts() == 0), reason)
     return kept
 
 
@@ -122,7 +123,7 @@ class Driven(Fitted):
     inner: Fitted
     effects: Effects
     coming: Laid
-    meets_strangers: Mask
+    meets_new_events: Mask
 
     def predict(self, future: Future) -> Distribution:
         return self._with(self.inner.predict(future), True)
@@ -130,18 +131,17 @@ class Driven(Fitted):
     def baseline(self, future: Future) -> Distribution | None:
         if not self.effects.terms.drivers.named:
             return None
-        return self._with(self.inner.predict(future), pd.isna(reporting.drivers_of(self.effects.terms)))
+        return self._with(self.inner.predict(future), self._calendar_terms())
 
     def effect_columns(self) -> tuple[dict[str, Any], Ints]:
         return reporting.effects_columns(self.effects.terms, self.effects.priors, self.effects.found)
 
     def contributions(self, future: Future) -> dict[Hashable, Floats]:
         """What each driver adds to the mean, on top of the baseline and of those before it."""
-        drivers, inner = reporting.drivers_of(self.effects.terms), self.inner.predict(future)
-        kept, added = pd.isna(drivers), {}
+        inner, kept, added = self.inner.predict(future), self._calendar_terms(), {}
         before = self._with(inner, kept).mean
-        for driver in pd.unique(drivers[~kept]):
-            kept = kept | np.array([each == driver for each in drivers])
+        for driver, own in reporting.terms_by_driver(self.effects.terms).items():
+            kept = kept | own
             after = self._with(inner, kept).mean
             added[driver], before = after - before, after
         return added
@@ -161,8 +161,12 @@ class Driven(Fitted):
             details["reason"] = np.where(has_year & np.isin(reasons, NO_SEASON), "", reasons)
         if terms.drivers.named:
             coming = [column.reshape(len(terms.panel), -1) for column in self.coming.columns]
-            details["notes"] = reporting.notes(terms, found, coming, self.meets_strangers | self._meets_unseen())
+            details["notes"] = notes(terms, found, coming, self.meets_new_events | self._meets_unseen())
         return details
+
+    def _calendar_terms(self) -> Mask:
+        terms = self.effects.terms
+        return np.append(np.zeros(len(terms.names), bool), terms.past.terms["family"] == MONTH_DAYS)
 
     def _meets_unseen(self) -> Mask:
         """The series whose future has a category or an event that their own history lacks."""

@@ -89,3 +89,24 @@ def take_out(values: Floats, series: Records, fill: bool, multipliers: Floats, w
         elif fill or out[0] != out[0]:
             fill_gaps(out, own["period"], work)
             copy(work[: len(y) if fill else 1], out)
+
+
+@kernel
+def average_over_terms(
+    terms: Records, rows: Ints, firsts: Ints, lasts: Ints, sizes: Floats, averages: Floats, sums: Floats
+) -> None:
+    """For each series and term of the date, the mean sum of `sizes` on its rows from date `firsts` to `lasts`."""
+    for series in range(len(sizes)):
+        origin, end = firsts[series], lasts[series]
+        for t in range(end - origin):
+            sums[t] = 0.0
+        for k in range(len(terms)):
+            first = place_of(rows, terms[k]["first"], terms[k]["last"], origin)
+            for row in rows[first : place_of(rows, first, terms[k]["last"], end)]:
+                sums[row - origin] += sizes[series, k]
+        for k in range(len(terms)):
+            first = place_of(rows, terms[k]["first"], terms[k]["last"], origin)
+            own, total = rows[first : place_of(rows, first, terms[k]["last"], end)], 0.0
+            for row in own:
+                total += sums[row - origin]
+            averages[series, k] = total / greatest(len(own), 1)

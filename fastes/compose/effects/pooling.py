@@ -4,48 +4,47 @@ Terms that differ from series to series, such as a price, are fitted to each and
 Terms of the date are fitted to the pool's total, whose own noise shows how far its series share their shocks.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, offsets_of
 from fastes.compose.effects import tasks
-from fastes.compose.effects.design import Laid, Terms
-from fastes.compose.effects.layout import NUMBER, Estimates, Priors
+from fastes.compose.effects.dense import NUMBER_SPREAD
+from fastes.compose.effects.laid import Laid
+from fastes.compose.effects.layout import Estimates, Priors
 from fastes.compose.effects.occasions import FAMILIES
-from fastes.compose.effects.terms import NUMBER_SPREAD
+from fastes.compose.effects.terms import Terms
 
 UNLIKE = 0.4  # The spread of a term among a pool's series, before any evidence, as a share of its spread among pools.
-PRIOR_SERIES = 3.0  # The weight of that beside the pool's own series.
+PRIOR_SERIES = 0.75  # The weight of that beside the pool's own series.
 ROUNDS = 4
 TRUST = 0.5  # See `Priors`. What many series did at once is more likely a season than what one did.
 
 
 def pool_priors(terms: Terms, n_jobs: int | None) -> Priors:
-    past, values, pools, count = terms.past, terms.panel.values, terms.pools, len(terms.names)
+    past, count, pool_count = terms.past, len(terms.names), terms.pools.max() + 1
     own = past.without_dates()
-    found = tasks.estimate_all(values, own, tasks.no_priors(own, pools.max() + 1), n_jobs)
-    priors, sizes = tasks.no_priors(past, pools.max() + 1), np.zeros_like(found.sizes)
-    units = np.ones(len(priors.sizes))
-    units[pools] = past.series["unit"]
+    alone = tasks.estimate_all(terms.panel.values, own, tasks.no_priors(own, pool_count), n_jobs)
+    priors, units = tasks.no_priors(past, pool_count), np.ones((pool_count, 1, 1))
+    units[terms.pools, 0, 0] = past.series["unit"]
+    sizes = np.zeros_like(alone.sizes)
+
+    def share(blocks: Ints, information: Floats, spreads: Floats) -> None:
+        """`blocks` has a row of terms for each group of them that move together."""
+        shared = _random_effects(alone.evidence[:, blocks], information, terms.pools, spreads * units)
+        priors.sizes[:, blocks], priors.variances[:, blocks], sizes[:, blocks] = shared
 
     if count:
-        spreads = np.full((len(units), 1, count), NUMBER_SPREAD) * units[:, None, None]
-        shared = _random_effects(found.evidence[:, None, :count], found.hessians[:, None], pools, spreads)
-        priors.sizes[:, :count], priors.variances[:, :count], sizes[:, :count] = (each[:, 0] for each in shared)
-    if len(places := count + np.flatnonzero(~past.terms["by_date"])):
-        spreads = (FAMILIES["spread"][past.terms["family"][places - count]] * units[:, None])[..., None]
-        shared = _random_effects(
-            found.evidence[:, places, None], found.information[:, places, None, None], pools, spreads
-        )
-        priors.sizes[:, places], priors.variances[:, places], sizes[:, places] = (each[..., 0] for each in shared)
+        share(np.arange(count)[None], alone.hessians[:, None], np.full((1, count), NUMBER_SPREAD))
+    if len(sparse := np.flatnonzero(~past.terms["by_date"])):
+        spreads = FAMILIES["spread"][past.terms["family"][sparse], None]
+        share(count + sparse[:, None], alone.information[:, count + sparse, None, None], spreads)
 
-    together = _fit_totals(terms, own, found._replace(sizes=sizes), n_jobs)
-    places = count + np.flatnonzero(past.terms["by_date"])
-    priors.sizes[:, places] = together.sizes[:, places - count]
+    together = _fit_totals(terms, own, alone._replace(sizes=sizes), n_jobs)
+    by_date = np.flatnonzero(past.terms["by_date"])
+    priors.sizes[:, count + by_date] = together.sizes[:, by_date]
     families = FAMILIES.copy()
     families["spread"] *= UNLIKE
-    return Priors(priors.sizes, priors.variances, together.years, families, 0.0)
+    return priors._replace(years=together.years, families=families)
 
 
 def _random_effects(
@@ -76,36 +75,26 @@ def _random_effects(
         means = times(inverse(known), total(times(gains, evidence)))
         own = times(covariances, evidence + precisions * means[pools])
         measured = 1 - np.diagonal(gains, axis1=-2, axis2=-1)  # The share of each size that its own data decided.
-        variances = (total((own - means[pools]) ** 2) + PRIOR_SERIES * expected / 4) / (
-            total(measured) + PRIOR_SERIES / 4
-        )
+        squares = total((own - means[pools]) ** 2)
+        variances = (squares + PRIOR_SERIES * expected) / (total(measured) + PRIOR_SERIES)
     return means, variances, own
 
 
 def _fit_totals(terms: Terms, own: Laid, found: Estimates, n_jobs: int | None) -> Estimates:
     """The terms of the date, and the year, of each pool's total. Series count by how little noise they have."""
-    series, pools = terms.past.series, terms.pools
-    firsts, lasts = np.full(pools.max() + 1, np.iinfo(np.int64).max), np.zeros(pools.max() + 1, np.int64)
-    np.minimum.at(firsts, pools, series["date"])
-    np.maximum.at(lasts, pools, series["date"] + terms.panel.lengths)
+    series, pools, lengths = terms.past.series, terms.pools, terms.panel.lengths
+    firsts, lasts = terms.pool_dates()
     offsets, longest = offsets_of(lasts - firsts), np.empty_like(firsts)
-    by_length = np.argsort(terms.panel.lengths * (series["memory"] > 0), kind="stable")
+    by_length = np.argsort(lengths * (series["memory"] > 0), kind="stable")
     longest[pools[by_length]] = by_length
     # A young series' mean holds its season, which would blunt the pool's.
-    maturity = np.minimum(terms.panel.lengths / np.maximum(terms.panel.lengths[longest][pools], 1) * 2, 1) ** 2
+    maturities = np.minimum(2 * lengths / np.maximum(lengths[longest][pools], 1), 1) ** 2
     places = offsets[pools] + series["date"] - firsts[pools]
-    totals, exposures = tasks.sum_pools(terms.panel.values, own, found, maturity, places, offsets[-1], n_jobs)
+    totals, exposures = tasks.sum_pools(terms.panel.values, own, found, maturities, places, offsets[-1], n_jobs)
 
-    summed = series[longest]
-    summed["begin"], summed["end"], summed["date"], summed["shift"], summed["prior"] = (
-        offsets[:-1],
-        offsets[1:],
-        firsts,
-        0,
-        0,
-    )
-    by_date = terms.past.terms.copy()
-    by_date["last"] = np.where(by_date["by_date"], by_date["last"], by_date["first"])
-    laid = replace(terms.past, series=summed, numbers=np.zeros((len(summed), 0), NUMBER), columns=[], terms=by_date)
-    trust = TRUST * (len(firsts) < len(pools))
-    return tasks.estimate_all(totals, laid, tasks.no_priors(laid, 1)._replace(trust=trust), n_jobs, exposures)
+    summed = series[longest]  # A total is fitted as its longest series is.
+    summed["begin"], summed["end"], summed["date"] = offsets[:-1], offsets[1:], firsts
+    summed["shift"] = summed["prior"] = 0
+    laid = terms.past.dates_for(summed)
+    priors = tasks.no_priors(laid, 1)._replace(trust=TRUST * (len(firsts) < len(pools)))
+    return tasks.estimate_all(totals, laid, priors, n_jobs, exposures)

@@ -1,5 +1,7 @@
 """Decide how each column enters: as a flag, an elasticity, a plain number or a category. A pool decides together."""
 
+from functools import partial
+
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask, Records
@@ -7,10 +9,12 @@ from fastes.compose.effects.layout import NUMBER
 from fastes.compose.effects.survey import SURVEY, count_categories, survey_numbers
 
 CLOSED_SALES = 5.0  # Sales that must have been missed under a flag before it means closed.
-LOG_RANGE = (
-    50.0  # A positive column whose highest is over this many times its lowest is no price, but a count or share.
-)
-BEYOND = 1.0  # Scales by which a number may pass its own past range, before it counts as no more.
+LOG_RANGE = 50.0  # A positive column with a wider ratio of highest to lowest is no price, but a count or a share.
+PRICE_SHARE = 0.9  # Of a pool's series, in which a column must look like a price to be taken in logs.
+MOSTLY_ON = 4.0  # A flag that is 1 so many times as often as 0 has no effect at 1.
+OFTEN_ZERO = 0.1  # A number that is never negative, and 0 on this share of the rows, has no effect at 0.
+FARTHEST = 10.0  # Scales from its mean at which a number's past range is cut short.
+BEYOND = 1.0  # Scales by which a number may pass that range, before it counts as no more.
 
 
 def survey(values: Floats, column: Floats, offsets: Ints) -> Records:
@@ -22,41 +26,45 @@ def survey(values: Floats, column: Floats, offsets: Ints) -> Records:
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def describe_number(seen: Records, pools: Ints) -> Records:
     """A `NUMBER` for each series. Without a pool, each series has a number of its own in `pools`."""
-
-    def pooled(values: Floats | Mask) -> Floats:
-        return np.bincount(pools, np.where(seen["known"] > 0, values, 0)).astype(float)[pools]
-
-    number, members = np.zeros(len(seen), NUMBER), np.maximum(pooled(np.ones(len(seen))), 1)
+    pooled, number = partial(_pooled, seen, pools), np.zeros(len(seen), NUMBER)
+    members = np.maximum(pooled(np.ones(len(seen))), 1)
     is_flag = pooled(seen["zeros"] + seen["ones"] < seen["known"]) == 0
     is_price = (seen["lowest"] > 0) & (seen["highest"] < LOG_RANGE * seen["lowest"])
-    in_logs = ~is_flag & (pooled(is_price) > 0.9 * members)
-    mean, lowest, highest = (
-        np.where(in_logs, np.log(seen[name]), seen[name]) for name in ("mean", "lowest", "highest")
-    )
+    in_logs = ~is_flag & (pooled(is_price) > PRICE_SHARE * members)
+
+    mean, lowest, highest = (np.where(in_logs, np.log(seen[key]), seen[key]) for key in ("mean", "lowest", "highest"))
     variances = np.where(in_logs, np.nan_to_num(seen["variance"] / seen["mean"] ** 2, posinf=0), seen["variance"])
     scales = np.where(is_flag, 1, 2 * np.sqrt(pooled(variances) / members))
-    usable = (pooled(seen["highest"] > seen["lowest"]) > 0) & (scales > 0) & (is_flag | np.isfinite(mean))
+    varies = (pooled(seen["highest"] > seen["lowest"]) > 0) & (scales > 0) & (scales < np.inf)
+    usable = varies & (is_flag | np.isfinite(mean))
+    number["in_logs"], number["is_flag"], number["scale"] = in_logs & usable, is_flag, np.where(usable, scales, np.inf)
 
-    mostly_on = is_flag & (pooled(seen["ones"]) > 4 * pooled(seen["zeros"]))
-    rests_at_zero = is_flag | ~in_logs & (pooled(seen["lowest"] < 0) == 0) & (
-        pooled(seen["zeros"]) > 0.1 * pooled(seen["known"])
-    )
-    number["in_logs"], number["is_flag"] = in_logs & usable, is_flag
-    number["usual"] = np.where(usable, np.where(rests_at_zero, mostly_on, mean), 0)
-    number["scale"] = np.where(usable, scales, np.inf)
-    margins = np.where(is_flag, 0, BEYOND * scales)
-    number["lowest"] = np.where(usable & ~is_flag, np.fmax(lowest, mean - 10 * scales) - margins, 0)
-    number["highest"] = np.where(usable, np.where(is_flag, 1, np.fmin(highest, mean + 10 * scales) + margins), 0)
+    mostly_on = pooled(seen["ones"]) > MOSTLY_ON * pooled(seen["zeros"])
+    often_zero = (pooled(seen["lowest"] < 0) == 0) & (pooled(seen["zeros"]) > OFTEN_ZERO * pooled(seen["known"]))
+    number["usual"] = np.select([~usable, is_flag, often_zero & ~in_logs], [0, mostly_on, 0], mean)
+    lowest = np.fmax(lowest, mean - FARTHEST * scales) - BEYOND * scales
+    highest = np.fmin(highest, mean + FARTHEST * scales) + BEYOND * scales
+    number["lowest"] = np.where(usable & ~is_flag, lowest, 0)
+    number["highest"] = np.select([~usable, is_flag], [0, 1], highest)
     number["before"] = np.where(in_logs & ~(seen["first"] > 0), seen["mean"], np.nan_to_num(seen["first"]))
+    _mark_closures(number, seen, pools)
+    return number
 
-    number["closed"] = np.nan
+
+def _mark_closures(number: Records, seen: Records, pools: Ints) -> None:
+    """A flag's value means closed if nothing sold under it, on rows enough for the series or its pool to tell."""
+    pooled, number["closed"] = partial(_pooled, seen, pools), np.nan
     states = {0: (seen["zeros"], seen["sales_at_zero"]), 1: (seen["ones"], seen["sales"] - seen["sales_at_zero"])}
     for state, (rows, sales) in states.items():
         missed = np.nan_to_num(rows * (seen["sales"] - sales) / (seen["known"] - rows))
         shown = (missed >= CLOSED_SALES) | (pooled(sales) == 0) & (pooled(missed) >= CLOSED_SALES)
-        closed = is_flag & (sales == 0) & shown
+        closed = number["is_flag"] & (sales == 0) & shown
         number["closed"][closed], number["usual"][closed], number["scale"][closed] = state, 1 - state, np.inf
-    return number
+
+
+def _pooled(seen: Records, pools: Ints, values: Floats | Mask) -> Floats:
+    """For each series, the sum over those of its pool that have the column."""
+    return np.bincount(pools, np.where(seen["known"] > 0, values, 0)).astype(float)[pools]
 
 
 def usual_categories(codes: Floats, offsets: Ints, size: int, pools: Ints) -> Floats:

@@ -1,105 +1,135 @@
 """The estimated effects as users read them."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.base.display import words_at
 from fastes.compose.effects import occasions
-from fastes.compose.effects.design import Terms
+from fastes.compose.effects.dense import NUMBER_SPREAD
 from fastes.compose.effects.layout import Estimates, Priors
-from fastes.compose.effects.terms import NUMBER_SPREAD
+from fastes.compose.effects.multipliers import average_over_terms
+from fastes.compose.effects.terms import Terms
 
 NORMAL_95 = 1.959963984540054
+WIDENING = 1.1  # Of an interval, for the errors of the level, the profile and the other terms.
+NOTABLE, LARGE = 0.05, 0.2  # In logs. A period near an occasion is listed if it is notable and sure, or large.
+MULTIPLIER, ELASTICITY, DIFFERENCE = range(3)
 KINDS = ("multiplier", "elasticity", "difference")
-HOLIDAY_FAMILIES = occasions.ANY_HOLIDAY, occasions.HOLIDAYS, occasions.NEAR_HOLIDAYS
+NUMBERS = -1  # As their family.
+DRIVERS = {
+    **dict.fromkeys((occasions.ANY_HOLIDAY, occasions.HOLIDAYS, occasions.NEAR_HOLIDAYS), "holidays"),
+    **dict.fromkeys((occasions.EVENTS, occasions.NEAR_EVENTS), "events"),
+}
 
 
-def drivers_of(terms: Terms) -> np.ndarray:
-    """The driver that each term belongs to: a column, "holidays" or "events". It is None for the calendar's own."""
-    names = {occasions.EVENTS: "events", occasions.NEAR_EVENTS: "events", **dict.fromkeys(HOLIDAY_FAMILIES, "holidays")}
-    drivers = np.empty(len(terms), object)
-    drivers[:] = [*terms.names, *(names.get(term.family, term.column) for term in terms.sparse)]
-    return drivers
+def terms_by_driver(terms: Terms) -> dict[Hashable, Mask]:
+    """The terms of each regressor, then of "holidays" and "events". The calendar's own belong to none."""
+    drivers, count = terms.drivers, len(terms.names)
+    given = [name for name, value in (("holidays", drivers.holidays), ("events", drivers.events)) if value is not None]
+    masks = {name: np.zeros(len(terms), bool) for name in [*drivers.regressors, *given]}
+    for place, name in enumerate(terms.names):
+        masks[name][place] = True
+    for place, term in enumerate(terms.sparse, count):
+        if term.family == occasions.CATEGORIES:
+            masks[drivers.regressors[term.column]][place] = True
+        elif term.family in DRIVERS:
+            masks[DRIVERS[term.family]][place] = True
+    return masks
 
 
 def effects_columns(terms: Terms, priors: Priors, found: Estimates) -> tuple[dict[str, Any], Ints]:
-    """A row for each series and each effect that it or its pool has seen; and the series of each row.
+    """A row for each series and each effect that it or its pool has seen; and the series of each row."""
+    count, numbers, shifts = len(terms.names), terms.past.numbers, terms.past.series["shift"]
+    bounds, order = _bounds(terms, priors, found), _reading_order(terms)
+    series, places = np.nonzero(_listed(terms, found, bounds)[:, order])
+    places = order[places]
+    bounds = bounds[:, series, places]
 
-    An interval is that of the data under a wide prior, so it holds even where the size has been shrunk to nothing.
-    """
-    count, series, numbers = len(terms.names), terms.past.series, terms.past.numbers
-    sizes, (centres, variances) = found.sizes.copy(), _posteriors(terms, priors, found)
-    known = {
-        term.name: count + place for place, term in enumerate(terms.sparse) if term.family == occasions.ANY_HOLIDAY
-    }
-    for place, term in enumerate(terms.sparse, count):
-        if (parent := known.get(occasions.any_holiday(term.offset))) and term.is_public:
-            sizes[:, place] += found.sizes[:, parent]
-            centres[:, place] += found.sizes[:, parent]
-    reach = NORMAL_95 * np.sqrt(variances)
-    bounds = np.stack([sizes, np.minimum(centres - reach, sizes), np.maximum(centres + reach, sizes)])
-    bounds[..., :count] /= numbers["scale"]
-
-    is_elasticity, is_closure = np.zeros((2, *sizes.shape), bool)
-    is_elasticity[:, :count], is_closure[:, :count] = numbers["in_logs"], ~np.isnan(numbers["closed"])
-    is_difference = (series["shift"] != 0)[:, None] & ~is_closure
+    is_number = places < count
+    own = numbers[series[is_number], places[is_number]]
+    bounds[:, is_number] /= own["scale"]
+    kinds, closed = np.full(len(series), MULTIPLIER), np.full(len(series), np.nan)
+    kinds[is_number], closed[is_number] = np.where(own["in_logs"], ELASTICITY, MULTIPLIER), own["closed"]
+    is_closure = ~np.isnan(closed)
+    kinds[(shifts[series] != 0) & ~is_closure] = DIFFERENCE
     with np.errstate(over="ignore"):
-        bounds = np.where(
-            is_difference, bounds * series["shift"][:, None], np.where(is_elasticity, bounds, np.exp(bounds))
+        bounds = np.select(
+            [kinds == MULTIPLIER, kinds == DIFFERENCE], [np.exp(bounds), bounds * shifts[series]], bounds
         )
     bounds[:, is_closure] = 0
 
-    families = np.array([-1] * count + [term.family for term in terms.sparse])
-    shown = ((found.information > 0) | (found.sizes != 0)) & ~np.isin(
-        families, (occasions.ANY_HOLIDAY, occasions.MONTH_DAYS)
-    )
-    shown[:, :count] = np.isfinite(numbers["scale"]) | is_closure[:, :count]
-    cells = rows, places = np.nonzero(shown & terms.panel.failures.ok[:, None])
-    names = np.array([*map(str, terms.names), *(term.name for term in terms.sparse)], object)[places]
-    states = numbers["closed"][rows[is_closure[cells]], places[is_closure[cells]]]
-    names[is_closure[cells]] += np.where(states == 1, "=1", "=0").astype(object)
-    kinds = words_at(KINDS, np.where(is_difference[cells], 2, is_elasticity[cells]))
-    size, low, high = bounds[:, rows, places]
-    return {"effect": names, "size": size, "lo-95": low, "hi-95": high, "kind": kinds}, rows
+    # After the terms' names come those of the numbers as closures, at 0 and then at 1.
+    names = [*map(str, terms.names), *(term.name for term in terms.sparse)]
+    names += [f"{name}={state}" for state in (0, 1) for name in terms.names]
+    places[is_closure] += len(terms) + count * closed[is_closure].astype(np.int64)
+    effects, (size, low, high) = pd.Index(names, dtype=str).array.take(places), bounds
+    return {"effect": effects, "size": size, "lo-95": low, "hi-95": high, "kind": words_at(KINDS, kinds)}, series
+
+
+def _families(terms: Terms) -> Ints:
+    return np.append(np.full(len(terms.names), NUMBERS), terms.past.terms["family"])
+
+
+def _reading_order(terms: Terms) -> Ints:
+    """The regressors, then the events and the holidays, each with the periods around it."""
+    keys = [(DRIVERS.get(term.family, ""), term.column, term.occasion, term.offset) for term in terms.sparse]
+    count = len(terms.names)
+    return np.array([*range(count), *(count + place for place in sorted(range(len(keys)), key=keys.__getitem__))], int)
+
+
+def _listed(terms: Terms, found: Estimates, bounds: Floats) -> Mask:
+    """By series and term."""
+    families, numbers, (sizes, lows, highs) = _families(terms), terms.past.numbers, bounds
+    listed = (found.information > 0) | (found.sizes != 0)
+    listed[:, families == NUMBERS] = np.isfinite(numbers["scale"]) | ~np.isnan(numbers["closed"])
+    listed &= ~np.isin(families, (occasions.ANY_HOLIDAY, occasions.MONTH_DAYS))
+
+    sizes, is_sure = np.abs(sizes) / terms.past.series["unit"][:, None], (lows > 0) | (highs < 0)
+    matters = (sizes >= LARGE) | (sizes >= NOTABLE) & is_sure
+    listed &= matters | ~np.isin(families, (occasions.NEAR_HOLIDAYS, occasions.NEAR_EVENTS))
+    return listed & terms.panel.failures.ok[:, None]
+
+
+def _bounds(terms: Terms, priors: Priors, found: Estimates) -> Floats:
+    """The size, and the ends of its interval, in logs, by series and term.
+
+    An interval is that of the data under a wide prior, so it holds even where the size has been shrunk to nothing.
+    """
+    (centres, variances), common = _posteriors(terms, priors, found), _share_of_any_holiday(terms, found)
+    reach = WIDENING * NORMAL_95 * np.sqrt(variances)
+    sizes = found.sizes
+    return common + np.stack([sizes, np.minimum(centres - reach, sizes), np.maximum(centres + reach, sizes)])
+
+
+def _share_of_any_holiday(terms: Terms, found: Estimates) -> Floats:
+    """What the terms of any holiday add to each one by name, on average over its rows in the series or its pool."""
+    past, count, shares = terms.past, len(terms.names), np.zeros_like(found.sizes)
+    families = past.terms["family"]
+    if (is_general := families == occasions.ANY_HOLIDAY).any():
+        holidays = past.terms_within(is_general | np.isin(families, (occasions.HOLIDAYS, occasions.NEAR_HOLIDAYS)))
+        firsts, lasts = (dates[terms.pools] for dates in terms.pool_dates())
+        sizes, sums = found.sizes[:, count:] * is_general, np.empty((lasts - firsts).max())
+        averages = np.empty(sizes.shape)
+        average_over_terms(holidays, past.rows, firsts, lasts, sizes, averages=averages, sums=sums)
+        shares[:, count:] = averages
+    return shares
 
 
 def _posteriors(terms: Terms, priors: Priors, found: Estimates) -> tuple[Floats, Floats]:
+    """Means and variances, under twice the family's spread, or twice the pool's variance."""
     count, series = len(terms.names), terms.past.series
     spreads = np.append(np.full(count, NUMBER_SPREAD), occasions.FAMILIES["spread"][terms.past.terms["family"]])
-    wide, centres = (2 * spreads * series["unit"][:, None]) ** 2, priors.sizes[series["prior"]]
-    precisions = 1 / np.where(np.isnan(own := priors.variances[series["prior"]]), wide, 2 * own)
-    evidence, variances = found.evidence + precisions * centres, 1 / (found.information + precisions)
+    wide, pooled = (2 * spreads * series["unit"][:, None]) ** 2, priors.variances[series["prior"]]
+    precisions = 1 / np.where(np.isnan(pooled), wide, 2 * pooled)
+    evidence = found.evidence + precisions * priors.sizes[series["prior"]]
+    variances = 1 / (found.information + precisions)
     means = evidence * variances
+
     covariances = np.linalg.inv(found.hessians + precisions[:, :count, None] * np.eye(count))
     means[:, :count] = np.einsum("sjk,sk->sj", covariances, evidence[:, :count])
     variances[:, :count] = np.diagonal(covariances, axis1=1, axis2=2)
     return means, variances
-
-
-def notes(terms: Terms, found: Estimates, coming: list[Floats], unseen: Mask) -> np.ndarray:
-    """For each series, what was done about its awkward drivers. `coming` has each number, by series and step."""
-    notes, numbers, pooled = np.full(len(terms.panel), "", object), terms.past.numbers, terms.drivers.pool is not False
-    scales = np.sqrt(np.diagonal(found.hessians, axis1=1, axis2=2))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        alike = np.abs(found.hessians / scales[:, :, None] / scales[:, None, :]) > 0.99
-    for place, (name, seen, future) in enumerate(zip(terms.names, terms.surveys, coming, strict=True)):
-        number = numbers[:, place]
-        used, is_open = np.isfinite(number["scale"]), np.isnan(number["closed"])
-        with np.errstate(divide="ignore", invalid="ignore"):
-            future_seen = np.where(number["in_logs"][:, None], np.log(future), future)
-        beyond = ((future_seen < number["lowest"][:, None]) | (future_seen > number["highest"][:, None])).any(axis=1)
-        missing = (seen["missing"] > 0) | ~np.isfinite(future).all(axis=1)
-        for holds, text in (
-            (~used & is_open, "never changes, so it has no effect"),
-            (used & ~(seen["highest"] > seen["lowest"]), "never changes, so its effect is the pool's"),
-            (used & missing & number["is_flag"], "is missing in places, where it has no effect"),
-            (used & missing & ~number["is_flag"], "is missing in places, where its last value stands in"),
-            (used & beyond, "goes far outside its past range, and counts as just outside it"),
-            (alike[:, place, :place].any(axis=1), "moves with another regressor, so they share their effect"),
-        ):
-            notes[holds] += f"{name!r} {text}. "
-    source = "its pool's, or none" if pooled else "none"
-    notes[unseen] += f"A category or an event is new to it, so the effect is {source}. "
-    return np.array([text.rstrip() for text in notes], object)

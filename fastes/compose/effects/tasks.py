@@ -8,14 +8,14 @@ import numpy as np
 
 from fastes.base import parallel
 from fastes.base.arrays import Floats, Ints
-from fastes.compose.effects.design import Laid
+from fastes.compose.effects.cells import make_cells
 from fastes.compose.effects.estimation import add_to_pools, estimate
+from fastes.compose.effects.laid import Laid
 from fastes.compose.effects.layout import Design, Estimates, Priors
 from fastes.compose.effects.multipliers import find_multipliers, take_out
 from fastes.compose.effects.occasions import FAMILIES
-from fastes.compose.effects.terms import make_workspace
 from fastes.compose.effects.timelines import SLOTS
-from fastes.compose.effects.year import make_cells
+from fastes.compose.effects.workspace import make_workspace
 
 Result = TypeVar("Result")
 
@@ -40,12 +40,10 @@ def estimate_all(
 
 
 def multipliers(laid: Laid, sizes: Floats, years: Floats, n_jobs: int | None) -> Floats:
-    found = np.empty(laid.series["end"][-1])
-    for _, rows, part in _perform(
-        laid, lambda series, _, design: partial(_multipliers, design, sizes[series], years[series]), n_jobs
-    ):
-        found[rows] = part
-    return found
+    whole = np.empty(laid.series["end"][-1])
+    for _, rows, part in _multipliers_by_task(laid, sizes, years, n_jobs):
+        whole[rows] = part
+    return whole
 
 
 def adjusted(values: Floats, laid: Laid, found: Estimates, fill: bool, n_jobs: int | None) -> Floats:
@@ -61,23 +59,26 @@ def adjusted(values: Floats, laid: Laid, found: Estimates, fill: bool, n_jobs: i
 
 
 def sum_pools(
-    values: Floats, laid: Laid, found: Estimates, says: Floats, places: Ints, size: int, n_jobs: int | None
+    values: Floats, laid: Laid, found: Estimates, maturities: Floats, places: Ints, size: int, n_jobs: int | None
 ) -> Floats:
     """The pools' totals and exposures. They are summed here, in the series' order, so that no backend changes a bit."""
-
-    def task(series: slice, _: slice, design: Design) -> Callable[[], Floats]:
-        return partial(_multipliers, design, found.sizes[series], found.years[series])
-
     sums = np.zeros((2, size))
-    for series, rows, own in _perform(laid, task, n_jobs):
-        inputs = laid.series[series], found.dispersions[series], says[series], places[series]
+    for series, rows, own in _multipliers_by_task(laid, found.sizes, found.years, n_jobs):
+        inputs = laid.series[series], found.dispersions[series], maturities[series], places[series]
         add_to_pools(values[rows], own, *inputs, totals=sums[0], exposures=sums[1])
     return sums
+
+
+def _multipliers_by_task(
+    laid: Laid, sizes: Floats, years: Floats, n_jobs: int | None
+) -> Iterator[tuple[slice, slice, Floats]]:
+    return _perform(laid, lambda series, _, design: partial(_multipliers, design, sizes[series], years[series]), n_jobs)
 
 
 def _perform(
     laid: Laid, task: Callable[[slice, slice, Design], Callable[[], Result]], n_jobs: int | None
 ) -> Iterator[tuple[slice, slice, Result]]:
+    """`task` takes a run of series, their rows and their design. Each result comes with the same series and rows."""
     begins, ends = laid.series["begin"], laid.series["end"]
     work = WORK_PER_ROW * (ends - begins + len(laid.terms))
     runs = [(slice(a, b), slice(begins[a], ends[b - 1])) for a, b in parallel.runs(work)]
@@ -92,16 +93,20 @@ def _slots(laid: Laid) -> int:
 
 
 def _estimate(values: Floats, exposures: Floats, design: Design, priors: Priors) -> Estimates:
-    series, count, own = design.series, len(design.columns), design.series["prior"]
-    sizes, longest = priors.sizes[own], np.minimum(series["end"] - series["begin"], series["memory"]).max()
-    evidence, information = np.zeros((2, *sizes.shape))
+    series, count, pools = design.series, len(design.columns), design.series["prior"]
+    shape = len(series), priors.sizes.shape[1]
     found = Estimates(
-        sizes, priors.years[own], evidence, information, np.zeros((len(own), count, count)), np.full(len(own), np.inf)
+        sizes=priors.sizes[pools],
+        years=priors.years[pools],
+        evidence=np.zeros(shape),
+        information=np.zeros(shape),
+        hessians=np.zeros((len(series), count, count)),
+        dispersions=np.full(len(series), np.inf),
     )
+    longest = np.minimum(series["end"] - series["begin"], series["memory"]).max()
     space = make_workspace(longest, series["period"].max(), count, len(design.terms), len(priors.families))
-    estimate(
-        values, exposures, design, priors, found=found, space=space, cells=make_cells(longest, priors.years.shape[1])
-    )
+    cells = make_cells(longest, priors.years.shape[1])
+    estimate(values, exposures, design, priors, found=found, space=space, cells=cells)
     return found
 
 

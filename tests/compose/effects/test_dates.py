@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from demand import WEEKDAYS, jitter, relative_error
 
 import fastes
-from demand import WEEKDAYS, jitter, relative_error
 
 seeds = pytest.mark.parametrize("seed", range(1, 6))
 

@@ -5,10 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from dateutil.easter import easter
+from demand import coverage, hold_out, jitter, long_table, relative_error, rows_of, size_of
 from pandas.testing import assert_frame_equal
 
 import fastes
-from demand import coverage, hold_out, jitter, long_table, relative_error, rows_of, size_of
 
 YEARS = range(2008, 2026)
 THANKSGIVING = pd.to_datetime(holidays.US(years=YEARS).get_named("Thanksgiving"))
@@ -57,6 +57,19 @@ def test_holidays_are_recovered_and_only_the_days_near_them_that_matter_are_list
     assert result.effects.effect.str.contains(r" [+-]\d$").sum() < 1.5 * 200
 
 
+def test_a_holidays_size_is_what_its_own_hours_and_weekdays_get():
+    hours = pd.date_range("2022-01-01", "2024-06-30 23:00", freq="h")
+    is_holiday = hours.normalize().isin(pd.to_datetime([*holidays.US(years=YEARS)]))
+    result = ahead(hours, np.where(is_holiday & (hours.hour >= 12), 25.0, 100), 24, holidays="US")
+    assert size_of(result, "Labor Day") == pytest.approx(0.5, rel=0.1)
+
+    days = pd.date_range("2020-01-01", "2024-06-30")
+    is_holiday = days.isin(pd.to_datetime([*holidays.PL(years=YEARS)]))
+    result = ahead(days, np.where(is_holiday & (days.day_of_week < 5), 40.0, 100), 7, holidays="PL")
+    assert size_of(result, "Easter Sunday") == pytest.approx(1, rel=0.1)
+    assert size_of(result, "Easter Monday") == pytest.approx(0.4, rel=0.1)
+
+
 def test_each_series_gets_the_holidays_of_its_own_code():
     dates = pd.date_range("2021-01-01", "2025-01-10")
     codes = np.array([["DE-BY"], ["de-be"], ["Atlantis"]])
@@ -91,10 +104,11 @@ def test_holidays_need_dates():
 def test_an_event_is_recovered_for_all_series(times):
     steps = [20, 47, 85, 111, 150, 173, 196]
     mean = np.where(np.isin(range(200), steps), 170.0, 100)
-    result = ahead(times, mean, 6, 200, events=pd.DataFrame({"ds": times[steps], "event": "fair"}))
-    assert relative_error(result.table.forecast, np.tile(mean[-6:], 200)) < 0.02
+    history = hold_out(long_table(times, np.random.default_rng(0).poisson(mean, (300, 200))), 6)[0]
+    result = fastes.forecast(history, 6, events=pd.DataFrame({"ds": times[steps], "event": "fair"}), method="mean")
+    assert relative_error(result.table.forecast, np.tile(mean[-6:], 300)) < 0.025
     assert size_of(result, "fair") == pytest.approx(1.7, rel=0.02)
-    assert 0.9 <= coverage(result, "fair", 1.7) <= 0.995
+    assert 0.91 <= coverage(result, "fair", 1.7) <= 0.99
 
 
 def test_an_event_with_a_time_takes_just_its_hour():

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from demand import ELASTICITY, PROMOTION, REGRESSORS, coverage, hold_out, long_table, relative_error, rows_of, shop
 
 import fastes
-from demand import ELASTICITY, PROMOTION, REGRESSORS, coverage, hold_out, long_table, relative_error, rows_of, shop
 
 WEEKS = pd.date_range("2021-01-04", periods=182, freq="W-MON")
 

@@ -3,10 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
-from pandas.testing import assert_frame_equal
-
-import fastes
 from demand import (
     DISPLAYS,
     ELASTICITY,
@@ -20,6 +16,10 @@ from demand import (
     shop,
     size_of,
 )
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+
+import fastes
 
 TRUTHS = {
     "promotion": PROMOTION,
@@ -43,6 +43,15 @@ def test_effects_are_recovered_and_their_intervals_cover(level):
         assert 0.91 <= coverage(result, effect, truth) <= 0.99, effect
     assert set(rows_of(result, "price").kind) == {"elasticity"}
     assert set(rows_of(result, "promotion").kind) == {"multiplier"}
+
+
+@pytest.mark.parametrize("pool", [False, True])
+def test_categories_are_recovered_when_the_usual_one_is_a_minority(pool):
+    rng, dates, sizes = np.random.default_rng(0), pd.date_range("2023", periods=400), np.array([1, 2, 2, 2, 3, 1.5])
+    codes = rng.choice(6, (20, 400), p=[0.3, 0.14, 0.14, 0.14, 0.14, 0.14])
+    table = long_table(dates, rng.poisson(100 * sizes[codes]), slot=np.array([*"abcdef"])[codes])
+    result = planned(table, "slot", pool=pool)
+    assert_allclose([size_of(result, f"slot={label}") for label in "bcdef"], sizes[1:], rtol=0.02)
 
 
 def test_the_forecast_follows_the_plan():

@@ -7,12 +7,12 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from demand import REGRESSORS, hold_out, long_table, relative_error, shop
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import fastes
-from demand import REGRESSORS, hold_out, long_table, relative_error, shop
 from fastes.api.registry import METHODS
 from fastes.base import parallel
 
@@ -68,7 +68,7 @@ def test_a_window_of_a_backtest_is_the_forecast_from_its_cutoff(pool):
 
 def mixed_panel():
     """Good daily series, then others of every kind."""
-    good, parts = shop(3, 800), []
+    good = shop(3, 800)
     one = good[good.unique_id == 0]
     others = [
         one[-100:],
@@ -144,7 +144,7 @@ def test_a_result_survives_pickling():
 )
 def test_any_values_give_finite_numbers_or_a_failed_series(values, column, length, frequency, pool):
     dates = pd.date_range("2023-11-01", periods=length + 3, freq=frequency)
-    y = np.resize(np.array(values, float), (2, length + 3))
+    y = np.stack([np.resize(np.array(values, float), length + 3), np.arange(length + 3) % 5])
     table = long_table(dates, y, x=np.resize(np.array(column, float), y.shape))
     with warnings.catch_warnings():
         warnings.simplefilter("error", RuntimeWarning)

@@ -1,0 +1,72 @@
+"""What the terms of one series are fitted around: a level smoothed from both sides, a repeating profile, and noise."""
+
+from fastes.base.arrays import Floats
+from fastes.compose.effects.workspace import TINY, Noise, Workspace
+from fastes.jit.compiling import shared
+from fastes.jit.lanes import WIDTH, fma, greatest, lane_sum, least, load, root, spread
+
+FLOOR = 0.05  # Of the usual mean, added to each row's: a sale after a long silence is no infinite surprise.
+LEAST_NOISE = 1e-5  # Of that floor: an exact pattern is not known without limit.
+HIGHEST_CORRELATION = 0.98
+
+
+@shared
+def smooth_around(values: Floats, weights: Floats, n: int, span: float, out: Floats, scratch: Floats) -> None:
+    """The neighbours' values over their weights, both fading with distance. A row has no say in its own result."""
+    keep, top, bottom = 1 - 1 / span, 0.0, 0.0
+    for t in range(n):
+        out[t], scratch[t] = top, bottom
+        top, bottom = fma(top, keep, values[t]), fma(bottom, keep, weights[t])
+    top = bottom = 0.0
+    for t in range(n - 1, -1, -1):
+        out[t] = (out[t] + top) / (scratch[t] + bottom + TINY)
+        top, bottom = fma(top, keep, values[t]), fma(bottom, keep, weights[t])
+
+
+@shared
+def update_profile(space: Workspace, n: int, period: int) -> None:
+    """Each phase's values, over what the level and the terms expect of them."""
+    seen, expected, profile = space.phase_seen, space.phase_expected, space.profile
+    for phase in range(period):
+        seen[phase] = expected[phase] = TINY
+    for first in range(0, n, period):
+        for phase in range(least(period, n - first)):
+            seen[phase] += space.y[first + phase]
+            expected[phase] += space.level[first + phase] * space.exposure[first + phase]
+    for t in range(n):
+        profile[t] = seen[t] / expected[t] if t < period else profile[t - period]
+
+
+@shared
+def update_baseline(space: Workspace, n: int, span: float, period: int) -> None:
+    """The level, then the profile, then each row's mean."""
+    exposure, profile, level, mean = space.exposure, space.profile, space.level, space.mean
+    for t in range(n):
+        mean[t] = exposure[t] * profile[t]
+    smooth_around(space.y, mean, n, span, level, space.scratch)
+    if period > 1:
+        update_profile(space, n, period)
+    for t in range(n):
+        mean[t] = level[t] * exposure[t] * profile[t]
+
+
+@shared
+def measure_noise(space: Workspace, n: int, unit: float) -> Noise:
+    """From the Pearson errors of the rows that have a mean."""
+    total = known = spread(0.0)
+    for at in range(0, n, WIDTH):
+        mean = load(space.mean, at)
+        total, known = total + mean, known + least(mean * 1e200, 1.0)
+    count = greatest(lane_sum(known), 1.0)
+    floor = FLOOR * lane_sum(total) / count + TINY
+
+    errors = space.scratch
+    for t in range(n + WIDTH):
+        errors[t] = (space.y[t] - space.mean[t]) / root(space.mean[t] + floor)
+    squares = products = spread(0.0)
+    for at in range(0, n, WIDTH):
+        error = load(errors, at)
+        squares, products = fma(error, error, squares), fma(error, load(errors, at + 1), products)
+    sum_of_squares = lane_sum(squares) + TINY
+    dispersion = sum_of_squares / greatest(count - 2, 0.5) + floor * unit * unit * LEAST_NOISE
+    return Noise(dispersion, least(greatest(lane_sum(products) / sum_of_squares, 0.0), HIGHEST_CORRELATION))
