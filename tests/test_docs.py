@@ -12,6 +12,7 @@ import fastes
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
+DRIVERS_TUTORIAL = "docs/tutorial-drivers.md"
 
 
 def text_of(page):
@@ -51,9 +52,10 @@ def test_the_toolbox_finds_the_outlier_that_it_names(run):
     assert fastes.find_outliers(names["faulty"]).ds.astype(str).tolist() == ["2020-05-01"]
 
 
-def test_the_tutorial_draws_its_own_pictures(run):
-    _, folder = run("docs/tutorial.md")
-    assert {f"images/{file.name}" for file in folder.iterdir()} == set(pictures_in("docs/tutorial.md"))
+@pytest.mark.parametrize("page", ["docs/tutorial.md", DRIVERS_TUTORIAL])
+def test_a_tutorial_draws_its_own_pictures(run, page):
+    _, folder = run(page)
+    assert {f"images/{file.name}" for file in folder.iterdir()} == set(pictures_in(page))
 
 
 def test_the_tutorial_is_right_about_lucky_sets(run):
@@ -68,3 +70,20 @@ def test_the_tutorial_quotes_its_own_errors(run):
     names, _ = run("docs/tutorial.md")
     for name, error in names["errors"].items():
         assert f"| {name} | {error:.0f} |" in text_of("docs/tutorial.md")
+
+
+def test_the_drivers_tutorial_quotes_its_own_effects(run):
+    names, _ = run(DRIVERS_TUTORIAL)
+    effects = names["alone"].effects.query("unique_id == 'coffee'").set_index("effect")
+    for effect, truth in zip(names["shown"], [-1.5, 1.4, 1.7, 0.3], strict=True):
+        size, low, high = effects.loc[effect, ["size", "lo-95", "hi-95"]]
+        assert f"| {effect} | {size:.2f} | {low:.2f} | {high:.2f} |" in text_of(DRIVERS_TUTORIAL)
+        assert low < truth < high
+
+
+def test_the_drivers_tutorial_is_right_about_the_gain_and_the_price(run):
+    names, _ = run(DRIVERS_TUTORIAL)
+    assert names["errors"]["with drivers"] < 0.8 * names["errors"]["without drivers"]
+    assert "Units rise by {units:.0%}, and revenue by {revenue:.0%}.".format(**names["change"]) in text_of(
+        DRIVERS_TUTORIAL
+    )

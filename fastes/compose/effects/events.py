@@ -25,7 +25,7 @@ def event_entries(table: pd.DataFrame, panel: Panel, timelines: Timelines, offse
     begins = timelines.seconds(_times(table, time, panel))
     ends = begins + np.where((begins % DAY == 0) & panel.calendar.has_dates, DAY, 1)
     codes, labels = pd.factorize(table["event"].astype("string"), sort=True)
-    listed, series, is_common = _owners(table.drop(columns=[time, "event"]), panel)
+    listed, series, is_common = _owners(table.drop(columns=[time, "event"]), codes, panel)
 
     common = np.tile(np.flatnonzero(is_common), len(timelines))
     runs = owners(np.full(len(timelines), is_common.sum()))
@@ -49,28 +49,41 @@ def _times(table: pd.DataFrame, time: Hashable, panel: Panel) -> Times:
     return times if times.type.zone is None or own.zone is None else times.as_type(own)
 
 
-def _owners(keys: pd.DataFrame, panel: Panel) -> tuple[Ints, Ints, Mask]:
-    """Pairs of an event's row and a series that it names; and the rows that are for all. An empty cell names any."""
+def _owners(keys: pd.DataFrame, codes: Ints, panel: Panel) -> tuple[Ints, Ints, Mask]:
+    """Pairs of an event's row and a series that it names; and the rows that are for all. An empty cell names any.
+
+    An event is one term, so if any of its rows names series, its rows for all are paired with every series.
+    """
     known = pd.concat([each for each in (panel.ids, panel.groups) if each is not None] or [pd.DataFrame()], axis=1)
     known = known.loc[:, ~known.columns.duplicated()]
     keys = keys[[name for name in keys if name in known]]
     filled = keys.notna().to_numpy()
-    listed, series = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    for pattern in np.unique(filled[filled.any(axis=1)], axis=0):
+    names_any = filled.any(axis=1)
+    is_common = ~np.isin(codes, codes[names_any])
+    for_all = np.flatnonzero(~names_any & ~is_common)
+    listed, series = [for_all.repeat(len(panel))], [np.tile(np.arange(len(panel)), len(for_all))]
+    for pattern in np.unique(filled[names_any], axis=0):
         rows, names = np.flatnonzero((filled == pattern).all(axis=1)), list(keys.columns[pattern])
         places, matched = _matches(keys.iloc[rows][names], known[names])
         listed.append(rows[places])
         series.append(matched)
-    return np.concatenate(listed), np.concatenate(series), ~filled.any(axis=1)
+    return np.concatenate(listed), np.concatenate(series), is_common
 
 
 def _matches(keys: pd.DataFrame, known: pd.DataFrame) -> tuple[Ints, Ints]:
     """Every pair of a row of `keys` and an equal row of `known`."""
     distinct = known.drop_duplicates()
     of_known, of_keys = match_ids(known, distinct), match_ids(keys, distinct)
+    unlike = [name for name in keys if _holds_text(keys[name]) != _holds_text(known[name])]
+    if unlike and (of_keys < 0).all():
+        raise invalid("events", f"and the data differ in {unlike[0]!r}: only one holds text. Give both the same type.")
     rows, order = np.flatnonzero(of_keys >= 0), np.argsort(of_known, kind="stable")
     firsts, counts = np.searchsorted(of_known[order], of_keys[rows]), np.bincount(of_known)[of_keys[rows]]
     return rows.repeat(counts), order[ranges(firsts, counts)]
+
+
+def _holds_text(column: pd.Series) -> bool:
+    return any(isinstance(cell, str) for cell in column.unique())
 
 
 def _nearest(labels: pd.Index, codes: Ints, nearby: Nearby, by_date: bool) -> Entries:

@@ -108,7 +108,7 @@ def slow_terms(y, x, masks, terms, span=21, period=7):
 
 
 def slow_year(y, year=12):
-    """Of monthly data with no gap, shock or peak, which starts in January."""
+    """Of monthly data with no gap or shock, from its first month on."""
     n, half, slots = len(y), year // 2, np.arange(len(y)) % year
     middle = np.convolve(y, np.ones(year) / year, "valid")
     base, cushioned = min(n - year, year), middle + 0.1 * y.mean()
@@ -120,12 +120,18 @@ def slow_year(y, year=12):
     totals, squares = np.bincount(slots, weights), np.bincount(slots, weights**2)
     means, years = np.bincount(slots, weights * layer) / totals, totals**2 / squares
     noise = weights @ (layer - means[slots]) ** 2 / (totals - squares / totals).sum()
+    products = np.outer(layer, layer)
     pair_weights = np.outer(weights, weights) * (np.equal.outer(slots, slots) & ~np.eye(n, dtype=bool))
-    variance, pairs = np.average(layer**2, weights=weights**2), (years * (years - 1) / 2).sum()
-    agreement = np.clip(np.average(np.outer(layer, layer), weights=pair_weights) / variance, 0, 1)
+    common = np.array([np.average(products[slots == k], weights=pair_weights[slots == k]) for k in range(year)])
+    common = np.sqrt(common.clip(0)) * np.sign(means)
+    is_peak = np.minimum(np.abs(common), 2 * np.abs(np.sqrt(1 + common) - 1)) ** 2 * years > 14 * noise
+
+    rest = ~is_peak[slots]
+    variance, pairs = np.average(layer**2, weights=rest * weights**2), (years * (years - 1) / 2)[~is_peak].sum()
+    agreement = np.clip(np.average(products, weights=rest * pair_weights) / variance, 0, 1)
     agreement = min(agreement, max(1 - noise / variance, 0) + 0.1)
     agreement = max(agreement - (1 - agreement**2) / np.sqrt(pairs), 0) * pairs / (pairs + 0.5)
-    return 1 + means * years * agreement / (1 + (years - 1) * agreement)
+    return 1 + means * np.where(is_peak, 1, years * agreement / (1 + (years - 1) * agreement))
 
 
 def test_terms_are_fitted_as_by_full_matrices():
@@ -143,7 +149,7 @@ def test_the_year_is_the_mean_departure_shrunk_by_the_agreement_of_the_years(len
     y = (100 + months) * (1 + 0.05 * (-1) ** months) + np.random.default_rng(0).uniform(-9, 9, length)
     effects = effects_of(long_table(pd.date_range("2019", periods=length, freq="MS"), y), True, pool=False)
     assert np.ptp(slow_year(y)) > 0.05
-    assert_allclose(effects.found.years[0, :12], slow_year(y), rtol=1e-5)
+    assert_allclose(effects.found.years[0, effects.terms.past.slots[:12]], slow_year(y), rtol=1e-5)
 
 
 def test_multipliers_are_the_exponent_of_the_terms_times_the_year():
