@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Ints, Mask
+from fastes.base.arrays import Floats, Ints, Mask, ranges
 from fastes.base.errors import invalid, option
 from fastes.compose.effects import reporting, tasks
 from fastes.compose.effects.drivers import Drivers
@@ -97,8 +97,10 @@ def _without_excluded(panel: Panel, drivers: Drivers) -> Panel:
         raise invalid("exclude", f"must name a column of 0 and 1, or True and False; {drivers.exclude!r} holds text.")
     (marks,) = past_columns(panel, (drivers.exclude,)).values()
     kept = replace(panel, values=np.where(np.abs(marks) > 0, np.nan, panel.values))
-    reason = f"has no value that is not excluded. Check {option('exclude')}."
-    panel.failures.add(panel.failures.among(kept.counts() == 0), reason)
+    if len(emptied := panel.failures.among(kept.counts() == 0)):
+        panel.failures.add(emptied, f"has no value that is not excluded. Check {option('exclude')}.")
+        rows = ranges(panel.offsets[emptied], panel.lengths[emptied])
+        kept.values[rows] = panel.values[rows]  # Kernels take each series to be empty, or to start with a value.
     return kept
 
 

@@ -176,6 +176,14 @@ def test_fitted_values_stand_beside_the_data_as_given():
     assert np.corrcoef(fitted.fitted[20:], history["mean"][20:])[0, 1] > 0.8
 
 
+@pytest.mark.parametrize("kept", [slice(0, 1), slice(150, 151), slice(100, 200)], ids=str)
+def test_a_series_may_begin_and_end_with_excluded_rows(kept):
+    table = shop(1).assign(out=True)
+    table.loc[table.index[kept], "out"] = False
+    result = fastes.forecast(table.assign(y=table.y.mask(table.out, 1e6)), 3, exclude="out")
+    assert result.table.forecast.between(20, 200).all()
+
+
 def test_a_series_that_is_all_excluded_fails():
     with pytest.warns(fastes.SeriesWarning, match="not excluded"):
         result = fastes.forecast(shop().assign(out=lambda table: table.unique_id == 1), 3, exclude="out")
