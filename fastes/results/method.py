@@ -28,6 +28,7 @@ class Options:
     n_jobs: int | None
     window: int | None = None  # Of the moving average, as are the weights.
     weights: Weights | None = None
+    multipliers: Floats | None = None  # By series and step: the effects that a wrapping method will put back.
     calendar_is_out: Any = np.False_  # A mask of the series whose yearly pattern a wrapping method has taken out.
 
     @property

@@ -38,8 +38,10 @@ def with_effects(
         return method(panel, options)
     dated |= drivers.pool is not False
     effects = Effects.of(panel, drivers, options.period, dated, options.n_jobs)
-    inner = method(effects.adjusted(fill), replace(options, calendar_is_out=options.calendar_is_out | dated))
-    return effects.around(inner, panel.future(options.horizon), panel)
+    future = panel.future(options.horizon)
+    multipliers = effects.multipliers(effects.terms.coming(future)[0]).reshape(len(panel), -1)
+    options = replace(options, calendar_is_out=options.calendar_is_out | dated, multipliers=multipliers)
+    return effects.around(method(effects.adjusted(fill), options), future, panel)
 
 
 def _learns_calendar(panel: Panel) -> Mask:

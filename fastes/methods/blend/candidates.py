@@ -1,112 +1,204 @@
-"""The blend's candidates, and one pass of a block of them over a seasonally adjusted series, on lanes.
+"""The blend's candidates, and one pass of a block of them over a view of a series, on lanes.
 
-All are additive smoothers. A fixed drift is a trend that is never updated (beta = 0).
+All are additive smoothers. Each starts from the first value, as a running mean, until its alpha is the larger gain.
+A fixed drift is a trend that is never updated. A trend that is updated against the error is a departure that fades.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from fastes.base.arrays import Floats
-from fastes.jit.compiling import merged, shared
+from fastes.base.arrays import Floats, Real
+from fastes.jit.compiling import inlined, merged, shared
 from fastes.jit.lanes import WIDEST, WIDTH, fma, forget_loads, greatest, least, load, spread, store
-from fastes.smoothing.block import ALPHAS, BETAS, GAMMAS, LEVELS, LOSS, PHIS, SEASONS, TRENDS, next_season, seasons_end
-from fastes.smoothing.inner_loops import ERRORS, base_ahead, begin, update_from
-from fastes.smoothing.recursion import ADD, AHEAD, innovation
-
-# The share of the history's slope to start from, beta as a share of alpha, phi, and the alphas to try with them.
-FAMILIES = (
-    (0.0, 0.0, 1.0, (0.02, 0.07, 0.16, 0.3, 0.5, 0.75, 1.0)),  # No trend.
-    (0.5, 0.0, 1.0, (0.02, 0.07, 0.16, 0.3, 0.5, 0.75, 1.0)),  # Half the slope, as in the Theta method.
-    (1.0, 0.0, 1.0, (0.05, 0.2, 0.45, 0.75, 1.0)),  # Drift.
-    (1.0, 0.07, 1.0, (0.1, 0.35, 0.7, 1.0)),  # Holt's trends, damped as far as they are quick.
-    (1.0, 0.2, 0.98, (0.05, 0.2, 0.45, 0.75, 1.0)),
-    (1.0, 0.5, 0.85, (0.1, 0.35, 0.7, 1.0)),
+from fastes.smoothing.block import (
+    ALPHAS,
+    BETAS,
+    GAMMAS,
+    LEVEL_GAINS,
+    LEVELS,
+    PHIS,
+    SEASONS,
+    TREND_GAINS,
+    TRENDS,
+    next_season,
+    seasons_end,
 )
+from fastes.smoothing.inner_loops import FLUSH, base_ahead, begin
+from fastes.smoothing.recursion import ADD, AHEAD, advance, innovation
+
+
+class Candidate(NamedTuple):
+    alpha: float
+    gamma: float = 0.0  # For what the view has left of the season.
+    drift: float = 0.0  # The share of the history's slope to start from.
+    beta: float = 0.0
+    phi: float = 1.0
+    limit: float = 1e100  # In usual changes. No more of an error than this is smoothed.
+    jump: float = 0.0  # The share of the rest that moves the level: 0 shrugs it off, and 1 starts afresh.
+
+
+def fading(alpha: float, lasting: float, phi: float, gamma: float = 0.0) -> Candidate:
+    """Of each error, alpha counts at first, and `lasting` in the end."""
+    return Candidate(alpha, gamma, beta=(lasting - alpha) * (1 - phi) / phi, phi=phi)
+
+
+GROUPS = {
+    "level": [Candidate(alpha) for alpha in (0.004, 0.015, 0.05, 0.12, 0.25, 0.5, 0.75, 1.0)],
+    "season": [
+        *(
+            Candidate(alpha, gamma)
+            for alpha, gamma in ((0.02, 0.08), (0.1, 0.25), (0.04, 0.65), (0.3, 0.35), (0.6, 0.25))
+        ),
+        fading(1.0, 0.03, 0.96),
+        fading(0.9, 0.1, 0.85),
+        fading(0.5, 0.02, 0.75, 0.1),
+    ],
+    "trend": [
+        *(Candidate(alpha, gamma, 0.5) for alpha, gamma in ((0.1, 0.0), (0.4, 0.0), (1.0, 0.0))),
+        *(Candidate(alpha, gamma, 1.0) for alpha, gamma in ((0.05, 0.15), (0.3, 0.3), (0.6, 0.0), (1.0, 0.0))),
+        Candidate(0.2, 0.0, 1.0, beta=0.015),
+    ],
+    "turn": [
+        Candidate(0.45, 0.15, 1.0, beta=0.08, phi=0.98),
+        Candidate(0.95, 0.0, 1.0, beta=0.2, phi=0.98),
+        Candidate(0.8, 0.0, 1.0, beta=0.45, phi=0.85),
+        *(
+            Candidate(alpha, gamma, limit=limit)
+            for alpha, gamma, limit in ((0.1, 0.0, 0.35), (0.3, 0.2, 0.6), (0.03, 0.1, 1.2))
+        ),
+        *(Candidate(alpha, gamma, limit=2.5, jump=1.0) for alpha, gamma in ((0.05, 0.0), (0.25, 0.1))),
+    ],
+}
 # An array for each parameter, by candidate.
-ALPHA, BETA, PHI, DRIFT = np.array(
-    [(a, a * b, phi, drift) for drift, b, phi, alphas in FAMILIES for a in alphas]
-).T.copy()
-COUNT = len(ALPHA)
+ALPHA, GAMMA, DRIFT, BETA, PHI, LIMIT, JUMP = np.array([each for group in GROUPS.values() for each in group]).T.copy()
+COUNT, GROUP_SIZE = len(ALPHA), len(GROUPS["level"])
+# In logs the roles are swapped, so that the two multiplicative views offer every alpha with a season that changes
+# quickly, and with one that hardly does.
+GAMMA_IN_LOGS = np.where(GAMMA > 0, GAMMA / 5, 0.6 * (1 - 0.7 * ALPHA))
 assert COUNT % WIDEST == 0
+assert all(len(group) == GROUP_SIZE for group in GROUPS.values())
 
-BACKCAST = 32  # Points that set the first level, so that a small alpha is not punished for its start.
-ORIGINS = 16  # Of the backtest, spread over the last eight horizons and two seasons. Later ones count for more.
+# A candidate's errors, in the data's units: one step ahead, and in a backtest from late origins.
+ABSOLUTE, SQUARED, RECENT, TEST_ABSOLUTE, TEST_SQUARED, TEST_BIAS = range(MEASURES := 6)
+LONG_MEMORY, SHORT_MEMORY = 0.99, 0.8  # What is left of a one-step error's weight after a step.
+ORIGINS = 12  # Of the backtest, spread over the last six horizons and two seasons. Later ones count for more.
 
 
-class Slopes(NamedTuple):
-    fitted: float  # By least squares, which is best for a small alpha.
-    end_to_end: float  # Best for an alpha of 1.
+class View(NamedTuple):
+    """A series as some candidates see it."""
+
+    values: Floats
+    units: Floats  # By step: what an error of 1 counts for.
+    in_logs: bool
+    period: int
+    slopes: tuple[float, float]  # By least squares, which is best for a small alpha, and from end to end.
+    change: float  # The usual size of a step.
 
 
 @merged
-def set_up(block: Floats, first: int, slopes: Slopes, period: int, gamma: float) -> None:
-    """The candidates from `first` on, with no season yet: `gamma` is for what is left of one."""
-    alpha = load(ALPHA, first)
+def set_up(view: View, first: int, horizon: int, block: Floats) -> None:
+    (fitted, end_to_end), alpha, start = view.slopes, load(ALPHA, first), 0
+    while view.values[start] != view.values[start]:
+        start += 1
+    slope = load(DRIFT, first) * fma(alpha, end_to_end - fitted, fitted)
     store(block, ALPHAS, alpha)
     store(block, BETAS, load(BETA, first))
-    store(block, GAMMAS, (1.0 - 0.7 * alpha) * gamma)
+    store(block, GAMMAS, (load(GAMMA_IN_LOGS, first) if view.in_logs else load(GAMMA, first)) * (1.0 if view.period > 1 else 0.0))
     store(block, PHIS, load(PHI, first))
-    store(block, TRENDS, load(DRIFT, first) * fma(alpha, slopes.end_to_end - slopes.fitted, slopes.fitted))
-    store(block, LOSS, spread(0.0))
-    for at in range(SEASONS, seasons_end(period), WIDTH):
+    store(block, LEVELS, view.values[start] - slope * (start + 1))
+    store(block, TRENDS, slope)
+    for at in range(SEASONS, seasons_end(view.period), WIDTH):
         store(block, at, spread(0.0))
+    begin(AHEAD, horizon, seasons_end(view.period), block)
+
+
+@merged
+def take_in(view: View, first: int, steps: tuple[int, int], seen: int, predictions: int, block: Floats) -> int:
+    """Run over some steps, and keep each one's prediction. Returns the count of values `seen` so far."""
+    level, trend, end = load(block, LEVELS), load(block, TRENDS), seasons_end(view.period)
+    at = SEASONS + steps[0] % view.period * WIDTH
+    for t in range(steps[0], steps[1]):
+        forget_loads()
+        y, seasonal = view.values[t], load(block, at)
+        store(block, predictions + t * WIDTH, level + seasonal)
+        error = innovation(ADD, y, level, seasonal)
+        level, trend = advance(AHEAD, level, trend, load(block, PHIS))
+        if y == y:
+            seen += 1
+            limit = load(LIMIT, first) * (view.change * (1 + 4 / seen))
+            smoothed = least(greatest(error, 0.0 - limit), limit)
+            gain, jump = greatest(load(block, LEVEL_GAINS), 1 / seen), load(JUMP, first)
+            level = fma(gain - jump, smoothed, fma(jump, error, level))
+            trend = fma(load(block, TREND_GAINS), smoothed, trend)
+            store(block, at, fma(load(block, GAMMAS), smoothed, seasonal))
+        at = next_season(at, end)
+    store(block, LEVELS, level)
+    store(block, TRENDS, (trend + FLUSH) - FLUSH)
+    return seen
+
+
+@inlined
+def in_data_units(error: Real, view: View, t: int) -> Real:
+    """Out of logs, an error e is the value times 1 - exp(-e), of which this takes two terms."""
+    if view.in_logs:
+        error = error * fma(least(greatest(error, -4.0), 1.0), -0.5, 1.0)
+    return error * view.units[t]
+
+
+@merged
+def measure_one_step(view: View, predictions: Floats, errors: Floats, column: int) -> None:
+    absolute = squared = recent = spread(0.0)
+    total = recent_total = 1e-300
+    for t in range(1, len(view.values)):
+        if view.values[t] == view.values[t]:
+            error = abs(in_data_units(view.values[t] - load(predictions, t * WIDTH), view, t))
+            absolute, squared = fma(absolute, LONG_MEMORY, error), fma(error, error, squared * LONG_MEMORY)
+            recent = fma(recent, SHORT_MEMORY, error)
+            total, recent_total = fma(total, LONG_MEMORY, 1.0), fma(recent_total, SHORT_MEMORY, 1.0)
+    store(errors[ABSOLUTE], column, absolute * (1 / total))
+    store(errors[SQUARED], column, squared * (1 / total))
+    store(errors[RECENT], column, recent * (1 / recent_total))
+
+
+@merged
+def test_from(
+    view: View, origin: int, horizon: int, weight: float, block: Floats, errors: Floats, column: int
+) -> float:
+    """Add the errors of a forecast from here to the backtest, and return their total weight."""
+    level, end, count = load(block, LEVELS), seasons_end(view.period), 0
+    absolute = squared = signed = spread(0.0)
+    at = SEASONS + origin % view.period * WIDTH
+    for t in range(origin, least(origin + horizon, len(view.values))):
+        if view.values[t] == view.values[t]:
+            error = innovation(ADD, view.values[t], base_ahead(level, t - origin, end, block), load(block, at))
+            error, count = in_data_units(error, view, t), count + 1
+            absolute, squared, signed = absolute + abs(error), fma(error, error, squared), signed + error
+        at = next_season(at, end)
+    store(errors[TEST_ABSOLUTE], column, fma(absolute, weight, load(errors[TEST_ABSOLUTE], column)))
+    store(errors[TEST_SQUARED], column, fma(squared, weight, load(errors[TEST_SQUARED], column)))
+    store(errors[TEST_BIAS], column, fma(signed, weight, load(errors[TEST_BIAS], column)))
+    return weight * count
 
 
 @shared
-def backcast(adjusted: Floats, block: Floats) -> None:
-    """Set the initial level: a mean of the first values less their trend, in which the very first count most."""
-    level = total = spread(0.0)
-    fading = 1.0 - least(load(block, ALPHAS), 0.7)
-    for t in range(least(len(adjusted), BACKCAST) - 1, -1, -1):
-        if adjusted[t] == adjusted[t]:
-            forget_loads()
-            level = fma(level, fading, fma(load(block, TRENDS), -1.0 - t, adjusted[t]))
-            total = fma(total, fading, 1.0)
-    store(block, LEVELS, level / total)
+def run_block(view: View, first: int, horizon: int, block: Floats, errors: Floats, column: int) -> int:
+    """Run the candidates from `first` on, and put their MEASURES in `errors`, from this `column` on.
 
-
-@shared
-def run_block(
-    adjusted: Floats, units: Floats, first: int, slopes: Slopes, period: int, gamma: float, horizon: int, block: Floats
-) -> int:
-    """Run the candidates from `first` on, and return where in the block their one-step errors lie.
-
-    LOSS gets the mean absolute error of forecasts from late origins; `units` turns it into the data's own units.
+    Returns where in the block their one-step predictions lie.
     """
-    n, end = len(adjusted), seasons_end(period)
-    set_up(block, first, slopes, period, gamma)
-    backcast(adjusted, block)
-    begin(AHEAD, horizon, end, block)
-
-    earliest, errors = greatest(greatest(2, n // 3), n - 8 * horizon - 2 * period), end + horizon * WIDTH
-    stride, tested = greatest(1, (n - earliest) // ORIGINS), 1e-300
-    done, at, origin = 0, SEASONS, n - 1 - (n - 1 - earliest) // stride * stride
+    n, predictions = len(view.values), seasons_end(view.period) + horizon * WIDTH
+    set_up(view, first, horizon, block)
+    for measure in range(TEST_ABSOLUTE, MEASURES):
+        store(errors[measure], column, spread(0.0))
+    earliest = greatest(greatest(1, n // 3), n - 6 * horizon - 2 * view.period)
+    stride, tested = greatest(1, (n - earliest + ORIGINS - 1) // ORIGINS), 1e-300
+    done, seen, origin = 0, 0, n - 1 - (n - 1 - earliest) // stride * stride
     while done < n:
-        count, kept = least(origin, n) - done, errors + done * WIDTH
-        ahead = at = update_from((AHEAD, ADD, ERRORS), adjusted[done:], count, at, end, kept, block)
-        actuals, scales, lateness = adjusted[origin : origin + horizon], units[origin:], origin - earliest + 1
-        level, loss = load(block, LEVELS), load(block, LOSS)
-        for h in range(len(actuals)):
-            if actuals[h] == actuals[h]:
-                error = innovation(ADD, actuals[h], base_ahead(level, h, end, block), load(block, ahead))
-                loss, tested = fma(abs(error), scales[h] * lateness, loss), tested + lateness
-            ahead = next_season(ahead, end)
-        store(block, LOSS, loss)
+        seen = take_in(view, first, (done, least(origin, n)), seen, predictions, block)
+        tested += test_from(view, origin, horizon, origin - earliest + 1.0, block, errors, column)
         done, origin = origin, origin + stride
-    store(block, LOSS, load(block, LOSS) * (1 / tested))
-    return errors
-
-
-@shared
-def mean_squares(adjusted: Floats, errors: Floats, memory: float, first: int, plain: Floats, recent: Floats) -> None:
-    """Each candidate's mean squared one-step error: `plain`, and `recent`, in which old errors fade."""
-    squares = fading = spread(0.0)
-    known = remembered = 0.0
-    for t in range(len(adjusted)):
-        if adjusted[t] == adjusted[t]:
-            square = load(errors, t * WIDTH) * load(errors, t * WIDTH)
-            squares, fading = squares + square, fma(fading, memory, square)
-            known, remembered = known + 1, fma(remembered, memory, 1.0)
-    store(plain, first, squares * (1 / known))
-    store(recent, first, fading * (1 / remembered))
+    for measure in range(TEST_ABSOLUTE, MEASURES):
+        store(errors[measure], column, load(errors[measure], column) * (1 / tested))
+    measure_one_step(view, block[predictions:], errors, column)
+    return predictions

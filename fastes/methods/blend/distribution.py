@@ -1,4 +1,4 @@
-"""The blend's distribution: logistic, since real errors have longer tails than normal ones, and wider on one side."""
+"""The blend's distribution: quantiles at a few knots, joined by straight lines on the scale of the logit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,18 +7,35 @@ from statistics import NormalDist
 import numpy as np
 
 from fastes.base.arrays import Floats
+from fastes.methods.blend.network import KNOTS
 from fastes.results.distribution import Distribution, correlated, level_responses
 
-LOGIT_95 = np.log(0.975 / 0.025)
 SCORES = np.linspace(0, 8, 801)  # Of a standard normal variable, between which its logit is interpolated.
 
 
+def _logits(probabilities: Sequence[float] | Floats) -> Floats:
+    return np.log(probabilities) - np.log1p(np.negative(probabilities))
+
+
+def _segments(logits: Floats) -> tuple[np.ndarray, Floats]:
+    """The knot before each logit, and how far it lies towards the next. The tails go on like the outer segments."""
+    knots = _logits(KNOTS)
+    before = (np.searchsorted(knots, logits + 1e-12) - 1).clip(0, len(KNOTS) - 2)
+    return before, (logits - knots[before]) / np.diff(knots)[before]
+
+
+def knot_weights(probabilities: Sequence[float]) -> Floats:
+    """By probability and knot."""
+    (before, shares), identity = _segments(_logits(probabilities)), np.eye(len(KNOTS))
+    return identity[before] * (1 - shares[:, None]) + identity[before + 1] * shares[:, None]
+
+
 @dataclass(frozen=True)
-class TwoSidedLogistic(Distribution):
+class Knotted(Distribution):
     points: Floats
-    below: Floats  # The distance to each bound of the 95% interval.
-    above: Floats
-    alphas: Floats  # By series: the share of an error that lasts.
+    knots: Floats  # By series, knot and step.
+    spreads: Floats  # Standard deviations.
+    persistence: Floats  # By series: the share of an error that lasts.
 
     @property
     def mean(self) -> Floats:
@@ -26,11 +43,11 @@ class TwoSidedLogistic(Distribution):
 
     @property
     def deviations(self) -> Floats:
-        return np.hypot(self.below, self.above) * (np.pi / np.sqrt(6) / LOGIT_95)
+        return self.spreads
 
     @property
     def responses(self) -> Floats:
-        return level_responses(self.alphas, self.points.shape[1])
+        return level_responses(self.persistence, self.points.shape[1])
 
     @property
     def suits_counts(self) -> bool:
@@ -38,14 +55,16 @@ class TwoSidedLogistic(Distribution):
 
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
         quantiles = np.empty((len(probabilities), *self.points.shape))
-        for values, probability in zip(quantiles, probabilities, strict=True):
-            reach = np.log(probability / (1 - probability)) / LOGIT_95
-            np.multiply(reach, self.above if reach > 0 else self.below, out=values)
-            values += self.points
+        for values, before, share in zip(quantiles, *_segments(_logits(probabilities)), strict=True):
+            np.subtract(self.knots[:, before + 1], self.knots[:, before], out=values)
+            values *= share
+            values += self.knots[:, before]
         return quantiles
 
     def paths(self, shocks: Floats) -> Floats:
         scores = correlated(shocks, self.responses)
         tails = np.array([NormalDist().cdf(-score) for score in SCORES.tolist()])
-        reaches = np.interp(np.abs(scores), SCORES, np.log((1 - tails) / tails) / LOGIT_95)
-        return self.points + reaches * np.where(scores > 0, self.above, -self.below)
+        before, shares = _segments(np.sign(scores) * np.interp(np.abs(scores), SCORES, -_logits(tails)))
+        series, steps = np.indices(self.points.shape, sparse=True)
+        low, high = self.knots[series, before, steps], self.knots[series, before + 1, steps]
+        return low + shares * (high - low)

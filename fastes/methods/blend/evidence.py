@@ -1,167 +1,201 @@
-"""Run the candidates on each view, weigh them by their evidence, and project their mean on the view's own scale.
-
-A candidate's weight is exp(-cost). The constants were fitted to real data; docs/methods.md says how.
-"""
+"""Run every candidate on every view of a series, and put what they show in the scale-free form that the network reads."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Real, Record, Records
-from fastes.jit.compiling import kernel, merged, shared
-from fastes.jit.exponentials import exp, log, power
-from fastes.jit.lanes import WIDTH, aligned, fma, greatest, lane_sum, least, load, store
-from fastes.methods.blend.candidates import ALPHA, BETA, COUNT, DRIFT, PHI, Slopes, mean_squares, run_block
-from fastes.smoothing.block import GAMMAS, LEVELS, LOSS, PHIS, SEASONS, TRENDS, block_size, next_season, seasons_end
-from fastes.smoothing.initial_states import fit_line
-from fastes.smoothing.paths import linear_variances
+from fastes.base.arrays import Floats, Ints, Real, Record
+from fastes.jit.compiling import inlined, merged, shared
+from fastes.jit.exponentials import exp, log
+from fastes.jit.lanes import WIDTH, aligned, fma, greatest, lane_sum, least, load, root, spread, store
+from fastes.methods.blend import candidates
+from fastes.methods.blend.candidates import (
+    ABSOLUTE,
+    GROUP_SIZE,
+    MEASURES,
+    RECENT,
+    SQUARED,
+    TEST_ABSOLUTE,
+    TEST_BIAS,
+    TEST_SQUARED,
+    View,
+    run_block,
+)
+from fastes.methods.blend.facts import FACTS, state_facts
+from fastes.methods.blend.views import LOGS, RATIO, VIEWS, Views, find_views, make_views
+from fastes.smoothing.block import LEVELS, PHIS, SEASONS, TRENDS, block_size, next_season, seasons_end
 from fastes.smoothing.recursion import AHEAD, advance
 
-FIT = 12.0  # The cost of the log of the one-step error. A likelihood would trust one model far too much.
-TEST = 0.047  # Of the log of the backtest error, per point: a long series has more independent tests.
-FREEDOM = 40.0  # Of a seasonal degree of freedom per point, since the pattern has seen the data it is judged on.
-CHANGING, FIXED = -1.5, 0.5  # Of a season that changes and of one that does not. Hindsight flatters the second.
-LOGS = -1.0  # Most positive series vary in proportion to their level,
-LOG_TREND = 5.5  # but growth rates seldom last.
-SPARSE = 3.0  # Of alpha and of a trend, times the share of zeros: one sale says little about the next.
-SHORTEST_TEST = 4  # Steps. A backtest of one step would only repeat the one-step error.
-
-FEW_POINTS = 16.0  # A history of this length has twice the variance that its own errors suggest.
-TAPER = 0.08  # Real errors grow more slowly than the models say: the variance is divided by the step to this power.
-DISAGREEMENT = 1.4  # The weight of the variance among the candidates.
-STALL = 0.3  # Growth may stop: this share of its square is added to the variance.
-
-BLOCKS = COUNT // WIDTH
-SCORES = np.dtype([("cost", "f8"), ("alpha", "f8"), ("drift", "f8")])  # A view's, and two means over its candidates.
+COUNT = VIEWS * candidates.COUNT  # Candidates, numbered by view.
+# A candidate's features: its MEASURES; how far its forecast lies from the consensus, with a sign and without; and
+# how much that changes from the first step to the mean of all.
+DEPARTURE, DISTANCE, TILT = range(MEASURES, FEATURES := MEASURES + 3)
+SUMMARISED = np.array([ABSOLUTE, TEST_SQUARED, DEPARTURE])  # The features whose mean in each group is context.
+CONTEXT = FACTS + COUNT // GROUP_SIZE * len(SUMMARISED) + 2 * GROUP_SIZE
+SHORTEST_TEST, LONGEST_TEST = 4, 48  # Steps. A backtest of one step would only repeat the one-step error.
+FINE = 40.0  # Stretches small differences between errors, which in noisy series are all that there is to go by.
+HOPELESS = 30.0  # A candidate whose errors are this many times the best one's has no weight.
 
 
-class Workspace(NamedTuple):
+class Evidence(NamedTuple):
+    """Of one series, in units of its mean size."""
+
+    paths: Floats  # By step and candidate.
+    features: Floats  # By feature and candidate.
+    barred: Floats  # By candidate: 0, or -inf for one that the series lacks or that is hopeless.
+    context: Floats
+    views: Views
     blocks: Floats
-    weights: Floats  # By candidate, like the next two. They are costs at first.
-    squares: Floats
-    recent: Floats
+    best: Floats  # By measure.
     work: Floats
 
 
-def make_workspace(length: int, period: int, horizon: int) -> Workspace:
-    blocks = aligned(BLOCKS * block_size(period, max(horizon, SHORTEST_TEST) + length)).reshape(BLOCKS, -1)
-    weights, squares, recent = aligned(3 * BLOCKS).reshape(3, COUNT)
-    return Workspace(blocks, weights, squares, recent, np.empty(length + 3 * horizon))
+def make_evidence(length: int, period: int, horizon: int) -> Evidence:
+    vectors = COUNT // WIDTH
+    blocks = aligned(vectors * block_size(period, LONGEST_TEST + length)).reshape(vectors, -1)
+    paths, features = (aligned(rows * vectors).reshape(rows, COUNT) for rows in (horizon, FEATURES))
+    views = make_views(length, horizon)
+    return Evidence(
+        paths, features, aligned(vectors), np.zeros(CONTEXT), views, blocks, np.zeros(MEASURES), aligned(vectors)
+    )
+
+
+@inlined
+def squash(x: Real) -> Real:
+    """Like x near zero, and like its root far out."""
+    return x / root(1.0 + abs(x))
+
+
+@inlined
+def out_of_view(value: Real, kind: int, pattern: float, shift: float) -> Real:
+    if kind == LOGS:
+        return exp(value + pattern) - shift
+    return value * pattern if kind == RATIO else value + pattern
+
+
+@merged
+def project(evidence: Evidence, kind: int, n: int, history: Record, block: Floats, column: int) -> None:
+    """The forecasts of one block, within the scale of the history."""
+    views, row = evidence.views, evidence.views.rows[kind]
+    gain, span = load(block, TRENDS), history["highest"] - history["lowest"]
+    level, trend, at = load(block, LEVELS) - gain, gain, SEASONS + n % row["period"] * WIDTH
+    for h in range(len(evidence.paths)):
+        growth = greatest(gain, 0.0) if kind == LOGS else spread(0.0)  # In logs too, it goes on in a straight line.
+        path = out_of_view(level + (gain - growth) + load(block, at), kind, views.patterns[kind, n + h], row["shift"])
+        margin = span * (1 + 2 * h / n)
+        lowest = 0.0 if history["floored"] else history["lowest"] - margin
+        path = least(greatest(fma(path, growth, path), lowest), history["highest"] + margin)
+        store(evidence.paths[h], column, path * views.open[n + h])
+        gain, trend = advance(AHEAD, gain, trend, load(block, PHIS))
+        at = next_season(at, seasons_end(row["period"]))
+
+
+@inlined
+def test_length(horizon: int) -> int:
+    return least(greatest(horizon, SHORTEST_TEST), LONGEST_TEST)
+
+
+@merged
+def run_candidates(evidence: Evidence, n: int, history: Record) -> None:
+    """Fill in the paths, and the measures in the data's units."""
+    views, features = evidence.views, evidence.features
+    for column in range(0, COUNT, WIDTH):
+        kind, block = column // candidates.COUNT, evidence.blocks[column // WIDTH]
+        row = views.rows[kind]
+        store(evidence.barred, column, spread(0.0 if row["period"] else -np.inf))
+        if row["period"]:
+            slopes = row["fitted_slope"], row["end_to_end_slope"]
+            view = View(views.values[kind, :n], views.units[kind], kind == LOGS, row["period"], slopes, row["change"])
+            run_block(view, column % candidates.COUNT, test_length(len(evidence.paths)), block, features, column)
+            project(evidence, kind, n, history, block, column)
+            for measure in SQUARED, TEST_SQUARED:
+                store(features[measure], column, root(load(features[measure], column)))
+        else:
+            for h in range(len(evidence.paths)):
+                store(evidence.paths[h], column, spread(0.0))
+            for measure in range(MEASURES):
+                store(features[measure], column, spread(np.inf if measure != TEST_BIAS else 0.0))
+
+
+@merged
+def find_best(evidence: Evidence) -> None:
+    """The least of each measure, after which the hopeless candidates are barred."""
+    features, best = evidence.features, evidence.best
+    for measure in range(TEST_BIAS):
+        lowest = spread(np.inf)
+        for column in range(0, COUNT, WIDTH):
+            store(features[measure], column, least(load(features[measure], column), 1e100))
+            lowest = least(load(features[measure], column), lowest)
+        store(evidence.work, 0, lowest)
+        best[measure] = np.inf
+        for lane in range(WIDTH):
+            best[measure] = least(evidence.work[lane], best[measure])
+    lowest = np.inf
+    for k in range(COUNT):
+        evidence.work[k] = features[ABSOLUTE, k] + features[RECENT, k] + features[TEST_ABSOLUTE, k]
+        lowest = least(evidence.work[k], lowest)
+    for k in range(COUNT):
+        evidence.barred[k] = -np.inf if evidence.work[k] > HOPELESS * (lowest + 1e-12) else 0.0
+
+
+@merged
+def compare_candidates(evidence: Evidence, unit: float) -> float:
+    """Turn the measures into features. Returns the consensus: a mean of the forecasts with the least errors."""
+    features, paths, total, weights = evidence.features, evidence.paths, 0.0, 1e-300
+    for column in range(0, COUNT, WIDTH):
+        for measure in range(TEST_BIAS):
+            ratio = (load(features[measure], column) + 0.02 * unit) * (1 / (evidence.best[measure] + 0.02 * unit))
+            store(features[measure], column, log(fma(least(log(ratio), 3.0), FINE, 1.0)) * 0.5)
+        bias = greatest(least(load(features[TEST_BIAS], column) * (1 / unit), 10.0), -10.0)
+        store(features[TEST_BIAS], column, squash(bias))
+        mean = spread(0.0)
+        for h in range(len(paths)):
+            mean += load(paths[h], column)
+        store(features[DEPARTURE], column, mean * (1 / len(paths)))
+        cost = load(features[SQUARED], column) + load(features[RECENT], column) + load(features[TEST_SQUARED], column)
+        weight = exp(greatest(fma(cost, -1.5, load(evidence.barred, column)), -300.0))
+        total, weights = total + lane_sum(weight * mean), weights + lane_sum(weight)
+    consensus = total / weights / len(paths)
+    for column in range(0, COUNT, WIDTH):
+        mean, usable = load(features[DEPARTURE], column), exp(load(evidence.barred, column))
+        departure = greatest(least((mean - consensus) * (1 / unit), 30.0), -30.0) * usable
+        tilt = greatest(least((mean - load(paths[0], column)) * (1 / unit), 30.0), -30.0) * usable
+        store(features[DEPARTURE], column, squash(departure))
+        store(features[DISTANCE], column, abs(squash(departure)))
+        store(features[TILT], column, squash(tilt))
+    return consensus
+
+
+@merged
+def summarise_groups(evidence: Evidence) -> None:
+    place = FACTS
+    for feature in SUMMARISED:
+        for first in range(0, COUNT, GROUP_SIZE):
+            total = 0.0
+            for k in range(first, first + GROUP_SIZE):
+                total += evidence.features[feature, k]
+            evidence.context[place] = (
+                total / GROUP_SIZE * (evidence.views.rows[first // candidates.COUNT]["period"] > 0)
+            )
+            place += 1
+    for k in range(GROUP_SIZE):  # The plain levels, from the slowest to the quickest, show how the level wanders.
+        evidence.context[place + 2 * k] = evidence.features[SQUARED, k]
+        evidence.context[place + 2 * k + 1] = evidence.features[TEST_SQUARED, k]
 
 
 @shared
-def mean_of(weights: Floats, table: Floats, first: int, stride: int) -> float:
-    """The weighted mean of a quantity whose vector for each block starts `stride` after the one before."""
-    total = 0.0
-    for block in range(BLOCKS):
-        total += lane_sum(load(weights, block * WIDTH) * load(table, first + block * stride))
-    return total
-
-
-@merged
-def cost_of(view: Record, length: int, first: int, squares: Real, backtest: Real) -> Real:
-    """Of the candidates from `first` on, given their errors in the data's units."""
-    season = (view["seasons"] > 0) * (CHANGING if view["gamma"] else FIXED)
-    prior, drift = FREEDOM * view["freedom"] / length + LOGS * view["in_logs"] + season, load(DRIFT, first)
-    cost = fma(drift * drift, LOG_TREND * view["in_logs"] + SPARSE * view["zeros"], prior)
-    cost = fma(load(ALPHA, first), SPARSE * view["zeros"], cost)
-    return least(fma(log(backtest), TEST * length, fma(log(squares), FIT / 2, cost)), np.inf)
-
-
-@merged
-def run_candidates(y: Floats, adjusted: Floats, view: Record, horizon: int, space: Workspace) -> int:
-    """Leave their costs in the weights, and return where in each block their one-step errors lie."""
-    units, first, last, test = space.work[: len(y)], len(y), 0, greatest(horizon, SHORTEST_TEST)
-    for t in range(len(y)):
-        units[t] = y[t] + view["shift"] if view["in_logs"] else 1.0
-        first, last = (least(first, t), t) if y[t] == y[t] else (first, last)
-    centre, slope = fit_line(adjusted)
-    slopes = Slopes(slope, (adjusted[last] - adjusted[first]) / (last - first))
-    unit, memory, errors = exp(2 * centre) if view["in_logs"] else 1.0, 1 - 1 / greatest(12.0, 2.0 * test), 0
-    for at in range(0, COUNT, WIDTH):
-        block = space.blocks[at // WIDTH]
-        errors = run_block(adjusted, units, at, slopes, view["period"], view["gamma"], test, block)
-        mean_squares(adjusted, block[errors:], memory, at, space.squares, space.recent)
-        # The floors lie above rounding error, so that all exact fits count alike.
-        squares, backtest = fma(load(space.squares, at), unit, 1e-20), load(block, LOSS) + 1e-10
-        store(space.weights, at, cost_of(view, len(y), at, squares, backtest))
-    return errors
-
-
-@merged
-def weigh(weights: Floats) -> float:
-    """Turn costs into weights that add up to 1, and return the cost of all together."""
-    lowest, total = np.inf, 0.0
-    for cost in weights:
-        lowest = least(cost, lowest)
-    for at in range(0, COUNT, WIDTH):
-        store(weights, at, exp(lowest - load(weights, at)))
-        total += lane_sum(load(weights, at))
-    for at in range(0, COUNT, WIDTH):
-        store(weights, at, load(weights, at) * (1 / total))
-    return lowest - log(total)
-
-
-@merged
-def mean_smoother_variances(view: Record, length: int, alpha: float, space: Workspace, variances: Floats) -> None:
-    """From recent errors, raised for a short history and for the season's degrees of freedom."""
-    weights, blocks, freedom = space.weights, space.blocks, view["freedom"]
-    beta, phi = mean_of(weights, BETA, 0, WIDTH), mean_of(weights, PHI, 0, WIDTH)
-    parameters = alpha, beta, mean_of(weights, blocks, GAMMAS, blocks.shape[1]), phi
-    sigma2 = mean_of(weights, space.recent, 0, WIDTH) * (length + FEW_POINTS + freedom)
-    sigma2 /= greatest(length - freedom, length / 3)
-    unused_points = variances  # Only relative errors need them.
-    linear_variances(unused_points, view["period"], False, parameters, sigma2, variances, space.work)
-
-
-@merged
-def project_mean(view: Record, length: int, future: Floats, space: Workspace, mean: Floats, variance: Floats) -> None:
-    """The candidates' mean forecast on the `future` seasonal pattern, and what they add to the variance."""
-    horizon, period, anchor = len(mean), view["period"], space.blocks[0, LEVELS]
-    growth, squares = space.work[:horizon], space.work[horizon:]
-    for h in range(horizon):
-        mean[h] = growth[h] = squares[h] = 0.0
-    for first in range(0, COUNT, WIDTH):
-        block, at = space.blocks[first // WIDTH], SEASONS + length % period * WIDTH
-        weight, gain = load(space.weights, first), load(block, TRENDS)
-        level, trend = load(block, LEVELS) - gain - anchor, gain  # The state is held one step ahead.
-        for h in range(horizon):
-            path = level + gain + load(block, at)
-            mean[h] += lane_sum(weight * path)
-            squares[h] += lane_sum(weight * path * path)
-            growth[h] += lane_sum(weight * greatest(gain, 0.0))
-            gain, trend = advance(AHEAD, gain, trend, load(block, PHIS))
-            at = next_season(at, seasons_end(period))
-    for h in range(horizon):
-        among = greatest(squares[h] - mean[h] * mean[h], 0.0)
-        variance[h] = variance[h] / power(h + 1, TAPER) + DISAGREEMENT * among + STALL * growth[h] * growth[h]
-        # In logs too, growth goes on in a straight line: it is not compounded.
-        mean[h] += anchor + future[h] + view["in_logs"] * (log(1 + growth[h]) - growth[h])
-
-
-@kernel
-def weigh_views(
-    scaled: Floats,
-    histories: Records,
-    views: Records,
-    adjusted: Floats,
-    patterns: Floats,
-    scores: Records,
-    means: Floats,
-    variances: Floats,
-    fitted: Floats,  # One-step predictions, laid out like `adjusted`. Empty if they are not wanted.
-    space: Workspace,
-) -> None:
-    weights, blocks = space.weights, space.blocks
-    for row in range(len(views)):
-        view, score, history = views[row], scores[row], histories[views[row]["series"]]
-        y, start = scaled[history["begin"] : history["end"]], view["start"]
-        z, pattern = adjusted[start : start + len(y)], patterns[start:]
-        errors = run_candidates(y, z, view, means.shape[1], space)
-        score["cost"] = weigh(weights)
-        score["alpha"], score["drift"] = mean_of(weights, ALPHA, 0, WIDTH), mean_of(weights, DRIFT, 0, WIDTH)
-        for t in range(len(y) if len(fitted) else 0):
-            error = mean_of(weights, blocks, errors + t * WIDTH, blocks.shape[1])  # At a gap, that of a zero.
-            fitted[start + t] = pattern[t] + (z[t] if z[t] == z[t] else 0.0) - error
-        mean_smoother_variances(view, len(y), score["alpha"], space, variances[row])
-        project_mean(view, len(y), pattern[len(y) :], space, means[row], variances[row])
+def gather_evidence(y: Floats, history: Record, periods: Ints, evidence: Evidence) -> tuple[float, float]:
+    """Returns the unit, which is about the best candidates' error, and the series' present size."""
+    horizon = len(evidence.paths)
+    size, zeros = find_views(y, periods, horizon, evidence.views)
+    run_candidates(evidence, len(y), history)
+    find_best(evidence)
+    best = evidence.best
+    unit = (best[SQUARED] + best[RECENT] + best[TEST_SQUARED]) / 3
+    if history["known"] < 8:  # So few values may agree by chance.
+        unit += size * (8 - history["known"]) / 40
+    unit += 1e-12
+    consensus = compare_candidates(evidence, unit)
+    state_facts(y, history, evidence.views.rows, best, (unit, size, zeros, consensus), horizon, evidence.context)
+    summarise_groups(evidence)
+    return unit, size

@@ -20,10 +20,12 @@ HISTORY = np.dtype(
         ("end", "i8"),
         ("known", "i8"),
         ("spikes", "i8"),  # The values dropped.
-        ("size", "f8"),  # The mean absolute value, which is the unit of the next three.
+        ("size", "f8"),  # The mean absolute value, which is the unit of the next four.
         ("lowest", "f8"),
         ("highest", "f8"),
         ("last", "f8"),
+        ("dropped_last", "f8"),  # The very last value, if it is one of the spikes; else NaN.
+        ("floored", "i8"),  # Whether its forecasts stop at zero. The caller sets it.
     ]
 )
 
@@ -143,3 +145,4 @@ def take_histories(
         history["begin"], history["end"] = begin, end
         history["spikes"] = drop_spikes(y, usable_period(len(y), periods[series]))
         normalise(y, history)
+        history["dropped_last"] = values[end - 1] / history["size"] if y[-1] != y[-1] else np.nan

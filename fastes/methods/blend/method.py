@@ -1,13 +1,12 @@
 """Fit the blend.
 
-Four stages run in turn on a batch of series: `history` takes the data to learn from, `views` transforms it,
-`evidence` weighs the candidates in each view, and `mixture` averages the views. The weights depend on the horizon,
-and the states of all the candidates would far outweigh the data, so what is kept is their mixture up to that horizon.
+For each series, `history` takes the data to learn from, `views` transforms it, `evidence` runs the `candidates` on
+each view, and the `network` weighs them. The weights depend on the horizon, and the states of all the candidates
+would far outweigh the data, so what is kept is the distribution up to that horizon.
 """
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,18 +16,18 @@ from fastes.base.arrays import Floats, Ints, Mask, Records
 from fastes.data.covariates import Future
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel
-from fastes.methods.blend.distribution import TwoSidedLogistic
-from fastes.methods.blend.evidence import SCORES, make_workspace, weigh_views
+from fastes.methods.blend.blending import REPORT, blend_series
+from fastes.methods.blend.distribution import Knotted
+from fastes.methods.blend.evidence import make_evidence
 from fastes.methods.blend.history import HISTORY, take_histories
-from fastes.methods.blend.mixture import REPORT, Weighed, mix
-from fastes.methods.blend.views import FEWEST, VIEW, make_views, most_views
+from fastes.methods.blend.network import KNOTS, PERSISTENCE, make_layers, shipped_weights
 from fastes.results.distribution import Distribution
 from fastes.results.method import Fitted, Options, up_to
 from fastes.smoothing.seasons import holds_season, usable_period
 
-MEMORY, SEASONS_KEPT = 300, 5  # The history used is the longer of these. Older data made forecasts no better.
-WORK_PER_STEP = 1200  # In lane-steps: about 200 candidates, their backtests, and the seasonal patterns.
-BATCH = 30_000  # Steps of history and horizon. The views of so many stay in the processor's cache.
+MEMORY, SEASONS_KEPT = 365, 5  # The history used is the longer of these.
+WORK_PER_STEP, WORK_PER_SERIES = 500, 30_000  # In lane-steps: the candidates and their backtests; the network.
+FEWEST = 3  # Values that it takes to judge a candidate.
 WEEK = 7 * 86_400  # Seconds.
 NO_SEASON = (
     "It has fewer than two seasons since its leading zeros, so no season is used.",
@@ -36,10 +35,12 @@ NO_SEASON = (
 )
 
 
-class Mixed(NamedTuple):
-    moments: Floats  # See `mix`.
+class Blended(NamedTuple):
+    means: Floats
+    knots: Floats
+    deviations: Floats
+    reports: Records
     histories: Records
-    reports: Floats
     fitted: Floats  # Empty unless asked for.
 
 
@@ -59,12 +60,11 @@ class Blend(Fitted):
     panel: Panel
     options: Options
     periods: Ints
-    mixed: Mixed
+    found: Blended
 
     def predict(self, future: Future) -> Distribution:
-        points, below, above = up_to(future.horizon, self.mixed.moments)
-        alphas = np.nan_to_num(self.mixed.reports[:, REPORT.index("alpha")], nan=1)
-        return TwoSidedLogistic(points, below, above, alphas)
+        means, knots, deviations = (up_to(future.horizon, each) for each in self.found[:3])
+        return Knotted(means, knots, deviations, self.found.reports["persistence"])
 
     def one_step(self, chosen: Mask) -> Floats:
         predictions = np.full(len(self.panel.values), np.nan)
@@ -73,7 +73,7 @@ class Blend(Fitted):
         return predictions
 
     def details(self) -> dict[str, Any]:
-        histories, shortest = self.mixed.histories, self.periods[:, 0]
+        histories, shortest = self.found.histories, self.periods[:, 0]
         used, too_few = histories["end"] - histories["begin"], histories["known"] < FEWEST
         period = usable_period(used[:, None], self.periods).max(axis=1)
         no_season, was_longer = (shortest > 1) & (period == 1), holds_season(self.panel.lengths, shortest)
@@ -87,51 +87,69 @@ class Blend(Fitted):
             "period": period,
             "points": used,
             "outliers": histories["spikes"].copy(),
-            **dict(zip(REPORT, self.mixed.reports.T.copy(), strict=True)),
+            **{
+                name: self.found.reports[name].copy()
+                for name in ("alpha", "trend_weight", "season_weight", "log_weight")
+            },
         }
 
 
-def _run(panel: Panel, periods: Ints, options: Options, with_fitted: bool) -> Mixed:
-    lengths, horizon = panel.lengths, options.horizon
-    memories = np.maximum(MEMORY, SEASONS_KEPT * usable_period(lengths[:, None], periods).max(axis=1))
-    work = WORK_PER_STEP * (np.minimum(lengths, memories) + horizon * (lengths > 0))
+def memories_for(lengths: Ints, periods: Ints) -> Ints:
+    return np.maximum(MEMORY, SEASONS_KEPT * usable_period(lengths[:, None], periods).max(axis=1))
+
+
+def histories_of(values: Floats, offsets: Ints, periods: Ints, memories: Ints, floored: Mask) -> tuple[Floats, Records]:
+    scaled, histories = np.empty(len(values)), np.zeros(len(periods), HISTORY)
+    histories["floored"] = floored
+    take_histories(values, offsets, periods[:, 0], memories, scaled=scaled, histories=histories)
+    return scaled, histories
+
+
+def _run(panel: Panel, periods: Ints, options: Options, with_fitted: bool) -> Blended:
+    lengths, horizon, floored = panel.lengths, options.horizon, panel.floors_at_zero()
+    memories, multipliers = memories_for(lengths, periods), options.multipliers
+    multipliers = np.empty((len(panel), 0)) if multipliers is None else multipliers
+    work = (WORK_PER_STEP * (np.minimum(lengths, memories) + 2 * horizon) + WORK_PER_SERIES) * (lengths > 0)
     runs = parallel.runs(work)
-    tasks = (partial(_task, *panel.slice(a, b), periods[a:b], memories[a:b], horizon, with_fitted) for a, b in runs)
-    whole = _blank(len(panel), len(panel.values) * with_fitted, horizon)
-    for (a, b), part in zip(runs, parallel.perform(tasks, len(runs), work.sum(), options.n_jobs), strict=True):
-        whole.moments[:, a:b], whole.histories[a:b], whole.reports[a:b] = part.moments, part.histories, part.reports
+    tasks = (
+        partial(
+            _task, *panel.slice(a, b), periods[a:b], memories[a:b], floored[a:b], multipliers[a:b], horizon, with_fitted
+        )
+        for a, b in runs
+    )
+    parts = parallel.perform(tasks, len(runs), work.sum(), options.n_jobs)
+    if len(runs) == 1:
+        return next(parts)
+    whole = _blank(np.empty(len(panel), HISTORY), len(panel.values) * with_fitted, horizon)
+    for (a, b), part in zip(runs, parts, strict=True):
+        for array, piece in zip(whole[:-1], part, strict=False):
+            array[a:b] = piece
         whole.fitted[panel.offsets[a] : panel.offsets[b]] = part.fitted
     return whole
 
 
-def _blank(count: int, size: int, horizon: int) -> Mixed:
-    reports, fitted = np.full((count, len(REPORT)), np.nan), np.full(size, np.nan)
-    return Mixed(np.empty((3, count, horizon)), np.zeros(count, HISTORY), reports, fitted)
+def _blank(histories: Records, size: int, horizon: int) -> Blended:
+    count = len(histories)
+    (means, deviations), knots = np.empty((2, count, horizon)), np.empty((count, len(KNOTS), horizon))
+    return Blended(means, knots, deviations, np.empty(count, REPORT), histories, np.full(size, np.nan))
 
 
-def _task(values: Floats, offsets: Ints, periods: Ints, memories: Ints, horizon: int, with_fitted: bool) -> Mixed:
-    mixed, scaled = _blank(len(periods), len(values) * with_fitted, horizon), np.empty(len(values))
-    take_histories(values, offsets, periods[:, 0], memories, scaled=scaled, histories=mixed.histories)
-    steps = np.cumsum(mixed.histories["end"] - mixed.histories["begin"] + horizon)
-    for first, last in pairwise([0, *(np.flatnonzero(np.diff(steps // BATCH)) + 1).tolist(), len(periods)]):
-        histories = mixed.histories[first:last]
-        weighed = _weighed_views(scaled, histories, periods[first:last], horizon, with_fitted)
-        mix(weighed, histories, mixed.moments[:, first:last], mixed.reports[first:last], mixed.fitted)
-    return mixed
-
-
-def _weighed_views(scaled: Floats, histories: Records, periods: Ints, horizon: int, with_fitted: bool) -> Weighed:
-    lengths = histories["end"] - histories["begin"]
-    most, steps, longest = most_views(periods.shape[1]), np.sum(lengths + horizon), lengths.max()
-    views, (adjusted, patterns) = np.empty(most * len(periods), VIEW), np.empty((2, most * steps))
-    outputs = {"views": views, "adjusted": adjusted, "patterns": patterns, "work": np.empty(5 * longest + horizon)}
-    views = views[: make_views(scaled, histories, periods, horizon, **outputs)]
-
-    scores, (means, variances) = np.empty(len(views), SCORES), np.empty((2, len(views), horizon))
-    fitted, space = (
-        np.empty(len(adjusted) * with_fitted),
-        make_workspace(longest, views["period"].max(initial=0), horizon),
-    )
-    outputs = {"scores": scores, "means": means, "variances": variances, "fitted": fitted}
-    weigh_views(scaled, histories, views, adjusted, patterns, **outputs, space=space)
-    return Weighed(views, scores, means, variances, fitted)
+def _task(
+    values: Floats,
+    offsets: Ints,
+    periods: Ints,
+    memories: Ints,
+    floored: Mask,
+    multipliers: Floats,
+    horizon: int,
+    with_fitted: bool,
+) -> Blended:
+    scaled, histories = histories_of(values, offsets, periods, memories, floored)
+    found, lengths = _blank(histories, len(values) * with_fitted, horizon), histories["end"] - histories["begin"]
+    for array in found[:4] if not lengths.all() else ():
+        array[lengths == 0] = np.nan
+    evidence = make_evidence(lengths.max(), usable_period(lengths[:, None], periods).max(), horizon)
+    outputs = {"means": found.means, "quantiles": found.knots, "deviations": found.deviations, "reports": found.reports}
+    space = {"evidence": evidence, "layers": make_layers(), "shapes": np.empty((horizon, PERSISTENCE + 1))}
+    blend_series(scaled, histories, periods, multipliers, shipped_weights(), **outputs, fitted=found.fitted, **space)
+    return found

@@ -1,109 +1,163 @@
-"""The blend's views of a series: plain or in logs, with some seasons taken out, which may then change or hold still.
+"""The blend's views of one series: as it is, without its season in two ways, and in logs without its season."""
 
-Views are laid end to end. Each has a `VIEW` row, a run of `adjusted` values, and a run of the seasonal `patterns`
-taken out of them, which goes on through the horizon.
-"""
+from typing import NamedTuple
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Ints, Records
+from fastes.base.arrays import Floats, Ints, Record, Records
 from fastes.data.runs import copy
-from fastes.jit.compiling import kernel, merged
-from fastes.jit.exponentials import log
-from fastes.jit.lanes import greatest, least, root
+from fastes.jit.compiling import merged, shared
+from fastes.jit.exponentials import exp, log
+from fastes.jit.lanes import greatest, least
+from fastes.methods.blend.jumps import remove_jumps
 from fastes.methods.blend.seasons import remove_season
+from fastes.smoothing.initial_states import fit_line
 from fastes.smoothing.seasons import holds_season
 
-GAMMA = 0.65  # How fast a season changes if it stands far above the noise. A faint one changes more slowly.
+PLAIN, ADDITIVE, RATIO, LOGS = range(VIEWS := 4)
 FEW_ZEROS = 0.1  # With more, demand is intermittent, and logs would forecast its median of zero.
 NEXT_TO_NOTHING = 0.01  # Of the mean. Such values count as zeros: in logs they would outweigh all the rest.
 LOG_SHIFT = 0.1  # Of the mean: added before taking logs of a series with zeros.
-STILL = 4  # A period for a season that never changes. Any will do; this one keeps a store away from the next load.
-FEWEST = 3  # Values that it takes to judge a model.
+HIDDEN = 0.1  # A step with a smaller seasonal index says too little about the level.
+CHANCE = 0.002  # That a phase with no sale in any season is open all the same.
+MOST_WEIGHT = 3.0  # Of an old error, from a time when the series was smaller.
 
 VIEW = np.dtype(
     [
-        ("series", "i8"),
-        ("start", "i8"),  # Of its two runs.
-        ("in_logs", "i8"),
+        ("period", "i8"),  # Of the season that may change; 0 for a view that this series lacks.
+        ("fitted_slope", "f8"),
+        ("end_to_end_slope", "f8"),
+        ("change", "f8"),  # The usual size of a step.
         ("shift", "f8"),  # Added before taking logs.
-        ("zeros", "f8"),  # Their share of the series.
-        ("seasons", "i8"),  # How many were taken out, the shortest first,
-        ("freedom", "f8"),  # and their degrees of freedom.
-        ("period", "i8"),  # Of the season that changes,
-        ("gamma", "f8"),  # and how fast it does.
+        ("freedom", "f8"),  # The degrees of freedom of its seasons,
+        ("strength", "f8"),  # and their variance.
+        ("last_jump", "i8"),
     ]
 )
 
 
-def most_views(periods: int) -> int:
-    return 2 * (2 * periods + 2)
+class Views(NamedTuple):
+    """By view and step."""
+
+    rows: Records
+    values: Floats
+    units: Floats
+    patterns: Floats  # The seasons taken out, on through the horizon. For RATIO they are indices.
+    open: Floats  # By step alone: 0 where the season has never sold.
+    work: Floats
+
+
+def make_views(length: int, horizon: int) -> Views:
+    values, units, patterns = np.empty((3, VIEWS, length + horizon))
+    return Views(np.zeros(VIEWS, VIEW), values, units, patterns, np.empty(length + horizon), np.empty(5 * length))
 
 
 @merged
-def count_scales(y: Floats, known: int) -> tuple[int, float]:
-    """2 if a series can be viewed in logs too, 1 if only plain, 0 if it is too short; and its share of zeros."""
-    zeros, lowest = 0.0, np.inf
-    for value in y:
-        zeros, lowest = zeros + (abs(value) < NEXT_TO_NOTHING) / len(y), least(value, lowest)
-    return 0 if known < FEWEST else 2 if lowest >= 0 and zeros < FEW_ZEROS else 1, zeros
+def find_closed(y: Floats, period: int, is_open: Floats) -> None:
+    """Mark the phases that have never sold, if the others sell too regularly for that to be chance."""
+    sales = chances = 0
+    for phase in range(period):
+        sold = known = 0
+        for t in range(phase, len(y), period):
+            sold, known = sold + (abs(y[t]) > 0), known + (y[t] == y[t])
+        is_open[phase] = -known if not sold else 1.0
+        sales, chances = sales + sold, chances + known * (sold > 0)
+    silence = log(1 - sales / (chances + 0.5))
+    for phase in range(period):
+        is_open[phase] = 0.0 if is_open[phase] < -1 and -is_open[phase] * silence < log(CHANCE) else 1.0
+    for t in range(period, len(is_open)):
+        is_open[t] = is_open[t - period]
 
 
 @merged
-def seasonal_gamma(adjusted: Floats, strength: float) -> float:
-    """From the variance of the season, beside that of the noise."""
-    noise = 0.0
-    for t in range(1, len(adjusted)):
-        change = adjusted[t] - adjusted[t - 1]
-        noise += greatest(change * change, 0.0) / (2 * len(adjusted))
-    return GAMMA * root(strength / (strength + noise))
+def weigh_steps(y: Floats, period: int, zeros: float, weights: Floats) -> float:
+    """Old errors are scaled to the series' present size, which is returned."""
+    window, total, count = least(greatest(period, 4), len(y)), 0.0, 0
+    for t in range(len(y)):
+        total, count = total + greatest(abs(y[t]), 0.0), count + (y[t] == y[t])
+        if t >= window:
+            total, count = total - greatest(abs(y[t - window]), 0.0), count - (y[t - window] == y[t - window])
+        weights[t] = greatest(total, 0.0) / count + zeros + 1e-12 if count else weights[t - 1] if t else 1.0
+    present = weights[len(y) - 1]
+    for t in range(len(y) - 1, -1, -1):
+        weights[t] = (
+            least(present / weights[greatest(t, window - 1)], MOST_WEIGHT) if t >= window - 1 else weights[t + 1]
+        )
+    return present
 
 
-@merged
-def count_changes(periods: Ints, seasons: int, strength: float) -> int:
-    """The ways to go on: no season changes; the shortest does; or the second does, if the first is part of it."""
-    if not seasons:
-        return 1
-    return 0 if strength < 1e-20 else 3 if seasons == 2 and periods[1] % periods[0] == 0 else 2
+@shared
+def adjust(z: Floats, periods: Ints, longest: int, row: Record, pattern: Floats, work: Floats) -> None:
+    """Take the seasons out of `z` and into `pattern`, and describe what is left."""
+    n, smooth = len(z), work[: len(z)]
+    row["change"], row["last_jump"] = remove_jumps(z, longest, smooth)
+    row["freedom"] = row["strength"] = 0.0
+    for t in range(len(pattern)):
+        pattern[t] = 0.0
+    for period in periods:
+        if holds_season(n, period):
+            freedom, variance = remove_season(smooth, period, pattern, work[n:])
+            row["freedom"], row["strength"] = row["freedom"] + freedom, row["strength"] + variance
+    first, last = 0, n - 1
+    while smooth[first] != smooth[first]:
+        first += 1
+    while smooth[last] != smooth[last]:
+        last -= 1
+    row["fitted_slope"] = fit_line(smooth)[1]
+    row["end_to_end_slope"] = (smooth[last] - smooth[first]) / greatest(last - first, 1)
+    for t in range(n):
+        z[t] -= pattern[t]
 
 
-@kernel
-def make_views(
-    scaled: Floats,
-    histories: Records,
-    periods: Ints,  # A rising row for each series, padded with zeros.
-    horizon: int,
-    views: Records,
-    adjusted: Floats,
-    patterns: Floats,
-    work: Floats,
-) -> int:
-    """Returns the number of views."""
-    count = start = 0
-    for series in range(len(periods)):
-        history, own = histories[series], periods[series]
-        y = scaled[history["begin"] : history["end"]]
-        z, pattern, scratch = work[: len(y)], work[len(y) : 2 * len(y) + horizon], work[2 * len(y) + horizon :]
-        scales, zeros = count_scales(y, history["known"])
-        for in_logs in range(scales):
-            shift, freedom, strength, gamma = LOG_SHIFT if zeros else 0.0, 0.0, 0.0, 0.0
-            for t in range(len(y)):
-                z[t] = log(y[t] + shift) if in_logs else y[t]
-            for t in range(len(pattern)):
-                pattern[t] = 0.0
-            for seasons in range(len(own) + 1):
-                if seasons:
-                    if not holds_season(len(y), own[seasons - 1]):
-                        break
-                    taken, variance = remove_season(z, own[seasons - 1], pattern, scratch)
-                    freedom, strength = freedom + taken, strength if strength else variance
-                    gamma = seasonal_gamma(z, strength)
-                for changing in range(count_changes(own, seasons, strength)):
-                    view = views[count]
-                    view["series"], view["start"], view["zeros"] = series, start, zeros
-                    view["in_logs"], view["shift"], view["seasons"], view["freedom"] = in_logs, shift, seasons, freedom
-                    view["period"], view["gamma"] = (own[changing - 1], gamma) if changing else (STILL, 0.0)
-                    copy(z, adjusted[start:])
-                    copy(pattern, patterns[start:])
-                    count, start = count + 1, start + len(pattern)
-    return count
+@shared
+def describe_like(source: Record, row: Record, period: int) -> None:
+    row["period"], row["change"], row["shift"] = period, source["change"], 0.0
+    row["fitted_slope"], row["end_to_end_slope"] = source["fitted_slope"], source["end_to_end_slope"]
+
+
+@shared
+def find_views(scaled: Floats, periods: Ints, horizon: int, views: Views) -> tuple[float, float]:
+    """`periods` rise, and may be padded with zeros. Returns the series' present size, and its share of zeros."""
+    n, rows, values, units, patterns = len(scaled), views.rows, views.values, views.units, views.patterns
+    shortest = longest = 1
+    for period in periods:
+        if holds_season(n, period):
+            shortest, longest = period if shortest == 1 else shortest, period
+    find_closed(scaled, longest, views.open[: n + horizon])
+    y, known, zeros, lowest = values[PLAIN, :n], 0, 0, np.inf
+    for t in range(n):
+        y[t] = scaled[t] if views.open[t] else np.nan
+        known, zeros, lowest = known + (y[t] == y[t]), zeros + (abs(y[t]) < NEXT_TO_NOTHING), least(y[t], lowest)
+    exact_zeros = 0
+    for t in range(n):
+        exact_zeros += y[t] == 0
+    size = weigh_steps(y, longest, exact_zeros / known, units[PLAIN])
+
+    copy(y, values[ADDITIVE])
+    copy(units[PLAIN, :n], units[ADDITIVE])
+    adjust(values[ADDITIVE, :n], periods, longest, rows[ADDITIVE], patterns[ADDITIVE, : n + horizon], views.work)
+    is_seasonal = rows[ADDITIVE]["strength"] > 1e-20
+    rows[ADDITIVE]["period"] = shortest * is_seasonal
+    describe_like(rows[ADDITIVE], rows[PLAIN], shortest)
+    for t in range(n + horizon):
+        patterns[PLAIN, t] = 0.0
+
+    has_logs, shift = lowest >= 0 and exact_zeros < FEW_ZEROS * known, LOG_SHIFT if exact_zeros else 0.0
+    rows[LOGS]["period"], rows[LOGS]["shift"] = shortest * has_logs, shift
+    if has_logs:
+        for t in range(n):
+            values[LOGS, t], units[LOGS, t] = log(y[t] + shift), units[PLAIN, t] * (y[t] + shift)
+        adjust(values[LOGS, :n], periods, longest, rows[LOGS], patterns[LOGS, : n + horizon], views.work)
+
+    describe_like(rows[ADDITIVE], rows[RATIO], longest * (is_seasonal and lowest >= 0))
+    indices, counted = patterns[RATIO], 0
+    for t in range(n + horizon if rows[RATIO]["period"] else 0):
+        indices[t] = exp(patterns[LOGS, t]) if has_logs else greatest(1 + patterns[ADDITIVE, t] * known / n, 0.0)
+    for t in range(n if rows[RATIO]["period"] else 0):
+        values[RATIO, t], units[RATIO, t] = (
+            y[t] / indices[t] if indices[t] > HIDDEN else np.nan,
+            units[PLAIN, t] * indices[t],
+        )
+        counted += values[RATIO, t] == values[RATIO, t]
+    rows[RATIO]["period"] *= 2 * counted > known
+    return size - exact_zeros / known, exact_zeros / known

@@ -1,0 +1,106 @@
+"""The blend's kernel: from each series' history to its distribution."""
+
+import numpy as np
+
+from fastes.base.arrays import Floats, Ints, Record, Records
+from fastes.jit.compiling import kernel, merged
+from fastes.jit.lanes import WIDTH, greatest, lane_sum, least, load
+from fastes.methods.blend import candidates
+from fastes.methods.blend.evidence import COUNT, Evidence, gather_evidence, out_of_view, test_length
+from fastes.methods.blend.network import (
+    DEVIATION,
+    KNOTS,
+    MEAN_NEAR,
+    PERSISTENCE,
+    Layers,
+    Weights,
+    predict_steps,
+    weigh_candidates,
+    weighted,
+)
+from fastes.methods.blend.views import LOGS, PLAIN
+from fastes.smoothing.block import seasons_end
+
+REPORT = np.dtype(  # Means over the candidates, by their weights at the first step.
+    [("alpha", "f8"), ("trend_weight", "f8"), ("season_weight", "f8"), ("log_weight", "f8"), ("persistence", "f8")]
+)
+HIGHEST_KNOT = len(KNOTS) - 1
+
+
+@merged
+def report_on(evidence: Evidence, weights: Floats, report: Record) -> None:
+    rows = evidence.views.rows
+    report["alpha"], report["trend_weight"] = weighted(weights, candidates.ALPHA), weighted(weights, candidates.DRIFT)
+    report["season_weight"] = report["log_weight"] = 0.0
+    for k in range(COUNT):
+        kind, changes = k // candidates.COUNT, candidates.GAMMA[k % candidates.COUNT] > 0
+        is_seasonal = rows[kind]["period"] > 1 and (changes or kind != PLAIN)
+        report["season_weight"] += weights[k] * is_seasonal
+        report["log_weight"] += weights[k] * (kind == LOGS)
+
+
+@merged
+def predict_history(evidence: Evidence, weights: Floats, size: float, fitted: Floats) -> None:
+    views = evidence.views
+    for t in range(len(fitted)):
+        fitted[t] = 0.0
+    for column in range(0, COUNT, WIDTH):
+        kind, block = column // candidates.COUNT, evidence.blocks[column // WIDTH]
+        row = views.rows[kind]
+        predictions = seasons_end(row["period"]) + test_length(len(evidence.paths)) * WIDTH
+        for t in range(len(fitted) if row["period"] else 0):
+            values = out_of_view(load(block, predictions + t * WIDTH), kind, views.patterns[kind, t], row["shift"])
+            fitted[t] += lane_sum(load(weights, column) * least(values, 1e100)) * views.open[t] * size
+
+
+@merged
+def finish(
+    history: Record, is_open: Floats, means: Floats, shapes: Floats, quantiles: Floats, deviations: Floats
+) -> float:
+    """Back in the data's units, by knot and step. Returns the mean persistence."""
+    persistence, latest = 0.0, history["dropped_last"]
+    for h in range(len(means)):
+        size, shape = history["size"] * is_open[h], shapes[h]
+        if latest == latest:  # A last value that was taken for a spike may be the new level.
+            shape[0], shape[HIGHEST_KNOT] = least(latest, shape[0]), greatest(latest, shape[HIGHEST_KNOT])
+        means[h], deviations[h], persistence = (
+            means[h] * size,
+            shape[DEVIATION] * size,
+            persistence + shape[PERSISTENCE],
+        )
+        for k in range(len(KNOTS)):
+            quantiles[k, h] = shape[k] * size
+    return persistence / len(means)
+
+
+@kernel
+def blend_series(
+    scaled: Floats,
+    histories: Records,
+    periods: Ints,  # A rising row for each series, padded with zeros.
+    multipliers: Floats,  # By series and step, or with no steps.
+    weights: Weights,
+    means: Floats,
+    quantiles: Floats,  # By series, knot and step.
+    deviations: Floats,
+    reports: Records,
+    fitted: Floats,  # One-step predictions beside `scaled`. Empty if they are not wanted.
+    evidence: Evidence,
+    layers: Layers,
+    shapes: Floats,
+) -> None:
+    for series in range(len(histories)):
+        history = histories[series]
+        if not history["known"]:
+            continue
+        y = scaled[history["begin"] : history["end"]]
+        unit, size = gather_evidence(y, history, periods[series], evidence)
+        weigh_candidates(evidence, weights, layers)
+        predict_steps(evidence, weights, layers, unit, size, multipliers[series], means[series], shapes)
+        is_open, near = evidence.views.open[len(y) :], layers.weights[MEAN_NEAR]
+        reports[series]["persistence"] = finish(
+            history, is_open, means[series], shapes, quantiles[series], deviations[series]
+        )
+        report_on(evidence, near, reports[series])
+        if len(fitted):
+            predict_history(evidence, near, history["size"], fitted[history["begin"] : history["end"]])

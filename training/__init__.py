@@ -1,0 +1,1 @@
+"""Fit the blend's weights. Run `python -m training --help`."""

@@ -1,0 +1,71 @@
+"""Made-up events, laid over real series: what demand does too seldom for any corpus to teach."""
+
+import numpy as np
+
+from fastes.base.arrays import Floats
+
+
+def with_event(y: Floats, origin: int, period: int, random: np.random.Generator) -> Floats:
+    """A copy of a series with one event. It may end in the forecast's horizon, but it starts before the origin."""
+    factors = np.ones(len(y))
+    event, soonest, furthest = EVENTS[random.integers(len(EVENTS))]
+    age = int(np.exp(random.uniform(np.log(soonest), np.log(furthest))))
+    event(factors, max(origin - age, 1), period, random)
+    known = y[np.isfinite(y)]
+    if (known >= 0).all() and (known % 1 == 0).all() and known.mean() < 30:  # Small counts stay counts.
+        counts = np.nan_to_num(y).astype(np.int64)
+        scaled = random.binomial(counts, np.minimum(factors, 1)) + random.poisson(counts * np.maximum(factors - 1, 0))
+        return np.where(np.isnan(y), np.nan, scaled)
+    return y * factors
+
+
+def _step(factors: Floats, start: int, period: int, random: np.random.Generator) -> None:
+    factors[start:] = np.exp(random.choice([-1, 1]) * np.exp(random.uniform(np.log(0.3), np.log(7))))
+
+
+def _shock(factors: Floats, start: int, period: int, random: np.random.Generator) -> None:
+    """A holiday, a stock-out, a lockdown or a rush, after which all is as before."""
+    length = int(np.exp(random.uniform(0, np.log(7))))
+    depth = random.choice([0, 0.1, 0.3, 0.5, 2, 4])
+    recovery = np.linspace(0, random.random(), length)
+    factors[start : start + length] = (depth + (1 - depth) * recovery)[: len(factors) - start]
+
+
+def _launch(factors: Floats, start: int, period: int, random: np.random.Generator) -> None:
+    """Nothing, then a slow start or a large first order."""
+    age = np.arange(len(factors) - start)
+    factors[:start] = 0
+    factors[start:] = 1 + random.choice([-0.8, 2, 5]) * np.exp(-age / random.choice([0.4, 0.4, 3]))
+
+
+def _death(factors: Floats, start: int, period: int, random: np.random.Generator) -> None:
+    factors[start:] = np.clip(1 - np.arange(1, len(factors) - start + 1) / random.choice([1, 1, 5, 15]), 0, 1)
+
+
+def _promotions(factors: Floats, start: int, period: int, random: np.random.Generator) -> None:
+    """All along, and announced by nothing."""
+    factors[random.random(len(factors)) < random.uniform(0.04, 0.25)] = random.uniform(1.8, 7)
+
+
+# Each with its least and greatest age. A change that has only just come is more often a shock than a step.
+EVENTS = (
+    (_step, 4, 120),
+    (_step, 2.5, 60),
+    (_shock, 1, 5),
+    (_shock, 1, 60),
+    (_launch, 2, 120),
+    (_death, 4, 60),
+    (_death, 10, 80),
+    (_promotions, 1, 2),
+)
+
+
+def steady_demand(count: int, period: int, rates: tuple[float, float], lengths: tuple[int, int], random: np.random.Generator) -> list[Floats]:
+    """Counts around a level and a season that never change."""
+    series = []
+    for _ in range(count):
+        length, rate = int(np.exp(random.uniform(*np.log(lengths)))), np.exp(random.uniform(*np.log(rates)))
+        wave = np.cos(2 * np.pi * np.arange(length) / period + random.uniform(0, 7))
+        season = np.exp(random.choice([0, 0, 0.1, 0.3]) * (wave + np.resize(random.normal(0, 0.7, period), length)))
+        series.append(random.poisson(rate * season).astype(float))
+    return series
