@@ -120,7 +120,7 @@ class Network(nn.Module):
 def losses(prediction: Prediction, batch: Any) -> dict[str, Tensor]:
     """By example. Each counts in a unit between its own and its naive forecast's error, as scaled measures do."""
     known, actuals = batch.actuals.isfinite(), batch.actuals.nan_to_num()
-    say = batch.scales.clamp(0.2, 5) ** -0.5 / prediction.deviations.detach().mean(dim=1).clamp(min=1).sqrt()
+    say = batch.scales.clamp(0.2, 5) ** -0.5
     counts = known * batch.multipliers.clamp(max=4) / known.sum(dim=1, keepdim=True)
 
     probabilities = torch.tensor(PROBABILITIES)
@@ -132,8 +132,8 @@ def losses(prediction: Prediction, batch: Any) -> dict[str, Tensor]:
     pinball = _pinball(actuals[..., None] - quantiles, probabilities) * torch.where(
         (probabilities - 0.5).abs() > 0.45, TAILS, 1
     )
-    scale = (0.5 + prediction.deviations.detach()).clamp(min=1)
-    squares = scale * _tamed_square((actuals - prediction.means) / scale, 6.0) / 2
+    squares = nn.functional.huber_loss(prediction.means, actuals, reduction="none", delta=6.0)
+    squares = squares / (0.5 + prediction.deviations.detach()).clamp(min=1)
     spread = _tamed_square((actuals - prediction.means.detach()) / prediction.deviations, 8.0) + 2 * prediction.deviations.log()
     return {
         "quantiles": say * (pinball.mean(dim=2) * counts).sum(dim=1),

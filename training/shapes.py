@@ -20,13 +20,13 @@ def with_event(y: Floats, origin: int, period: int, random: np.random.Generator)
 
 
 def _step(factors: Floats, start: int, period: int, random: np.random.Generator) -> None:
-    factors[start:] = np.exp(random.choice([-1, 1]) * np.exp(random.uniform(np.log(0.3), np.log(7))))
+    factors[start:] = np.exp(random.choice([-1, 1]) * np.exp(random.uniform(np.log(0.3), np.log(5))))
 
 
 def _shock(factors: Floats, start: int, period: int, random: np.random.Generator) -> None:
     """A holiday, a stock-out, a lockdown or a rush, after which all is as before."""
     length = int(np.exp(random.uniform(0, np.log(7))))
-    depth = random.choice([0, 0.1, 0.3, 0.5, 2, 4])
+    depth = random.choice([0, 0.1, 0.2, 0.3, 0.5, 3])
     recovery = np.linspace(0, random.random(), length)
     factors[start : start + length] = (depth + (1 - depth) * recovery)[: len(factors) - start]
 
@@ -49,9 +49,9 @@ def _promotions(factors: Floats, start: int, period: int, random: np.random.Gene
 
 # Each with its least and greatest age. A change that has only just come is more often a shock than a step.
 EVENTS = (
-    (_step, 4, 120),
-    (_step, 2.5, 60),
-    (_shock, 1, 5),
+    (_step, 3, 120),
+    (_step, 3, 30),
+    (_shock, 1, 3.5),
     (_shock, 1, 60),
     (_launch, 2, 120),
     (_death, 4, 60),

@@ -6,6 +6,7 @@ from fastes.jit.compiling import shared
 from fastes.jit.lanes import WIDTH, fma, greatest, lane_sum, least, load, root, spread
 
 FLOOR = 0.05  # Of the usual mean, added to each row's: a sale after a long silence is no infinite surprise.
+QUIET = 0.3  # Of the usual mean. See `Noise`.
 LEAST_NOISE = 1e-5  # Of that floor: an exact pattern is not known without limit.
 HIGHEST_CORRELATION = 0.98
 
@@ -69,4 +70,5 @@ def measure_noise(space: Workspace, n: int, unit: float) -> Noise:
         squares, products = fma(error, error, squares), fma(error, load(errors, at + 1), products)
     sum_of_squares = lane_sum(squares) + TINY
     dispersion = sum_of_squares / greatest(count - 2, 0.5) + floor * unit * unit * LEAST_NOISE
-    return Noise(dispersion, least(greatest(lane_sum(products) / sum_of_squares, 0.0), HIGHEST_CORRELATION))
+    correlation = least(greatest(lane_sum(products) / sum_of_squares, 0.0), HIGHEST_CORRELATION)
+    return Noise(dispersion, correlation, floor * (QUIET / FLOOR))

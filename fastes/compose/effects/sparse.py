@@ -38,16 +38,17 @@ def move_term(space: Workspace, rows: Ints, place: Record, move: float) -> None:
 
 
 @shared
-def count_term(space: Workspace, rows: Ints, place: Record, noise: Noise, robust: bool) -> tuple[float, float]:
+def count_term(space: Workspace, rows: Ints, place: Record, noise: Noise, robust: bool, size: float) -> tuple[float, float]:
     """What was seen and expected on its rows. Neighbouring rows count for less, as their errors run together."""
     own, origin = rows[place["first"] : place["last"]], place["origin"]
-    seen, expected, runs, last = 0.0, 0.0, 0, -2
+    seen, expected, runs, last, per_quiet = 0.0, 0.0, 0, -2, exp(-size) / noise.quiet
     for row in own:
         y, mean = space.y[row - origin], space.mean[row - origin]
         if robust:
             limit = WILD * root(noise.dispersion * mean) + noise.dispersion
             y = least(greatest(y, mean - limit), mean + limit)
-        seen, expected = seen + y, expected + mean
+        say = least(mean * per_quiet, 1.0) ** 2
+        seen, expected = seen + say * y, expected + say * mean
         runs, last = runs + (row != last + 1), row
     dispersion = noise.dispersion * least(len(own) / runs, (1 + noise.correlation) / (1 - noise.correlation))
     return seen / dispersion, expected / dispersion
@@ -120,7 +121,7 @@ def step_terms(
         if term["column"] != NO_COLUMN and term["column"] != anchored:
             anchored, usual = term["column"], anchor_column(space, n, design, k, noise)
         kind, spread = families[term["family"]], space.spreads[term["family"]]
-        seen, expected = count_term(space, design.rows, place, noise, kind["of_month"])
+        seen, expected = count_term(space, design.rows, place, noise, kind["of_month"], own.sizes[k])
         if not expected > 1e-100:
             continue
         expected *= exp(centre - own.sizes[k])  # As if it had the prior's size.

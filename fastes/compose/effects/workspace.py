@@ -38,6 +38,7 @@ class Workspace(NamedTuple):
 class Noise(NamedTuple):
     dispersion: float  # The variance of a value over its mean.
     correlation: float  # Of neighbouring errors.
+    quiet: float  # A row whose mean is below this, as on a day that is usually closed, cannot tell a multiplier.
 
 
 def make_workspace(length: int, period: int, columns: int, terms: int, families: int) -> Workspace:

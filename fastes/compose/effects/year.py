@@ -74,6 +74,22 @@ def measure_agreement(cells: Cells, reach: int, noise: float, trust: float) -> f
 
 
 @shared
+def add_smoothly(cells: Cells, reach: int) -> None:
+    """Add what was taken to the pattern, as a mean over nearby slots.
+
+    The slots just before the origin have seen one more year than those just after it, which must not make a step.
+    """
+    slots, total, count = cells.by_slot, 0.0, 0
+    for place in range(-reach, reach):
+        total, count = total + slots[place]["taken"], count + (slots[place]["weight"] > 0)
+    for place in range(len(slots)):
+        entering, leaving = slots[place + reach - len(slots)], slots[place - reach]
+        total, count = total + entering["taken"], count + (entering["weight"] > 0)
+        slots[place]["pattern"] += total / count if count else 0.0
+        total, count = total - leaving["taken"], count - (leaving["weight"] > 0)
+
+
+@shared
 def take_layer(cells: Cells, count: int, reach: int, coarser: int, trust: float) -> None:
     """Move what recurs at one scale out of the departures, and into the pattern."""
     accumulate(cells, count, cells.departures, cells.weights, True)
@@ -92,7 +108,7 @@ def take_layer(cells: Cells, count: int, reach: int, coarser: int, trust: float)
         years = slot["years"]
         share = 1.0 if slot["is_peak"] else years * agreement / (1 + (years - 1) * agreement + 1e-9)
         slot["taken"] = share * slot["total"] / (slot["weight"] + TINY)
-        slot["pattern"] += slot["taken"]
+    add_smoothly(cells, reach // 2)
     for c in range(count):
         cells.departures[c] -= cells.by_slot[cells.slots[c]]["taken"]
 
