@@ -16,7 +16,13 @@ from training.sources import Source, read_sources
 
 SHIPPED = Path(fastes.__file__).parent / "methods" / "blend" / "weights.npz"
 # Made-up steady demand: the period, the horizon, and the ranges of the rate and of the length.
-STEADY = (7, 28, (0.02, 0.2), (250, 900)), (7, 28, (0.02, 0.3), (250, 900)), (7, 14, (0.1, 500), (30, 500)), (12, 12, (2, 500), (30, 150)), (1, 8, (1, 500), (20, 200))
+STEADY = (
+    (7, 28, (0.02, 0.2), (250, 900)),
+    (7, 28, (0.02, 0.3), (250, 900)),
+    (7, 14, (0.1, 500), (30, 500)),
+    (12, 12, (2, 500), (30, 150)),
+    (1, 8, (1, 500), (20, 200)),
+)
 BATCH, RATE, DECAY = 256, 4e-3, 0.05
 
 
@@ -24,7 +30,10 @@ def make_examples(
     folders: list[Path], size: float, left_out: set[str], random: np.random.Generator
 ) -> list[Examples | None]:
     """Those to train on, and those of the sets left out. Large sets get more, but not in proportion."""
-    made_up = [Source("steady", [period], horizon, steady_demand(3000, period, *rest, random)) for period, horizon, *rest in STEADY]
+    made_up = [
+        Source("steady", [period], horizon, steady_demand(3000, period, *rest, random))
+        for period, horizon, *rest in STEADY
+    ]
     parts: dict[bool, list[Examples]] = {False: [], True: []}
     for source in [*read_sources(folders, random), *made_up]:
         values = sum(map(len, source.series)) / source.horizon

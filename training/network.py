@@ -134,7 +134,10 @@ def losses(prediction: Prediction, batch: Any) -> dict[str, Tensor]:
     )
     squares = nn.functional.huber_loss(prediction.means, actuals, reduction="none", delta=6.0)
     squares = squares / (0.5 + prediction.deviations.detach()).clamp(min=1)
-    spread = _tamed_square((actuals - prediction.means.detach()) / prediction.deviations, 8.0) + 2 * prediction.deviations.log()
+    spread = (
+        _tamed_square((actuals - prediction.means.detach()) / prediction.deviations, 8.0)
+        + 2 * prediction.deviations.log()
+    )
     return {
         "quantiles": say * (pinball.mean(dim=2) * counts).sum(dim=1),
         "mean": MEAN * say * (squares * counts).sum(dim=1),

@@ -60,7 +60,9 @@ EVENTS = (
 )
 
 
-def steady_demand(count: int, period: int, rates: tuple[float, float], lengths: tuple[int, int], random: np.random.Generator) -> list[Floats]:
+def steady_demand(
+    count: int, period: int, rates: tuple[float, float], lengths: tuple[int, int], random: np.random.Generator
+) -> list[Floats]:
     """Counts around a level and a season that never change."""
     series = []
     for _ in range(count):

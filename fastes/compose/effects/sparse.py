@@ -38,7 +38,9 @@ def move_term(space: Workspace, rows: Ints, place: Record, move: float) -> None:
 
 
 @shared
-def count_term(space: Workspace, rows: Ints, place: Record, noise: Noise, robust: bool, size: float) -> tuple[float, float]:
+def count_term(
+    space: Workspace, rows: Ints, place: Record, noise: Noise, robust: bool, size: float
+) -> tuple[float, float]:
     """What was seen and expected on its rows. Neighbouring rows count for less, as their errors run together."""
     own, origin = rows[place["first"] : place["last"]], place["origin"]
     seen, expected, runs, last, per_quiet = 0.0, 0.0, 0, -2, exp(-size) / noise.quiet

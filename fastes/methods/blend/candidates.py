@@ -104,7 +104,11 @@ def set_up(view: View, first: int, horizon: int, block: Floats) -> None:
     slope = load(DRIFT, first) * fma(alpha, end_to_end - fitted, fitted)
     store(block, ALPHAS, alpha)
     store(block, BETAS, load(BETA, first))
-    store(block, GAMMAS, (load(GAMMA_IN_LOGS, first) if view.in_logs else load(GAMMA, first)) * (1.0 if view.period > 1 else 0.0))
+    store(
+        block,
+        GAMMAS,
+        (load(GAMMA_IN_LOGS, first) if view.in_logs else load(GAMMA, first)) * (1.0 if view.period > 1 else 0.0),
+    )
     store(block, PHIS, load(PHI, first))
     store(block, LEVELS, view.values[start] - slope * (start + 1))
     store(block, TRENDS, slope)
