@@ -31,7 +31,7 @@ class Examples(NamedTuple):
     multipliers: Floats
     actuals: Floats  # Without the multipliers.
     actual_totals: Floats
-    exposures: Floats  # The sum of all the multipliers.
+    exposures: Floats  # Over the whole horizon: the sum of the multipliers, and where a total of zero lies.
     zeros: Floats  # Where zero lies.
     floored: Floats
     sizes: Floats
@@ -133,9 +133,21 @@ def _described(
     scales = np.array([np.nansum(each) / max(np.isfinite(each).sum(), 1) for each in changes]) / histories["size"]
     zeros = -centres / unit
     examples = Examples(
-        context, features, barred, paths[rows, steps], totals, steps, np.full(count, horizon), multipliers[rows, steps],
-        actuals[rows, steps].clip(-FARTHEST, FARTHEST), np.nansum(actuals * counted, axis=1),
-        np.column_stack([counted.sum(axis=1), (zeros * counted).sum(axis=1)]), zeros[rows, steps], floored, sizes[:, 1] / unit[:, 0], scales / unit[:, 0],
-    )  # fmt: skip
+        context=context,
+        features=features,
+        barred=barred,
+        paths=paths[rows, steps],
+        totals=totals,
+        steps=steps,
+        horizons=np.full(count, horizon),
+        multipliers=multipliers[rows, steps],
+        actuals=actuals[rows, steps].clip(-FARTHEST, FARTHEST),
+        actual_totals=np.nansum(actuals * counted, axis=1),
+        exposures=np.column_stack([counted.sum(axis=1), (zeros * counted).sum(axis=1)]),
+        zeros=zeros[rows, steps],
+        floored=floored,
+        sizes=sizes[:, 1] / unit[:, 0],
+        scales=scales / unit[:, 0],
+    )
     usable = np.isfinite(examples.actuals).any(axis=1) & (unit[:, 0] > 1e-7) & np.isfinite(context).all(axis=1)
     return Examples(*(part[usable].astype(np.float32) for part in examples))

@@ -63,11 +63,8 @@ def finish(
         size, shape = history["size"] * is_open[h], shapes[h]
         if latest == latest:  # A last value that was taken for a spike may be the new level.
             shape[0], shape[HIGHEST_KNOT] = least(latest, shape[0]), greatest(latest, shape[HIGHEST_KNOT])
-        means[h], deviations[h], persistence = (
-            means[h] * size,
-            shape[DEVIATION] * size,
-            persistence + shape[PERSISTENCE],
-        )
+        means[h], deviations[h] = means[h] * size, shape[DEVIATION] * size
+        persistence += shape[PERSISTENCE]
         for k in range(len(KNOTS)):
             quantiles[k, h] = shape[k] * size
     return persistence / len(means)

@@ -65,6 +65,6 @@ class Knotted(Distribution):
         scores = correlated(shocks, self.responses)
         tails = np.array([NormalDist().cdf(-score) for score in SCORES.tolist()])
         before, shares = _segments(np.sign(scores) * np.interp(np.abs(scores), SCORES, -_logits(tails)))
-        series, steps = np.indices(self.points.shape, sparse=True)
+        series, steps = np.arange(len(self.points))[:, None], np.arange(self.points.shape[1])
         low, high = self.knots[series, before, steps], self.knots[series, before + 1, steps]
         return low + shares * (high - low)

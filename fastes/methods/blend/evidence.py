@@ -1,4 +1,4 @@
-"""Run every candidate on every view of a series, and put what they show in the scale-free form that the network reads."""
+"""Run every candidate on every view of a series, and put what they show in a scale-free form for the network."""
 
 from typing import NamedTuple
 
@@ -34,6 +34,7 @@ SUMMARISED = np.array([ABSOLUTE, TEST_SQUARED, DEPARTURE])  # The features whose
 CONTEXT = FACTS + COUNT // GROUP_SIZE * len(SUMMARISED) + 2 * GROUP_SIZE
 SHORTEST_TEST, LONGEST_TEST = 4, 48  # Steps. A backtest of one step would only repeat the one-step error.
 FINE = 40.0  # Stretches small differences between errors, which in noisy series are all that there is to go by.
+FEWEST = 3  # Values that it takes to judge a candidate. With fewer, all of them repeat the last one.
 HOPELESS = 30.0  # A candidate whose errors are this many times the best one's has no weight.
 
 
@@ -85,6 +86,7 @@ def project(evidence: Evidence, kind: int, n: int, history: Record, block: Float
         margin = span * (1 + 2 * h / n)
         lowest = 0.0 if history["floored"] else history["lowest"] - margin
         path = least(greatest(fma(path, growth, path), lowest), history["highest"] + margin)
+        path = path if history["known"] >= FEWEST else spread(history["last"])
         store(evidence.paths[h], column, path * views.open[n + h])
         gain, trend = advance(AHEAD, gain, trend, load(block, PHIS))
         at = next_season(at, seasons_end(row["period"]))

@@ -1,4 +1,7 @@
-"""Scale-free facts about a series, which tell the network what kind of series it has."""
+"""Scale-free facts about a series, which tell the network what kind of series it has.
+
+Each is shifted and stretched to lie within a few units of zero. Their order is that of the network's inputs.
+"""
 
 from fastes.base.arrays import Floats, Record, Records
 from fastes.jit.compiling import shared
@@ -7,8 +10,8 @@ from fastes.jit.lanes import greatest, least, root
 from fastes.methods.blend.candidates import TEST_BIAS
 from fastes.methods.blend.views import ADDITIVE, LOGS, PLAIN, RATIO
 
-FACTS = 35
-RECENT_STEPS = 60
+ERROR_FACTS, SALES_FACTS, SHAPE_FACTS, FACTS = 19, 24, 30, 35  # Where each kind starts, and their number.
+RECENT_STEPS, LATE_STEPS, LAST_STEPS = 60, 24, 6
 
 
 @shared
@@ -24,36 +27,44 @@ def signed_log(x: float) -> float:
 @shared
 def state_sales(y: Floats, size: float, facts: Floats) -> None:
     """How often it sells, lately and in all, and in how fine units."""
-    silence, sales, late_zeros, very_late_zeros, smallest, last = 0, 0, 0, 0, 1e30, 0.0
-    for t in range(len(y)):
+    n, smallest_sale, last_sale = len(y), 1e30, 0.0
+    silence = sales = late_zeros = last_zeros = 0
+    for t in range(n):
         sold, silent = abs(y[t]) > 0, y[t] == 0
-        silence, sales, last = 0 if sold else silence + silent, sales + sold, y[t] if sold else last
-        smallest = least(abs(y[t]), smallest) if sold else smallest
-        late_zeros, very_late_zeros = (
-            late_zeros + (silent & (t >= len(y) - 24)),
-            very_late_zeros + (silent & (t >= len(y) - 6)),
-        )
-    facts[0], facts[1] = 2 * late_zeros / least(len(y), 24), 2 * very_late_zeros / least(len(y), 6)
-    facts[2], facts[3] = log(1 + silence * sales / (len(y) - silence + 1)), log(1.0 + sales) / 2 - 2
-    facts[4], facts[5] = log_ratio(smallest, size + 0.1) / 2, log_ratio(abs(last) + 0.05, size + 0.05) / 2
+        sales += sold
+        silence = 0 if sold else silence + silent
+        last_sale = y[t] if sold else last_sale
+        smallest_sale = least(abs(y[t]), smallest_sale) if sold else smallest_sale
+        late_zeros += silent & (t >= n - LATE_STEPS)
+        last_zeros += silent & (t >= n - LAST_STEPS)
+    facts[0] = 2 * late_zeros / least(n, LATE_STEPS)
+    facts[1] = 2 * last_zeros / least(n, LAST_STEPS)
+    facts[2] = log(1 + silence * sales / (n - silence + 1))  # The sales that are overdue.
+    facts[3] = log(1.0 + sales) / 2 - 2
+    facts[4] = log_ratio(smallest_sale, size + 0.1) / 2
+    facts[5] = log_ratio(abs(last_sale) + 0.05, size + 0.05) / 2
 
 
 @shared
 def state_shape(y: Floats, unit: float, facts: Floats) -> None:
-    """The spread, skew and persistence of the recent values."""
+    """How the values lie around their mean."""
     count = total = 0.0
     for value in y:
         if value == value:
             count, total = count + 1, total + value
-    mean, squares, cubes, products, absolute, above, before = total / greatest(count, 1.0), 1e-24, 0.0, 0.0, 0.0, 0, 0.0
+    count = greatest(count, 1.0)
+    mean, squares = total / count, 1e-24
+    cubes = products = absolute = above = before = 0.0
     for value in y:
         now = value - mean if value == value else 0.0
         squares, cubes, products = squares + now * now, cubes + now * now * now, products + now * before
         absolute, above, before = absolute + abs(now), above + (now > 1e-12), now
-    deviation = root(squares / greatest(count, 1.0))
-    facts[0], facts[1] = log_ratio(deviation + 0.02 * unit, unit), signed_log(cubes / (squares * deviation))
-    facts[2], facts[3] = 2 * products / squares, 4 * absolute / greatest(count, 1.0) / deviation - 3
-    facts[4] = 4 * above / greatest(count, 1.0) - 2
+    deviation = root(squares / count)
+    facts[0] = log_ratio(deviation + 0.02 * unit, unit)
+    facts[1] = signed_log(cubes / (squares * deviation))  # Skewness.
+    facts[2] = 2 * products / squares  # Autocorrelation.
+    facts[3] = 4 * absolute / count / deviation - 3  # Low for heavy tails.
+    facts[4] = 4 * above / count - 2
 
 
 @shared
@@ -66,24 +77,29 @@ def state_facts(
     horizon: int,
     facts: Floats,
 ) -> None:
-    (unit, size, zeros, consensus), n, seasonal = sizes, len(y), views[ADDITIVE]
+    unit, size, zeros, consensus = sizes
+    n, adjusted = len(y), views[ADDITIVE]
     period = greatest(views[RATIO]["period"], views[PLAIN]["period"])
-    facts[0], facts[1], facts[2] = log(float(n)) - 4, log(float(horizon)) - 2, log(float(period)) / 2
-    facts[3], facts[4] = least(n / period, 8.0) / 4 - 1, 8 / (history["known"] + 3.0)
-    facts[5], facts[6], facts[7] = 3 * zeros, history["floored"], views[PLAIN]["period"] != period
-    facts[8], facts[9], facts[10] = seasonal["period"] > 0, views[RATIO]["period"] > 0, views[LOGS]["period"] > 0
-    facts[11], facts[12] = log_ratio(unit, size + unit) / 2 + 1, log_ratio(size + 0.01, 1.0)
-    facts[13], facts[14] = (
-        log(1 + root(seasonal["strength"]) / (seasonal["change"] + unit)),
-        4 * seasonal["freedom"] / n,
-    )
-    facts[15], facts[16] = (
-        signed_log(seasonal["fitted_slope"] * horizon / unit),
-        signed_log((history["last"] - consensus) / unit),
-    )
-    facts[17] = 3 / (2.0 + n - seasonal["last_jump"]) if seasonal["last_jump"] else -0.1
-    facts[18] = log_ratio(seasonal["change"] + 0.02 * unit, unit)
+    facts[0] = log(float(n)) - 4
+    facts[1] = log(float(horizon)) - 2
+    facts[2] = log(float(period)) / 2
+    facts[3] = least(n / period, 8.0) / 4 - 1
+    facts[4] = 8 / (history["known"] + 3.0)
+    facts[5] = 3 * zeros
+    facts[6] = history["floored"]
+    facts[7] = views[PLAIN]["period"] != period  # It has several seasons.
+    facts[8] = adjusted["period"] > 0
+    facts[9] = views[RATIO]["period"] > 0
+    facts[10] = views[LOGS]["period"] > 0
+    facts[11] = log_ratio(unit, size + unit) / 2 + 1
+    facts[12] = log_ratio(size + 0.01, 1.0)
+    facts[13] = log(1 + root(adjusted["strength"]) / (adjusted["change"] + unit))
+    facts[14] = 4 * adjusted["freedom"] / n
+    facts[15] = signed_log(adjusted["fitted_slope"] * horizon / unit)
+    facts[16] = signed_log((history["last"] - consensus) / unit)
+    facts[17] = 3 / (2.0 + n - adjusted["last_jump"]) if adjusted["last_jump"] else -0.1
+    facts[18] = log_ratio(adjusted["change"] + 0.02 * unit, unit)
     for measure in range(TEST_BIAS):
-        facts[19 + measure] = log_ratio(best[measure] + 0.02 * unit, unit)
-    state_sales(y, size, facts[24:])
-    state_shape(y[greatest(n - RECENT_STEPS, 0) :], unit, facts[30:])
+        facts[ERROR_FACTS + measure] = log_ratio(best[measure] + 0.02 * unit, unit)
+    state_sales(y, size, facts[SALES_FACTS:])
+    state_shape(y[greatest(n - RECENT_STEPS, 0) :], unit, facts[SHAPE_FACTS:])

@@ -20,9 +20,8 @@ def find_surprises(z: Floats, period: int, surprises: Floats) -> None:
             if change == change:
                 total, count = total + change, count + 1
                 lowest, highest = least(change, lowest), greatest(change, highest)
-        usual = (
-            (total - lowest - highest) / (count - 2) if count > 2 else lowest if abs(lowest) < abs(highest) else highest
-        )
+        smaller = lowest if abs(lowest) < abs(highest) else highest
+        usual = (total - lowest - highest) / (count - 2) if count > 2 else smaller
         for t in range(phase, len(z), period):
             surprises[t] = z[t] - z[t - 1] - usual
 

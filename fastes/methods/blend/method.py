@@ -18,7 +18,7 @@ from fastes.data.failures import first_reason
 from fastes.data.panel import Panel
 from fastes.methods.blend.blending import REPORT, blend_series
 from fastes.methods.blend.distribution import Knotted
-from fastes.methods.blend.evidence import make_evidence
+from fastes.methods.blend.evidence import FEWEST, make_evidence
 from fastes.methods.blend.history import HISTORY, take_histories
 from fastes.methods.blend.network import KNOTS, PERSISTENCE, make_layers, shipped_weights
 from fastes.results.distribution import Distribution
@@ -27,7 +27,6 @@ from fastes.smoothing.seasons import holds_season, usable_period
 
 MEMORY, SEASONS_KEPT = 365, 5  # The history used is the longer of these.
 WORK_PER_STEP, WORK_PER_SERIES = 500, 30_000  # In lane-steps: the candidates and their backtests; the network.
-FEWEST = 3  # Values that it takes to judge a candidate.
 WEEK = 7 * 86_400  # Seconds.
 NO_SEASON = (
     "It has fewer than two seasons since its leading zeros, so no season is used.",

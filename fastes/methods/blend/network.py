@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastes.base.arrays import Floats
-from fastes.jit.compiling import merged, shared
+from fastes.base.arrays import Floats, Real
+from fastes.jit.compiling import inlined, merged, shared
 from fastes.jit.exponentials import exp, log
 from fastes.jit.lanes import WIDEST, WIDTH, aligned, fma, greatest, lane_sum, least, load, root, spread, store
 from fastes.methods.blend.candidates import ABSOLUTE, ALPHA, TEST_ABSOLUTE, TEST_BIAS
@@ -24,7 +24,7 @@ from fastes.methods.blend.evidence import COUNT, FEATURES, Evidence, squash
 
 TRUNK, JUDGE, HEAD = 64, 16, 32  # The widths of the hidden layers: for a series, a candidate and a step.
 MEAN_NEAR, MEAN_FAR, MEDIAN_NEAR, MEDIAN_FAR = range(SCORES := 4)
-# What the trunk hands on: a bias for the candidates' layer, a gain from each feature to each score, a bias for the head.
+# What the trunk hands on: a bias for the candidates' layer, a gain from each feature to each score, the head's bias.
 JUDGE_BIAS, GAINS, HEAD_BIAS = 0, JUDGE, 64
 HANDED = HEAD_BIAS + HEAD
 STEP_FEATURES = 12
@@ -109,12 +109,9 @@ def score_candidates(evidence: Evidence, weights: Weights, layers: Layers) -> No
             hidden = load(weights.descriptions[unit], column) + handed[JUDGE_BIAS + unit]
             for k in range(FEATURES):
                 hidden = fma(load(features[k], column), weights.judge[unit, k], hidden)
+            hidden = greatest(hidden, 0.0)
             for score in range(SCORES):
-                store(
-                    scores[score],
-                    column,
-                    fma(greatest(hidden, 0.0), weights.scores[unit, score], load(scores[score], column)),
-                )
+                store(scores[score], column, fma(hidden, weights.scores[unit, score], load(scores[score], column)))
 
 
 @merged
@@ -149,17 +146,20 @@ def weigh_candidates(evidence: Evidence, weights: Weights, layers: Layers) -> No
         softmax(scores)
 
 
+@inlined
+def between(near: Real, far: Real, lateness: float) -> Real:
+    return fma(far - near, lateness, near)
+
+
 @merged
 def mix_step(paths: Floats, weights: Floats, lateness: float, anchor: float) -> tuple[float, float, float]:
     """The weighted mean and median of one step, and the candidates' spread."""
     mean = median = squares = spread(0.0)
     for at in range(0, COUNT, WIDTH):
         path = load(paths, at) - anchor
-        weight = fma(load(weights[MEAN_FAR], at) - load(weights[MEAN_NEAR], at), lateness, load(weights[MEAN_NEAR], at))
+        weight = between(load(weights[MEAN_NEAR], at), load(weights[MEAN_FAR], at), lateness)
         mean, squares = fma(weight, path, mean), fma(weight * path, path, squares)
-        weight = fma(
-            load(weights[MEDIAN_FAR], at) - load(weights[MEDIAN_NEAR], at), lateness, load(weights[MEDIAN_NEAR], at)
-        )
+        weight = between(load(weights[MEDIAN_NEAR], at), load(weights[MEDIAN_FAR], at), lateness)
         median = fma(weight, path, median)
     centre = lane_sum(mean)
     return anchor + centre, anchor + lane_sum(median), root(greatest(lane_sum(squares) - centre * centre, 0.0))
@@ -184,22 +184,22 @@ def predict_steps(
     near, far, anchor = layers.weights[MEDIAN_NEAR], layers.weights[MEAN_FAR], 0
     for k in range(COUNT):
         anchor = k if near[k] > near[anchor] else anchor
-    inputs[8], inputs[9] = weighted(near, features[ABSOLUTE]), weighted(far, features[TEST_ABSOLUTE])
-    inputs[10], inputs[11] = weighted(far, features[TEST_BIAS]), 2 * weighted(far, ALPHA)
+    inputs[8] = weighted(near, features[ABSOLUTE])
+    inputs[9] = weighted(far, features[TEST_ABSOLUTE])
+    inputs[10] = weighted(far, features[TEST_BIAS])
+    inputs[11] = 2 * weighted(far, ALPHA)
     for h in range(horizon):
         lateness = root(h / greatest(horizon - 1.0, 1.0))
         mean, median, disagreement = mix_step(evidence.paths[h], layers.weights, lateness, evidence.paths[h, anchor])
         effect = log(greatest(multipliers[h], 0.05)) if len(multipliers) else 0.0
-        inputs[0], inputs[1], inputs[2] = log(h + 1.0) - 1.5, lateness, log(disagreement / unit + 0.05) / 2
-        inputs[3], inputs[4] = (
-            squash(least(greatest((mean - median) / unit, -30.0), 30.0)),
-            least(log(abs(median) / unit + 0.1), 5.0) / 2,
-        )
-        inputs[5], inputs[6], inputs[7] = (
-            log((abs(mean) + 0.2 * unit) / (size + 0.2 * unit)),
-            2 * effect,
-            2 * abs(effect),
-        )
+        inputs[0] = log(h + 1.0) - 1.5
+        inputs[1] = lateness
+        inputs[2] = log(disagreement / unit + 0.05) / 2
+        inputs[3] = squash(least(greatest((mean - median) / unit, -30.0), 30.0))
+        inputs[4] = least(log(abs(median) / unit + 0.1), 5.0) / 2  # How far off zero is.
+        inputs[5] = log((abs(mean) + 0.2 * unit) / (size + 0.2 * unit))  # A peak errs more than a trough.
+        inputs[6] = 2 * effect
+        inputs[7] = 2 * abs(effect)
         dense(inputs[:STEP_FEATURES], weights.step, layers.handed[HEAD_BIAS:], 0.0, layers.step)
         dense(layers.step, weights.head, weights.head[-1], 0.0, layers.head)
         dense(layers.head, weights.outputs, weights.outputs[-1], -LARGEST_OUTPUT, outputs)
@@ -207,12 +207,8 @@ def predict_steps(
         shape, middle = shapes[h], median + unit * outputs[MIDDLE]
         for at in range(0, PERSISTENCE + 1, WIDTH):
             store(outputs, at, exp(least(load(outputs, at), LARGEST_OUTPUT)))
-        means[h], shape[MIDDLE], shape[DEVIATION], shape[PERSISTENCE] = (
-            mean,
-            middle,
-            unit * outputs[DEVIATION],
-            outputs[PERSISTENCE],
-        )
+        means[h], shape[MIDDLE] = mean, middle
+        shape[DEVIATION], shape[PERSISTENCE] = unit * outputs[DEVIATION], outputs[PERSISTENCE]
         for k in range(1, MIDDLE + 1):
             shape[MIDDLE - k] = shape[MIDDLE - k + 1] - unit * outputs[MIDDLE - k]
             shape[MIDDLE + k] = shape[MIDDLE + k - 1] + unit * outputs[MIDDLE + k]

@@ -16,7 +16,6 @@ from fastes.smoothing.seasons import holds_season
 
 PLAIN, ADDITIVE, RATIO, LOGS = range(VIEWS := 4)
 FEW_ZEROS = 0.1  # With more, demand is intermittent, and logs would forecast its median of zero.
-NEXT_TO_NOTHING = 0.01  # Of the mean. Such values count as zeros: in logs they would outweigh all the rest.
 LOG_SHIFT = 0.1  # Of the mean: added before taking logs of a series with zeros.
 HIDDEN = 0.1  # A step with a smaller seasonal index says too little about the level.
 CHANCE = 0.002  # That a phase with no sale in any season is open all the same.
@@ -127,11 +126,8 @@ def find_views(scaled: Floats, periods: Ints, horizon: int, views: Views) -> tup
     y, known, zeros, lowest = values[PLAIN, :n], 0, 0, np.inf
     for t in range(n):
         y[t] = scaled[t] if views.open[t] else np.nan
-        known, zeros, lowest = known + (y[t] == y[t]), zeros + (abs(y[t]) < NEXT_TO_NOTHING), least(y[t], lowest)
-    exact_zeros = 0
-    for t in range(n):
-        exact_zeros += y[t] == 0
-    size = weigh_steps(y, longest, exact_zeros / known, units[PLAIN])
+        known, zeros, lowest = known + (y[t] == y[t]), zeros + (y[t] == 0), least(y[t], lowest)
+    size = weigh_steps(y, longest, zeros / known, units[PLAIN])
 
     copy(y, values[ADDITIVE])
     copy(units[PLAIN, :n], units[ADDITIVE])
@@ -142,7 +138,7 @@ def find_views(scaled: Floats, periods: Ints, horizon: int, views: Views) -> tup
     for t in range(n + horizon):
         patterns[PLAIN, t] = 0.0
 
-    has_logs, shift = lowest >= 0 and exact_zeros < FEW_ZEROS * known, LOG_SHIFT if exact_zeros else 0.0
+    has_logs, shift = lowest >= 0 and zeros < FEW_ZEROS * known, LOG_SHIFT if zeros else 0.0
     rows[LOGS]["period"], rows[LOGS]["shift"] = shortest * has_logs, shift
     if has_logs:
         for t in range(n):
@@ -154,10 +150,8 @@ def find_views(scaled: Floats, periods: Ints, horizon: int, views: Views) -> tup
     for t in range(n + horizon if rows[RATIO]["period"] else 0):
         indices[t] = exp(patterns[LOGS, t]) if has_logs else greatest(1 + patterns[ADDITIVE, t] * known / n, 0.0)
     for t in range(n if rows[RATIO]["period"] else 0):
-        values[RATIO, t], units[RATIO, t] = (
-            y[t] / indices[t] if indices[t] > HIDDEN else np.nan,
-            units[PLAIN, t] * indices[t],
-        )
+        values[RATIO, t] = y[t] / indices[t] if indices[t] > HIDDEN else np.nan
+        units[RATIO, t] = units[PLAIN, t] * indices[t]
         counted += values[RATIO, t] == values[RATIO, t]
     rows[RATIO]["period"] *= 2 * counted > known
-    return size - exact_zeros / known, exact_zeros / known
+    return size - zeros / known, zeros / known
