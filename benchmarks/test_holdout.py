@@ -15,9 +15,13 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 PEER_SERIES = 40  # statsforecast is timed on this many series of a set, and on ten times as many of m3_monthly.
 
 
-def scores(result, name, test):
-    measures = fastes.accuracy(result, test, overall=True, period=HOLDOUT[name]["scale_lag"]).iloc[0]
-    return measures[HOLDOUT[name]["metric"]], measures.get("msis-95"), measures.get("coverage-95")
+def scores(result, name, train, test):
+    """The error, MSIS and coverage. Absolute errors are those of the median, if the table has one."""
+    spec = HOLDOUT[name]
+    table = result.table.rename(columns={"forecast-q-50": "median"})
+    measures = fastes.accuracy(table, test, train, overall=True, period=spec["scale_lag"]).set_index("method")
+    centre = "median" if spec["metric"] == "mase" and "median" in table else "forecast"
+    return measures.loc[centre, spec["metric"]], *measures.loc["forecast", ["msis-95", "coverage-95"]]
 
 
 def peer_time(model, name, train):
@@ -29,7 +33,7 @@ def peer_time(model, name, train):
 
 
 FORECASTERS = {
-    "Blend": lambda train, spec: fastes.forecast(train, spec["horizon"], period=spec["periods"]),
+    "Blend": lambda train, spec: fastes.forecast(train, spec["horizon"], period=spec["periods"], quantiles=[0.5]),
     "Search": lambda train, spec: fastes.grid_search(train, spec["horizon"], period=spec["periods"][0]).forecast(),
 }
 
@@ -40,7 +44,7 @@ def test_accuracy(forecaster, row):
     peers, ratios = json.loads((SHARED / "holdout" / "peers.json").read_text()), {}
     for name, spec in HOLDOUT.items():
         train, test = holdout(name)
-        error, msis, coverage = scores(FORECASTERS[forecaster](train, spec), name, test)
+        error, msis, coverage = scores(FORECASTERS[forecaster](train, spec), name, train, test)
         theirs = pd.DataFrame(peers[name]).loc[spec["metric"]]
         ratios[name] = error / theirs["AutoETS"], error / theirs.min(), msis / peers[name]["AutoETS"]["msis"], coverage
     table = pd.DataFrame(ratios, index=["error_/_AutoETS", "error_/_best_peer", "MSIS_/_AutoETS", "95%_coverage"]).T
@@ -78,7 +82,7 @@ def test_automatic_ets(name, ours, row):
         "Automatic ETS, one core",
         set=name,
         AICc_no_worse=f"{np.mean(fit.summary.aicc <= aicc + 0.1):.1%}",
-        MASE=f"{scores(fit.forecast(spec['horizon']), name, test)[0]:.3f}",
+        MASE=f"{scores(fit.forecast(spec['horizon']), name, train, test)[0]:.3f}",
         AutoETS_MASE=f"{mase:.3f}",
         per_series=shown(seconds / len(aicc)),
         AutoETS=shown(slow / len(aicc)),
