@@ -15,6 +15,7 @@ from .methods.ets.fit import Fit as Fit
 from .report import plots as plots
 from .report.plots import plot_backtest as plot_backtest
 from .report.plots import plot_components as plot_components
+from .report.plots import plot_effects as plot_effects
 from .report.plots import plot_forecast as plot_forecast
 from .report.plots import plot_residuals as plot_residuals
 from .report.plots import plot_search as plot_search

@@ -12,7 +12,7 @@ from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 from fastes.base.arguments import Data, Table
 from fastes.base.arrays import Floats, Ints, offsets_of, owners, ranges
 from fastes.base.checks import check_size
-from fastes.base.errors import OptionError, option
+from fastes.base.errors import OptionError, option, worded
 from fastes.data.covariates import Covariates
 from fastes.data.foreign import as_table
 from fastes.data.ids import as_column, cells_of, match_ids, run_heads
@@ -21,6 +21,7 @@ from fastes.data.rows import Rows
 from fastes.data.times import Times, as_times
 
 NUMBERS = ("boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty")  # As pandas infers them.
+KEPT_BY_READ = "From a file, fastes.read keeps such a column if it is named in regressors=, flags= or groups=."
 WHOLE_PLAN = sys.maxsize  # A horizon that is not known yet: as far as each series' coming rows go.
 
 
@@ -40,7 +41,7 @@ def panel_with(
     """
     if not (names := [*covariates, *marks, *groups]):
         return as_panel(data, **options)
-    table = _long_table(data, names)
+    table = _long_table(data, names, "The data", worded(KEPT_BY_READ, command=""))
     rows = rows_of(table, **options)
     _require_long(table, rows, names)
     labels = {name: _labels(table[name], rows) for name in groups}
@@ -86,13 +87,13 @@ def with_future(panel: Panel, future: Table, horizon: int) -> Panel:
     return replace(panel, coming=_laid_out(panel, *_keys(panel, plan), values, horizon))
 
 
-def _long_table(data: Any, names: Sequence[Hashable], what: str = "The data") -> pd.DataFrame:
+def _long_table(data: Any, names: Sequence[Hashable], what: str, advice: str = "") -> pd.DataFrame:
     table = as_table(data)
     if isinstance(table, pd.DataFrame) and (indexed := [name for name in table.index.names if name in names]):
         table = table.reset_index([name for name in indexed if name not in table])
     if missing := [name for name in names if not isinstance(table, pd.DataFrame) or name not in table]:
         has = f"it has {list(table.columns[:12])}" if isinstance(table, pd.DataFrame) else "it must be a long table"
-        raise ValueError(f"{what} has no column {missing[0]!r}; {has}.")
+        raise ValueError(f"{what} has no column {missing[0]!r}; {has}. {advice}".rstrip())
     return table
 
 

@@ -128,7 +128,7 @@ def test_a_series_in_several_groups_fails_alone(arranged, region):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"covariates": ["cost"]}, "The data has no column 'cost'"),
+        ({"covariates": ["cost"]}, "The data has no column 'cost'.*fastes.read keeps.*regressors="),
         ({"covariates": ["y"]}, "holds the values or the dates"),
         ({"covariates": ["opened"]}, "numbers, flags or categories"),
         ({"covariates": ["price"], "future": shop().drop(columns="price")}, "future has no column 'price'"),

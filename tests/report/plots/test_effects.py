@@ -11,7 +11,7 @@ from matplotlib.text import Text
 from numpy.testing import assert_allclose
 
 import fastes
-from fastes.report.plots import plot_effects
+from fastes import plot_effects
 
 
 @pytest.fixture(autouse=True)
