@@ -62,9 +62,10 @@ def test_what_is_no_probability_is_refused(verb, quantiles):
         VERBS[verb](quantiles=quantiles)
 
 
-def test_the_median_of_the_blend_is_its_forecast():
-    found = forecast()(quantiles=0.5)
-    assert_allclose(found["forecast-q-50"], found.forecast)
+def test_the_median_of_the_blend_lies_below_its_forecast_of_lumpy_demand():
+    y = np.where(np.random.default_rng(0).random(200) < 0.15, 100.5, 10.5)
+    found = fastes.forecast(y, 4, quantiles=0.5).table
+    assert (found["forecast-q-50"] < 0.8 * found.forecast).all()
 
 
 def test_only_a_history_with_negatives_has_negative_quantiles():
@@ -90,6 +91,6 @@ def test_the_measures_of_a_table_worked_by_hand():
 
 
 def test_in_a_backtest_the_loss_of_the_median_is_the_absolute_error():
-    scores = fastes.accuracy(fastes.backtest(DATA, 4, ["blend", "naive"], quantiles=0.5))
-    assert scores.method.tolist() == ["blend", "naive"] * 2
+    scores = fastes.accuracy(fastes.backtest(DATA, 4, ["ses", "naive"], quantiles=0.5))
+    assert scores.method.tolist() == ["ses", "naive"] * 2
     assert_allclose(scores[["quantile_loss", "sql"]], scores[["mae", "mase"]])

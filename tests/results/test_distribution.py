@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import table, wavy
+from scipy import stats
 from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 
 from fastes.api.registry import METHODS, as_method, with_ar
@@ -48,9 +49,12 @@ def test_each_quantile_has_its_share_of_the_paths_below_it(method, ar):
 
 
 @pytest.mark.parametrize("method", CHOICES, ids=str)
-def test_no_shocks_give_the_forecast(method):
+def test_no_shocks_give_the_median_which_but_for_the_blend_is_the_forecast(method):
     distribution, _ = predicted(method)
-    assert_allclose(distribution.paths(np.zeros((1, 2, HORIZON)))[0], distribution.mean, equal_nan=False)
+    path = distribution.paths(np.zeros((1, 2, HORIZON)))[0]
+    assert_allclose(path, distribution.quantiles([0.5])[0], equal_nan=False)
+    if "blend" not in method:
+        assert_allclose(path, distribution.mean)
 
 
 def test_with_relative_errors_the_quantiles_are_those_of_a_normal_with_the_paths_variance():
@@ -65,7 +69,8 @@ def test_a_failed_series_has_paths_of_nan(method):
     distribution, _ = predicted(method, [SERIES[0], np.full(20, np.nan), SERIES[1]])
     path = distribution.paths(np.zeros((1, 3, HORIZON)))[0]
     assert np.isnan(path).all(axis=1).tolist() == [False, True, False]
-    assert_allclose(path, distribution.mean)
+    assert np.isnan(distribution.mean[1]).all()
+    assert_allclose(path, distribution.quantiles([0.5])[0])
 
 
 @pytest.mark.parametrize(
@@ -83,7 +88,7 @@ def test_the_errors_of_a_baseline_follow_its_rule(method, options, responses):
     assert_correlated(distribution.paths(SHOCKS)[:, 0], responses)
 
 
-@pytest.mark.parametrize("method", ["ses", "holt", "holt_winters", "ets", "blend"])
+@pytest.mark.parametrize("method", ["ses", "holt", "holt_winters", "ets"])
 @pytest.mark.parametrize("series", [0, 1])
 def test_the_errors_of_a_smoother_follow_its_parameters(method, series):
     distribution, details = predicted(method)
@@ -94,6 +99,14 @@ def test_the_errors_of_a_smoother_follow_its_parameters(method, series):
     beta *= 1 if method == "ets" else alpha
     later = alpha + beta * np.cumsum(phi ** STEPS[1:]) + gamma * (STEPS[1:] % PERIOD == 0)
     assert_correlated(distribution.paths(SHOCKS)[:, series], [1, *later])
+
+
+@pytest.mark.parametrize("series", [0, 1])
+def test_the_errors_of_the_blend_follow_its_persistence(series):
+    distribution, _ = predicted("blend")
+    ranks = distribution.paths(SHOCKS)[:, series].argsort(axis=0).argsort(axis=0)
+    scores = stats.norm.ppf((ranks + 0.5) / len(ranks))  # Its steps are not normal.
+    assert_correlated(scores, np.where(STEPS == 0, 1, distribution.persistence[series]))
 
 
 def test_the_errors_of_statsmodels_follow_its_own_simulation():

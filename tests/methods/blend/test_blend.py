@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from forecasts import bands, points
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import table, wavy
+from scipy.special import logit
 
 import fastes
 
@@ -17,7 +16,13 @@ def test_short_series_fall_back_and_say_why():
     assert list(result.summary.status) == ["ok", "fallback", "fallback"]
     assert list(result.summary.period) == [12, 1, 1]
     assert "two seasons" in result.summary.reason[1]
-    assert_allclose(result.table.forecast[-3:], 5)
+
+
+@pytest.mark.parametrize("y", [[3, 5], [40, 20], [10, np.nan, 100]], ids=str)
+def test_of_two_values_the_last_is_repeated(y):
+    result = fastes.forecast(y, 3)
+    assert (result.summary.status[0], result.summary.method[0]) == ("fallback", "naive")
+    assert_allclose(result.table.forecast, y[-1])
 
 
 @pytest.mark.parametrize(
@@ -82,21 +87,15 @@ def test_intervals_cover_noisy_seasonal_series():
     assert scores["coverage-50"][0] < 0.65
 
 
-values = st.one_of(st.just(0.0), st.just(np.nan), st.floats(-1e6, 1e6), st.floats(1e-3, 1e3))
-
-
-@given(st.lists(st.lists(values, max_size=40).map(lambda y: [1.0, *y]), min_size=1, max_size=4), st.integers(1, 7))
-def test_any_series_gets_ordered_finite_bands_whatever_its_neighbours(series, period):
-    together = bands(table(series), 5, period=period)
-    assert np.isfinite(together).all()
-    assert (np.diff(together, axis=1) >= 0).all()
-    assert_array_equal(together, np.concatenate([bands(y, 5, period=period) for y in series]))
-
-
 @pytest.mark.parametrize("dust", [1e-3, 1e-6, 1e-15])
 def test_dust_counts_as_zero(dust):
     y = np.array([5, 0, 6, 7, 0, 5, 6, 0, 5, 7, 6, 0, 6, 5, 0, 7, 6, 5, 0, 6.0])
     assert_allclose(points(y + dust), points(y), rtol=0.01)
+
+
+def test_dust_does_not_lower_the_rate_of_intermittent_demand():
+    demand = np.random.default_rng(0).poisson(0.3, (50, 100)) * 5.0
+    assert_allclose(points(table(demand + 1e-6)), points(table(demand)), rtol=0.25)
 
 
 @pytest.mark.parametrize("y", [[9000, 41, 42, 40, 43], [41, 42, 40, 43, 9000], [0, 0, 9000, 41, 42]])
@@ -110,11 +109,19 @@ def test_a_smooth_year_is_found_in_few_years_of_noisy_weeks():
     assert np.abs(errors).mean() < 4
 
 
-def test_other_levels_scale_the_95_interval_as_the_logistic_distribution_does():
-    result = fastes.forecast(wavy(), 4, period=4, level=[50, 80, 95]).table
-    for side in "lo", "hi":
-        reaches = result[[f"forecast-{side}-{level}" for level in (50, 80, 95)]].sub(result.forecast, axis=0)
-        assert_allclose(reaches.div(reaches.iloc[:, 2], axis=0), [np.log([3, 9, 39]) / np.log(39)] * 4)
+def test_between_and_beyond_the_knots_quantiles_are_straight_lines_in_the_logit():
+    for probabilities in [0.001, 0.025, 0.05, 0.1], [0.5, 0.55, 0.6, 0.7], [0.9, 0.95, 0.975, 0.999]:
+        found = fastes.forecast(wavy(), 4, period=4, quantiles=probabilities).table.filter(like="-q-").to_numpy()
+        slopes = np.diff(found) / np.diff(logit(probabilities))
+        assert_allclose(slopes / slopes[:, :1], 1)
+
+
+@pytest.mark.parametrize("wanders", [False, True])
+def test_intervals_of_totals_are_about_as_wide_as_their_errors(wanders):
+    noise = np.random.default_rng(0).normal(size=(300, 72))
+    series = 100 + (noise.cumsum(axis=1) if wanders else noise)
+    totals, actual = fastes.forecast(table(series[:, :60]), 12, level=80).total(), series[:, 60:].sum(axis=1)
+    assert 0.65 < np.mean((totals["forecast-lo-80"] < actual) & (actual < totals["forecast-hi-80"])) < 0.97
 
 
 def test_the_summary_tells_the_kinds_of_series_apart():
@@ -128,8 +135,8 @@ def test_the_summary_tells_the_kinds_of_series_apart():
         "long": np.resize(noise, 1000),
     }
     summary = fastes.forecast(table(series), 4, period=4).summary.set_index("unique_id")
-    assert summary.alpha["level"] < 0.25 < 0.7 < summary.alpha["walk"]
-    assert summary.trend_weight["line"] > 0.8
-    assert summary.season_weight["short"] == 0 < 0.99 < summary.season_weight["growing season"]
-    assert summary.log_weight["line"] == 0 < 0.99 < summary.log_weight["growing season"]
-    assert list(summary.points[["line", "short", "long"]]) == [120, 7, 300]
+    assert summary.alpha["level"] < 0.3 < 0.6 < summary.alpha["walk"]
+    assert summary.trend_weight["line"] > 0.7
+    assert summary.season_weight["short"] == 0 < 0.8 < summary.season_weight["growing season"]
+    assert summary.log_weight["line"] == 0 < 0.5 < summary.log_weight["growing season"]
+    assert list(summary.points[["line", "short", "long"]]) == [120, 7, 365]

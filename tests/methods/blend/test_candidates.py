@@ -1,34 +1,77 @@
-"""The blend's candidates, run a block of lanes at a time."""
+"""The blend's candidates, run a block of lanes at a time, against the oracle."""
 
+import blend_oracle as oracle
 import numpy as np
-import oracle
+import pytest
+from blend_runs import SERIES, run, with_gaps
 from numba import njit
 from numpy.testing import assert_allclose
 from samples import wavy
 
 from fastes.jit.lanes import WIDTH, aligned
-from fastes.methods.blend import candidates
-from fastes.smoothing.block import LOSS, block_size
+from fastes.methods.blend import candidates, views
+from fastes.methods.blend.network import MEAN_NEAR
+from fastes.smoothing.block import block_size
+
+CANDIDATES = [each for group in candidates.GROUPS.values() for each in group]
+VIEWS = {views.PLAIN: "plain", views.ADDITIVE: "additive", views.RATIO: "ratio", views.LOGS: "logs"}
 
 
-def test_candidates_match_the_oracle():
-    y, block = wavy(20) - 100, aligned(block_size(4, 4 + 20))
-    y[9] = np.nan
-    run, first = njit(lambda *arguments: candidates.run_block(*arguments)), candidates.COUNT - WIDTH
-    kept, squares = run(y, np.ones(20), first, candidates.Slopes(0.4, 0.6), 4, 0.3, 4, block), np.empty((2, WIDTH))
-    njit(lambda *arguments: candidates.mean_squares(*arguments))(y, block[kept:], 0.9, 0, *squares)
-    sets = np.c_[candidates.ALPHA, candidates.BETA, candidates.PHI, candidates.DRIFT]
-    for lane, (alpha, beta, phi, drift) in enumerate(sets[first:]):
-        trend, known = drift * (0.4 + 0.2 * alpha), ~np.isnan(y)
-        level = np.average((y - trend * np.arange(1, 21))[known], weights=(1 - min(alpha, 0.7)) ** np.arange(19))
-        start = {"level": level, "trend": trend, "season": [0] * 4}
-        model = "add", "add", alpha, beta, 0.3 * (1 - 0.7 * alpha), phi, start
-        expected = oracle.smooth(y, *model, convention="ets")
-        errors = {t: np.abs(y[t : t + 4] - oracle.smooth(y[:t], *model, 4, "ets")[t:20]) for t in range(6, 20)}
-        late = sum((t - 5) * np.nansum(e) for t, e in errors.items())
-        late /= sum((t - 5) * np.sum(e == e) for t, e in errors.items())
-        assert_allclose(np.nan_to_num(y) - block[kept + lane :: WIDTH], expected)
-        plain, recent = squares[:, lane]
-        assert_allclose(plain, np.nanmean((y - expected) ** 2))
-        assert_allclose(recent, np.average((y - expected)[known] ** 2, weights=0.9 ** np.arange(19)[::-1]))
-        assert_allclose(block[LOSS + lane], late)
+@njit
+def run_block(view, first, horizon, block, errors):
+    return candidates.run_block(view, first, horizon, block, errors, first)
+
+
+@pytest.mark.parametrize("in_logs", [False, True])
+@pytest.mark.parametrize(
+    ("y", "period", "horizon"),
+    [
+        (wavy(20) / 10, 4, 4),
+        (with_gaps(wavy(23) / 10, 0, 1, 9, 10, 22), 4, 6),
+        (with_gaps(wavy(70, 3) / 10 + 9 * (np.arange(70) > 50) - 14 * (np.arange(70) == 60), 64), 3, 4),
+        (with_gaps(wavy(17) - 100, 5), 1, 30),
+        (np.array([2.0, 3]), 1, 4),
+        (np.array([2.0]), 1, 4),
+    ],
+    ids=["whole", "gaps", "step and dip", "long horizon", "two values", "one value"],
+)
+def test_predictions_and_errors_match_the_oracle(y, period, horizon, in_logs):
+    units, slopes, change = np.linspace(2, 1, len(y)), (0.04, 0.09), 0.3
+    view = candidates.View(y, units, in_logs, period, slopes, change)
+    block = aligned(block_size(period, horizon + len(y)))
+    errors = aligned(candidates.MEASURES * candidates.COUNT // WIDTH).reshape(candidates.MEASURES, -1)
+    block[:] = errors[:] = np.nan  # The workspace is reused, so nothing in it may count.
+    for first in range(0, candidates.COUNT, WIDTH):
+        kept = run_block(view, first, horizon, block, errors)
+        for lane, candidate in enumerate(CANDIDATES[first : first + WIDTH]):
+            states = oracle.states(y, candidate, slopes, period, change, in_logs)
+            expected = oracle.measures(y, states, candidate.phi, units, in_logs, horizon)
+            assert_allclose(block[kept + lane :: WIDTH], oracle.predictions(states, candidate.phi), atol=1e-10)
+            assert_allclose(errors[:, first + lane], expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("name", SERIES)
+def test_paths_and_fitted_values_match_the_oracle(name):
+    found = run(*SERIES[name], horizon=11)
+    seen, history = found.evidence.views, found.history
+    n = history["end"] - history["begin"]
+    paths, fitted = np.zeros((len(VIEWS), len(CANDIDATES), 11)), np.zeros((len(VIEWS), len(CANDIDATES), n))
+    for kind in np.flatnonzero(seen.rows["period"]):
+        row, view, (past, ahead) = seen.rows[kind], VIEWS[kind], np.split(seen.patterns[kind, : n + 11], [n])
+        facts = (row["fitted_slope"], row["end_to_end_slope"]), row["period"], row["change"], view == "logs"
+        for k, candidate in enumerate(CANDIDATES):
+            states = oracle.states(seen.values[kind, :n], candidate, *facts)
+            paths[kind, k] = oracle.path(states, candidate.phi, view, ahead, row["shift"], history)
+            fitted[kind, k] = oracle.out_of_view(oracle.predictions(states, candidate.phi), view, past, row["shift"])
+    assert_allclose(found.evidence.paths.T, paths.reshape(-1, 11) * seen.open[n : n + 11], atol=1e-9)
+    expected = found.layers.weights[MEAN_NEAR] @ fitted.reshape(-1, n) * seen.open[:n] * history["size"]
+    assert_allclose(found.fitted[history["begin"] :], expected, atol=1e-7)
+
+
+def test_the_samples_reach_every_view_a_shift_and_a_closed_phase():
+    seen = {name: run(*each, horizon=11).evidence.views for name, each in SERIES.items()}
+    assert seen["seasonal"].rows["period"].all()
+    assert np.flatnonzero(seen["sparse"].rows["period"]).tolist() == [views.PLAIN]
+    assert seen["one zero"].rows[views.LOGS]["period"] > 0
+    assert seen["one zero"].rows[views.LOGS]["shift"] > 0
+    assert not seen["closed"].open.all()

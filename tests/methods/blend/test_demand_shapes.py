@@ -1,0 +1,118 @@
+"""Made-up demand whose right forecast is known. The limits leave room for the network to be trained again."""
+
+import numpy as np
+import pytest
+from demand import WEEKDAYS, jitter, relative_error
+from forecasts import bands, points
+from numpy.testing import assert_allclose, assert_array_equal
+from samples import table
+
+import fastes
+
+
+def by_series(series, horizon, **options):
+    return points(table(list(series)), horizon, **options).reshape(len(series), horizon)
+
+
+@pytest.mark.parametrize("rate", [0.04, 0.1])
+def test_slow_movers_get_a_steady_rate_whatever_sold_last_week(rate):
+    sales = np.random.default_rng(3).poisson(rate, (150, 350))
+    ratios, sold_lately = by_series(sales, 21, period=7).mean(axis=1) / rate, sales[:, -7:].any(axis=1)
+    assert ratios.mean() == pytest.approx(1, abs=0.15)
+    assert np.mean((ratios > 0.5) & (ratios < 2)) > 0.8
+    assert ratios[sold_lately].mean() < 1.5 * ratios[~sold_lately].mean()
+
+
+@pytest.mark.parametrize(("chance", "lift"), [(0.1, 5), (0.25, 3)])
+def test_the_volume_of_promoted_items_includes_their_promotions(chance, lift):
+    random = np.random.default_rng(4)
+    sales = random.poisson(40 * np.where(random.random((150, 100)) < chance, lift, 1))
+    assert by_series(sales, 6).mean() == pytest.approx(40 * (1 + chance * (lift - 1)), rel=0.12)
+
+
+@pytest.mark.parametrize("factor", [0.1, 10])
+@pytest.mark.parametrize("since", [8, 20, 40])
+def test_a_tenfold_step_gives_the_new_level_and_no_slope(since, factor):
+    levels = np.r_[np.full(66 - since, 700.0), np.full(since, 700 * factor)]
+    ratios = by_series(jitter(np.tile(levels, (20, 1))), 12, period=12) / levels[-1]
+    assert_allclose(np.median(ratios, axis=0), 1, atol=0.2)
+    assert 0.5 < ratios.min() <= ratios.max() < 2
+
+
+def test_the_week_survives_a_tenfold_fall():
+    mean = np.resize(WEEKDAYS, 154) * np.where(np.arange(154) < 112, 900, 90)
+    assert relative_error(points(jitter(mean[:140], 0.03), 14, period=7), mean[140:]) < 0.1
+
+
+def test_three_noisy_weeks_give_about_their_level():
+    sales = np.random.default_rng(5).poisson(20, (200, 3))
+    ratios = by_series(sales, 13)[:, -1] / sales.mean(axis=1)
+    assert np.median(ratios) == pytest.approx(1, abs=0.15)
+    assert np.mean((ratios > 0.5) & (ratios < 1.8)) > 0.9
+
+
+def test_three_weeks_that_happen_to_lie_on_a_line_are_no_trend():
+    assert points([8, 10, 12], 12).max() < 22
+
+
+def test_a_large_first_order_starts_no_decline():
+    found = points([450, 70, 85, 75], 10)
+    assert 45 < found.min() <= found.max() < 220
+
+
+@pytest.mark.parametrize("odd", [[0.2], [0.15, 0.3], [0, 0], [2.5, 2]], ids=["day off", "holiday", "stock-out", "rush"])
+def test_odd_last_days_leave_the_usual_level_and_week(odd):
+    mean = np.resize(200 * WEEKDAYS, 717)
+    sales = jitter(np.tile(mean[:703], (10, 1)))
+    sales[:, -len(odd) :] *= odd
+    assert relative_error(by_series(sales, 14, period=7), mean[703:]) < 0.2
+
+
+@pytest.mark.parametrize(("alive", "dead", "period"), [(36, 20, 12), (200, 120, 7), (40, 40, 1)])
+def test_an_item_long_dead_stays_next_to_zero(alive, dead, period):
+    found = bands(np.r_[np.random.default_rng(6).poisson(60, alive), np.zeros(dead)], 12, period=period)
+    assert found[:, 2].max() < 4
+    assert found.max() < 20
+
+
+def test_a_day_that_never_sold_stays_at_zero():
+    found = bands(np.random.default_rng(7).poisson(np.resize([30, 30, 35, 35, 50, 60, 0], 84)), 14, period=7)
+    assert_array_equal(found[6::7], 0)
+    assert np.delete(found[:, 2], [6, 13]).min() > 20
+
+
+@pytest.mark.parametrize("value", [0, 7, 0.35, -12.5, 3e12])
+@pytest.mark.parametrize("length", [1, 2, 5, 50])
+def test_a_constant_goes_on(value, length):
+    assert_allclose(points([value] * length, period=4), value, rtol=1e-9)
+
+
+@pytest.mark.parametrize("value", [0, 7, 0.35])
+def test_a_long_constant_has_narrow_intervals(value):
+    assert_allclose(bands([value] * 50), value, rtol=0.02)
+
+
+@pytest.mark.parametrize(("start", "slope"), [(5, 3), (400, -2.5), (-20, -1)])
+@pytest.mark.parametrize(("length", "period"), [(12, 1), (60, 1), (60, 12)])
+def test_an_exact_line_goes_on(start, slope, length, period):
+    line = start + slope * np.arange(length + 8.0)
+    assert_allclose(points(line[:length], period=period), line[length:], atol=0.05 * abs(slope))
+
+
+@pytest.mark.parametrize("pattern", [[3, 9], [12, 30, 18, 45], [-4, 0, 6, 1, -2], [0, 0, 8, 0, 0, 0, 20]])
+@pytest.mark.parametrize("seasons", [3, 12])
+def test_an_exact_pattern_goes_on(pattern, seasons):
+    y = np.resize(pattern, seasons * len(pattern) + 11)
+    assert_allclose(points(y[:-10], 10, period=len(pattern)), y[-10:], atol=0.01 * np.ptp(pattern))
+
+
+@pytest.mark.parametrize("y", [[40], [40, 46], [40, 46, 37], [40, np.nan, 46, 37], [46, 37, 44, 40, 43]], ids=str)
+def test_a_very_short_series_gets_about_its_level_and_wide_intervals(y):
+    found = bands(y, 6)
+    assert_allclose(found[:, 2], 42, rtol=0.3)
+    assert (found[:, 0] < 38).all()
+    assert (found[:, -1] > 44).all()
+
+
+def test_a_last_value_that_jumps_lies_within_the_interval():
+    assert fastes.forecast([24.5] * 30 + [31.5], 1).table["forecast-hi-95"][0] > 31
