@@ -11,7 +11,7 @@ import torch
 import fastes
 from training.examples import Examples, examples_from
 from training.network import Network, losses
-from training.shapes import steady_demand
+from training.shapes import clean_demand, steady_demand
 from training.sources import Source, read_sources
 
 SHIPPED = Path(fastes.__file__).parent / "methods" / "blend" / "weights.npz"
@@ -23,6 +23,8 @@ STEADY = (
     (12, 12, (2, 500), (30, 150)),
     (1, 8, (1, 500), (20, 200)),
 )
+# Made-up clean series: the periods, the horizon, and the range of the length.
+CLEAN = (([12], 12, (36, 250)), ([7], 14, (40, 500)), ([24, 168], 48, (400, 1000)))
 BATCH, RATE, DECAY = 256, 4e-3, 0.05
 
 
@@ -33,6 +35,10 @@ def make_examples(
     made_up = [
         Source("steady", [period], horizon, steady_demand(3000, period, *rest, random))
         for period, horizon, *rest in STEADY
+    ]
+    made_up += [
+        Source("clean", periods, horizon, clean_demand(1000, periods[0], lengths, random))
+        for periods, horizon, lengths in CLEAN
     ]
     parts: dict[bool, list[Examples]] = {False: [], True: []}
     for source in [*read_sources(folders, random), *made_up]:
@@ -70,8 +76,8 @@ def describe(network: Network, examples: Examples) -> str:
 
 @click.command()
 @click.argument("folders", nargs=-1, required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--size", default=4.0, show_default=True, help="Scales the number of examples.")
-@click.option("--epochs", default=12.0, show_default=True)
+@click.option("--size", default=3.0, show_default=True, help="Scales the number of examples.")
+@click.option("--epochs", default=10.0, show_default=True)
 @click.option("--leave-out", multiple=True, metavar="SET", help="Score this set instead of training on it.")
 @click.option("--seed", default=0, show_default=True)
 @click.option(

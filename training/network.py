@@ -16,7 +16,7 @@ from fastes.methods.blend.views import VIEWS
 
 PROBABILITIES = (0.025, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.975)
 TAILS = 2.0  # The weight of the outermost of them, whose losses are small.
-MEAN, SPREAD, VOLUME, TOTAL = 0.4, 0.02, 0.3, 0.3  # The weights of the other losses, beside the quantiles'.
+MEAN, SPREAD, VOLUME, RATE, TOTAL = 0.4, 0.02, 0.3, 0.1, 0.3  # The weights of the other losses.
 SERVICE = 0.95  # The quantile of totals that is scored.
 
 
@@ -44,6 +44,7 @@ class Network(nn.Module):
         with torch.no_grad():
             self.outputs.weight *= 0.1
             self.outputs.bias[:] = -0.5 * (torch.arange(PERSISTENCE + 1) != MIDDLE)
+            self.outputs.bias[PERSISTENCE] = -2
             self.handed.bias[GAINS : GAINS + SCORES * FEATURES].view(SCORES, FEATURES)[:, :TEST_BIAS] = -0.5
 
     @property
@@ -72,7 +73,8 @@ class Network(nn.Module):
         below, above = gaps[..., :MIDDLE].flip(-1).cumsum(-1).flip(-1), gaps[..., MIDDLE + 1 : DEVIATION].cumsum(-1)
         knots = torch.cat([middle - below, middle, middle + above], dim=-1)
         totals = (batch.totals * weights[:, :2]).sum(dim=(1, 2))
-        return Prediction(means, knots, gaps[..., DEVIATION], gaps[..., PERSISTENCE].mean(dim=1), totals)
+        persistence = outputs[..., PERSISTENCE].clamp(max=shape.LARGEST_OUTPUT).sigmoid().mean(dim=1)
+        return Prediction(means, knots, gaps[..., DEVIATION], persistence, totals)
 
     def _step_features(self, batch: Any, weights: Tensor, lateness: Tensor, means: Tensor, medians: Tensor) -> Tensor:
         squares = batch.paths**2 @ weights[:, :2].transpose(1, 2)
@@ -160,12 +162,26 @@ def _total_losses(prediction: Prediction, batch: Any, counts: Tensor, say: Tenso
     steps, alpha, (exposure, zero) = batch.horizons, prediction.persistence, batch.exposures.T
     later, squares = (steps - 1) / 2, (steps - 1) * (2 * steps - 1) / 6
     correlation = ((1 + 2 * alpha * later + alpha**2 * squares) / (1 + later * alpha**2) / steps).clamp(max=1)
-    deviation = (prediction.deviations.detach() * counts).sum(dim=1) / counts.sum(dim=1) * exposure * correlation.sqrt()
+    summed = (prediction.deviations.detach() * counts).sum(dim=1) / counts.sum(dim=1) * exposure
+    deviation = summed * correlation.sqrt()
     total, score = prediction.totals.detach(), float(torch.special.ndtri(torch.tensor(SERVICE)))
     mean = (total - zero).clamp(min=1e-3)
     ninth = (deviation / mean).clamp(max=2.5) ** 2 / 9
     excess = mean * ((1 - ninth + score * ninth.sqrt()) ** 3 - 1)
     is_gamma = (batch.floored > 0) & (deviation > 1e-3 * mean)
     errors = (batch.actual_totals - total - torch.where(is_gamma, excess, score * deviation)) / exposure
-    volume = _tamed_square((batch.actual_totals - prediction.totals) / (deviation + 0.1 * exposure), 4.0) / 2
-    return {"volume": VOLUME * volume, "total": TOTAL * say * _pinball(errors.clamp(-60, 60), SERVICE)}
+    volume = _tamed_square((batch.actual_totals - prediction.totals) / (0.7 * summed + 0.1 * exposure), 6.0) / 2
+    return {
+        "volume": VOLUME * volume,
+        "rate": RATE * _deviance(prediction, batch),
+        "total": TOTAL * say * _pinball(errors.clamp(-60, 60), SERVICE),
+    }
+
+
+def _deviance(prediction: Prediction, batch: Any) -> Tensor:
+    """Poisson's, of the total. Slow movers need it: beside their noise, half the true rate is a small error."""
+    exposure, zero = batch.exposures.T
+    usual = (batch.sizes + 0.2) * exposure
+    forecast = ((prediction.totals - zero) / usual).clamp(min=0) + 0.05
+    actual = ((batch.actual_totals - zero) / usual).clamp(0, 10) + 0.05
+    return 2 * batch.floored * (forecast - actual - actual * (forecast / actual).log())

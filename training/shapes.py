@@ -71,3 +71,18 @@ def steady_demand(
         season = np.exp(random.choice([0, 0, 0.1, 0.3]) * (wave + np.resize(random.normal(0, 0.7, period), length)))
         series.append(random.poisson(rate * season).astype(float))
     return series
+
+
+def clean_demand(count: int, period: int, lengths: tuple[int, int], random: np.random.Generator) -> list[Floats]:
+    """A strong season, little noise and often a trend. Each part stands still or wanders."""
+    series = []
+    for _ in range(count):
+        length, noise = int(np.exp(random.uniform(*np.log(lengths)))), np.exp(random.uniform(*np.log([0.001, 0.08])))
+        alpha, gamma = random.choice([0, 0, 0.1, 0.7]), random.choice([0, 0, 0.2, 0.9])
+        errors = random.normal(0, noise, (length // period + 1, period))
+        season = random.uniform(0.05, 0.3) * (np.cos(2 * np.pi * np.arange(period) / period + random.uniform(0, 7)))
+        season = season + random.normal(0, random.choice([0.01, 0.1]), period) + gamma * (errors.cumsum(0) - errors)
+        trend = np.linspace(0, random.choice([0, random.uniform(-0.3, 1)]), errors.size)
+        parts = alpha * (errors.cumsum() - errors.ravel()) + trend + (season + errors).ravel()
+        series.append(100 * (np.exp(parts) if random.random() < 0.5 else 2 + parts)[:length])
+    return series

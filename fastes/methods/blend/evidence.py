@@ -120,7 +120,7 @@ def run_candidates(evidence: Evidence, n: int, history: Record) -> None:
 
 
 @merged
-def find_best(evidence: Evidence) -> None:
+def find_best(evidence: Evidence, doubt: float) -> None:
     """The least of each measure, after which the hopeless candidates are barred."""
     features, best = evidence.features, evidence.best
     for measure in range(TEST_BIAS):
@@ -137,7 +137,7 @@ def find_best(evidence: Evidence) -> None:
         evidence.work[k] = features[ABSOLUTE, k] + features[RECENT, k] + features[TEST_ABSOLUTE, k]
         lowest = least(evidence.work[k], lowest)
     for k in range(COUNT):
-        evidence.barred[k] = -np.inf if evidence.work[k] > HOPELESS * (lowest + 1e-12) else 0.0
+        evidence.barred[k] = -np.inf if evidence.work[k] > HOPELESS * (lowest + doubt) else 0.0
 
 
 @merged
@@ -191,13 +191,11 @@ def gather_evidence(y: Floats, history: Record, periods: Ints, evidence: Evidenc
     horizon = len(evidence.paths)
     size, zeros = find_views(y, periods, horizon, evidence.views)
     run_candidates(evidence, len(y), history)
-    find_best(evidence)
+    doubt = size * greatest(8 - history["known"], 0) / 40 + 1e-12  # A few values may agree by chance.
+    find_best(evidence, doubt)
     best = evidence.best
-    unit = (best[SQUARED] + best[RECENT] + best[TEST_SQUARED]) / 3
-    if history["known"] < 8:  # So few values may agree by chance.
-        unit += size * (8 - history["known"]) / 40
-    unit += 1e-12
+    unit = (best[SQUARED] + best[RECENT] + best[TEST_SQUARED]) / 3 + doubt
     consensus = compare_candidates(evidence, unit)
-    state_facts(y, history, evidence.views.rows, best, (unit, size, zeros, consensus), horizon, evidence.context)
+    state_facts(y, history, evidence.views, best, (unit, size, zeros, consensus), horizon, evidence.context)
     summarise_groups(evidence)
     return unit, size

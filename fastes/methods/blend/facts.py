@@ -3,14 +3,15 @@
 Each is shifted and stretched to lie within a few units of zero. Their order is that of the network's inputs.
 """
 
-from fastes.base.arrays import Floats, Record, Records
+from fastes.base.arrays import Floats, Record
 from fastes.jit.compiling import shared
 from fastes.jit.exponentials import log
 from fastes.jit.lanes import greatest, least, root
 from fastes.methods.blend.candidates import TEST_BIAS
-from fastes.methods.blend.views import ADDITIVE, LOGS, PLAIN, RATIO
+from fastes.methods.blend.views import ADDITIVE, LOGS, PLAIN, RATIO, Views
 
-ERROR_FACTS, SALES_FACTS, SHAPE_FACTS, FACTS = 19, 24, 30, 35  # Where each kind starts, and their number.
+ERROR_FACTS, SALES_FACTS, SHAPE_FACTS, LEVEL_FACTS, CHANGE_FACTS = 19, 24, 30, 35, 38  # Where each kind starts.
+FACTS = 42
 RECENT_STEPS, LATE_STEPS, LAST_STEPS = 60, 24, 6
 
 
@@ -68,18 +69,61 @@ def state_shape(y: Floats, unit: float, facts: Floats) -> None:
 
 
 @shared
+def variance_ratio(z: Floats, mean: float, variance: float, window: int) -> float:
+    """In logs: the variance of sums over a window, against that of independent values."""
+    total, squares = 0.0, window * variance
+    for t in range(len(z)):
+        total += z[t] - mean if z[t] == z[t] else 0.0
+        if t >= window and z[t - window] == z[t - window]:
+            total -= z[t - window] - mean
+        squares += total * total
+    return log_ratio(squares / len(z), window * variance)
+
+
+@shared
+def state_level(z: Floats, facts: Floats) -> None:
+    """How far the level has wandered, over short, medium and long spans."""
+    count = total = squares = 0.0
+    for value in z:
+        if value == value:
+            count, total, squares = count + 1, total + value, squares + value * value
+    mean = total / greatest(count, 1.0)
+    variance = greatest(squares / greatest(count, 1.0) - mean * mean, 1e-10)
+    facts[0] = variance_ratio(z, mean, variance, 5)
+    facts[1] = variance_ratio(z, mean, variance, 1 + len(z) // 12)
+    facts[2] = variance_ratio(z, mean, variance, 1 + len(z) // 3) / 2
+
+
+@shared
+def state_changes(z: Floats, facts: Floats) -> None:
+    """How steadily it has risen or fallen."""
+    count = total = products = late = before = 0.0
+    squares = absolute = late_absolute = 1e-10
+    for t in range(1, len(z)):
+        change = z[t] - z[t - 1]
+        if change == change:
+            count, total, absolute = count + 1, total + change, absolute + abs(change)
+            squares, products, before = squares + change * change, products + change * before, change
+            late, late_absolute = 0.8 * late + change, 0.8 * late_absolute + abs(change)
+    facts[0] = 2 * total / absolute
+    facts[1] = 2 * late / late_absolute
+    facts[2] = 3 * (products - total * total / greatest(count, 1.0)) / squares  # Autocorrelation.
+    facts[3] = signed_log(total / root(squares))
+
+
+@shared
 def state_facts(
     y: Floats,
     history: Record,
-    views: Records,
+    views: Views,
     best: Floats,
     sizes: tuple[float, float, float, float],
     horizon: int,
     facts: Floats,
 ) -> None:
     unit, size, zeros, consensus = sizes
-    n, adjusted = len(y), views[ADDITIVE]
-    period = greatest(views[RATIO]["period"], views[PLAIN]["period"])
+    n, rows, adjusted = len(y), views.rows, views.rows[ADDITIVE]
+    period = greatest(rows[RATIO]["period"], rows[PLAIN]["period"])
     facts[0] = log(float(n)) - 4
     facts[1] = log(float(horizon)) - 2
     facts[2] = log(float(period)) / 2
@@ -87,10 +131,10 @@ def state_facts(
     facts[4] = 8 / (history["known"] + 3.0)
     facts[5] = 3 * zeros
     facts[6] = history["floored"]
-    facts[7] = views[PLAIN]["period"] != period  # It has several seasons.
+    facts[7] = rows[PLAIN]["period"] != period  # It has several seasons.
     facts[8] = adjusted["period"] > 0
-    facts[9] = views[RATIO]["period"] > 0
-    facts[10] = views[LOGS]["period"] > 0
+    facts[9] = rows[RATIO]["period"] > 0
+    facts[10] = rows[LOGS]["period"] > 0
     facts[11] = log_ratio(unit, size + unit) / 2 + 1
     facts[12] = log_ratio(size + 0.01, 1.0)
     facts[13] = log(1 + root(adjusted["strength"]) / (adjusted["change"] + unit))
@@ -103,3 +147,5 @@ def state_facts(
         facts[ERROR_FACTS + measure] = log_ratio(best[measure] + 0.02 * unit, unit)
     state_sales(y, size, facts[SALES_FACTS:])
     state_shape(y[greatest(n - RECENT_STEPS, 0) :], unit, facts[SHAPE_FACTS:])
+    state_level(views.values[ADDITIVE, :n], facts[LEVEL_FACTS:])
+    state_changes(views.values[ADDITIVE, :n], facts[CHANGE_FACTS:])

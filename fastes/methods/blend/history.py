@@ -13,6 +13,9 @@ SPIKE_NEARBY = 4.0  # Times the changes just around it, so that fast growth is n
 STEADY, STEADY_SPIKE = 0.2, 4.0  # A series that varies by less than this share of its mean needs fewer deviations.
 FEWEST = 5  # Other values that it takes to tell what is usual.
 MOST_SPIKES = 3  # More than that are part of the series.
+SLUMP, SLUMP_CHANGES = 0.5, 4.0  # A slump lies below this share of the usual value, and this many changes below it.
+STEPS_PER_SLUMP = 36, 120  # Of history, for a slump of two steps to be shrugged off, and for each step more.
+DUST, FEWEST_FALLS = 1e-4, 3  # Values under this share of the mean are zeros, if the series keeps falling to them.
 
 HISTORY = np.dtype(
     [
@@ -116,6 +119,35 @@ def drop_spikes(y: Floats, period: int) -> int:
 
 
 @merged
+def drop_slump(y: Floats, period: int) -> int:
+    """Turn into NaN a few last values far below their like in a long history: a holiday, a stock-out or a lockdown."""
+    n = len(y)
+    if n < greatest(STEPS_PER_SLUMP[0], 3 * period):
+        return 0
+    longest = 2 + least(n // STEPS_PER_SLUMP[1], 3)
+    lag = period * (longest // period + 1)  # Whole seasons, which reach back beyond the slump.
+    margin, length = SLUMP_CHANGES * usual_change(y[: n - longest], lag), 0
+    for t in range(n - 1, n - 2 - longest, -1):
+        usual = least(value_at(y, t - lag, 0.0), value_at(y, t - 2 * lag, 0.0))
+        if not 0 <= y[t] < least(SLUMP * usual, usual - margin):
+            break
+        length += 1
+    for t in range(n - length, n if length <= longest else 0):
+        y[t] = np.nan
+    return length if length <= longest else 0
+
+
+@merged
+def sweep_dust(y: Floats) -> None:
+    """A zero that was stored as next to nothing would, in logs, outweigh all the rest."""
+    falls = 0
+    for t in range(1, len(y)):
+        falls += (0 < abs(y[t]) < DUST) & (y[t - 1] > 0.1)
+    for t in range(len(y) if falls >= FEWEST_FALLS else 0):
+        y[t] = 0.0 if abs(y[t]) < DUST else y[t]
+
+
+@merged
 def normalise(y: Floats, history: Record) -> None:
     """Divide by the mean size, and note the extremes."""
     size, known = 0.0, 0
@@ -125,6 +157,8 @@ def normalise(y: Floats, history: Record) -> None:
     size, lowest, highest, last = size * (len(y) / known) if size else 1.0, np.inf, -np.inf, 0.0
     for t in range(len(y)):
         y[t] /= size
+    sweep_dust(y)
+    for t in range(len(y)):
         lowest, highest, last = least(y[t], lowest), greatest(y[t], highest), y[t] if y[t] == y[t] else last
     history["known"], history["size"] = known, size
     history["lowest"], history["highest"], history["last"] = lowest, highest, last
@@ -143,6 +177,8 @@ def take_histories(
         y = scaled[begin:end]
         copy(values[begin:end], y)
         history["begin"], history["end"] = begin, end
-        history["spikes"] = drop_spikes(y, usable_period(len(y), periods[series]))
+        period = usable_period(len(y), periods[series])
+        history["spikes"] = drop_slump(y, period)
+        history["spikes"] += drop_spikes(y, period)
         normalise(y, history)
         history["dropped_last"] = values[end - 1] / history["size"] if y[-1] != y[-1] else np.nan

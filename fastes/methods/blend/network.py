@@ -207,8 +207,8 @@ def predict_steps(
         shape, middle = shapes[h], median + unit * outputs[MIDDLE]
         for at in range(0, PERSISTENCE + 1, WIDTH):
             store(outputs, at, exp(least(load(outputs, at), LARGEST_OUTPUT)))
-        means[h], shape[MIDDLE] = mean, middle
-        shape[DEVIATION], shape[PERSISTENCE] = unit * outputs[DEVIATION], outputs[PERSISTENCE]
+        means[h], shape[MIDDLE], odds = mean, middle, outputs[PERSISTENCE]
+        shape[DEVIATION], shape[PERSISTENCE] = unit * outputs[DEVIATION], odds / (1 + odds)
         for k in range(1, MIDDLE + 1):
             shape[MIDDLE - k] = shape[MIDDLE - k + 1] - unit * outputs[MIDDLE - k]
             shape[MIDDLE + k] = shape[MIDDLE + k - 1] + unit * outputs[MIDDLE + k]

@@ -39,16 +39,19 @@ def remove_season(z: Floats, period: int, pattern: Floats, work: Floats) -> tupl
         trend[half - k], trend[n - half - 1 + k] = trend[half] - k * slope, trend[n - half - 1] + k * slope
     seasonal_indices(z, trend, period, False, indices)
 
-    squares, count, phase = 0.0, 0, 0
+    squares, products, before, count, phase = 1e-300, 0.0, 0.0, 0, 0
     for t in range(n):
         if z[t] == z[t]:
-            squares, count = squares + (z[t] - trend[t] - indices[phase]) ** 2, count + 1
+            residual = z[t] - trend[t] - indices[phase]
+            squares, products, before, count = squares + residual**2, products + residual * before, residual, count + 1
         phase = next_phase(phase, period)
     noise = SHRINKAGE * squares / greatest(count - period, 1) * period / count
 
     reach, smooth, freedom = greatest(period // (2 * SMOOTHING_PARTS), 3) if period > LONG else 0, filled[:period], 0.0
-    width = 2 * reach + 1
-    if reach:  # Neighbouring phases average their noise away, so the smooth part keeps more.
+    width, correlation = 2 * reach + 1, greatest(products / squares, 0.0)
+    # Neighbouring phases average their noise away, unless they share it, as hours share the weather.
+    smooth_noise = noise * (1 + (width - 1) * correlation**2) / width if reach else 0.0
+    if reach:
         total = 0.0
         for phase in range(-reach, reach + 1):
             total += indices[phase]
@@ -57,8 +60,8 @@ def remove_season(z: Floats, period: int, pattern: Floats, work: Floats) -> tupl
             total += indices[(phase + reach + 1) % period] - indices[phase - reach]
         for phase in range(period):
             indices[phase] -= smooth[phase]
-        freedom = shrink(smooth, noise / width) * period / width
-    freedom += shrink(indices, noise * (1 - 1 / width if reach else 1)) * (period - (period / width if reach else 1))
+        freedom = shrink(smooth, smooth_noise) * period / width
+    freedom += shrink(indices, noise - smooth_noise) * (period - (period / width if reach else 1))
 
     variance = 0.0
     for phase in range(period):

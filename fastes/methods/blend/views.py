@@ -129,16 +129,17 @@ def find_views(scaled: Floats, periods: Ints, horizon: int, views: Views) -> tup
         known, zeros, lowest = known + (y[t] == y[t]), zeros + (y[t] == 0), least(y[t], lowest)
     size = weigh_steps(y, longest, zeros / known, units[PLAIN])
 
+    has_logs, shift = lowest >= 0 and zeros < FEW_ZEROS * known, LOG_SHIFT if zeros else 0.0
+    own_periods = periods[: 1 if has_logs else len(periods)]  # A long season may be noise, so one view goes without.
     copy(y, values[ADDITIVE])
     copy(units[PLAIN, :n], units[ADDITIVE])
-    adjust(values[ADDITIVE, :n], periods, longest, rows[ADDITIVE], patterns[ADDITIVE, : n + horizon], views.work)
+    adjust(values[ADDITIVE, :n], own_periods, longest, rows[ADDITIVE], patterns[ADDITIVE, : n + horizon], views.work)
     is_seasonal = rows[ADDITIVE]["strength"] > 1e-20
     rows[ADDITIVE]["period"] = shortest * is_seasonal
     describe_like(rows[ADDITIVE], rows[PLAIN], shortest)
     for t in range(n + horizon):
         patterns[PLAIN, t] = 0.0
 
-    has_logs, shift = lowest >= 0 and zeros < FEW_ZEROS * known, LOG_SHIFT if zeros else 0.0
     rows[LOGS]["period"], rows[LOGS]["shift"] = shortest * has_logs, shift
     if has_logs:
         for t in range(n):
