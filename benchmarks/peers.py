@@ -2,7 +2,9 @@
 
 import warnings
 
+import holidays
 import numpy as np
+import pandas as pd
 import pytest
 from numba import njit
 from statsmodels.tsa.holtwinters import ExponentialSmoothing
@@ -58,6 +60,40 @@ def statsmodels_fit(y, seasonal, period):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return ExponentialSmoothing(y, trend="add", seasonal=seasonal, seasonal_periods=period).fit()
+
+
+def chronos():
+    """The pipeline of Chronos-2, on one core. Its weights are downloaded on first use."""
+    library = pytest.importorskip("chronos")
+    import torch
+
+    torch.set_num_threads(1)
+    return library.Chronos2Pipeline.from_pretrained("amazon/chronos-2", device_map="cpu")
+
+
+def chronos_inputs(history, plan, spec, context):
+    """For each series: its last `context` points and its regressors, with a flag for the steps that hold a holiday."""
+
+    def covariates(rows):
+        columns = {name: rows[name].to_numpy() for name in spec["regressors"]}
+        columns = {name: x.astype(str if x.dtype == object else float) for name, x in columns.items()}
+        if spec["holidays"]:
+            country, _, region = spec["holidays"].partition("-")
+            days = pd.to_datetime(list(holidays.country_holidays(country, region or None, set(rows.ds.dt.year))))
+            begins = rows.ds.dt.normalize()
+            ends = rows.ds + pd.tseries.frequencies.to_offset(spec["step"])
+            columns["holiday"] = 1.0 * (days.sort_values().searchsorted(begins) < days.sort_values().searchsorted(ends))
+        return columns
+
+    plans = plan.groupby("unique_id")
+    return [
+        {
+            "target": rows.y.to_numpy(float, copy=True),
+            "past_covariates": covariates(rows),
+            "future_covariates": covariates(plans.get_group(name)),
+        }
+        for name, rows in history.groupby("unique_id").tail(context).groupby("unique_id")
+    ]
 
 
 def statsforecast(model, period, freq=1):

@@ -16,3 +16,5 @@ def test_a_built_wheel_runs_outside_the_checkout(tmp_path):
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True)
     assert printed.split() == [str(tmp_path / "site" / "fastes" / "__init__.py"), "add"]
     assert (tmp_path / "site" / "fastes" / "py.typed").exists()
+    assert (tmp_path / "site" / "fastes" / "methods" / "blend" / "weights.npz").exists()
+    assert not (tmp_path / "site" / "training").exists()
