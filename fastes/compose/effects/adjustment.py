@@ -64,7 +64,9 @@ class EffectsOut(Adjustment):
         return replace(self, panel=panel, effects=effects)
 
     def around(self, inner: Fitted, horizon: int) -> Driven:
-        return self.effects.around(inner, self.panel.future(horizon), self.panel)
+        future = self.panel.future(horizon)
+        self.effects.require_plans(future, self.panel)
+        return Driven(inner, self.effects, *self.effects.terms.coming(future))
 
     def restored(self, values: Floats) -> Floats:
         past = self.effects.terms.past

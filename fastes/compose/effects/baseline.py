@@ -1,5 +1,7 @@
 """What the terms of one series are fitted around: a level smoothed from both sides, a repeating profile, and noise."""
 
+import numpy as np
+
 from fastes.base.arrays import Floats
 from fastes.compose.effects.workspace import TINY, Noise, Workspace
 from fastes.jit.compiling import shared
@@ -14,28 +16,36 @@ HIGHEST_CORRELATION = 0.98
 @shared
 def smooth_around(values: Floats, weights: Floats, n: int, span: float, out: Floats, scratch: Floats) -> None:
     """The neighbours' values over their weights, both fading with distance. A row has no say in its own result."""
-    keep, top, bottom = 1 - 1 / span, 0.0, 0.0
     for t in range(n):
-        out[t], scratch[t] = top, bottom
-        top, bottom = fma(top, keep, values[t]), fma(bottom, keep, weights[t])
-    top = bottom = 0.0
-    for t in range(n - 1, -1, -1):
-        out[t] = (out[t] + top) / (scratch[t] + bottom + TINY)
-        top, bottom = fma(top, keep, values[t]), fma(bottom, keep, weights[t])
+        out[t], scratch[t] = 0.0, TINY
+    keep = 1 - 1 / span
+    earlier = earlier_weight = later = later_weight = 0.0
+    for t in range(n):  # From both ends at once, since each sum must wait for its last step.
+        out[t], scratch[t] = out[t] + earlier, scratch[t] + earlier_weight
+        earlier, earlier_weight = fma(earlier, keep, values[t]), fma(earlier_weight, keep, weights[t])
+        back = np.uint64(n - 1 - t)
+        out[back], scratch[back] = out[back] + later, scratch[back] + later_weight
+        later, later_weight = fma(later, keep, values[back]), fma(later_weight, keep, weights[back])
+    for t in range(n):
+        out[t] /= scratch[t]
 
 
 @shared
 def update_profile(space: Workspace, n: int, period: int) -> None:
     """Each phase's values, over what the level and the terms expect of them."""
-    seen, expected, profile = space.phase_seen, space.phase_expected, space.profile
+    seen, expected = space.phase_seen, space.phase_expected
     for phase in range(period):
         seen[phase] = expected[phase] = TINY
     for first in range(0, n, period):
         for phase in range(least(period, n - first)):
-            seen[phase] += space.y[first + phase]
-            expected[phase] += space.level[first + phase] * space.exposure[first + phase]
-    for t in range(n):
-        profile[t] = seen[t] / expected[t] if t < period else profile[t - period]
+            t = np.uint64(first + phase)
+            seen[phase] += space.y[t]
+            expected[phase] += space.level[t] * space.exposure[t]
+    for phase in range(period):
+        seen[phase] /= expected[phase]
+    for first in range(0, n, period):
+        for phase in range(least(period, n - first)):
+            space.profile[np.uint64(first + phase)] = seen[phase]
 
 
 @shared

@@ -43,13 +43,13 @@ class Cells(NamedTuple):
     coarser: Floats
     running_values: Floats  # Sums of the cells before each, and of all.
     running_weights: Floats
-    slots: Ints
+    slots: Ints  # Unsigned, which makes them quicker to index with.
     by_slot: Records
 
 
 def make_cells(length: int, slots: int) -> Cells:
     floats = *np.zeros((8, length)), *np.zeros((2, length + 1))
-    return Cells._make([*floats, np.zeros(length, np.int64), np.zeros(slots, SLOT)])
+    return Cells._make([*floats, np.zeros(length, np.uint64), np.zeros(slots, SLOT)])
 
 
 @shared

@@ -10,7 +10,7 @@ from fastes.compose.effects.cells import Cells, sum_into_cells
 from fastes.compose.effects.dense import find_changes, move_numbers, step_numbers, weigh_numbers
 from fastes.compose.effects.layout import Design, Estimates, Priors
 from fastes.compose.effects.multipliers import locate, standardise
-from fastes.compose.effects.sparse import Sizes, move_term, step_terms
+from fastes.compose.effects.sparse import Sizes, start_term, step_terms
 from fastes.compose.effects.workspace import TINY, Workspace
 from fastes.compose.effects.year import fit_year
 from fastes.jit.compiling import kernel, shared
@@ -65,8 +65,9 @@ def place_terms(design: Design, series: Record, first: int, families: Records, s
         place["first"], place["last"], place["origin"] = locate(term, design.rows, series, first)
         if families[term["family"]]["of_month"] and not series["month_days"]:
             place["last"] = place["first"]
-        move_term(space, design.rows, place, sizes[k])
-        any_rows |= place["first"] < place["last"]
+        if place["first"] < place["last"]:
+            start_term(space.exposure, space.mean, design.rows, place, sizes[k])
+            any_rows = True
     for family in range(len(families)):
         space.spreads[family]["variance"] = (families[family]["spread"] * series["unit"]) ** 2
     return any_rows
@@ -81,18 +82,19 @@ def fit_terms(design: Design, row: int, first: int, priors: Priors, found: Estim
     sizes, evidence, hessian = found.sizes[row], found.evidence[row], found.hessians[row]
     sparse = Sizes(centres[count:], variances[count:], sizes[count:], evidence[count:], found.information[row][count:])
 
-    find_changes(space, n, span)
-    move_numbers(space, n, sizes[:count])
+    if count:
+        find_changes(space, n, span)
+        move_numbers(space, n, sizes[:count])
     has_terms = place_terms(design, series, first, priors.families, sparse.sizes, space) or count > 0
     for turn in range(ROUNDS if has_terms else 1):
         update_baseline(space, n, span, series["period"])
         if turn == 1:  # By now the rows' means are about right, and so are their weights.
             find_changes(space, n, span)
-        noise = measure_noise(space, n, unit)
+        noise, is_last = measure_noise(space, n, unit), turn == ROUNDS - 1
         if count:
             weigh_numbers(space, n, noise, sizes, evidence, hessian)
-            step_numbers(space, n, centres, variances, unit, turn == ROUNDS - 1, sizes, evidence, hessian)
-        step_terms(space, n, design, priors.families, noise, unit, sparse)
+            step_numbers(space, n, centres, variances, unit, is_last, sizes, evidence, hessian)
+        step_terms(space, n, design, priors.families, noise, unit, is_last, sparse)
         found.dispersions[row] = noise.dispersion
 
 

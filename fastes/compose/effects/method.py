@@ -39,9 +39,12 @@ def with_effects(
     dated |= drivers.pool is not False
     effects = Effects.of(panel, drivers, options.period, dated, options.n_jobs)
     future = panel.future(options.horizon)
-    multipliers = effects.multipliers(effects.terms.coming(future)[0]).reshape(len(panel), -1)
+    coming, meets_new_events = effects.terms.coming(future)
+    multipliers = effects.multipliers(coming).reshape(len(panel), -1)
     options = replace(options, calendar_is_out=options.calendar_is_out | dated, multipliers=multipliers)
-    return effects.around(method(effects.adjusted(fill), options), future, panel)
+    inner = method(effects.adjusted(fill), options)
+    effects.require_plans(future, panel)
+    return Driven(inner, effects, coming, meets_new_events)
 
 
 def _learns_calendar(panel: Panel) -> Mask:
@@ -74,7 +77,7 @@ class Effects:
         panel = self.terms.panel
         return replace(panel, values=tasks.adjusted(panel.values, self.terms.past, self.found, fill, self.n_jobs))
 
-    def around(self, inner: Fitted, future: Future, panel: Panel) -> "Driven":
+    def require_plans(self, future: Future, panel: Panel) -> None:
         """A series of `panel` fails if the future lacks one of its rows."""
         if self.terms.drivers.regressors:
             listed = np.zeros((len(panel), future.horizon), bool) if future.listed is None else future.listed
@@ -82,7 +85,6 @@ class Effects:
             dates = panel.date_text(series, panel.lengths[series] + listed[series].argmin(axis=1))
             advice = f"Add that row to {option('future')}, or to the data with no value, or shorten the horizon."
             panel.failures.add(series, "has no row of regressors for {date}. " + advice, date=dates)
-        return Driven(inner, self, *self.terms.coming(future))
 
     def multipliers(self, laid: Laid, kept: Mask | bool = True) -> Floats:
         """With only the terms that are `kept`."""

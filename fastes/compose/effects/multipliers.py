@@ -63,12 +63,13 @@ def find_multipliers(design: Design, sizes: Floats, years: Floats, multipliers: 
         for k in range(len(design.terms)):
             if own[count + k]:
                 first, last, origin = locate(design.terms[k], design.rows, series, 0)
-                for place in range(first, last):
-                    out[design.rows[place] - origin] += own[count + k]
+                for place in design.rows[first:last]:
+                    out[np.uint64(place - origin)] += own[count + k]
         for t in range(len(out)):
             out[t] = exp(least(greatest(out[t], SMALLEST_LOG), LARGEST_LOG))
+        index, slots = years[row], design.slots[series["date"] :]
         for t in range(len(out) if series["year"] else 0):
-            out[t] *= years[row, design.slots[series["date"] + t]]
+            out[t] *= index[np.uint64(slots[t])]
         for k in range(count):
             column, closed = design.columns[k, series["begin"] :], design.numbers[row, k]["closed"]
             for t in range(len(out) if closed == closed else 0):

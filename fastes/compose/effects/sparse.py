@@ -5,6 +5,8 @@ Counts here are divided by the dispersion, so that they vary as Poisson counts d
 
 from typing import NamedTuple
 
+import numpy as np
+
 from fastes.base.arrays import Floats, Ints, Record, Records
 from fastes.compose.effects.layout import NO_COLUMN, Design
 from fastes.compose.effects.workspace import Noise, Workspace
@@ -30,30 +32,46 @@ class Sizes(NamedTuple):
 
 
 @shared
-def move_term(space: Workspace, rows: Ints, place: Record, move: float) -> None:
-    factor, origin = exp(move), place["origin"]
+def move_term(exposure: Floats, mean: Floats, rows: Ints, place: Record, factor: float) -> None:
+    origin = place["origin"]
     for row in rows[place["first"] : place["last"]]:
-        space.exposure[row - origin] *= factor
-        space.mean[row - origin] *= factor
+        t = np.uint64(row - origin)  # Unsigned, it is not checked for counting from the end.
+        exposure[t] *= factor
+        mean[t] *= factor
+
+
+@shared
+def start_term(exposure: Floats, mean: Floats, rows: Ints, place: Record, centre: float) -> None:
+    """Measure the runs of a term that has rows, and give it the prior's size."""
+    runs, last = 0, -2
+    for row in rows[place["first"] : place["last"]]:
+        runs, last = runs + (row != last + 1), row
+    place["run"], place["prior"], place["factor"] = (place["last"] - place["first"]) / runs, 1.0, 1.0
+    if centre:
+        place["prior"] = exp(centre)
+        move_term(exposure, mean, rows, place, place["prior"])
 
 
 @shared
 def count_term(
-    space: Workspace, rows: Ints, place: Record, noise: Noise, robust: bool, size: float
+    values: Floats, means: Floats, rows: Ints, place: Record, noise: Noise, robust: bool
 ) -> tuple[float, float]:
-    """What was seen and expected on its rows. Neighbouring rows count for less, as their errors run together."""
-    own, origin = rows[place["first"] : place["last"]], place["origin"]
-    seen, expected, runs, last, per_quiet = 0.0, 0.0, 0, -2, exp(-size) / noise.quiet
-    for row in own:
-        y, mean = space.y[row - origin], space.mean[row - origin]
-        if robust:
+    """What was seen on its rows, and expected at the prior's size.
+
+    Quiet rows count for less. So do neighbouring rows, as their errors run together.
+    """
+    origin, per_quiet = place["origin"], 1 / (place["prior"] * place["factor"] * noise.quiet)
+    seen = expected = 0.0
+    for row in rows[place["first"] : place["last"]]:
+        t = np.uint64(row - origin)
+        y, mean = values[t], means[t]
+        if robust and (y - mean) ** 2 > WILD * WILD * noise.dispersion * mean:  # Most rows are spared the root.
             limit = WILD * root(noise.dispersion * mean) + noise.dispersion
             y = least(greatest(y, mean - limit), mean + limit)
         say = least(mean * per_quiet, 1.0) ** 2
         seen, expected = seen + say * y, expected + say * mean
-        runs, last = runs + (row != last + 1), row
-    dispersion = noise.dispersion * least(len(own) / runs, (1 + noise.correlation) / (1 - noise.correlation))
-    return seen / dispersion, expected / dispersion
+    dispersion = noise.dispersion * least(place["run"], (1 + noise.correlation) / (1 - noise.correlation))
+    return seen / dispersion, expected / (dispersion * place["factor"])
 
 
 @shared
@@ -100,17 +118,21 @@ def judge_term(seen: float, expected: float, variance: float, prior: float, spre
     surprise = surprise_of(seen, expected)
     if surprise > STANDS_OUT * (1 + variance * expected):
         return surprise / expected
-    weight = 1 / (prior + 1 / expected) ** 2
-    spread["excess"] += weight * (least(surprise, (seen - expected) ** 2 / expected) - 1) / expected
+    noise = 1 / expected
+    weight = 1 / (prior + noise) ** 2
+    spread["excess"] += weight * (least(surprise, (seen - expected) ** 2 * noise) - 1) * noise
     spread["weight"] += weight
     return variance
 
 
 @shared
 def step_terms(
-    space: Workspace, n: int, design: Design, families: Records, noise: Noise, unit: float, own: Sizes
+    space: Workspace, n: int, design: Design, families: Records, noise: Noise, unit: float, is_last: bool, own: Sizes
 ) -> None:
-    """Move each term to its posterior mean, then learn from them all how large each family's terms are."""
+    """Move each term to its posterior mean, then learn from them all how large each family's terms are.
+
+    Only the last round writes to `own`.
+    """
     for family in range(len(families)):
         prior, spread = (families[family]["spread"] * unit) ** 2, space.spreads[family]
         spread["excess"], spread["weight"] = PRIOR_TERMS / prior, PRIOR_TERMS / (prior * prior)
@@ -123,20 +145,19 @@ def step_terms(
         if term["column"] != NO_COLUMN and term["column"] != anchored:
             anchored, usual = term["column"], anchor_column(space, n, design, k, noise)
         kind, spread = families[term["family"]], space.spreads[term["family"]]
-        seen, expected = count_term(space, design.rows, place, noise, kind["of_month"], own.sizes[k])
+        seen, expected = count_term(space.y, space.mean, design.rows, place, noise, kind["of_month"])
         if not expected > 1e-100:
             continue
-        expected *= exp(centre - own.sizes[k])  # As if it had the prior's size.
-
-        information = information_in(seen, expected)
-        share = 1.0 if term["column"] == NO_COLUMN else usual / (usual + information)  # Both sides have noise.
-        own.information[k], own.evidence[k] = share * information, share * (centre * information + seen - expected)
-
         variance = own.variances[k] if own.variances[k] == own.variances[k] else spread["variance"]
         variance = judge_term(seen, expected, variance, (kind["spread"] * unit) ** 2, spread)
-        size = centre + log((seen + 1 / variance) / (expected + 1 / variance))  # The mean under a gamma prior.
-        move_term(space, design.rows, place, size - own.sizes[k])
-        own.sizes[k] = size
+        factor = (seen * variance + 1) / (expected * variance + 1)  # The mean under a gamma prior.
+        move_term(space.exposure, space.mean, design.rows, place, factor / place["factor"])
+        place["factor"] = factor
+        if is_last:
+            information = information_in(seen, expected)
+            share = 1.0 if term["column"] == NO_COLUMN else usual / (usual + information)  # Both sides have noise.
+            own.information[k], own.evidence[k] = share * information, share * (centre * information + seen - expected)
+            own.sizes[k] = centre + log(factor)
 
     for spread in space.spreads:
         spread["variance"] = greatest(spread["excess"] / spread["weight"], (LEAST_SPREAD * unit) ** 2)

@@ -9,8 +9,16 @@ from fastes.jit.lanes import WIDTH
 
 TINY = 1e-300  # Keeps a division by nothing finite.
 
-# Where a sparse term applies to the series: from `first` to `last` of the design's rows, less `origin`.
-PLACE = np.dtype([("first", "i8"), ("last", "i8"), ("origin", "i8")])
+PLACE = np.dtype(  # A sparse term in one series.
+    [
+        ("first", "i8"),  # It applies from `first` to `last` of the design's rows, less `origin`.
+        ("last", "i8"),
+        ("origin", "i8"),
+        ("run", "f8"),  # The mean length of its runs of neighbouring rows.
+        ("prior", "f8"),  # Multipliers, so that the rounds need no logarithms: the prior's,
+        ("factor", "f8"),  # and the present one over that.
+    ]
+)
 # The variance of a family's sizes, and the weighted sum of its terms' evidence for the next.
 SPREAD = np.dtype([("variance", "f8"), ("excess", "f8"), ("weight", "f8")])
 
