@@ -22,7 +22,7 @@ import fastes
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 QUANTILES = [k / 10 for k in range(1, 10)]
-PEER_SERIES = 16
+PEER_SECONDS, FEWEST_PEER_SERIES = 2.5, 6
 PEER_CONTEXT = 1100  # Points. Chronos-2 could take 8,192, and would be slower.
 
 
@@ -35,13 +35,17 @@ def forecast(history, plan, spec):
 
 def chronos_time(pipeline, history, plan, spec):
     """Per series, in one batch or one at a time, whichever is faster. Making its inputs is not counted."""
-    inputs = chronos_inputs(sample(history, PEER_SERIES)[0], plan, spec, PEER_CONTEXT)
+
+    def sampled(count):
+        return chronos_inputs(sample(history, count)[0], plan, spec, PEER_CONTEXT)
 
     def predict(batch):
         quantiles, _ = pipeline.predict_quantiles(batch, spec["horizon"], QUANTILES)
         assert all(each.isfinite().all() for each in quantiles)
 
-    predict(inputs[:1])
+    first = sampled(1)
+    predict(first)
+    inputs = sampled(max(int(PEER_SECONDS / once(lambda: predict(first))), FEWEST_PEER_SERIES))
     together, apart = once(lambda: predict(inputs)), sum(once(lambda each=each: predict([each])) for each in inputs)
     return min(together, apart) / len(inputs)
 
@@ -59,10 +63,10 @@ def ratios():
 @needs_demand
 @pytest.mark.parametrize("name", DEMAND)
 def test_speed_beside_chronos(name, pipeline, ratios, row):
-    """Nine quantiles from each set's last cutoff, with the same regressors.
+    """Nine quantiles from each set's last cutoff, with the same regressors. Chronos-2 gets the holidays as a flag.
 
     fastes forecasts every series from its whole history, table to table. To keep the run to a few minutes, Chronos-2
-    forecasts `PEER_SERIES` evenly spaced series from their last `PEER_CONTEXT` points.
+    forecasts a sample, from the last `PEER_CONTEXT` points: as many evenly spaced series as take `PEER_SECONDS`.
     """
     spec, (history, plan) = DEMAND[name], demand(name)
     count = history.unique_id.nunique()
