@@ -53,12 +53,16 @@ def _random_effects(
     """Each pool's mean sizes, their variance among its series, and each series' own.
 
     The axes are the series or the pool, then blocks of terms that are independent of each other, then the terms.
+    A series with no information adds exact zeros to every sum, so that it changes no bit of the others.
     """
-    order, size = np.argsort(pools, kind="stable"), evidence.shape[-1]
-    starts, identity = offsets_of(np.bincount(pools))[:-1], np.eye(size)
+    size = evidence.shape[-1]
+    identity = np.eye(size)
 
     def total(values: Floats) -> Floats:
-        return np.add.reduceat(values[order], starts)
+        """By pool, in the series' order."""
+        width = values[0].size
+        places = pools[:, None] * width + np.arange(width)
+        return np.bincount(places.ravel(), values.ravel()).astype(float).reshape(-1, *values.shape[1:])
 
     def times(matrices: Floats, vectors: Floats) -> Floats:
         return np.einsum("...jk,...k->...j", matrices, vectors)
@@ -73,11 +77,10 @@ def _random_effects(
         gains = precisions[..., None] * covariances  # Of a series' evidence, towards its pool's mean.
         known = total(gains @ information) + identity / spreads[..., None] ** 2
         means = times(inverse(known), total(times(gains, evidence)))
-        own = times(covariances, evidence + precisions * means[pools])
-        measured = 1 - np.diagonal(gains, axis1=-2, axis2=-1)  # The share of each size that its own data decided.
-        squares = total((own - means[pools]) ** 2)
-        variances = (squares + PRIOR_SERIES * expected) / (total(measured) + PRIOR_SERIES)
-    return means, variances, own
+        departures = times(covariances, evidence - times(information, means[pools]))
+        measured = (covariances * information).sum(axis=-1)  # The share of each size that its own data decided.
+        variances = (total(departures**2) + PRIOR_SERIES * expected) / (total(measured) + PRIOR_SERIES)
+    return means, variances, means[pools] + departures
 
 
 def _fit_totals(terms: Terms, own: Laid, found: Estimates, n_jobs: int | None) -> Estimates:
