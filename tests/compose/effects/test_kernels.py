@@ -6,12 +6,15 @@ import pytest
 from demand import REGRESSORS, WEEKDAYS, jitter, long_table, shop
 from hypothesis import given
 from hypothesis import strategies as st
+from numba import njit
 from numpy.testing import assert_allclose
 
 from fastes.compose.effects import tasks
+from fastes.compose.effects.cells import make_cells
 from fastes.compose.effects.drivers import Drivers
 from fastes.compose.effects.method import Effects
 from fastes.compose.effects.regressors import survey, usual_categories
+from fastes.compose.effects.year import add_smoothly
 
 SPREADS = np.array([0.3, 0.3, 0.3, 0.2, 0.1, 0.1, 0.02])
 MONTH_DAYS = 6
@@ -56,7 +59,7 @@ def slow_multipliers(effects, row):
     return np.exp(effects.found.sizes[row] @ np.vstack([x, masks])) * effects.found.years[row][slots]
 
 
-def slow_terms(y, x, masks, terms, span=21, period=7):
+def slow_terms(y, x, masks, terms, span=21, period=7, quiet=0.3):
     n, exposure, y = len(y), ~np.isnan(y) * 1.0, np.nan_to_num(y)
     near, phases = (1 - 1 / span) ** np.abs(np.subtract.outer(range(n), range(n))) - np.eye(n), np.arange(n) % period
     slopes, sizes, profile, spreads = np.zeros(len(x)), np.zeros(len(masks)), np.ones(n), SPREADS**2
@@ -91,8 +94,9 @@ def slow_terms(y, x, masks, terms, span=21, period=7):
             limit = 2.5 * np.sqrt(dispersion * mean) + dispersion if family == MONTH_DAYS else np.inf
             runs = (np.diff(mask * 1, prepend=0) == 1).sum()
             noise = dispersion * min(mask.sum() / runs, (1 + rho) / (1 - rho))
-            seen = y.clip(mean - limit, mean + limit)[mask].sum() / noise
-            expected = mean[mask].sum() / noise / np.exp(sizes[k])
+            without = mean / np.exp(sizes[k])
+            weights = mask * np.minimum(without / (quiet * floor / 0.05), 1) ** 2 / noise
+            seen, expected = weights @ y.clip(mean - limit, mean + limit), weights @ without
             variance, surprise = spreads[family], 4 * (seen**0.5 - expected**0.5) ** 2
             if surprise > 9 * (1 + variance * expected):
                 variance = surprise / expected
@@ -134,13 +138,44 @@ def slow_year(y, year=12):
     return 1 + means * np.where(is_peak, 1, years * agreement / (1 + (years - 1) * agreement))
 
 
-def test_terms_are_fitted_as_by_full_matrices():
-    effects = effects_of(ragged_shop(), True, regressors=REGRESSORS, holidays="US")
+@pytest.mark.parametrize("mondays", [1, 0.1], ids=["busy", "quiet"])
+def test_terms_are_fitted_as_by_full_matrices(mondays):
+    table = ragged_shop()
+    table.loc[table.ds.dt.day_of_week == 0, "y"] *= mondays
+    effects = effects_of(table, True, regressors=REGRESSORS, holidays="US")
     for row in range(3):
         sizes, hessian, dispersion = slow_terms(*matrices(effects, row), effects.terms.past.terms)
+        unweighted, *_ = slow_terms(*matrices(effects, row), effects.terms.past.terms, quiet=1e-9)
+        assert np.allclose(sizes, unweighted, atol=1e-3) == (mondays == 1)
         assert_allclose(effects.found.sizes[row], sizes, rtol=1e-6, atol=1e-9)
         assert_allclose(effects.found.hessians[row], hessian, rtol=1e-6)
         assert_allclose(effects.found.dispersions[row], dispersion, rtol=1e-6)
+
+
+def test_opening_once_on_a_day_that_is_usually_shut_does_not_inflate_an_event():
+    dates = pd.date_range("2023-01-02", periods=364)
+    y = jitter(np.where(dates.day_of_week == 6, 0.0, 100.0))
+    y[[97, 200]] = 80, 150  # A Sunday and a Friday.
+    effects = effects_of(long_table(dates, y), False, events=pd.DataFrame({"ds": dates[[97, 200]], "event": "fair"}))
+    assert effects.multipliers(effects.terms.past)[200] == pytest.approx(1.5, abs=0.1)
+
+
+@njit
+def smoothed(cells, reach):
+    add_smoothly(cells, reach)
+
+
+@pytest.mark.parametrize("reach", [0, 1, 2, 11])
+def test_a_layer_joins_the_pattern_as_its_mean_over_the_seen_slots_nearby_around_the_year(reach):
+    random, cells = np.random.default_rng(0), make_cells(0, 53)
+    is_seen = ~np.isin(range(53), [7, 20, 21, 22, 52])
+    before, taken = random.normal(size=53), random.normal(size=53) * is_seen
+    cells.by_slot["pattern"], cells.by_slot["taken"] = before, taken
+    cells.by_slot["weight"] = random.uniform(1, 3, 53) * is_seen
+    smoothed(cells, reach)
+    apart = np.abs(np.subtract.outer(range(53), range(53)))
+    near = (np.minimum(apart, 53 - apart) <= reach) & is_seen
+    assert_allclose(cells.by_slot["pattern"], before + near @ taken / near.sum(axis=1).clip(1))
 
 
 @pytest.mark.parametrize("length", [36, 41, 60])
