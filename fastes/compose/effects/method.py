@@ -79,9 +79,10 @@ class Effects:
 
     def require_plans(self, future: Future, panel: Panel) -> None:
         """A series of `panel` fails if the future lacks one of its rows."""
-        if self.terms.drivers.regressors:
-            listed = np.zeros((len(panel), future.horizon), bool) if future.listed is None else future.listed
-            series = panel.failures.among(~listed.all(axis=1))
+        if not self.terms.drivers.regressors:
+            return
+        listed = np.zeros((len(panel), future.horizon), bool) if future.listed is None else future.listed
+        if len(series := panel.failures.among(~listed.all(axis=1))):
             dates = panel.date_text(series, panel.lengths[series] + listed[series].argmin(axis=1))
             advice = f"Add that row to {option('future')}, or to the data with no value, or shorten the horizon."
             panel.failures.add(series, "has no row of regressors for {date}. " + advice, date=dates)

@@ -20,7 +20,7 @@ class NamedDay(NamedTuple):
 
 def is_region(code: Any) -> bool:
     try:
-        _calendar(code, "public")
+        _categories(code)
     except (NotImplementedError, AttributeError, TypeError, ValueError):
         return False
     return True
@@ -54,10 +54,15 @@ def moving_names(region: str) -> frozenset[str]:
 
 
 def _days(region: str, category: str, year: int) -> dict[date, str]:
-    if category not in _calendar(region, "public").supported_categories:
+    if category not in _categories(region):
         return {}
     days = _calendar(region, category, year)
     return {day: REMARK.sub("", min(days.get_list(day))) for day in sorted(days)}
+
+
+@lru_cache(maxsize=512)
+def _categories(region: str) -> tuple[str, ...]:
+    return _calendar(region, "public").supported_categories
 
 
 def _calendar(region: str, category: str, year: int | None = None) -> Any:

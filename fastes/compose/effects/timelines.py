@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from fastes.base.arrays import Ints, offsets_of, owners
 from fastes.data.calendar import Calendar
@@ -34,7 +33,7 @@ class Timelines:
         starts = rules["first"] // rules["step"]
         order = np.lexsort((starts, *keys))
         is_first = np.append(True, np.diff(keys[:, order]).any(axis=0))
-        reached = pd.Series((starts + counts)[order]).groupby(is_first.cumsum()).cummax().to_numpy()
+        reached = _running_maximum((starts + counts)[order], is_first.cumsum())
         is_first[1:] |= starts[order][1:] > reached[:-1] + FAR_APART
         heads, of_series = np.flatnonzero(is_first), np.empty_like(order)
         of_series[order] = is_first.cumsum() - 1
@@ -103,3 +102,10 @@ class Timelines:
             following = months_of(starts[monthly] // DAY) + self.calendar.rules["step"][self.runs[monthly]]
             until_next[monthly] = month_starts(following) * DAY - starts[monthly]
         return np.where(steps > DAY, until_next, steps)
+
+
+def _running_maximum(values: Ints, groups: Ints) -> Ints:
+    """It starts afresh in each of the groups, which are numbered in rising order."""
+    distinct, ranks = np.unique(values, return_inverse=True)
+    bases = groups * len(distinct)
+    return distinct[np.maximum.accumulate(ranks + bases) - bases]
