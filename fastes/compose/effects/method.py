@@ -25,6 +25,7 @@ from fastes.results.method import Fitted, Method, Options
 from fastes.smoothing.seasons import holds_season
 
 SHORTEST_DAILY = 60  # Days. With fewer, no day of the month has come twice.
+PART_OF_A_SEASON = "It has fewer than two seasons of data, so only what it or its pool clearly show is used."
 
 
 def with_effects(
@@ -160,12 +161,14 @@ class Driven(Fitted):
 
     def details(self) -> dict[str, Any]:
         details, terms, found = self.inner.details(), self.effects.terms, self.effects.found
-        if (has_year := (np.abs(found.years - 1) > 1e-9).any(axis=1) & (terms.past.series["year"] > 0)).any():
-            calendar = terms.panel.calendar
+        if (sought := terms.past.series["year"] > 0).any():
+            calendar, has_year = terms.panel.calendar, sought & (np.abs(found.years - 1) > 1e-9).any(axis=1)
             year = np.where(calendar.seconds() == DAY, terms.past.series["year"], calendar.periods())
             details["period"] = np.maximum(details["period"], year * has_year)
+            is_young = sought & (calendar.seconds() > DAY) & ~holds_season(terms.panel.lengths, year)
             reasons = np.asarray(details.get("reason", ""), object)
-            details["reason"] = np.where(has_year & np.isin(reasons, NO_SEASON), "", reasons)
+            reasons = np.where(is_young & (reasons == ""), NO_SEASON[1], reasons)
+            details["reason"] = np.where(has_year & np.isin(reasons, NO_SEASON), PART_OF_A_SEASON, reasons)
         if terms.drivers.named:
             coming = [column.reshape(len(terms.panel), -1) for column in self.coming.columns]
             details["notes"] = notes(terms, found, coming, self.meets_new_events | self._meets_unseen())

@@ -71,6 +71,7 @@ def count_term(
         say = least(mean * per_quiet, 1.0) ** 2
         seen, expected = seen + say * y, expected + say * mean
     dispersion = noise.dispersion * least(place["run"], (1 + noise.correlation) / (1 - noise.correlation))
+    dispersion *= 1 + 3 * noise.correlation**8  # Errors that last, as the weather's do, reach the terms nearby too.
     return seen / dispersion, expected / (dispersion * place["factor"])
 
 

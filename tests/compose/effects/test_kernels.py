@@ -93,7 +93,7 @@ def slow_terms(y, x, masks, terms, span=21, period=7, quiet=0.3):
                 continue
             limit = 2.5 * np.sqrt(dispersion * mean) + dispersion if family == MONTH_DAYS else np.inf
             runs = (np.diff(mask * 1, prepend=0) == 1).sum()
-            noise = dispersion * min(mask.sum() / runs, (1 + rho) / (1 - rho))
+            noise = dispersion * min(mask.sum() / runs, (1 + rho) / (1 - rho)) * (1 + 3 * rho**8)
             without = mean / np.exp(sizes[k])
             weights = mask * np.minimum(without / (quiet * floor / 0.05), 1) ** 2 / noise
             seen, expected = weights @ y.clip(mean - limit, mean + limit), weights @ without

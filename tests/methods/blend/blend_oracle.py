@@ -141,5 +141,5 @@ def steps_ahead(network, context, features, weights, paths, alphas, unit, size, 
         outputs = np.maximum(linear(hidden, network.outputs), -6)
         middle, sizes = median + unit * outputs[3], np.exp(np.minimum(outputs, 6))
         below, above = middle - unit * np.cumsum(sizes[2::-1]), middle + unit * np.cumsum(sizes[4:7])
-        rows.append([mean, *below[::-1], middle, *above, unit * sizes[7], sizes[8]])
+        rows.append([mean, *below[::-1], middle, *above, unit * sizes[7], sizes[8] / (1 + sizes[8])])
     return np.array(rows)

@@ -14,7 +14,7 @@ import fastes
 def test_short_series_fall_back_and_say_why():
     result = fastes.forecast(table([wavy(30, 12), wavy(23, 12), [3, 5]], freq="MS"), 3)
     assert list(result.summary.status) == ["ok", "fallback", "fallback"]
-    assert list(result.summary.period) == [12, 1, 1]
+    assert list(result.summary.period) == [12, 12, 1]
     assert "two seasons" in result.summary.reason[1]
 
 

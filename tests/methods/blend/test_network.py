@@ -10,6 +10,7 @@ from numba import njit
 from numpy.testing import assert_allclose
 
 from fastes.methods.blend import candidates, network
+from fastes.methods.blend.evidence import CONTEXT, COUNT, FEATURES
 
 
 @njit
@@ -48,6 +49,14 @@ def test_a_view_that_the_series_lacks_has_no_weight(name):
     by_view = found.layers.weights.reshape(network.SCORES, -1, candidates.COUNT).sum(axis=2)
     assert_allclose(by_view.sum(axis=1), 1)
     assert not by_view[:, found.evidence.views.rows["period"] == 0].any()
+
+
+def test_the_weights_have_the_shapes_that_the_kernels_read():
+    weights = network.shipped_weights()
+    assert weights.first.shape == (CONTEXT + 1, network.TRUNK)
+    assert weights.judge.shape == (network.JUDGE, FEATURES)
+    assert weights.descriptions.shape == (network.JUDGE + network.SCORES, COUNT)
+    assert weights.step.shape == (network.STEP_FEATURES, network.HEAD)
 
 
 def test_the_weights_are_a_small_file_of_plain_numbers():
