@@ -15,13 +15,12 @@ from training.shapes import clean_demand, steady_demand
 from training.sources import Source, read_sources
 
 SHIPPED = Path(fastes.__file__).parent / "methods" / "blend" / "weights.npz"
-# Made-up steady demand: the period, the horizon, and the ranges of the rate and of the length.
+# Made-up steady demand: the period, the horizon, the ranges of the rate and of the length, and its weight.
 STEADY = (
-    (7, 28, (0.02, 0.2), (250, 900)),
-    (7, 28, (0.02, 0.3), (250, 900)),
-    (7, 14, (0.1, 500), (30, 500)),
-    (12, 12, (2, 500), (30, 150)),
-    (1, 8, (1, 500), (20, 200)),
+    (7, 28, (0.02, 0.2), (300, 900), 8),
+    (7, 14, (0.1, 500), (30, 500), 1),
+    (12, 12, (2, 500), (30, 150), 1),
+    (1, 8, (1, 500), (20, 200), 1),
 )
 # Made-up clean series: the periods, the horizon, and the range of the length.
 CLEAN = (([12], 12, (36, 250)), ([7], 14, (40, 500)), ([24, 168], 48, (400, 1000)))
@@ -33,8 +32,9 @@ def make_examples(
 ) -> list[Examples | None]:
     """Those to train on, and those of the sets left out. Large sets get more, but not in proportion."""
     made_up = [
-        Source("steady", [period], horizon, steady_demand(3000, period, *rest, random))
-        for period, horizon, *rest in STEADY
+        Source("steady", [period], horizon, steady_demand(3000, period, rates, lengths, random))
+        for period, horizon, rates, lengths, weight in STEADY
+        for _ in range(weight)
     ]
     made_up += [
         Source("clean", periods, horizon, clean_demand(1000, periods[0], lengths, random))

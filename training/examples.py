@@ -9,12 +9,13 @@ from fastes.base.arrays import Floats, Ints, Records, offsets_of
 from fastes.jit.compiling import kernel
 from fastes.methods.blend.evidence import CONTEXT, COUNT, FEATURES, Evidence, gather_evidence, make_evidence
 from fastes.methods.blend.method import histories_of, memories_for
-from training.shapes import with_event
+from training.shapes import with_event, without_growth
 from training.sources import Source
 
 STEPS = 6  # Of each example's horizon that are scored, one from each sixth of it.
 LONGEST_HORIZON = 72
 YOUNG, EVENTFUL = 0.12, 0.12  # The shares of examples whose history is cut short, or has a made-up event.
+SHORT, STALLING = 48, 0.2  # Of histories with fewer steps and no season, the share whose trend stops at the origin.
 FARTHEST = 60.0  # Units by which a forecast or an actual may lie from the example's origin of units.
 
 
@@ -89,7 +90,11 @@ def _case(source: Source, horizon: int, random: np.random.Generator) -> tuple[Fl
     if random.random() < YOUNG:
         past = past[-int(np.exp(random.uniform(np.log(2), np.log(max(3 * max(source.periods), 30))))) :]
     past = past[np.argmax(np.isfinite(past)) :][-2000:]
-    return (past, actuals, multipliers) if len(actuals) == horizon and np.nan_to_num(past).any() else None
+    if len(actuals) < horizon or not np.nan_to_num(past).any():
+        return None
+    if len(past) < SHORT and source.periods == [1] and not source.futures and random.random() < STALLING:
+        actuals = without_growth(past, actuals, random)
+    return past, actuals, multipliers
 
 
 def _described(

@@ -127,13 +127,10 @@ def losses(prediction: Prediction, batch: Any) -> dict[str, Tensor]:
 
     probabilities = torch.tensor(PROBABILITIES)
     quantiles = prediction.knots @ torch.tensor(knot_weights(PROBABILITIES).T, dtype=torch.float32)
-    floors = torch.where(batch.floored[:, None] > 0, batch.zeros, -torch.inf)[..., None]
-    quantiles = torch.maximum(quantiles, floors) + 0.02 * (quantiles - floors).clamp(max=0).clamp(min=-3) * (
-        actuals[..., None] > floors
-    )
-    pinball = _pinball(actuals[..., None] - quantiles, probabilities) * torch.where(
-        (probabilities - 0.5).abs() > 0.45, TAILS, 1
-    )
+    floors = _floors(batch)
+    sunk = (quantiles - floors).clamp(-3, 0) * (actuals[..., None] > floors)  # So that one under the floor can rise.
+    pinball = _pinball(actuals[..., None] - torch.maximum(quantiles, floors) - 0.02 * sunk, probabilities)
+    pinball = pinball * torch.where((probabilities - 0.5).abs() > 0.45, TAILS, 1)
     squares = nn.functional.huber_loss(prediction.means, actuals, reduction="none", delta=6.0)
     squares = squares / (0.5 + prediction.deviations.detach()).clamp(min=1)
     spread = (
@@ -157,12 +154,24 @@ def _pinball(errors: Tensor, probabilities: Any) -> Tensor:
     return 2 * torch.maximum(probabilities * errors, (probabilities - 1) * errors)
 
 
+@torch.no_grad()
+def _deviations(prediction: Prediction, batch: Any) -> Tensor:
+    """Each step's, as `deviation_of` gives it to totals."""
+    errors = torch.maximum(prediction.knots, _floors(batch)) - prediction.means[..., None]
+    variances = errors**2 @ torch.tensor(shape.KNOT_SHARES, dtype=torch.float32)
+    return torch.maximum(variances, prediction.deviations**2 - variances).sqrt()
+
+
+def _floors(batch: Any) -> Tensor:
+    return torch.where(batch.floored[:, None] > 0, batch.zeros, -torch.inf)[..., None]
+
+
 def _total_losses(prediction: Prediction, batch: Any, counts: Tensor, say: Tensor) -> dict[str, Tensor]:
     """Of the sum over the horizon: its mean, which keeps volumes true, and a quantile, which teaches persistence."""
     steps, alpha, (exposure, zero) = batch.horizons, prediction.persistence, batch.exposures.T
     later, squares = (steps - 1) / 2, (steps - 1) * (2 * steps - 1) / 6
     correlation = ((1 + 2 * alpha * later + alpha**2 * squares) / (1 + later * alpha**2) / steps).clamp(max=1)
-    summed = (prediction.deviations.detach() * counts).sum(dim=1) / counts.sum(dim=1) * exposure
+    summed = (_deviations(prediction, batch) * counts).sum(dim=1) / counts.sum(dim=1) * exposure
     deviation = summed * correlation.sqrt()
     total, score = prediction.totals.detach(), float(torch.special.ndtri(torch.tensor(SERVICE)))
     mean = (total - zero).clamp(min=1e-3)

@@ -19,6 +19,15 @@ def with_event(y: Floats, origin: int, period: int, random: np.random.Generator)
     return y * factors
 
 
+def without_growth(past: Floats, coming: Floats, random: np.random.Generator) -> Floats:
+    """The coming values less about the history's slope. Collections of short series favour those that kept growing."""
+    known = past[np.isfinite(past)]
+    if not (known > 0).all():
+        return coming
+    slope = random.uniform(0.5, 1.5) * (known[-1] - known[0]) / len(past)
+    return np.maximum(coming - slope * np.arange(1, len(coming) + 1), 0)
+
+
 def _step(factors: Floats, start: int, period: int, random: np.random.Generator) -> None:
     factors[start:] = np.exp(random.choice([-1, 1]) * np.exp(random.uniform(np.log(0.3), np.log(5))))
 

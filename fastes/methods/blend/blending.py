@@ -4,11 +4,12 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Record, Records
 from fastes.jit.compiling import kernel, merged
-from fastes.jit.lanes import WIDTH, greatest, lane_sum, least, load
+from fastes.jit.lanes import WIDTH, greatest, lane_sum, least, load, root
 from fastes.methods.blend import candidates
 from fastes.methods.blend.evidence import COUNT, Evidence, gather_evidence, out_of_view, test_length
 from fastes.methods.blend.network import (
     DEVIATION,
+    KNOT_SHARES,
     KNOTS,
     MEAN_NEAR,
     PERSISTENCE,
@@ -54,6 +55,15 @@ def predict_history(evidence: Evidence, weights: Floats, size: float, fitted: Fl
 
 
 @merged
+def deviation_of(shape: Floats, mean: float, floor: float) -> float:
+    """That of the knots, so that totals agree with paths. The network's own adds what is too rare for the knots."""
+    variance = 0.0
+    for k in range(len(KNOTS)):
+        variance += KNOT_SHARES[k] * (greatest(shape[k], floor) - mean) ** 2
+    return root(greatest(variance, shape[DEVIATION] ** 2 - variance))
+
+
+@merged
 def finish(
     history: Record, is_open: Floats, means: Floats, shapes: Floats, quantiles: Floats, deviations: Floats
 ) -> float:
@@ -63,7 +73,8 @@ def finish(
         size, shape = history["size"] * is_open[h], shapes[h]
         if latest == latest:  # A last value that was taken for a spike may be the new level.
             shape[0], shape[HIGHEST_KNOT] = least(latest, shape[0]), greatest(latest, shape[HIGHEST_KNOT])
-        means[h], deviations[h] = means[h] * size, shape[DEVIATION] * size
+        deviations[h] = deviation_of(shape, means[h], 0.0 if history["floored"] else -np.inf) * size
+        means[h] *= size
         persistence += shape[PERSISTENCE]
         for k in range(len(KNOTS)):
             quantiles[k, h] = shape[k] * size

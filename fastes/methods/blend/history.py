@@ -15,7 +15,7 @@ FEWEST = 5  # Other values that it takes to tell what is usual.
 MOST_SPIKES = 3  # More than that are part of the series.
 SLUMP, SLUMP_CHANGES = 0.5, 4.0  # A slump lies below this share of the usual value, and this many changes below it.
 STEPS_PER_SLUMP = 36, 120  # Of history, for a slump of two steps to be shrugged off, and for each step more.
-DUST, FEWEST_FALLS = 1e-4, 3  # Values under this share of the mean are zeros, if the series keeps falling to them.
+DUST, FEWEST_FALLS = 2e-3, 3  # Values under this share of the mean are zeros, if the series keeps falling to them.
 
 HISTORY = np.dtype(
     [

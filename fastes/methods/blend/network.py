@@ -30,6 +30,7 @@ HANDED = HEAD_BIAS + HEAD
 STEP_FEATURES = 12
 KNOTS = (0.025, 0.1, 0.3, 0.5, 0.7, 0.9, 0.975)  # The probabilities of the quantiles that it gives.
 MIDDLE = KNOTS.index(0.5)
+KNOT_SHARES = np.array([0.07, 0.11, 0.21, 0.22, 0.21, 0.11, 0.07])  # With these, the knots give a variance.
 DEVIATION, PERSISTENCE = len(KNOTS), len(KNOTS) + 1  # The head's outputs after those for the knots.
 LARGEST_OUTPUT = 6.0  # In logs, of the unit.
 assert GAINS + SCORES * FEATURES <= HEAD_BIAS
