@@ -17,10 +17,12 @@ from training.sources import Source, read_sources
 SHIPPED = Path(fastes.__file__).parent / "methods" / "blend" / "weights.npz"
 # Made-up steady demand: the period, the horizon, the ranges of the rate and of the length, and its weight.
 STEADY = (
-    (7, 28, (0.02, 0.2), (300, 900), 8),
-    (7, 14, (0.1, 500), (30, 500), 1),
-    (12, 12, (2, 500), (30, 150), 1),
-    (1, 8, (1, 500), (20, 200), 1),
+    (7, 28, (0.02, 0.2), (300, 900), 7),
+    (1, 8, (0.05, 1), (60, 400), 2),
+    (12, 12, (0.1, 1), (48, 200), 1),
+    (7, 14, (0.1, 5000), (30, 500), 2),
+    (12, 12, (2, 5000), (30, 150), 2),
+    (1, 12, (1, 5000), (30, 200), 2),
 )
 # Made-up clean series: the periods, the horizon, and the range of the length.
 CLEAN = (([12], 12, (36, 250)), ([7], 14, (40, 500)), ([24, 168], 48, (400, 1000)))

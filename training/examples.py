@@ -7,13 +7,20 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Records, offsets_of
 from fastes.jit.compiling import kernel
-from fastes.methods.blend.evidence import CONTEXT, COUNT, FEATURES, Evidence, gather_evidence, make_evidence
+from fastes.methods.blend.evidence import (
+    CONTEXT,
+    COUNT,
+    FEATURES,
+    LONGEST_HORIZON,
+    Evidence,
+    gather_evidence,
+    make_evidence,
+)
 from fastes.methods.blend.method import histories_of, memories_for
 from training.shapes import with_event, without_growth
 from training.sources import Source
 
 STEPS = 6  # Of each example's horizon that are scored, one from each sixth of it.
-LONGEST_HORIZON = 72
 YOUNG, EVENTFUL = 0.12, 0.12  # The shares of examples whose history is cut short, or has a made-up event.
 SHORT, STALLING = 48, 0.2  # Of histories with fewer steps and no season, the share whose trend stops at the origin.
 FARTHEST = 60.0  # Units by which a forecast or an actual may lie from the example's origin of units.

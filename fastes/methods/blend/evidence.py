@@ -34,6 +34,8 @@ SUMMARISED = np.array([ABSOLUTE, TEST_SQUARED, DEPARTURE])  # The features whose
 CONTEXT = FACTS + COUNT // GROUP_SIZE * len(SUMMARISED) + 2 * GROUP_SIZE
 SHORTEST_TEST, LONGEST_TEST = 4, 48  # Steps. A backtest of one step would only repeat the one-step error.
 FINE = 40.0  # Stretches small differences between errors, which in noisy series are all that there is to go by.
+TREND_REACH = 4  # Lengths of the history, beyond which a trend is not carried on.
+LONGEST_HORIZON = 72  # That the network is trained on. It is told of none longer.
 FEWEST = 3  # Values that it takes to judge a candidate. With fewer, all of them repeat the last one.
 HOPELESS = 30.0  # A candidate whose errors are this many times the best one's has no weight.
 
@@ -88,7 +90,8 @@ def project(evidence: Evidence, kind: int, n: int, history: Record, block: Float
         path = least(greatest(fma(path, growth, path), lowest), history["highest"] + margin)
         path = path if history["known"] >= FEWEST else spread(history["last"])
         store(evidence.paths[h], column, path * views.open[n + h])
-        gain, trend = advance(AHEAD, gain, trend, load(block, PHIS))
+        if h < TREND_REACH * n:
+            gain, trend = advance(AHEAD, gain, trend, load(block, PHIS))
         at = next_season(at, seasons_end(row["period"]))
 
 
@@ -196,6 +199,7 @@ def gather_evidence(y: Floats, history: Record, periods: Ints, evidence: Evidenc
     best = evidence.best
     unit = (best[SQUARED] + best[RECENT] + best[TEST_SQUARED]) / 3 + doubt
     consensus = compare_candidates(evidence, unit)
-    state_facts(y, history, evidence.views, best, (unit, size, zeros, consensus), horizon, evidence.context)
+    sizes = unit, size, zeros, consensus
+    state_facts(y, history, evidence.views, best, sizes, least(horizon, LONGEST_HORIZON), evidence.context)
     summarise_groups(evidence)
     return unit, size

@@ -13,7 +13,7 @@ SPIKE_NEARBY = 4.0  # Times the changes just around it, so that fast growth is n
 STEADY, STEADY_SPIKE = 0.2, 4.0  # A series that varies by less than this share of its mean needs fewer deviations.
 FEWEST = 5  # Other values that it takes to tell what is usual.
 MOST_SPIKES = 3  # More than that are part of the series.
-SLUMP, SLUMP_CHANGES = 0.5, 4.0  # A slump lies below this share of the usual value, and this many changes below it.
+ODD_RATIO, ODD_CHANGES = 2.0, 4.0  # An odd value is off by this factor, and by this many usual changes.
 STEPS_PER_SLUMP = 36, 120  # Of history, for a slump of two steps to be shrugged off, and for each step more.
 DUST, FEWEST_FALLS = 2e-3, 3  # Values under this share of the mean are zeros, if the series keeps falling to them.
 
@@ -118,23 +118,35 @@ def drop_spikes(y: Floats, period: int) -> int:
     return MOST_SPIKES
 
 
+@shared
+def oddity(y: Floats, t: int, lag: int, margin: float) -> int:
+    """-1 or 1 if a value lies far below or above both of its like, one and two lags back. Otherwise 0."""
+    first, second = value_at(y, t - lag, 0.0), value_at(y, t - 2 * lag, 0.0)
+    low, high = least(first, second), greatest(first, second)
+    if 0 <= y[t] < least(low / ODD_RATIO, low - margin):
+        return -1
+    return 1 if low > 0 and y[t] > greatest(high * ODD_RATIO, high + margin) else 0
+
+
 @merged
-def drop_slump(y: Floats, period: int) -> int:
-    """Turn into NaN a few last values far below their like in a long history: a holiday, a stock-out or a lockdown."""
+def drop_odd_run(y: Floats, period: int) -> int:
+    """Turn into NaN a few odd values at or near the end of a long history: a holiday, a stock-out or a rush."""
     n = len(y)
     if n < greatest(STEPS_PER_SLUMP[0], 3 * period):
         return 0
     longest = 2 + least(n // STEPS_PER_SLUMP[1], 3)
-    lag = period * (longest // period + 1)  # Whole seasons, which reach back beyond the slump.
-    margin, length = SLUMP_CHANGES * usual_change(y[: n - longest], lag), 0
-    for t in range(n - 1, n - 2 - longest, -1):
-        usual = least(value_at(y, t - lag, 0.0), value_at(y, t - 2 * lag, 0.0))
-        if not 0 <= y[t] < least(SLUMP * usual, usual - margin):
-            break
-        length += 1
-    for t in range(n - length, n if length <= longest else 0):
+    lag = period * (longest // period + 1)  # Whole seasons, which reach back beyond the run.
+    margin, end = ODD_CHANGES * usual_change(y[: n - 2 * longest], lag), n
+    while end > n - longest and not oddity(y, end - 1, lag, margin):
+        end -= 1
+    kind, start = oddity(y, end - 1, lag, margin), end
+    while kind and end - start <= longest and oddity(y, start - 1, lag, margin) == kind:
+        start -= 1
+    if not 2 <= end - start <= (longest if kind < 0 or end < n else 2):  # A longer rise that still lasts is a step.
+        return 0
+    for t in range(start, end):
         y[t] = np.nan
-    return length if length <= longest else 0
+    return end - start
 
 
 @merged
@@ -178,7 +190,7 @@ def take_histories(
         copy(values[begin:end], y)
         history["begin"], history["end"] = begin, end
         period = usable_period(len(y), periods[series])
-        history["spikes"] = drop_slump(y, period)
+        history["spikes"] = drop_odd_run(y, period)
         history["spikes"] += drop_spikes(y, period)
         normalise(y, history)
         history["dropped_last"] = values[end - 1] / history["size"] if y[-1] != y[-1] else np.nan

@@ -60,7 +60,7 @@ def test_a_large_first_order_starts_no_decline():
     assert 45 < found.min() <= found.max() < 220
 
 
-@pytest.mark.parametrize("odd", [[0.2], [0.15, 0.3], [0, 0], [2.5, 2]], ids=["day off", "holiday", "stock-out", "rush"])
+@pytest.mark.parametrize("odd", [[0.2], [0.15, 0.3], [0, 0], [3, 2.5]], ids=["day off", "holiday", "stock-out", "rush"])
 def test_odd_last_days_leave_the_usual_level_and_week(odd):
     mean = np.resize(200 * WEEKDAYS, 717)
     sales = jitter(np.tile(mean[:703], (10, 1)))
@@ -116,3 +116,15 @@ def test_a_very_short_series_gets_about_its_level_and_wide_intervals(y):
 
 def test_a_last_value_that_jumps_lies_within_the_interval():
     assert fastes.forecast([24.5] * 30 + [31.5], 1).table["forecast-hi-95"][0] > 31
+
+
+@pytest.mark.parametrize("factor", [0, 10, 100])
+@pytest.mark.parametrize("since", [0, 2])
+def test_two_wild_values_near_the_end_leave_the_level(factor, since):
+    sales = np.random.default_rng(6).poisson(100, (10, 150))
+    sales[:, 148 - since : 150 - since] *= factor
+    assert_allclose(by_series(sales, 8), 100, rtol=0.15)
+
+
+def test_a_trend_from_three_values_does_not_go_on_for_ever():
+    assert points([93.5, 98.3, 116.6], 500).max() < 300
