@@ -1,4 +1,4 @@
-"""Totals of a forecast over spans of steps. Their quantiles are normal, or gamma above a floor at zero."""
+"""Totals over spans of steps. Their quantiles are normal, gamma above a floor at zero, or a single step's own."""
 
 import numpy as np
 import pandas as pd
@@ -18,27 +18,38 @@ def totals_table(panel: Panel, distribution: Limited, spans: Spans, readout: Rea
     series, ones = spans.series, np.ones_like(spans.series)
     check_size("The totals", len(series) * (3 + len(readout)), "Ask for fewer quantiles or longer periods.")
     (means, variances), scales = np.empty((2, len(series))), np.empty(distribution.mean.shape[1])
-    moments = distribution.mean, distribution.deviations, distribution.responses
+    deviations = distribution.deviations
+    units = np.ldexp(0.5, np.frexp(deviations.max(axis=1))[1])  # In these, no variance underflows or overflows.
+    moments = distribution.mean, deviations / units[:, None], distribution.responses
     sum_steps(*moments, *spans, means=means, variances=variances, scales=scales)
     failed = ~panel.failures.ok[series]
     means[failed] = variances[failed] = np.nan
 
     calendar, origins = panel.calendar[series], panel.lengths[series]
     start, end = calendar.dates(origins + spans.firsts, ones), calendar.dates(origins + spans.ends - 1, ones)
-    quantiles = _quantiles(means, variances, readout.probabilities, distribution, spans)
+    quantiles = _quantiles(means, variances, units[series], readout.probabilities, distribution, spans)
+    single = np.flatnonzero((spans.ends - spans.firsts == 1) & ~failed)
+    if len(single):
+        for values, probability in zip(quantiles, readout.probabilities, strict=True):
+            values[single] = distribution.quantiles([probability])[0, series[single], spans.firsts[single]]
     numbers = dict(zip(readout.names("forecast"), [means, *quantiles], strict=True))
     return panel.labelled({"start": start, "end": end, **numbers}, series)
 
 
-def _quantiles(means: Floats, variances: Floats, probabilities: list[float], steps: Limited, spans: Spans) -> Floats:
+def _quantiles(
+    means: Floats, variances: Floats, units: Floats, probabilities: list[float], steps: Limited, spans: Spans
+) -> Floats:
+    """The variances are in squared `units`."""
     counts = spans.ends - spans.firsts
     lower = steps.lower[spans.series, 0] * counts
     upper = None if steps.upper is None else steps.upper[spans.series, 0] * counts
     if not probabilities:
         return np.empty((0, len(means)))
+    means = means / units
     quantiles, floored = normal_quantiles(means, variances, probabilities)[:, 0], lower >= 0
     if floored.any():
         moments = means[floored], variances[floored]
         for values, probability in zip(quantiles, probabilities, strict=True):
             values[floored] = gamma_quantiles(*moments, probability)
+    quantiles *= units
     return rounded(quantiles.clip(lower, upper, out=quantiles), steps.whole[spans.series], lower, upper)

@@ -166,3 +166,19 @@ def test_a_function_has_totals_with_no_bounds_and_no_paths():
     assert_array_equal(result.total(level=80).iloc[0, 2:], [8, np.nan, np.nan])
     with pytest.raises(ValueError, match="no distribution"):
         result.simulate(2)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200, -1e-200, -1e200])
+def test_a_total_keeps_its_interval_at_any_scale(scale):
+    y = 100 + np.random.default_rng(0).normal(0, 3, 80).cumsum()
+    usual, scaled = (fastes.forecast(y * k, 7).total(level=95).iloc[0, -3:] for k in (np.sign(scale), scale))
+    assert_allclose(scaled.to_numpy(float) / abs(scale), usual.to_numpy(float), rtol=1e-4)
+
+
+@pytest.mark.parametrize("method", ["blend", "ets", "croston"])
+def test_a_total_of_one_step_is_that_step(method):
+    result = fastes.forecast(TWO, 5, method=method, level=95, quantiles=0.5)
+    steps = result.table.filter(like="forecast")
+    assert_allclose(result.total(every=1)[list(steps)], steps, rtol=1e-12)
+    assert_allclose(result.total(steps=1)[list(steps)], steps[::5], rtol=1e-12)
+    assert_allclose(result.total(every=4)[list(steps)][1::2], steps[4::5], rtol=1e-12)
