@@ -19,7 +19,7 @@ def standardise(column: Floats, number: Record, x: Floats) -> None:
     """A column as the model sees it. A missing flag has no effect, and a missing number stays as it last was."""
     last, in_logs, is_flag = number["before"], number["in_logs"], number["is_flag"]
     for t in range(len(x)):
-        known = column[t] > 0 if in_logs else abs(column[t]) < np.inf
+        known = (0.0 if in_logs else -np.inf) < column[t] < np.inf
         x[t] = last = column[t] if known else number["usual"] if is_flag else last
     for t in range(len(x) if in_logs else 0):
         x[t] = log(x[t])

@@ -19,13 +19,18 @@ def notes(terms: Terms, found: Estimates, coming: list[Floats], unseen: Mask) ->
         number = numbers[:, place]
         used, is_open = np.isfinite(number["scale"]), np.isnan(number["closed"])
         future_seen = np.where(number["in_logs"][:, None], np.log(future), future)
-        beyond = ((future_seen < number["lowest"][:, None]) | (future_seen > number["highest"][:, None])).any(axis=1)
-        missing = (seen["missing"] > 0) | ~np.isfinite(future).all(axis=1)
+        outside = (future_seen < number["lowest"][:, None]) | (future_seen > number["highest"][:, None])
+        beyond = (outside & np.isfinite(future_seen)).any(axis=1)
+        strays = terms.strays[:, place]
+        missing = (seen["missing"] > strays) | ~np.isfinite(future).all(axis=1)
+        no_logarithm = number["in_logs"] & ((seen["lowest"] <= 0) | (future <= 0).any(axis=1))
         for holds, text in (
+            (strays > 0, "has a few past values far from all its others, which count as missing"),
             (~used & is_open, "never changes, so it has no effect"),
             (used & ~(seen["highest"] > seen["lowest"]), "never changes, so its effect is the pool's"),
             (used & missing & number["is_flag"], "is missing in places, where it has no effect"),
             (used & missing & ~number["is_flag"], "is missing in places, where its last value stands in"),
+            (no_logarithm, "is 0 or less in places, where an elasticity cannot apply and its last value stands in"),
             (used & beyond, "goes far outside its past range, and counts as just outside it"),
             (alike[:, place, :place].any(axis=1), "moves with another regressor, so they share their effect"),
         ):

@@ -16,6 +16,7 @@ from fastes.compose.effects.layout import NUMBER, TERM
 from fastes.compose.effects.occasions import Entries, Term
 from fastes.compose.effects.regressors import describe_number, survey, usual_categories
 from fastes.compose.effects.series import describe_series
+from fastes.compose.effects.strays import without_strays
 from fastes.compose.effects.timelines import Timelines
 from fastes.data.covariates import Future
 from fastes.data.panel import Panel
@@ -36,6 +37,7 @@ class Terms:
     pools: Ints  # Each series' pool, of those on its timeline. Without pooling, each has its own.
     names: list[Hashable]  # Of the columns of numbers.
     surveys: list[Records]
+    strays: Ints  # By series and column of numbers: the past values that were set aside as missing.
     usual: Mapping[Hashable, Floats]  # The category that has no effect, by column and series.
     sparse: list[Term]
     past: Laid
@@ -55,13 +57,17 @@ class Terms:
         names = [name for name in columns if name not in sizes]
         _check_terms(len(panel), len(names) + sum(sizes.values()))
         usual = {name: usual_categories(columns[name], panel.offsets, size, pools) for name, size in sizes.items()}
-        surveys = [survey(panel.values, columns[name], panel.offsets) for name in names]
+        surveys, strays = [], np.zeros((len(panel), len(names)), np.int64)
+        for place, name in enumerate(names):
+            seen = survey(panel.values, columns[name], panel.offsets)
+            columns[name], strays[:, place] = without_strays(panel.values, columns[name], panel.offsets, seen)
+            surveys.append(survey(panel.values, columns[name], panel.offsets) if strays[:, place].any() else seen)
         numbers = np.zeros((len(panel), len(names)), NUMBER)
         for place, seen in enumerate(surveys):
             numbers[:, place] = describe_number(seen, pools)
 
         bare = Laid(series, numbers, [], np.empty(0, TERM), np.empty(0, np.int64), np.empty(0, np.int64))
-        terms = cls(panel, drivers, regions, codes, pools, names, surveys, usual, [], bare)
+        terms = cls(panel, drivers, regions, codes, pools, names, surveys, strays, usual, [], bare)
         entries = list(terms._entries(timelines, panel.offsets, columns))
         terms = replace(terms, sparse=sorted({term for each in entries for term in each.terms}))
         _check_terms(len(panel), len(terms))
