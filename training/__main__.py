@@ -15,14 +15,13 @@ from training.shapes import clean_demand, steady_demand
 from training.sources import Source, read_sources
 
 SHIPPED = Path(fastes.__file__).parent / "methods" / "blend" / "weights.npz"
-# Made-up steady demand: the period, the horizon, the ranges of the rate and of the length, and its weight.
+# Made-up steady demand: the period, the horizon, and the ranges of the rate and of the length.
 STEADY = (
-    (7, 28, (0.02, 0.2), (300, 900), 7),
-    (1, 8, (0.05, 1), (60, 400), 2),
-    (12, 12, (0.1, 1), (48, 200), 1),
-    (7, 14, (0.1, 5000), (30, 500), 2),
-    (12, 12, (2, 5000), (30, 150), 2),
-    (1, 12, (1, 5000), (30, 200), 2),
+    (7, 28, (0.02, 0.3), (250, 900)),
+    (1, 8, (0.05, 1), (60, 400)),
+    (7, 14, (0.1, 5000), (30, 500)),
+    (12, 12, (2, 5000), (30, 150)),
+    (1, 12, (1, 5000), (30, 200)),
 )
 # Made-up clean series: the periods, the horizon, and the range of the length.
 CLEAN = (([12], 12, (36, 250)), ([7], 14, (40, 500)), ([24, 168], 48, (400, 1000)))
@@ -35,8 +34,7 @@ def make_examples(
     """Those to train on, and those of the sets left out. Large sets get more, but not in proportion."""
     made_up = [
         Source("steady", [period], horizon, steady_demand(3000, period, rates, lengths, random))
-        for period, horizon, rates, lengths, weight in STEADY
-        for _ in range(weight)
+        for period, horizon, rates, lengths in STEADY
     ]
     made_up += [
         Source("clean", periods, horizon, clean_demand(1000, periods[0], lengths, random))
@@ -78,8 +76,8 @@ def describe(network: Network, examples: Examples) -> str:
 
 @click.command()
 @click.argument("folders", nargs=-1, required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--size", default=3.0, show_default=True, help="Scales the number of examples.")
-@click.option("--epochs", default=10.0, show_default=True)
+@click.option("--size", default=2.0, show_default=True, help="Scales the number of examples.")
+@click.option("--epochs", default=8.0, show_default=True)
 @click.option("--leave-out", multiple=True, metavar="SET", help="Score this set instead of training on it.")
 @click.option("--seed", default=0, show_default=True)
 @click.option(

@@ -22,7 +22,7 @@ from training.sources import Source
 
 STEPS = 6  # Of each example's horizon that are scored, one from each sixth of it.
 YOUNG, EVENTFUL = 0.12, 0.12  # The shares of examples whose history is cut short, or has a made-up event.
-SHORT, STALLING = 48, 0.2  # Of histories with fewer steps and no season, the share whose trend stops at the origin.
+SHORT, STALLING = 40, 0.15  # Of histories with fewer steps and no season, the share whose trend stops at the origin.
 FARTHEST = 60.0  # Units by which a forecast or an actual may lie from the example's origin of units.
 
 

@@ -7,10 +7,12 @@ from fastes.jit.compiling import kernel, merged
 from fastes.jit.lanes import WIDTH, greatest, lane_sum, least, load, root
 from fastes.methods.blend import candidates
 from fastes.methods.blend.evidence import COUNT, Evidence, gather_evidence, out_of_view, test_length
+from fastes.methods.blend.facts import is_steady_slow_mover
 from fastes.methods.blend.network import (
     DEVIATION,
     KNOT_SHARES,
     KNOTS,
+    MEAN_FAR,
     MEAN_NEAR,
     PERSISTENCE,
     Layers,
@@ -52,6 +54,13 @@ def predict_history(evidence: Evidence, weights: Floats, size: float, fitted: Fl
         for t in range(len(fitted) if row["period"] else 0):
             values = out_of_view(load(block, predictions + t * WIDTH), kind, views.patterns[kind, t], row["shift"])
             fitted[t] += lane_sum(load(weights, column) * least(values, 1e100)) * views.open[t] * size
+
+
+@merged
+def keep_to_slowest(weights: Floats) -> None:
+    """The mean of a steady slow mover is its long-run rate. The network would follow the last few sales."""
+    for k in range(COUNT):
+        weights[MEAN_NEAR, k] = weights[MEAN_FAR, k] = k == 0
 
 
 @merged
@@ -104,6 +113,8 @@ def blend_series(
         y = scaled[history["begin"] : history["end"]]
         unit, size = gather_evidence(y, history, periods[series], evidence)
         weigh_candidates(evidence, weights, layers)
+        if is_steady_slow_mover(evidence.context, history["known"]) and evidence.barred[0] == 0:
+            keep_to_slowest(layers.weights)
         predict_steps(evidence, weights, layers, unit, size, multipliers[series], means[series], shapes)
         is_open, near = evidence.views.open[len(y) :], layers.weights[MEAN_NEAR]
         reports[series]["persistence"] = finish(

@@ -12,6 +12,7 @@ from fastes.methods.blend.views import ADDITIVE, LOGS, PLAIN, RATIO, Views
 
 ERROR_FACTS, SALES_FACTS, SHAPE_FACTS, LEVEL_FACTS, CHANGE_FACTS = 19, 24, 30, 35, 38  # Where each kind starts.
 FACTS = 42
+ZEROS, OVERDUE, MEDIUM_WANDER, LONG_WANDER = 5, SALES_FACTS + 2, LEVEL_FACTS + 1, LEVEL_FACTS + 2
 RECENT_STEPS, LATE_STEPS, LAST_STEPS = 60, 24, 6
 
 
@@ -129,7 +130,7 @@ def state_facts(
     facts[2] = log(float(period)) / 2
     facts[3] = least(n / period, 8.0) / 4 - 1
     facts[4] = 8 / (history["known"] + 3.0)
-    facts[5] = 3 * zeros
+    facts[ZEROS] = 3 * zeros
     facts[6] = history["floored"]
     facts[7] = rows[PLAIN]["period"] != period  # It has several seasons.
     facts[8] = adjusted["period"] > 0
@@ -149,3 +150,11 @@ def state_facts(
     state_shape(y[greatest(n - RECENT_STEPS, 0) :], unit, facts[SHAPE_FACTS:])
     state_level(views.values[ADDITIVE, :n], facts[LEVEL_FACTS:])
     state_changes(views.values[ADDITIVE, :n], facts[CHANGE_FACTS:])
+
+
+@shared
+def is_steady_slow_mover(facts: Floats, known: int) -> bool:
+    """A long history, four fifths of it zeros, with no more ups and downs or late silence than chance would give."""
+    is_slow = known >= 100 and facts[ZEROS] >= 3 * 0.8
+    is_level = facts[MEDIUM_WANDER] < log(1.8) and facts[LONG_WANDER] < log(2.5) / 2
+    return is_slow and is_level and facts[OVERDUE] < log(1 + 4.0)
