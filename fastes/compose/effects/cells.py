@@ -22,6 +22,7 @@ SLOT = np.dtype(
         ("total", "f8"),  # and of their weighted values.
         ("total_squares", "f8"),
         ("years", "f8"),  # How many of equal weight would tell as much.
+        ("off_share", "f8"),  # Out of season, its share of the season's mean. Otherwise 0.
         ("is_peak", "?"),
         ("taken", "f8"),  # From the present layer into the pattern.
         ("pattern", "f8"),

@@ -12,6 +12,7 @@ from fastes.smoothing.initial_states import fill_gaps
 
 SMALLEST_LOG, LARGEST_LOG = -7.0, 5.0  # Of all of a row's terms together.
 HIDDEN = 0.15  # Under a smaller multiplier, a row says too little about the level.
+REPEATED = 13  # The most periods of a season that stand in for the off-season after it.
 
 
 @shared
@@ -76,14 +77,42 @@ def find_multipliers(design: Design, sizes: Floats, years: Floats, multipliers: 
                 out[t] = 0.0 if column[t] == closed else out[t]
 
 
+@shared
+def is_out_of_season(index: Floats, slot: int, week: int) -> bool:
+    """A season's first and last week count too: they come earlier or later each year, which is no change of level."""
+    for step in week, -week:
+        is_near = greatest(index[(slot + step) % len(index)], index[(slot + 2 * step) % len(index)]) <= HIDDEN
+        if is_near and (index[slot] <= HIDDEN or index[(slot - 2 * step) % len(index)] > HIDDEN):
+            return True  # But a brief season keeps all its rows.
+    return False
+
+
+@shared
+def bridge_off_season(index: Floats, slots: Ints, series: Record, y: Floats) -> None:
+    """Weeks become missing. Days repeat the end of the season, since so long a gap leaves no recent rows to test on."""
+    week, period, hidden = series["year"] // 52, series["period"], 0
+    for place in range(len(index) if week else 0):
+        hidden += index[place] <= HIDDEN
+    in_season = lag = 0
+    for t in range(len(y) if hidden else 0):
+        if not is_out_of_season(index, slots[t], week):
+            in_season += 1
+            continue
+        if in_season >= period and week > 1:
+            lag = least(in_season // period, REPEATED) * period
+        y[t], in_season = y[t - lag] if lag else np.nan, 0
+
+
 @kernel
-def take_out(values: Floats, series: Records, fill: bool, multipliers: Floats, work: Floats) -> None:
+def take_out(values: Floats, design: Design, years: Floats, fill: bool, multipliers: Floats, work: Floats) -> None:
     """Replace the multipliers by the values without them. Hidden rows become missing, unless first or to be filled."""
-    for own in series:
+    for row, own in enumerate(design.series):
         y, out, shift = values[own["begin"] : own["end"]], multipliers[own["begin"] : own["end"]], own["shift"]
-        known = 0
         for t in range(len(y)):
             out[t] = (y[t] - shift * (out[t] - 1)) / out[t] if out[t] > HIDDEN else np.nan
+        bridge_off_season(years[row], design.slots[own["date"] :], own, out)
+        known = 0
+        for t in range(len(y)):
             known += out[t] == out[t]
         if not known:
             copy(y, out)

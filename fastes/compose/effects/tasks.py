@@ -118,5 +118,5 @@ def _multipliers(design: Design, sizes: Floats, years: Floats) -> Floats:
 
 def _adjusted(values: Floats, design: Design, sizes: Floats, years: Floats, fill: bool) -> Floats:
     found, work = _multipliers(design, sizes, years), np.empty((design.series["end"] - design.series["begin"]).max())
-    take_out(values, design.series, fill, multipliers=found, work=work)
+    take_out(values, design, years, fill, multipliers=found, work=work)
     return found

@@ -6,6 +6,7 @@ The departures of its `cells` are split into layers, from single cells to broad 
 import numpy as np
 
 from fastes.base.arrays import Floats, Record
+from fastes.compose.effects.breaks import drop_off_season, level_step
 from fastes.compose.effects.cells import Cells, accumulate, compare_years, find_departures, window_means
 from fastes.compose.effects.workspace import TINY
 from fastes.jit.compiling import shared
@@ -18,7 +19,7 @@ CHANCE = 1.0  # Standard errors by which the years' agreement is discounted.
 TRUST_PAIRS = 3.0  # The weight of `trust` beside the pairs of years.
 LOADING_SPREAD = 0.5  # Of the strength with which a series follows its pool's year, around 1.
 LOADING_LIMIT = 1.5
-LOWEST_INDEX = 0.01
+LOWEST_INDEX = 0.001
 
 
 @shared
@@ -90,11 +91,8 @@ def add_smoothly(cells: Cells, reach: int) -> None:
 
 
 @shared
-def take_layer(cells: Cells, count: int, reach: int, coarser: int, trust: float) -> None:
-    """Move what recurs at one scale out of the departures, and into the pattern."""
-    accumulate(cells, count, cells.departures, cells.weights, True)
-    window_means(cells, count, reach, cells.layer)
-    window_means(cells, count, coarser, cells.coarser)
+def compare_layer(cells: Cells, count: int, reach: int) -> float:
+    """Take the coarser means out of the layer, mark its peaks, and return its variance among the years."""
     for c in range(count):
         cells.layer[c] -= cells.coarser[c]
     noise = compare_years(cells, count, cells.layer)
@@ -102,6 +100,38 @@ def take_layer(cells: Cells, count: int, reach: int, coarser: int, trust: float)
     for slot in cells.by_slot:
         slot["years"] = slot["weight"] * slot["weight"] / (slot["weight_squares"] + TINY)
         slot["is_peak"] = reach == 0 and is_peak(slot, noise)
+    return noise
+
+
+@shared
+def keep_highest_peaks(cells: Cells, reach: int) -> bool:
+    """Unmark those that may be the shadow of one twice as high within reach, and say if there is any peak."""
+    slots, found = cells.by_slot, False
+    for place in range(len(slots)):
+        if slots[place]["is_peak"]:
+            height, found = abs(slots[place]["total"]) / slots[place]["weight"], True
+            for near in range(place - reach, place + reach + 1):
+                other = slots[near % len(slots)]
+                if abs(other["total"]) > 2 * height * other["weight"]:
+                    slots[place]["is_peak"] = False
+    return found
+
+
+@shared
+def take_layer(cells: Cells, count: int, reach: int, coarser: int, trust: float) -> None:
+    """Move what recurs at one scale out of the departures, and into the pattern."""
+    accumulate(cells, count, cells.departures, cells.weights, True)
+    window_means(cells, count, reach, cells.layer)
+    window_means(cells, count, coarser, cells.coarser)
+    noise = compare_layer(cells, count, reach)
+    if coarser < count and keep_highest_peaks(cells, coarser):  # In the coarser means, a peak would dig a trough.
+        weights = cells.coarser
+        for c in range(count):
+            weights[c] = cells.weights[c] * (1e-3 if cells.by_slot[cells.slots[c]]["is_peak"] else 1.0)
+            cells.layer[c] = cells.departures[c]
+        accumulate(cells, count, cells.departures, weights, True)
+        window_means(cells, count, coarser, cells.coarser)
+        noise = compare_layer(cells, count, reach)
     agreement = measure_agreement(cells, reach, noise, trust)
 
     for slot in cells.by_slot:
@@ -134,6 +164,8 @@ def fit_year(cells: Cells, count: int, year: int, pool: Floats, trust: float, in
     """Fill the index from a year of cells or more. The layers are single cells, runs of weeks, and seasons."""
     weeks, seasons = year // 70, year // 16
     find_departures(cells, count, year)
+    if drop_off_season(cells, count) or level_step(cells, count, year):
+        find_departures(cells, count, year)
     found = drop_shocks(cells, count, 0)
     if seasons:
         found |= drop_shocks(cells, count, greatest(weeks, 1))
@@ -149,4 +181,6 @@ def fit_year(cells: Cells, count: int, year: int, pool: Floats, trust: float, in
             take_layer(cells, count, reach, coarser, trust)
             reach = coarser
     for place in range(len(index)):
-        index[place] = greatest(index[place] * (1 + cells.by_slot[place]["pattern"]), LOWEST_INDEX)
+        slot = cells.by_slot[place]
+        factor = slot["off_share"] if slot["off_share"] else 1 + slot["pattern"]
+        index[place] = greatest(index[place] * factor, LOWEST_INDEX)

@@ -68,3 +68,34 @@ def test_a_given_period_turns_the_calendar_off():
     y = jitter(np.where(on(dates, 7, 4), 300.0, 100))
     dated, plain = (fastes.forecast(data, 7, period=7).table.forecast for data in (pd.Series(y, dates), y))
     assert dated.tolist() == plain.tolist()
+
+
+@pytest.mark.parametrize("off_rate", [0, 1])
+@pytest.mark.parametrize(("frequency", "year"), [("D", 365), ("W", 52)])
+@pytest.mark.parametrize("years", [2, 3, 5])
+def test_an_item_that_sells_only_in_its_season_keeps_its_volume(years, frequency, year, off_rate):
+    dates = pd.date_range("2017-01-01", periods=(years + 1) * year, freq=frequency)
+    mean = np.where(dates.month.isin([7, 8, 9]), 100, off_rate)
+    history = pd.Series(np.random.default_rng(0).poisson(mean), dates)[:-year]
+    table = fastes.forecast(history, year, level=[80]).table
+    assert table.forecast.sum() == pytest.approx(mean[-year:].sum(), rel=0.15)
+    off_season = table[mean[-year:] < 100]
+    assert off_season.forecast.median() == pytest.approx(off_rate, abs=0.4)
+    assert off_season["forecast-hi-80"].median() < 5 * off_rate + 0.5
+
+
+@seeds
+@pytest.mark.parametrize(("frequency", "length", "horizon"), [("D", 1100, 100), ("W-MON", 170, 52)])
+def test_a_peak_digs_no_trough_around_itself(frequency, length, horizon, seed):
+    dates = pd.date_range("2019-01-01", periods=length + horizon, freq=frequency)
+    mean = np.where(on(dates, 3, 14) if frequency == "D" else dates.isocalendar().week == 47, 500.0, 100)
+    assert last_of(dates, mean, horizon, seed).to_numpy() == pytest.approx(mean[-horizon:], rel=0.1)
+
+
+@seeds
+@pytest.mark.parametrize("factor", [0.1, 0.5, 3])
+def test_a_step_does_not_distort_the_season(factor, seed):
+    dates, t = pd.date_range("2021-01-04", periods=222, freq="W"), np.arange(222)
+    level, season = np.where(t >= 136, 100.0 * factor, 100), 1 + 0.3 * np.sin(2 * np.pi * t / 52 + 0.5)
+    without_season = fastes.forecast(jitter(level, 0.05, seed)[:-52], 52).table.forecast.to_numpy()
+    assert last_of(dates, level * season, 52, seed).to_numpy() / without_season == pytest.approx(season[-52:], rel=0.1)
