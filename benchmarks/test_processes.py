@@ -21,6 +21,7 @@ y = pd.Series([100.0 + t + 9 * (t % 12) + t * t % 7 for t in range(144)], pd.dat
 CALLS = {
     "grid_search": "fastes.grid_search(y, 12).best",
     "forecast": "fastes.forecast(y, 12).table",
+    "forecast with drivers": "fastes.forecast(y, 12, holidays='US', pool=True).table",
     "ets": "fastes.ets(y).forecast(12)",
 }
 STATSMODELS = """

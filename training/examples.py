@@ -17,6 +17,7 @@ from fastes.methods.blend.evidence import (
     make_evidence,
 )
 from fastes.methods.blend.method import histories_of, memories_for
+from fastes.methods.blend.network import LEAST_MULTIPLIER
 from training.shapes import with_event, without_growth
 from training.sources import Source
 
@@ -134,7 +135,8 @@ def _described(
     best = np.argmin(features[:, :, :5].sum(axis=2) - barred, axis=1)
     centres = paths[np.arange(count), :, best]
     with np.errstate(divide="ignore", invalid="ignore"):
-        actuals = np.where(multipliers > 0.15, np.array(coming) / multipliers, np.nan) / histories["size"][:, None]
+        actuals = np.where(multipliers > LEAST_MULTIPLIER, np.array(coming) / multipliers, np.nan)
+    actuals /= histories["size"][:, None]
     paths = ((paths - centres[..., None]) / unit[..., None]).clip(-10 * FARTHEST, 10 * FARTHEST)
     actuals, lateness = (actuals - centres) / unit, np.sqrt(np.arange(horizon) / max(horizon - 1, 1))
     counted = multipliers * np.isfinite(actuals)

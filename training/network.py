@@ -79,7 +79,7 @@ class Network(nn.Module):
     def _step_features(self, batch: Any, weights: Tensor, lateness: Tensor, means: Tensor, medians: Tensor) -> Tensor:
         squares = batch.paths**2 @ weights[:, :2].transpose(1, 2)
         disagreement = (torch.lerp(squares[..., 0], squares[..., 1], lateness) - means**2).clamp(min=0).sqrt()
-        gap, effect = (means - medians).clamp(-30, 30), batch.multipliers.clamp(min=0.05).log()
+        gap, effect = (means - medians).clamp(-30, 30), batch.multipliers.clamp(min=shape.LEAST_MULTIPLIER).log()
         near, far, alphas = (
             weights[:, 2],
             weights[:, 1],

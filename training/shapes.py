@@ -60,6 +60,7 @@ def _promotions(factors: Floats, start: int, period: int, random: np.random.Gene
 EVENTS = (
     (_step, 3, 120),
     (_step, 3, 30),
+    (_step, 5, 20),
     (_shock, 1, 3.5),
     (_shock, 1, 60),
     (_launch, 2, 120),

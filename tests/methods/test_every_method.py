@@ -26,8 +26,11 @@ def test_a_pattern_continues_in_phase(length, method):
 @pytest.mark.parametrize("length", [3, 5, 12, 40, 1000])
 @pytest.mark.parametrize("period", [None, 4])
 def test_a_line_continues(length, period, method):
-    line = 3 + 2.0 * np.arange(length + 30)
-    assert_allclose(points(line[:length], 30, period=period, method=method), line[length:], rtol=1e-6)
+    if method == "blend":  # It takes three values on a line for chance, and carries a trend four lengths on.
+        length = max(length, 4)
+    horizon = min(30, 4 * length) if method == "blend" else 30
+    line = 3 + 2.0 * np.arange(length + horizon)
+    assert_allclose(points(line[:length], horizon, period=period, method=method), line[length:], rtol=1e-6)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -61,7 +61,8 @@ def test_gamma_quantiles_are_those_of_scipy(probability):
 )
 @pytest.mark.parametrize("ar", [0, 2])
 def test_a_total_is_that_of_the_paths(method, ar):
-    assert_follows_paths(fastes.forecast(WANDERING, 10, period=4, method=method, ar=ar))
+    tolerance = 0.2 if method == "blend" else 0.1  # Its steps have heavier tails than the gamma of a total.
+    assert_follows_paths(fastes.forecast(WANDERING, 10, period=4, method=method, ar=ar), tolerance)
 
 
 @pytest.mark.parametrize("method", ["croston", "tsb"])

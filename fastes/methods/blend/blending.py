@@ -6,7 +6,8 @@ from fastes.base.arrays import Floats, Ints, Record, Records
 from fastes.jit.compiling import kernel, merged
 from fastes.jit.lanes import WIDTH, greatest, lane_sum, least, load, root
 from fastes.methods.blend import candidates
-from fastes.methods.blend.evidence import COUNT, Evidence, gather_evidence, out_of_view, test_length
+from fastes.methods.blend.candidates import ABSOLUTE, LINE, SLOWEST
+from fastes.methods.blend.evidence import COUNT, FEW, FEWEST, Evidence, gather_evidence, out_of_view, test_length
 from fastes.methods.blend.facts import is_steady_slow_mover
 from fastes.methods.blend.network import (
     DEVIATION,
@@ -57,10 +58,16 @@ def predict_history(evidence: Evidence, weights: Floats, size: float, fitted: Fl
 
 
 @merged
-def keep_to_slowest(weights: Floats) -> None:
-    """The mean of a steady slow mover is its long-run rate. The network would follow the last few sales."""
+def overrule(evidence: Evidence, known: int, weights: Floats) -> None:
+    """Where the network would hedge, a steady slow mover keeps its long-run rate, and a short exact line goes on."""
+    if is_steady_slow_mover(evidence.context, known) and evidence.barred[SLOWEST] == 0:
+        chosen = SLOWEST
+    elif FEWEST < known < FEW and evidence.best[ABSOLUTE] + evidence.features[ABSOLUTE, LINE] < 1e-9:
+        chosen = LINE
+    else:
+        return
     for k in range(COUNT):
-        weights[MEAN_NEAR, k] = weights[MEAN_FAR, k] = k == 0
+        weights[MEAN_NEAR, k] = weights[MEAN_FAR, k] = k == chosen
 
 
 @merged
@@ -113,8 +120,7 @@ def blend_series(
         y = scaled[history["begin"] : history["end"]]
         unit, size = gather_evidence(y, history, periods[series], evidence)
         weigh_candidates(evidence, weights, layers)
-        if is_steady_slow_mover(evidence.context, history["known"]) and evidence.barred[0] == 0:
-            keep_to_slowest(layers.weights)
+        overrule(evidence, history["known"], layers.weights)
         predict_steps(evidence, weights, layers, unit, size, multipliers[series], means[series], shapes)
         is_open, near = evidence.views.open[len(y) :], layers.weights[MEAN_NEAR]
         reports[series]["persistence"] = finish(

@@ -73,6 +73,7 @@ GROUPS = {
 # An array for each parameter, by candidate.
 ALPHA, GAMMA, DRIFT, BETA, PHI, LIMIT, JUMP = np.array([each for group in GROUPS.values() for each in group]).T.copy()
 COUNT, GROUP_SIZE = len(ALPHA), len(GROUPS["level"])
+SLOWEST, LINE = 0, int(np.argmax((ALPHA == 1) & (DRIFT == 1)))
 # In logs the roles are swapped, so that the two multiplicative views offer every alpha with a season that changes
 # quickly, and with one that hardly does.
 GAMMA_IN_LOGS = np.where(GAMMA > 0, GAMMA / 5, 0.6 * (1 - 0.7 * ALPHA))

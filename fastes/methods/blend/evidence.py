@@ -36,6 +36,7 @@ SHORTEST_TEST, LONGEST_TEST = 4, 48  # Steps. A backtest of one step would only 
 FINE = 40.0  # Stretches small differences between errors, which in noisy series are all that there is to go by.
 TREND_REACH = 4  # Lengths of the history, beyond which a trend is not carried on.
 LONGEST_HORIZON = 72  # That the network is trained on. It is told of none longer.
+FEW = 8  # Fewer values than this may agree by chance.
 FEWEST = 3  # Values that it takes to judge a candidate. With fewer, all of them repeat the last one.
 HOPELESS = 30.0  # A candidate whose errors are this many times the best one's has no weight.
 
@@ -194,7 +195,7 @@ def gather_evidence(y: Floats, history: Record, periods: Ints, evidence: Evidenc
     horizon = len(evidence.paths)
     size, zeros = find_views(y, periods, horizon, evidence.views)
     run_candidates(evidence, len(y), history)
-    doubt = size * greatest(8 - history["known"], 0) / 40 + 1e-12  # A few values may agree by chance.
+    doubt = size * greatest(FEW - history["known"], 0) / 40 + 1e-12
     find_best(evidence, doubt)
     best = evidence.best
     unit = (best[SQUARED] + best[RECENT] + best[TEST_SQUARED]) / 3 + doubt

@@ -32,6 +32,7 @@ KNOTS = (0.025, 0.1, 0.3, 0.5, 0.7, 0.9, 0.975)  # The probabilities of the quan
 MIDDLE = KNOTS.index(0.5)
 KNOT_SHARES = np.array([0.07, 0.11, 0.21, 0.22, 0.21, 0.11, 0.07])  # With these, the knots give a variance.
 DEVIATION, PERSISTENCE = len(KNOTS), len(KNOTS) + 1  # The head's outputs after those for the knots.
+LEAST_MULTIPLIER = 0.15  # Training scores no step with a smaller one.
 LARGEST_OUTPUT = 6.0  # In logs, of the unit.
 assert GAINS + SCORES * FEATURES <= HEAD_BIAS
 assert TRUNK % WIDEST == HANDED % WIDEST == HEAD % WIDEST == 0
@@ -192,7 +193,7 @@ def predict_steps(
     for h in range(horizon):
         lateness = root(h / greatest(horizon - 1.0, 1.0))
         mean, median, disagreement = mix_step(evidence.paths[h], layers.weights, lateness, evidence.paths[h, anchor])
-        effect = log(greatest(multipliers[h], 0.05)) if len(multipliers) else 0.0
+        effect = log(greatest(multipliers[h], LEAST_MULTIPLIER)) if len(multipliers) else 0.0
         inputs[0] = log(h + 1.0) - 1.5
         inputs[1] = lateness
         inputs[2] = log(disagreement / unit + 0.05) / 2

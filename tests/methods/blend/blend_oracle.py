@@ -125,7 +125,7 @@ def steps_ahead(network, context, features, weights, paths, alphas, unit, size, 
         for_mean = (1 - lateness) * mean_near + lateness * mean_far
         mean, median = for_mean @ forecasts, ((1 - lateness) * median_near + lateness * median_far) @ forecasts
         disagreement = np.sqrt(for_mean @ (forecasts - mean) ** 2)
-        skew, effect = np.clip((mean - median) / unit, -30, 30), np.log(max(multiplier, 0.05))
+        skew, effect = np.clip((mean - median) / unit, -30, 30), np.log(max(multiplier, 0.15))
         inputs = [
             np.log(h + 1) - 1.5,
             lateness,
