@@ -7,6 +7,7 @@ import pstats
 import subprocess
 import sys
 import textwrap
+from linecache import getline
 
 import pandas as pd
 import pytest
@@ -143,7 +144,7 @@ def test_share_of_time_in_kernels(row):
     fastes.forecast(data.head(500), 13)
     total = once(lambda: profile.runcall(fastes.forecast, data, 13, n_jobs=1))
     calls = pstats.Stats(profile).stats.items()
-    inside = sum(own for (file, *_), (_, _, own, *_) in calls if "kernels" in file and "compiling" not in file)
+    inside = sum(own for (file, line, _), (_, _, own, *_) in calls if getline(file, line).startswith("@kernel"))
     row("Blend: share of time in kernels", series="100,000", share=f"{inside / total:.0%}")
 
 
