@@ -16,15 +16,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::fastes.files.reading.ReadWarnin
 IDS = ["007", "NA", "Zürich, Nord"]
 
 
-@pytest.fixture
-def load(tmp_path):
-    def load(text, **options):
-        (tmp_path / "a.csv").write_bytes(text.encode())
-        return read(tmp_path / "a.csv", **options)
-
-    return load
-
-
 def rows(table):
     """Each row as text, with "|" between its cells."""
     lines = table.to_csv(index=False, header=False, sep="|", float_format="%g", lineterminator="\n")

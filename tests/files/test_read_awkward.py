@@ -25,15 +25,6 @@ SIZES = pytest.mark.parametrize("size", [20, 300], ids=["within the head", "beyo
 
 
 @pytest.fixture
-def load(tmp_path):
-    def load(text, **options):
-        (tmp_path / "a.csv").write_bytes(text.encode())
-        return read(tmp_path / "a.csv", **options)
-
-    return load
-
-
-@pytest.fixture
 def workbook(tmp_path):
     def workbook(rows, cells=(), edit=None):
         """`cells` are written by address, and `edit` rewrites each XML part."""
