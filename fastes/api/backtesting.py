@@ -8,12 +8,23 @@ from typing import ClassVar, Unpack
 import numpy as np
 import pandas as pd
 
-from fastes.api.registry import MethodChoice, as_method, check_averaging, method_name, parts_of, with_ar, with_drivers
+from fastes.api.registry import (
+    MethodChoice,
+    as_method,
+    check_averaging,
+    method_name,
+    parts_of,
+    with_ar,
+    with_drivers,
+    with_hierarchy,
+)
 from fastes.base.arguments import Data, Numbers, Table, Weights
 from fastes.base.arrays import Floats, Ints
 from fastes.base.checks import check_size
 from fastes.base.errors import invalid, worded
 from fastes.compose.effects.drivers import Drivers
+from fastes.compose.hierarchy.levels import as_levels
+from fastes.data.groups import Columns
 from fastes.data.panel import DataOptions, Panel, as_panel, joined
 from fastes.data.runs import gather
 from fastes.data.windows import Windows, as_windows
@@ -52,6 +63,7 @@ def backtest(
     events: Table | None = None,
     exclude: Hashable = None,
     pool: Hashable = False,
+    hierarchy: Hashable | Sequence[Columns] = None,
     lower: float | None = None,
     upper: float | None = None,
     window: int | None = None,
@@ -67,7 +79,8 @@ def backtest(
     `table.attrs["seconds"]` has each method's time, and `accuracy(table)` its errors.
     """
     named, drivers = _named(methods), Drivers.of(regressors, holidays, events, exclude, pool)
-    panel = drivers.read(data, horizon=1, **options)  # Trailing rows with only a plan are no history.
+    levels = as_levels(hierarchy)
+    panel = drivers.read(data, horizon=1, levels=levels, **options)  # Trailing rows with only a plan are no history.
     check_averaging(list(named.values()), window, weights)
     layout, readout = as_windows(panel, horizon, windows, step, train_size), Readout.of(level, quantiles)
     settings, limits = Options(layout.horizon, as_periods(period), n_jobs, window, weights), Limits.of(lower, upper)
@@ -76,7 +89,10 @@ def backtest(
     cells = len(series) * layout.horizon * (4 + len(named) * len(readout))
     check_size("The backtest", cells, "Use fewer windows or methods.")
 
-    runners = {name: with_drivers(with_ar(as_method(method), ar), method, drivers) for name, method in named.items()}
+    runners = {
+        name: with_drivers(with_hierarchy(with_ar(as_method(method), ar), levels), method, drivers)
+        for name, method in named.items()
+    }
     found = {name: np.empty((len(readout), len(series), layout.horizon)) for name in named}
     seconds, failures = dict.fromkeys(named, 0.0), {name: panel.failures.copy() for name in named}
     for method in named.values():

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import pandas as pd
 
-from fastes.api.registry import MethodChoice, as_method, check_averaging, with_ar, with_drivers
+from fastes.api.registry import MethodChoice, as_method, check_averaging, with_ar, with_drivers, with_hierarchy
 from fastes.base.arguments import Data, FilePath, Numbers, Table, Weights
 from fastes.base.checks import as_horizon
 from fastes.base.errors import OptionError, invalid, option, worded
 from fastes.compose.effects.drivers import Drivers
+from fastes.compose.hierarchy.levels import as_levels
 from fastes.compose.saved import saved
 from fastes.data.foreign import as_table
+from fastes.data.groups import Columns
 from fastes.data.panel import DataOptions
 from fastes.results.forecast import Forecast
 from fastes.results.limits import Limits
@@ -43,6 +45,7 @@ def forecast(
     events: Table | None = None,
     exclude: Hashable = None,
     pool: Hashable = False,
+    hierarchy: Hashable | Sequence[Columns] = None,
     lower: float | None = None,
     upper: float | None = None,
     window: int | None = None,
@@ -66,6 +69,8 @@ def forecast(
     events: a table of dates and `event` names, for all series or, with id or group columns, for some.
     exclude: a column that marks rows to learn nothing from, such as stock-outs.
     pool: True or a column of groups. These series share what is known of their year and their effects.
+    hierarchy: levels of id or group columns, such as [["state"], ["state", "region"], ["purpose"]]. Their sums and the
+        grand total are forecast too, and the series are reconciled with them. `result.total(by=)` gives the sums.
     lower, upper: limits of the forecast, its quantiles and its paths. `lower` replaces the automatic floor at zero.
     window, weights: of "moving_average". Weights are `{lag: weight}`, or a list with the oldest first.
     ar: the order of an AR model of the method's errors, whose forecast corrects the method's.
@@ -81,10 +86,12 @@ def forecast(
         Drivers.of(regressors, holidays, events, exclude, pool),
         Options(horizon, as_periods(period), n_jobs, window, weights),
     )
-    chosen = with_drivers(with_ar(chosen, ar), method if params is None else None, drivers)
-    panel = drivers.read(data, future, horizon, **options)
+    levels = as_levels(hierarchy)
+    chosen = with_drivers(with_hierarchy(with_ar(chosen, ar), levels), method if params is None else None, drivers)
+    panel = drivers.read(data, future, horizon, levels, **options)
     readout.check_size(len(panel), horizon)
-    return Forecast(panel, chosen(panel, settings), panel.future(horizon), readout, settings.period, limits=limits)
+    fitted = chosen(panel, settings)
+    return Forecast(panel, fitted, panel.future(horizon), readout, settings.period, limits=limits, hierarchy=levels)
 
 
 def _parameter_table(params: Params) -> pd.DataFrame:

@@ -11,6 +11,8 @@ from fastes.compose.autoregression import corrected
 from fastes.compose.average import average
 from fastes.compose.effects.drivers import Drivers
 from fastes.compose.effects.method import with_effects
+from fastes.compose.hierarchy.levels import Levels
+from fastes.compose.hierarchy.method import reconciled
 from fastes.compose.naming import named
 from fastes.methods import outside
 from fastes.methods.baselines import method as baselines
@@ -73,6 +75,10 @@ def check_averaging(method: MethodChoice, window: int | None, weights: Weights |
 
 def with_ar(method: Method, ar: int) -> Method:
     return partial(corrected, method, ar) if (ar := whole_number("ar", ar, 0, HIGHEST_AR)) else method
+
+
+def with_hierarchy(method: Method, levels: Levels) -> Method:
+    return partial(reconciled, method, levels) if levels else method
 
 
 def with_drivers(method: Method, choice: MethodChoice | None, drivers: Drivers) -> Method:

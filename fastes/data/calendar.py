@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastes.base.arrays import Ints, offsets_of, ranges
+from fastes.base.arrays import Ints, Mask, offsets_of, ranges
+from fastes.base.errors import option, verb
 from fastes.data import clocks
 from fastes.data.clocks import DAY, LAST_WEEKDAY, PATTERN, RULE, TICK, WALL_TICK, WEEKDAY, Rules
 from fastes.data.numbering import DATES, Numbering
@@ -62,6 +63,15 @@ class Calendar:
     def is_even(self) -> bool:
         """Whether the times are as they look, and evenly spaced on a clock."""
         return not self.numbering and not (self.rules["clock"] == PATTERN).any()
+
+    def out_of_step(self, weights: Ints) -> Mask:
+        """The series whose steps are not those of most of the weight. Any two days of one month are in step."""
+        clock, step = self.rules["clock"], np.maximum(self.rules["step"], 1)
+        kinds = np.column_stack([clock, step, self.rules["first"] % step, self.rules["anchor"] * (clock == PATTERN)])
+        if (kinds == kinds[0]).all():
+            return np.zeros(len(kinds), bool)
+        codes = np.unique(kinds, axis=0, return_inverse=True)[1].ravel()
+        return codes != np.bincount(codes, weights).argmax()
 
     def as_dates(self, times: Times) -> Times:
         return self.numbering.as_dates(times) if self.numbering else times
@@ -122,6 +132,13 @@ class Calendar:
             last[series] = (pattern.slots[slot] + cycles * float(pattern.cycle)) * (pattern.unit / self.day)
         if np.max(last, initial=0) * self.day >= 2**63:
             raise ValueError("Dates in nanoseconds end in 2262. Shorten the horizon, or convert with .dt.as_unit('s').")
+
+
+def out_of_step_complaint() -> str:
+    return (
+        "has dates on another calendar than most, so it cannot be added to them. "
+        f"Pass {option('gaps', 'zero')} if it is only closed at times, or put all on one with {verb('aggregate')}."
+    )
 
 
 def spans_of(rules: Rules) -> Ints:

@@ -14,10 +14,11 @@ from fastes.base.arrays import Floats, Ints, offsets_of, owners, ranges
 from fastes.base.checks import check_size
 from fastes.base.errors import OptionError, option, worded
 from fastes.data.covariates import Covariates
-from fastes.data.foreign import as_table
-from fastes.data.ids import as_column, cells_of, match_ids, run_heads
-from fastes.data.panel import DataOptions, Panel, as_panel, owning, panel_of, rows_of
-from fastes.data.rows import Rows
+from fastes.data.foreign import as_table, column_names
+from fastes.data.ids import match_ids
+from fastes.data.labels import other_labels, required_labels
+from fastes.data.panel import DataOptions, Panel, names_of, owning, panel_of, rows_of
+from fastes.data.rows import Names, Rows
 from fastes.data.times import Times, as_times
 
 NUMBERS = ("boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty")  # As pandas infers them.
@@ -32,22 +33,29 @@ def panel_with(
     future: Table | None = None,
     horizon: int = 0,
     marks: Sequence[Hashable] = (),
+    levels: Sequence[Sequence[Hashable]] = (),
     **options: Unpack[DataOptions],
 ) -> Panel:
     """A panel with these columns too, and with `horizon` coming steps of the covariates.
 
     Those come from the rows of `future`, or else from each series' trailing rows that have no value. `marks` are
-    covariates that have only a past.
+    covariates that have only a past. `levels` are those of a hierarchy, whose series all run to the table's end. Any
+    other column that is constant within every series is a group too.
     """
-    if not (names := [*covariates, *marks, *groups]):
-        return as_panel(data, **options)
+    grouped = list(dict.fromkeys([*groups, *(name for level in levels for name in level)]))
+    names, own = [*covariates, *marks, *grouped], names_of(options)
+    others = _other_columns(data, own, names)
+    if not names and not others:
+        return owning(panel_of(rows_of(data, **options), options.get("gaps"), together=bool(levels))[0])
     table = _long_table(data, names, "The data", worded(KEPT_BY_READ, command=""))
     rows = rows_of(table, **options)
     _require_long(table, rows, names)
-    labels = {name: _labels(table[name], rows) for name in groups}
+    labels = {name: required_labels(table[name], rows, name not in groups) for name in grouped}
+    constant, changing = other_labels(table, others, rows)
+    labels = {name: cells for name in table if (cells := labels.get(name, constant.get(name))) is not None}
     has_plan = bool(covariates and horizon) and future is None
-    panel, placement = panel_of(rows, options.get("gaps"), end_at_last_value=has_plan)
-    panel = replace(owning(panel), groups=pd.DataFrame(labels, copy=False) if labels else None)
+    panel, placement = panel_of(rows, options.get("gaps"), has_plan, together=bool(levels))
+    panel = replace(owning(panel), groups=pd.DataFrame(labels, copy=False) if labels else None, changing=changing)
     if not covariates and not marks:
         return panel
 
@@ -87,6 +95,14 @@ def with_future(panel: Panel, future: Table, horizon: int) -> Panel:
     return replace(panel, coming=_laid_out(panel, *_keys(panel, plan), values, horizon))
 
 
+def _other_columns(data: Any, own: Names, named: Sequence[Hashable]) -> list[Hashable]:
+    """Those of a long table for which there is no other use."""
+    columns = column_names(data)
+    taken = {*own.keys, own.time, own.target, *named}
+    is_long = own.target in columns and (own.time in columns or set(own.keys) <= set(columns))
+    return [name for name in columns if name not in taken] if is_long else []
+
+
 def _long_table(data: Any, names: Sequence[Hashable], what: str, advice: str = "") -> pd.DataFrame:
     table = as_table(data)
     if isinstance(table, pd.DataFrame) and (indexed := [name for name in table.index.names if name in names]):
@@ -105,24 +121,6 @@ def _require_long(table: pd.DataFrame, rows: Rows, names: Sequence[Hashable]) ->
         )
     if taken := [name for name in names if name in (rows.names.target, rows.names.time)]:
         raise ValueError(f"The column {taken[0]!r} holds the values or the dates. Name another.")
-
-
-def _labels(column: pd.Series, rows: Rows) -> Any:
-    """Each series' one value in a column of groups. A series that has several, or none, fails."""
-    cells = cells_of(column) if rows.source is None else cells_of(column).take(rows.source)
-    changes = run_heads(cells)
-    changes[rows.starts] = False
-    suspects = np.flatnonzero(changes)
-    codes, _ = pd.factorize(cells.take(np.append(suspects, suspects - 1)))
-    changes[suspects] = codes[: len(suspects)] != codes[len(suspects) :]
-    labels, message = (
-        cells.take(rows.starts),
-        "has several values, or none, in the column {name!r}. Give each series one.",
-    )
-    mixed = np.isin(np.arange(len(labels)), rows.first_flagged(changes)[0]) | pd.isna(labels)
-    failed = rows.failures.among(mixed)
-    rows.failures.add(failed, message, name=[column.name] * len(failed))
-    return as_column(labels)
 
 
 def _coded(past: pd.Series, coming: pd.Series | None) -> tuple[Floats, Floats, pd.Index | None]:

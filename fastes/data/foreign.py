@@ -23,6 +23,15 @@ def as_table(data: Any) -> Any:
     return table
 
 
+def column_names(data: Any) -> list[Any]:
+    """Those of a table of any library, without converting it. Anything else has none."""
+    if isinstance(data, pd.DataFrame):
+        return data.columns.tolist()
+    if hasattr(type(data), "collect_schema"):
+        return data.collect_schema().names()
+    return list(data.column_names) if hasattr(type(data), "column_names") else []
+
+
 def polars_columns(data: Any, names: list[Any]) -> dict[Any, Any]:
     """Just these columns, if the data is a Polars table that has them all, and some rows."""
     if not hasattr(type(data), "get_column") or not set(names) <= set(data.columns) or data.is_empty():

@@ -33,7 +33,7 @@ def group(columns: Mapping[Hashable, Any]) -> Groups:
         changes |= other
     length = len(changes)
     heads = None if 2 * np.count_nonzero(changes) > length else np.flatnonzero(changes)
-    codes, ids = _numbered(columns if heads is None else {name: cells.take(heads) for name, cells in columns.items()})
+    codes, ids = numbered(columns if heads is None else {name: cells.take(heads) for name, cells in columns.items()})
     if np.count_nonzero(fresh := np.append(True, codes[1:] != codes[:-1])) == len(ids):
         firsts = np.flatnonzero(fresh) if heads is None else heads[fresh]
         starts, ends = np.empty((2, len(ids)), np.int64)
@@ -63,7 +63,7 @@ def run_heads(cells: Any) -> Mask:
     return heads
 
 
-def _numbered(columns: Mapping[Hashable, Any]) -> tuple[Ints, pd.DataFrame]:
+def numbered(columns: Mapping[Hashable, Any]) -> tuple[Ints, pd.DataFrame]:
     """Each row's place among the distinct ids, and those in order."""
     if len(columns) == 1:
         ((name, cells),) = columns.items()

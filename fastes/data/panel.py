@@ -1,7 +1,7 @@
 """The panel that every verb works on: one array of values, offsets into it, and a calendar for each series."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict, Unpack
 
 import numpy as np
@@ -11,8 +11,9 @@ from fastes.base.arguments import Data
 from fastes.base.arrays import Floats, Ints, Mask, offsets_of, owners, ranges
 from fastes.base.checks import check_choice, check_size, whole_number
 from fastes.base.errors import invalid, option, verb
-from fastes.data.calendar import Calendar
+from fastes.data.calendar import Calendar, out_of_step_complaint
 from fastes.data.covariates import Covariates, Future
+from fastes.data.ending import have_ended
 from fastes.data.failures import Failures
 from fastes.data.ids import as_column, cells_of, repeated
 from fastes.data.inference import infer_calendar
@@ -51,6 +52,8 @@ class Panel:
     groups: pd.DataFrame | None = None  # Columns that are constant within each series, with a row per series.
     past: Covariates | None = None  # Beside the values.
     coming: Covariates | None = None  # From the step after each series' last.
+    changing: Mapping[Hashable, Ints] = field(default_factory=dict)  # A series in which each other column changes.
+    since_end: Ints | None = None  # In a hierarchy: the zeros that were put after each series that has ended.
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -58,6 +61,17 @@ class Panel:
     @property
     def lengths(self) -> Ints:
         return self.offsets[1:] - self.offsets[:-1]
+
+    @property
+    def ended(self) -> Mask:
+        return np.zeros(len(self), bool) if self.since_end is None else self.since_end > 0
+
+    @property
+    def labels(self) -> pd.DataFrame:
+        """The id and group columns."""
+        tables = [table for table in (self.ids, self.groups) if table is not None]
+        columns = {name: column for table in tables for name, column in table.items()}
+        return pd.DataFrame(columns, pd.RangeIndex(len(self)), copy=False)
 
     @property
     def options(self) -> DataOptions:
@@ -103,6 +117,8 @@ class Panel:
         values, offsets = gather(self.values, starts + skipped, counts - skipped), offsets_of(counts - skipped)
         calendar = self.calendar.shifted(firsts + skipped)
         panel = replace(self, values=values, offsets=offsets, calendar=calendar, failures=self.failures.copy())
+        if self.since_end is not None:
+            panel = replace(panel, since_end=np.maximum(self.since_end - (self.lengths - firsts - counts), 0))
         if self.past is None:
             return panel
         past, coming = self.past.cut(firsts + skipped, counts - skipped), self.past.cut(firsts + counts, self.lengths)
@@ -222,16 +238,22 @@ class Placement(NamedTuple):
         return placed
 
 
-def panel_of(rows: Rows, gaps: Gaps, end_at_last_value: bool = False) -> tuple[Panel, Placement]:
+def panel_of(
+    rows: Rows, gaps: Gaps, end_at_last_value: bool = False, together: bool = False
+) -> tuple[Panel, Placement]:
+    """Series that are to be added `together` all run to the table's end, as those of a sales log do."""
     calendar, spans = infer_calendar(rows, gaps)
     failures, starts, ends = rows.failures, rows.starts, rows.ends
     leading = find_first(rows.values, starts, ends, np.inf, -np.inf)
     rows.require_values(leading == ends - starts)
+    if together:
+        failures.add(failures.among(calendar.out_of_step(spans * failures.ok)), out_of_step_complaint())
+    to_table_end = together or gaps == "zero"
     if end_at_last_value and len(usable := np.flatnonzero(failures.ok)):
-        ends, spans = _history_ends(rows, starts + leading * failures.ok, gaps), spans.copy()
+        ends, spans = _history_ends(rows, starts + leading * failures.ok, to_table_end), spans.copy()
         spans[usable] = calendar.steps(usable, rows.times.take(ends[usable] - 1)) + 1
-    counts = ends - starts
-    if gaps == "zero" and failures.ok.any():
+    counts, own_spans = ends - starts, spans
+    if to_table_end and failures.ok.any():
         lasts = ends[failures.ok] - 1
         table_end = rows.times.take(np.full(len(counts), lasts[rows.times.utc[lasts].argmax()]))
         spans = np.where(failures.ok, calendar.steps(np.arange(len(counts)), table_end) + 1, spans)
@@ -250,14 +272,24 @@ def panel_of(rows: Rows, gaps: Gaps, end_at_last_value: bool = False) -> tuple[P
         scattered = places, offsets[series] + calendar.steps(series, rows.times.take(places))
     placement = Placement(starts, counts, offsets, scattered)
     values = placement.place(rows.values, 0.0 if gaps == "zero" else np.nan)
-    return Panel(values, offsets, calendar, rows.ids, rows.names, failures, absent, gaps), placement
+    panel = Panel(values, offsets, calendar, rows.ids, rows.names, failures, absent, gaps)
+    return _with_ends(panel, spans - own_spans) if together and gaps != "zero" else panel, placement
 
 
-def _history_ends(rows: Rows, firsts: Ints, gaps: Gaps) -> Ints:
+def _with_ends(panel: Panel, lags: Ints) -> Panel:
+    """A series that has ended is zero from then on. `lags` are the absent rows after each series' last."""
+    if not lags.any():
+        return panel
+    since_end = lags * have_ended(panel.values, panel.offsets, lags, panel.calendar, panel.failures.ok)
+    panel.values[ranges(panel.offsets[1:] - since_end, since_end)] = 0
+    return replace(panel, since_end=since_end, absent=panel.absent - since_end)
+
+
+def _history_ends(rows: Rows, firsts: Ints, to_table_end: bool) -> Ints:
     """After each series' last value; or, where all run to the table's end, after its rows up to the last of all."""
     ends, ok, ticks = rows.ends.copy(), rows.failures.ok, rows.times.utc
     trim_missing(rows.values, starts=firsts, ends=ends)
-    if gaps == "zero":
+    if to_table_end:
         trailing = rows.ends - ends
         is_past = ticks[ranges(ends, trailing)] <= ticks[ends[ok] - 1].max()
         ends += np.bincount(owners(trailing)[is_past], minlength=len(ends))

@@ -1,6 +1,6 @@
 """`Forecast`: what every way of forecasting returns."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any
@@ -14,9 +14,12 @@ from fastes.base.checks import as_generator, check_size, whole_number
 from fastes.base.display import Printable, counted
 from fastes.data.covariates import Future
 from fastes.data.failures import first_reason
+from fastes.data.groups import Columns, Grouping
 from fastes.data.panel import Panel, joined
 from fastes.data.scale import Scale
+from fastes.data.summing import summed
 from fastes.report import plots
+from fastes.results.across import sums_of
 from fastes.results.limits import Limits
 from fastes.results.method import Fitted
 from fastes.results.readout import Readout, paths_table
@@ -43,6 +46,7 @@ class Forecast(Printable):
         period: int | None,
         floor: bool = True,
         limits: Limits | None = None,
+        hierarchy: Sequence[list[Hashable]] = (),
     ) -> None:
         """Without `limits`, `floor` says whether a history with a floor at zero passes it on to its forecast."""
         limits = limits or Limits(None if floor else -np.inf)
@@ -53,6 +57,7 @@ class Forecast(Printable):
         self.panel, self._fitted, self._future = panel, fitted, future
         self._distribution, self._readout = distribution, readout
         self.levels, self.horizon = readout.levels, self._columns[0].shape[1]
+        self.hierarchy = list(hierarchy)  # The columns of each level that was reconciled, the grand total first.
         self.period = period  # The one given, if any.
         columns = {name: each.ravel() for name, each in zip(readout.names("forecast"), self._columns, strict=True)}
         if baseline:
@@ -96,6 +101,7 @@ class Forecast(Printable):
         self,
         steps: Steps | None = None,
         every: int | str | None = None,
+        by: Columns = None,
         *,
         level: Numbers | EllipsisType | None = ...,
         quantiles: Numbers | None = None,
@@ -104,13 +110,18 @@ class Forecast(Printable):
 
         steps: the first so many, or a Series of lead times by id. By default the whole horizon.
         every: a sum for each block of so many steps, or for each "day", "week", "month", "quarter" or "year".
+        by: id or group columns to sum within; [] for the grand total. By default each series by itself.
         level, quantiles: as in `forecast`. If neither is passed, the result's own.
         """
         if level is ... and quantiles is None:
             readout = self._readout
         else:
             readout = Readout.of(None if level is ... else level, quantiles)
-        return totals_table(self.panel, self._distribution, spans_of(self.panel, self.horizon, steps, every), readout)
+        panel, distribution = self.panel, self._distribution
+        if by is not None:
+            grouping = Grouping.of(panel, by)
+            panel, distribution = summed(panel, grouping), sums_of(panel, distribution, grouping)
+        return totals_table(panel, distribution, spans_of(panel, self.horizon, steps, every), readout)
 
     def simulate(self, paths: int = 1, seed: Seed = None) -> pd.DataFrame:
         """Possible futures, a row per series, path and step. A failed series has none."""

@@ -117,10 +117,17 @@ def test_a_date_twice_in_the_future_fails_only_its_series():
     assert "2015-06-01 twice in future" in panel.failures.reasons()[1]
 
 
-@pytest.mark.parametrize("region", ["east", None])
-def test_a_series_in_several_groups_fails_alone(arranged, region):
+def test_an_empty_cell_takes_its_series_group(arranged):
     data = shop()
-    data.loc[10, "region"] = region
+    expected = panel_with(arranged(data), groups=["region"]).groups
+    data.loc[[0, 10], "region"] = None
+    panel = panel_with(arranged(data), groups=["region"])
+    assert panel.failures.ok.all() and panel.groups["region"].tolist() == expected["region"].tolist()
+
+
+def test_a_series_in_several_groups_fails_alone(arranged):
+    data = shop()
+    data.loc[10, "region"] = "east"
     panel = panel_with(arranged(data), groups=["region"])
     assert by_id(panel, panel.failures.ok).tolist() == [True, False]
 

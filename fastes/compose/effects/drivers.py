@@ -58,7 +58,14 @@ class Drivers:
     def given(self) -> bool:
         return self.named or self.exclude is not None or self.pool is not False
 
-    def read(self, data: Data, future: Table | None = None, horizon: int = 0, **options: Unpack[DataOptions]) -> Panel:
+    def read(
+        self,
+        data: Data,
+        future: Table | None = None,
+        horizon: int = 0,
+        levels: Sequence[Sequence[Hashable]] = (),
+        **options: Unpack[DataOptions],
+    ) -> Panel:
         if future is not None and not self.regressors:
             raise invalid(
                 "future", f"holds the coming values of regressors. Name them with {option('regressors', ...)}."
@@ -69,7 +76,7 @@ class Drivers:
             columns = list(data) if isinstance(data, pd.DataFrame) else []
             groups += self._holiday_columns(columns) + self._event_columns(columns, names_of(options))
         marks = [] if self.exclude is None else [self.exclude]
-        return panel_with(data, self.regressors, list(dict.fromkeys(groups)), future, horizon, marks, **options)
+        return panel_with(data, self.regressors, groups, future, horizon, marks, levels, **options)
 
     def _holiday_columns(self, columns: list[Hashable]) -> list[Hashable]:
         if self.holidays in columns:

@@ -54,8 +54,7 @@ def _owners(keys: pd.DataFrame, codes: Ints, panel: Panel) -> tuple[Ints, Ints, 
 
     An event is one term, so if any of its rows names series, its rows for all are paired with every series.
     """
-    known = pd.concat([each for each in (panel.ids, panel.groups) if each is not None] or [pd.DataFrame()], axis=1)
-    known = known.loc[:, ~known.columns.duplicated()]
+    known = panel.labels
     keys = keys[[name for name in keys if name in known]]
     filled = keys.notna().to_numpy()
     names_any = filled.any(axis=1)
