@@ -1,5 +1,7 @@
 """The kernels that add series up, by group."""
 
+import numpy as np
+
 from fastes.base.arrays import Floats, Ints
 from fastes.jit.compiling import kernel
 
@@ -22,11 +24,28 @@ def add_histories(
             guessed[place] += abs(last) * (value != value)
 
 
+def sums_by(groups: Ints, count: int, rows: np.ndarray) -> Floats:
+    """The total of each of `count` groups' rows. `groups` is as in `add_rows`, or is one level of that."""
+    sums = np.zeros((count, rows.shape[1]))
+    add_rows(np.asarray(rows, float), np.atleast_2d(groups), sums=sums)
+    return sums
+
+
 @kernel
 def add_rows(rows: Floats, groups: Ints, sums: Floats) -> None:
-    """Add each row to its group's. A group of -1 is none."""
+    """Add each row to its groups' rows. `groups` is by level and row, with -1 for none."""
     for row in range(len(rows)):
-        if groups[row] >= 0:
-            source, target = rows[row], sums[groups[row]]
-            for k in range(len(source)):
-                target[k] += source[k]
+        for level in range(len(groups)):
+            group = groups[level, row]
+            for k in range(rows.shape[1] if group >= 0 else 0):
+                sums[group, k] += rows[row, k]
+
+
+@kernel
+def spread_rows(sums: Floats, groups: Ints, rows: Floats) -> None:
+    """The other way: add each group's row to those of its members."""
+    for row in range(len(rows)):
+        for level in range(len(groups)):
+            group = groups[level, row]
+            for k in range(rows.shape[1] if group >= 0 else 0):
+                rows[row, k] += sums[group, k]

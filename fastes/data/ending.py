@@ -4,7 +4,7 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.data.calendar import Calendar
-from fastes.jit.compiling import kernel
+from fastes.data.support import find_longest_gaps
 
 AHEAD = 0.1  # Up to this share of the series may run on past the table's present, as orders placed early do.
 WEEK = 7 * 86_400  # Seconds.
@@ -17,16 +17,6 @@ def have_ended(values: Floats, offsets: Ints, lags: Ints, calendar: Calendar, us
     """
     behind = lags - np.quantile(lags[usable], AHEAD, method="nearest")
     gaps = np.empty_like(lags)
-    _longest_gaps(values, offsets[:-1], offsets[1:] - lags, gaps=gaps)
+    find_longest_gaps(values, offsets[:-1], offsets[1:] - lags, gaps=gaps)
     week = WEEK // calendar.seconds() * calendar.has_dates
     return usable & (behind > np.maximum(np.maximum(week, 1), gaps))
-
-
-@kernel
-def _longest_gaps(values: Floats, starts: Ints, ends: Ints, gaps: Ints) -> None:
-    for series in range(len(starts)):
-        run = longest = 0
-        for t in range(starts[series], ends[series]):
-            run = (run + 1) * (values[t] != values[t])
-            longest += run > longest
-        gaps[series] = longest

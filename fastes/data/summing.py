@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from fastes.base.arrays import Ints, offsets_of
 from fastes.base.checks import check_size
@@ -48,18 +49,26 @@ def summed(panel: Panel, grouping: Grouping) -> Panel:
 
     Failed series are left out, and a group of nothing else fails.
     """
-    timeline, groups = Timeline.of(panel), grouping.of_series
-    firsts = np.full(len(grouping), len(timeline))
-    np.minimum.at(firsts, groups, timeline.firsts)
+    return summed_levels(panel, grouping.of_series[None], grouping.labels)
+
+
+def summed_levels(panel: Panel, memberships: Ints, labels: pd.DataFrame | None) -> Panel:
+    """The same for groups that overlap. `memberships` is by level and series: a row of the labels, or -1."""
+    timeline = Timeline.of(panel)
+    firsts = np.full(1 if labels is None else len(labels), len(timeline))
+    for groups in memberships:
+        np.minimum.at(firsts, groups[groups >= 0], timeline.firsts[groups >= 0])
     offsets = offsets_of(len(timeline) - firsts)
     check_size("The sums", offsets[-1], "Make fewer of them.")
     totals, volumes, guessed = np.zeros((3, offsets[-1]))
-    runs = panel.offsets[:-1], timeline.ends - timeline.firsts, offsets[groups] + timeline.firsts - firsts[groups]
-    add_histories(panel.values, *runs, totals=totals, volumes=volumes, guessed=guessed)
+    for groups in memberships:
+        counts, places = (timeline.ends - timeline.firsts) * (groups >= 0), (offsets[:-1] - firsts)[groups]
+        runs = panel.offsets[:-1], counts, places + timeline.firsts
+        add_histories(panel.values, *runs, totals=totals, volumes=volumes, guessed=guessed)
     totals[guessed > MOST_GUESSED * volumes] = np.nan
 
-    failures = Failures(grouping.labels)
+    failures = Failures(labels)
     failures.add(np.flatnonzero(firsts == len(timeline)), "has only series that failed.")
     calendar = timeline.calendar[np.zeros_like(firsts)].shifted(firsts)
-    names = panel.names if grouping.labels is None else panel.names._replace(id=list(grouping.labels))
-    return Panel(totals, offsets, calendar, grouping.labels, names, failures, np.zeros_like(firsts), panel.gaps)
+    names = panel.names if labels is None else panel.names._replace(id=list(labels))
+    return Panel(totals, offsets, calendar, labels, names, failures, np.zeros_like(firsts), panel.gaps)

@@ -1,4 +1,4 @@
-"""What a history says of the values that its series can take: none below zero, or only whole numbers."""
+"""What a history says of the values that its series can take: none below zero, only whole numbers, or none at all."""
 
 import numpy as np
 
@@ -35,3 +35,14 @@ def find_whole(values: Floats, offsets: Ints, whole: Mask) -> None:
         while t < end and not np.floor(values[t]) < values[t]:
             t += 1
         whole[series] = t == end
+
+
+@kernel
+def find_longest_gaps(values: Floats, starts: Ints, ends: Ints, gaps: Ints) -> None:
+    """The most missing values in a row."""
+    for series in range(len(starts)):
+        run = longest = 0
+        for t in range(starts[series], ends[series]):
+            run = (run + 1) * (values[t] != values[t])
+            longest += run > longest
+        gaps[series] = longest

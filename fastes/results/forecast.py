@@ -23,6 +23,7 @@ from fastes.results.across import sums_of
 from fastes.results.limits import Limits
 from fastes.results.method import Fitted
 from fastes.results.readout import Readout, paths_table
+from fastes.results.recent import RecentErrors, unit_of
 from fastes.results.spans import Steps, spans_of
 from fastes.results.totals import totals_table
 
@@ -120,7 +121,7 @@ class Forecast(Printable):
         panel, distribution = self.panel, self._distribution
         if by is not None:
             grouping = Grouping.of(panel, by)
-            panel, distribution = summed(panel, grouping), sums_of(panel, distribution, grouping)
+            panel, distribution = summed(panel, grouping), sums_of(panel, distribution, self._recent, grouping)
         return totals_table(panel, distribution, spans_of(panel, self.horizon, steps, every), readout)
 
     def simulate(self, paths: int = 1, seed: Seed = None) -> pd.DataFrame:
@@ -136,6 +137,10 @@ class Forecast(Printable):
     def plot(self, actual: Data | None = None, **options: Any) -> "Figure":
         """The history, fitted values, forecast and intervals, and `actual` if given. See `fastes.plot_forecast`."""
         return plots.plot_forecast(self, actual, **options)
+
+    @cached_property
+    def _recent(self) -> RecentErrors:
+        return RecentErrors.of(self.panel, self._fitted, unit_of(self._columns[0]))
 
     def _doubts(self) -> np.ndarray:
         """For each series, why its forecast should not be used as it stands; else ""."""

@@ -5,16 +5,28 @@ The table holds its log times shape / (1 + shape), which stays finite and smooth
 """
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
 
-from fastes.base.arrays import Floats
+from fastes.base.arrays import Floats, Mask
 from fastes.jit.compiling import kernel, shared
+from fastes.results.distribution import normal_quantiles
 
 SMALLEST, LARGEST, KNOTS = 1e-5, 200.0, 1024  # The shapes of the table, evenly spaced in logs.
 SPACING = math.log(LARGEST / SMALLEST) / (KNOTS - 1)
+
+
+def moment_quantiles(means: Floats, variances: Floats, floored: Mask, probabilities: Sequence[float]) -> Floats:
+    """With a first axis of probabilities: gamma in the rows that have a floor at zero, and normal in the others."""
+    quantiles = normal_quantiles(means, variances, probabilities)
+    if floored.any():
+        moments = means[floored].ravel(), variances[floored].ravel()
+        for values, probability in zip(quantiles, probabilities, strict=True):
+            values[floored] = gamma_quantiles(*moments, probability).reshape(-1, means.shape[1])
+    return quantiles
 
 
 def gamma_quantiles(means: Floats, variances: Floats, probability: float) -> Floats:

@@ -30,6 +30,8 @@ class Options:
     weights: Weights | None = None
     multipliers: Floats | None = None  # By series and step: the effects that a wrapping method will put back.
     calendar_is_out: Any = np.False_  # A mask of the series whose yearly pattern a wrapping method has taken out.
+    keeps_one_step: bool = False  # Whether every series' one-step predictions will be asked for.
+    of_sums: bool = False  # Whether the series are the sums of a hierarchy, which have none of the data's ids.
 
     @property
     def period(self) -> int | None:

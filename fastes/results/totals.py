@@ -6,8 +6,7 @@ import pandas as pd
 from fastes.base.arrays import Floats
 from fastes.base.checks import check_size
 from fastes.data.panel import Panel
-from fastes.results.distribution import normal_quantiles
-from fastes.results.gamma import gamma_quantiles
+from fastes.results.gamma import moment_quantiles
 from fastes.results.limits import Limited, rounded
 from fastes.results.readout import Readout
 from fastes.results.spans import Spans
@@ -45,11 +44,7 @@ def _quantiles(
     upper = None if steps.upper is None else steps.upper[spans.series, 0] * counts
     if not probabilities:
         return np.empty((0, len(means)))
-    means = means / units
-    quantiles, floored = normal_quantiles(means, variances, probabilities)[:, 0], lower >= 0
-    if floored.any():
-        moments = means[floored], variances[floored]
-        for values, probability in zip(quantiles, probabilities, strict=True):
-            values[floored] = gamma_quantiles(*moments, probability)
-    quantiles *= units
+    quantiles = (
+        moment_quantiles((means / units)[:, None], variances[:, None], lower >= 0, probabilities)[..., 0] * units
+    )
     return rounded(quantiles.clip(lower, upper, out=quantiles), steps.whole[spans.series], lower, upper)

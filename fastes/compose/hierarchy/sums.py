@@ -1,0 +1,29 @@
+"""The distinct sums of a hierarchy."""
+
+import numpy as np
+import pandas as pd
+
+from fastes.base.arrays import Ints
+from fastes.compose.hierarchy.levels import Levels
+from fastes.data.groups import Grouping
+from fastes.data.panel import Panel
+
+
+def memberships_of(panel: Panel, levels: Levels) -> Ints:
+    """By level and series, the number of the sum that it is in, or -1.
+
+    A sum of one series is that series, and sums of the same series are one. A failed series is in none.
+    """
+    ok = panel.failures.ok
+    marks = np.random.default_rng(0).integers(1, 2**63, len(panel), np.uint64)  # Their sum tells sets of series apart.
+    found = np.zeros((len(levels), len(panel)), np.uint64)
+    for sums, level in zip(found, levels, strict=True):
+        groups = Grouping.of(panel, level, "hierarchy").of_series[ok]
+        totals = np.zeros(groups.max() + 1, np.uint64)
+        np.add.at(totals, groups, marks[ok])
+        sums[ok] = (totals * (np.bincount(groups) > 1))[groups]
+    for level in range(1, len(levels)):
+        found[level] *= (found[level] != found[:level]).all(axis=0)
+    memberships = np.full(found.shape, -1)
+    memberships[found > 0] = pd.factorize(found[found > 0])[0]
+    return memberships
