@@ -102,7 +102,7 @@ def _correlations(errors: Floats, groups: Ints, count: int) -> Floats:
 
 def _mention_lacking(panel: Panel, in_part: np.ndarray) -> None:
     notes = []
-    if failed := np.count_nonzero(~panel.failures.ok):
+    if failed := int(np.sum(~panel.failures.ok)):
         notes.append(f"The sums leave out {counted(failed, 'series')} that failed.")
     if len(early := np.flatnonzero(in_part)):
         hierarchy = option("hierarchy", ...) + worded("[]", command=" total")

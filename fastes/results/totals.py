@@ -44,7 +44,6 @@ def _quantiles(
     upper = None if steps.upper is None else steps.upper[spans.series, 0] * counts
     if not probabilities:
         return np.empty((0, len(means)))
-    quantiles = (
-        moment_quantiles((means / units)[:, None], variances[:, None], lower >= 0, probabilities)[..., 0] * units
-    )
+    quantiles = moment_quantiles((means / units)[:, None], variances[:, None], lower >= 0, probabilities)[..., 0]
+    quantiles *= units
     return rounded(quantiles.clip(lower, upper, out=quantiles), steps.whole[spans.series], lower, upper)

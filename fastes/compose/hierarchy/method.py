@@ -12,7 +12,7 @@ import pandas as pd
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.compose.hierarchy.levels import Levels
 from fastes.compose.hierarchy.mint import Constraints, adjustments, shrinkage_of, unit_rows
-from fastes.compose.hierarchy.sums import memberships_of
+from fastes.compose.hierarchy.sums import just_came_or_went, memberships_of
 from fastes.data.covariates import Future
 from fastes.data.panel import Panel
 from fastes.data.summing import summed_levels
@@ -38,7 +38,7 @@ def reconciled(method: Method, levels: Levels, panel: Panel, options: Options) -
     options = replace(options, keeps_one_step=True)
     fitted, future = method(panel, options), panel.future(options.horizon)
     distribution, usable = fitted.predict(future), panel.fork()
-    usable.failures.ok &= np.isfinite(distribution.mean).all(axis=1)
+    usable.failures.ok &= np.isfinite(distribution.mean).all(axis=1) & ~just_came_or_went(panel)
     shifts = np.zeros(distribution.mean.shape)
     if usable.failures.ok.any() and (memberships := memberships_of(usable, levels)).max() >= 0:
         shifts = _shifts(method, usable, fitted, memberships, options)

@@ -3,10 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from fastes.base.arrays import Ints
+from fastes.base.arrays import Ints, Mask
 from fastes.compose.hierarchy.levels import Levels
 from fastes.data.groups import Grouping
 from fastes.data.panel import Panel
+
+SETTLING_STEPS, SETTLING_SECONDS = 12, 28 * 86_400  # A step in a sum has settled after the longer of these.
+
+
+def just_came_or_went(panel: Panel) -> Mask:
+    """The series that began or ended so lately that a sum with them would take the step for a spike or a trend."""
+    settling = np.maximum(SETTLING_STEPS, SETTLING_SECONDS // panel.calendar.seconds() * panel.calendar.has_dates)
+    is_new = panel.lengths < np.minimum(settling, np.max(panel.lengths * panel.failures.ok))
+    return is_new if panel.since_end is None else is_new | (panel.ended & (panel.since_end < settling))
 
 
 def memberships_of(panel: Panel, levels: Levels) -> Ints:
@@ -22,8 +31,8 @@ def memberships_of(panel: Panel, levels: Levels) -> Ints:
         totals = np.zeros(groups.max() + 1, np.uint64)
         np.add.at(totals, groups, marks[ok])
         sums[ok] = (totals * (np.bincount(groups) > 1))[groups]
-    for level in range(1, len(levels)):
-        found[level] *= (found[level] != found[:level]).all(axis=0)
+    for place in range(1, len(levels)):
+        found[place] *= (found[place] != found[:place]).all(axis=0)
     memberships = np.full(found.shape, -1)
     memberships[found > 0] = pd.factorize(found[found > 0])[0]
     return memberships
