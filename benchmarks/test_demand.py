@@ -5,16 +5,15 @@ the extra `chronos`.
 """
 
 import os
-import re
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from pathlib import Path
 from statistics import geometric_mean
 from time import perf_counter
 
 import numpy as np
 import pytest
 from inputs import DEMAND, demand, needs_demand, sample, shops
+from memory import reset_peak, resident
 from peers import chronos, chronos_inputs
 from timing import best_time, once, shown, times
 
@@ -80,17 +79,13 @@ def test_speed_beside_chronos(name, pipeline, ratios, row):
         row(title, set="geometric mean", ratio=times(geometric_mean(ratios)))
 
 
-def resident(key):
-    return 1024 * int(re.search(key + r":\s+(\d+)", Path("/proc/self/status").read_text())[1])
-
-
 def forecast_shops(count):
     """Seconds, then bytes: the tables in and out, and the peak of the whole process, which holds them. Linux only."""
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     drivers = {"regressors": ["price", "promotion", "warmth"], "holidays": "US", "pool": "department"}
     for size in 100, count:  # The first loads the kernels.
         sales, plan = shops(size, 3 * 365, 28)
-        Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+        reset_peak()
         started = perf_counter()
         table = fastes.forecast(sales, 28, future=plan, n_jobs=2, **drivers).table
         seconds, peak = perf_counter() - started, resident("VmHWM")

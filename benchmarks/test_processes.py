@@ -1,16 +1,13 @@
 """Whole processes: the first compilation, a warm start, the command line, memory and scale."""
 
 import cProfile
-import json
-import os
 import pstats
 import subprocess
-import sys
-import textwrap
 from linecache import getline
 
 import pandas as pd
 import pytest
+from memory import gigabytes, measured, python
 from timing import best_time, once, shown, times
 
 import fastes
@@ -29,10 +26,6 @@ STATSMODELS = """
 from statsmodels.tsa.holtwinters import ExponentialSmoothing
 ExponentialSmoothing(y, trend="add", seasonal="add").fit().forecast(12)
 """
-
-
-def python(script, **environment):
-    return subprocess.check_output([sys.executable, "-c", script], env=os.environ | environment, text=True)
 
 
 @pytest.mark.parametrize("verb", CALLS)
@@ -80,30 +73,9 @@ def test_command(command, count, tmp_path, ours, row):
             peer = statsforecast.StatsForecast([models.DynamicOptimizedTheta(52)], "7D")
             peer.{call}, df=data, h=8).to_csv({str(out)!r})
         """
-        peer = best_time(lambda: python(textwrap.dedent(script)))
+        peer = best_time(lambda: python(script))
         cells = {"statsforecast_Theta": shown(peer), "ratio": times(peer / seconds)}
     row("Command line", command=f"{command}, {count:,} series", fastes=shown(seconds), **cells)
-
-
-def measured(data, call):
-    """Seconds, then bytes: the input, the output, the peak, and the resident size before the call. Linux only."""
-    script = f"""
-        import json, re, time, numpy as np, fastes
-        def resident(key): return 1024 * int(re.search(key + r":\\s+(\\d+)", open("/proc/self/status").read())[1])
-        fastes.forecast(fastes.datasets.skus(2), 2), fastes.grid_search(fastes.datasets.skus(2), 2)
-        data = {data}
-        open("/proc/self/clear_refs", "w").write("5")
-        before, started = resident("VmRSS"), time.perf_counter()
-        table = {call}
-        seconds, peak = time.perf_counter() - started, resident("VmHWM")
-        sizes = [int(np.sum(each.memory_usage())) for each in (data, table)]
-        print(json.dumps([seconds, *sizes, peak, before]))
-    """
-    return json.loads(python(textwrap.dedent(script)))
-
-
-def gigabytes(size):
-    return f"{size / 1e9:.2f} GB"
 
 
 @pytest.mark.parametrize(
