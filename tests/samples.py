@@ -29,7 +29,7 @@ def table(series, start="2015-01-01", freq=None):
 
 
 def families(count=12, length=48, shared=0.0, seed=0):
-    """Monthly items near 100 in three families and two stores. `shared` is the noise that all have, beside their own 8."""
+    """Monthly items near 100, with noise of 8, in three families and two stores. `shared` is noise that all have."""
     rng = np.random.default_rng(seed)
     season, common = 1 + 0.2 * np.sin(np.arange(length) * np.pi / 6), rng.normal(0, shared, length)
     items = {f"item_{k:02}": 100 * season + common + rng.normal(0, 8, length) for k in range(count)}
