@@ -1,0 +1,171 @@
+"""The planner's workbook as a file: the words that mark its layout, and the way back to a long table.
+
+A sheet has two header rows: what each column is, then its name or its period. Columns are found by those words and
+rows by their ids, so the sheet may be sorted, added to and overtyped. `report/workbook` writes it.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any
+from zipfile import is_zipfile
+
+import numpy as np
+import pandas as pd
+
+from fastes.base.arguments import FilePath
+
+from .cells import TOTAL, as_text, clean, fold, shown, some
+from .numbers import parse_numbers
+from .reading import warn_of
+from .sources import Sheet, open_sheets
+
+FORECASTS, INTERVALS, TOTALS, EXCEPTIONS, SUMMARY, ABOUT = (
+    "Forecast", "Intervals", "Totals", "Exceptions", "Summary", "About"
+)  # fmt: skip
+ID, LONE, DESCRIPTION, MEASURE = "Series id", "Only series", "Description", "Measure"
+ACTUAL, FORECAST, EARLIER_ACTUAL, EARLIER_FORECAST = "Actual", "Forecast", "Earlier actual", "Earlier forecast"
+TIME_COLUMN, TIME_ZONE = "Column of dates", "Time zone"  # Rows of the sheet About.
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(\s+\d\d:[\d:.]+(?P<offset>[+-][\d:]+)?)?")
+
+Sheets = Mapping[str, Callable[[], Sheet]]
+
+
+@dataclass
+class _Grid:
+    """A sheet with periods across. Rows and columns are labelled by their places in it."""
+
+    where: str
+    roles: pd.Series
+    names: pd.Series
+    body: pd.DataFrame
+
+    def texts(self, *roles: str) -> pd.DataFrame:
+        columns = self.roles.index[self.roles.isin(roles)]
+        return self.body[columns].map(as_text).set_axis(self.names[columns].map(as_text).tolist(), axis=1)
+
+
+def read_planner(path: FilePath) -> pd.DataFrame | None:
+    """The forecasts of a planner's workbook as they now stand, or None if the file is no such workbook.
+
+    The table is long: ids and descriptions as text, the date, `forecast`, then the bounds and quantiles. It has no row
+    for history or for an empty cell. `attrs["columns"]` holds its `id_col`, a list, and its `time_col`.
+    """
+    file = Path(path).expanduser()
+    if not file.is_file() or not is_zipfile(file):
+        return None
+    sheets = open_sheets(path)
+    grid = _grid(sheets, FORECASTS if FORECASTS in sheets else next(iter(sheets), ""), path)
+    if grid is None:
+        return None
+    about = _about(sheets)
+    time, zone = about.get(TIME_COLUMN) or "ds", about.get(TIME_ZONE)
+    notes: list[str] = []
+    _keep_series(grid, sheets, notes)
+    ids, descriptions = grid.texts(ID), grid.texts(DESCRIPTION)
+    labels = pd.concat([ids, descriptions.where(descriptions != "")], axis=1)
+    table = _stacked(grid, labels, time, zone, notes)
+    if (intervals := _grid(sheets, INTERVALS, path)) and {*ids, "measure"} <= set(intervals.texts(ID, MEASURE)):
+        keys = intervals.texts(ID, MEASURE).drop_duplicates()
+        for measure, rows in keys[keys["measure"] != ""].groupby("measure", sort=False):
+            bounds = _stacked(intervals, rows[list(ids)], time, zone, notes, str(measure))
+            table = table.merge(bounds, how="left", on=[*ids, time])
+    warn_of(path, notes)
+    table.attrs["columns"] = {"id_col": list(ids), "time_col": time}
+    return table
+
+
+def _grid(sheets: Sheets, name: str, path: FilePath) -> _Grid | None:
+    if name not in sheets:
+        return None
+    sheet = sheets[name]()
+    for row, roles in sheet.head[:-1].map(as_text).iterrows():
+        if roles.isin((ID, LONE)).any() and roles.isin((ACTUAL, FORECAST)).any():
+            return _Grid(f"sheet {name!r} of {path}", roles, sheet.head.loc[row + 1], sheet.rows(row + 2))
+    return None
+
+
+def _about(sheets: Sheets) -> dict[str, str]:
+    rows = sheets[ABOUT]().head.map(as_text).to_numpy() if ABOUT in sheets else []
+    return {row[0]: row[1] for row in rows if len(row) > 1}
+
+
+def _keep_series(grid: _Grid, sheets: Sheets, notes: list[str]) -> None:
+    """Drop the totals and remarks that were added. An added item stays, and so does a series that is named Total."""
+    grid.body = grid.body[(grid.body.loc[:, grid.roles.isin((FORECAST, EARLIER_FORECAST))] != "").any(axis=1)]
+    keys = grid.texts(ID, LONE)
+    is_added = keys.map(lambda text: not text or bool(TOTAL.search(fold(text)))).any(axis=1).to_numpy(bool, copy=True)
+    if is_added.any():
+        listed = _summarised(sheets, list(keys))
+        is_added[is_added] = [key not in listed for key in keys[is_added].itertuples(index=False, name=None)]
+    if is_added.any():
+        rows = (f"row {row + 1}: {' '.join(key)}".strip(": ") for row, key in keys[is_added].iterrows())
+        notes.append(f"Left out the rows that are totals or have no id: {some(rows)}.")
+    grid.body, keys = grid.body[~is_added], keys[~is_added]
+    if (again := keys.duplicated() if ID in set(grid.roles) else np.arange(len(keys)) > 0).any():
+        row = keys.index[again][0]
+        raise ValueError(
+            f"In {grid.where}, row {row + 1} is a second row of forecasts for one series, "
+            f"{shown(' / '.join(keys.loc[row]))}. Keep one row for each series."
+        )
+
+
+def _summarised(sheets: Sheets, ids: list[str]) -> set[tuple[str, ...]]:
+    """The ids that the workbook was written with."""
+    if SUMMARY not in sheets:
+        return set()
+    sheet = sheets[SUMMARY]()
+    cells = sheet.rows(1).set_axis(sheet.head.iloc[0].map(as_text).tolist(), axis=1)
+    return set(cells[ids].map(as_text).itertuples(index=False, name=None)) if set(ids) <= set(cells) else set()
+
+
+def _stacked(
+    grid: _Grid, labels: pd.DataFrame, time: str, zone: str | None, notes: list[str], name: str = "forecast"
+) -> pd.DataFrame:
+    """A row for each number under a forecast's period, in the rows that `labels` has."""
+    periods = _periods(grid, zone)
+    cells = grid.body.loc[labels.index, periods.index].to_numpy(object)
+    rows, columns = np.nonzero(cells != "")
+    values = parse_numbers(pd.Series(cells[rows, columns], dtype=object), None, None, notes)
+    if values.dtype == object:
+        word = next(place for place, value in enumerate(values) if isinstance(value, str))
+        raise ValueError(
+            f"In {grid.where}, row {labels.index[rows[word]] + 1} has {shown(values[word])} for "
+            f"{grid.names[periods.index[columns[word]]]}, which is not a number. Correct it, or empty the cell."
+        )
+    table = labels.iloc[rows].reset_index(drop=True)
+    table[time], table[name] = periods.array.take(columns), values
+    return table[~np.isnan(values)].reset_index(drop=True)
+
+
+def _periods(grid: _Grid, zone: str | None) -> pd.Series:
+    """The period of each column of forecasts, in order of time. A column that was added, such as a sum, has none."""
+    names = grid.names[grid.roles.isin((FORECAST, EARLIER_FORECAST))]
+    found = {column: period for column, cell in names.items() if (period := _period(cell, zone)) is not None}
+    if len({isinstance(period, int) for period in found.values()}) > 1:  # Among dates, a number heads a year's sum.
+        found = {column: period for column, period in found.items() if not isinstance(period, int)}
+    if not found:
+        raise ValueError(
+            f"In {grid.where}, the row under the word {FORECAST} holds no periods. If sorting moved them, move that "
+            "row back, and sort with the arrows in the header."
+        )
+    periods = pd.Series(found)
+    if (again := periods.duplicated()).any():
+        raise ValueError(
+            f"In {grid.where}, two columns are the forecast for {names[periods.index[again][0]]}. Remove the word "
+            f"{FORECAST} above the one that is not to be read."
+        )
+    return periods.sort_values()
+
+
+def _period(cell: Any, zone: str | None) -> pd.Timestamp | int | None:
+    """Times with a zone are text, as are those that Excel's calendar cannot hold."""
+    if isinstance(cell, date):
+        return pd.Timestamp(cell).round("ms").as_unit("us")
+    text = clean(cell)
+    if match := ISO_DATE.fullmatch(text):
+        moment = pd.Timestamp(" ".join(text.split()))
+        return moment.tz_convert(zone or "UTC") if match["offset"] else moment
+    return int(text) if re.fullmatch(r"-?\d+", text) else None
