@@ -18,6 +18,7 @@ from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
+import pyarrow as pa
 
 from fastes.base.arguments import FilePath
 from fastes.base.errors import OptionError
@@ -111,8 +112,7 @@ def _workbook(source: Path | bytes, path: FilePath, is_zip: bool) -> dict[str, C
 
 
 def _parquet(source: Path | bytes, path: FilePath) -> Sheet:
-    arrow = extra("pyarrow", "arrow", "Parquet")
-    with _explained(path, errors=(arrow.ArrowException,)), open_bytes(source) as stream:
+    with _explained(path, errors=(pa.ArrowException,)), open_bytes(source) as stream:
         table = pd.read_parquet(stream)
     table = table.reset_index(drop=table.index.names == [None] and table.index.dtype.kind == "i")
     head = pd.DataFrame([list(table.columns), *table[:HEAD].to_numpy(object)], dtype=object)

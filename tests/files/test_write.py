@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from fastes.files.writing import SUFFIXES, atomic, read_saved, write
 
 IDS = ["007", "7", "NA", "1E3", "=x", "'=x", "+1", "-2", "@a", "{=1+1}", "a;b", "Zürich", " padded ", "'quoted"]
+IDS += ["<r><t>&</r>"]
 
 
 def parameters(ids):
@@ -85,19 +86,15 @@ def test_refusals(tmp_path, name, rows, message):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(
-    ("name", "modules", "extra"),
-    [("a.xlsx", ["xlsxwriter", "python_calamine"], "excel"), ("a.parquet", ["pyarrow"], "arrow")],
-)
-def test_a_missing_library_names_its_extra(tmp_path, monkeypatch, name, modules, extra):
+def test_a_missing_library_names_its_extra(tmp_path, monkeypatch):
     table = parameters(IDS)
-    write(table, tmp_path / name)
-    for module in modules:
+    write(table, tmp_path / "a.xlsx")
+    for module in "xlsxwriter", "python_calamine":
         monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(ValueError, match=rf"fastes\[{extra}\]"):
-        write(table, tmp_path / name)
-    with pytest.raises(ValueError, match=rf"fastes\[{extra}\]"):
-        read_saved(tmp_path / name)
+    with pytest.raises(ValueError, match=r"fastes\[excel\]"):
+        write(table, tmp_path / "a.xlsx")
+    with pytest.raises(ValueError, match=r"fastes\[excel\]"):
+        read_saved(tmp_path / "a.xlsx")
 
 
 def test_text_in_a_parameter_is_named(tmp_path):
