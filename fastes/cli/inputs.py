@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import click
+import numpy as np
 import pandas as pd
 from pandas.tseries.frequencies import to_offset
 
@@ -38,14 +39,16 @@ class Source:
             raise click.UsageError("--how and --partial belong to --aggregate.")
         self.reading = options
 
-    def load(self, offered: Sequence[str] = (), **kept: list[str]) -> tuple[pd.DataFrame, DataOptions]:
+    def load(
+        self, offered: Sequence[str] = (), describe: bool = False, **kept: list[str]
+    ) -> tuple[pd.DataFrame, DataOptions]:
         """The long table, and the keywords that tell the API its columns. `Request` describes the arguments."""
         once = {name: value[0] for name, value in self.reading.items() if isinstance(value, tuple) and len(value) == 1}
         unset = "id_col", "time_col", "target_col", "period_cols", "date_order", "decimal"
         given: dict[str, Any] = dict.fromkeys(unset)
         given |= self.reading | once | kept
         opening: dict[str, Any] = {name: given.pop(name) for name in ("sheet", "encoding") if name in given}
-        table = read_as(Request(**given, offered=offered), self.file, **opening)
+        table = read_as(Request(**given, offered=offered, describe=describe), self.file, **opening)
         width, own = list(table).index("y") + 1, table.attrs["columns"]
         main = [own[name] for name in table.columns[:width]]
         table = table.drop(columns=[name for name in table.columns[width:] if own[name] in main])  # An id is there.
@@ -70,15 +73,22 @@ class Source:
 
     def _aggregated(self, table: pd.DataFrame, text: str, options: DataOptions) -> pd.DataFrame:
         freq = int(text) if text.isdecimal() else FREQUENCIES.get(text.lower(), text)
-        if groups := list(table.columns[list(table).index(options["target_col"]) + 1 :]):  # They pass through as ids.
-            ids: Any = options.get("id_col", [])
-            options = options | DataOptions(id_col=[*ids, *groups])
+        ids: Any = options.get("id_col", [])
+        groups = list(table.columns[list(table).index(options["target_col"]) + 1 :])
+        labels = table[[*ids, *groups]].drop_duplicates() if groups else None
+        if labels is not None and (labels.duplicated(ids).any() if ids else len(labels) > 1):
+            # A group that changes within a series passes through as an id, for the verb that uses it to refuse.
+            counts = labels.groupby(ids or np.zeros(len(labels)))[groups].nunique(dropna=False).max()
+            ids = [*ids, *counts.index[counts > 1]]
+            options = options | DataOptions(id_col=ids)
         combined = fastes.aggregate(table, freq, **self.combining, **options)
         if self.combining.get("partial") != "keep":
             with warnings.catch_warnings(action="ignore", category=fastes.SeriesWarning):
                 every = fastes.aggregate(table, freq, self.combining.get("how", "sum"), partial="keep", **options)
             if dropped := len(every) - len(combined):
                 say(f"Left out {counted(dropped, 'period')} that the data covers only in part. See --partial.")
+        if labels is not None:
+            combined = combined.merge(labels, how="left", on=ids) if ids else combined.merge(labels, how="cross")
         return combined[table.columns]
 
 

@@ -1,5 +1,5 @@
 """Files as people save them. It knows nothing of panels or models.
 
-From the top: `plans`; `reading` and `writing`; `series`, `sections` and `kept`; `layout` and `fiscal`; `dates` and
-`numbers`; `sources`; `delimited` and `xlsx`; `cells` and `limits`.
+From the top: `planner` and `plans`; `reading` and `writing`; `groups`; `series`, `sections` and `kept`; `layout` and
+`fiscal`; `dates` and `numbers`; `sources`; `delimited`, `xlsx`, `excel` and `printing`; `cells` and `limits`.
 """

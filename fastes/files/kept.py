@@ -1,4 +1,4 @@
-"""The columns kept beside the values: regressors as numbers, flags or categories, and groups as text."""
+"""The columns kept beside the values: regressors as numbers, flags or categories. `groups` has the others."""
 
 from typing import Any, Literal
 
@@ -8,7 +8,7 @@ import pandas as pd
 from fastes.base.errors import OptionError
 
 from .advice import setting
-from .cells import Coded, combine, fold, some, texts
+from .cells import Coded, fold, some, texts
 from .layout import Layout, Request
 from .numbers import DASHES, is_missing, parse_numbers, spell_number
 
@@ -97,20 +97,6 @@ def or_none(column: Coded) -> np.ndarray:
     return np.array([text or None for text in column.labels], object)[column.codes]
 
 
-def group(cells: pd.Series, name: str, ids: list[Coded], request: Request) -> np.ndarray:
-    """An empty cell takes its series' group, or else the one above where most are empty, as under merged cells."""
-    column = texts(cells)
-    if not (blank := column.where("")).any():
-        return or_none(column)
-    series = combine(ids) if ids else np.zeros(len(blank), int)
-    codes = pd.Series(column.codes).mask(blank).groupby(series).transform("first").to_numpy()
-    column = Coded(np.where(blank & ~np.isnan(codes), codes, column.codes).astype(np.int64), column.labels)
-    if column.where("").any() and not blank[0] and 2 * column.where("").sum() >= len(blank):
-        request.notes.append(f"Empty cells in column {name!r} took the group above them.")
-        column = column.filled_down()
-    return or_none(column)
-
-
 def check_kept(layout: Layout, request: Request, values: list[int]) -> None:
     """Refuse columns that this layout cannot have."""
     for name, (column, keyword) in layout.kept.items():
@@ -136,17 +122,4 @@ def check_kept(layout: Layout, request: Request, values: list[int]) -> None:
         request.notes.append(
             f"The columns {layout.listed(values)} were read as a series each. "
             f"If only one holds the values, name it with {setting('target_col')}."
-        )
-
-
-def check_ids_suffice(body: pd.DataFrame, layout: Layout, ids: list[Coded], time: Coded) -> None:
-    """A group is never guessed to be an id. Without one that is, its series would pass for rows of a log."""
-    groups = [column for column, keyword in layout.kept.values() if keyword == "groups"]
-    if not groups or (distinct := combine([time, *ids]).max() + 1) == len(body):
-        return
-    if combine([time, *ids, *(texts(body[column]).filled_down() for column in groups)]).max() + 1 > distinct:
-        raise OptionError(
-            f"The series cannot be told apart without {layout.listed(groups)}. "
-            f"Name every column of the id, that too, with {setting('id_col')}.",
-            "id_col",
         )

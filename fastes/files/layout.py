@@ -44,6 +44,7 @@ class Request:
     flags: Names = None
     groups: Names = None
     offered: Sequence[str] = ()  # Kept as groups if the file has them. Unlike those, they may be guessed to be ids.
+    describe: bool = False  # Whether to keep every other column that is constant within each series.
     notes: list[str] = field(default_factory=list)
 
     def kept(self) -> dict[str, str]:

@@ -19,15 +19,14 @@ from .cells import SPACE, TOTAL, Coded, clean, coded, fold, joined, some, texts
 from .dates import ORDERS, Times, parse_dates
 from .delimited import HEAD
 from .fiscal import in_calendar_years
+from .groups import descriptions, find_ids_among_groups, group, possible_codes, series_of
 from .layout import EMPTY, LISTED, MARK, NUMBER, Layout, Names, Request, find_layout
 from .numbers import SPELLINGS, parse_numbers, plain_mark, proven_mark
 from .sections import check_sections
 from .series import (
     Columns,
-    complete_ids,
     dated_rows,
     dates_repeat,
-    find_ids,
     find_values,
     sort_columns,
     valued_rows,
@@ -55,7 +54,7 @@ def read(
     period_cols: Names = None,
     regressors: Names = None,
     flags: Names = None,
-    groups: Names = None,
+    groups: Names | bool = None,
 ) -> pd.DataFrame:
     """Read CSV, TSV, gzip, Excel or Parquet, long or wide, as a table of unique_id, ds and y. "-" is standard input.
 
@@ -71,7 +70,8 @@ def read(
     regressors: columns to keep for `forecast(regressors=)`: numbers, flags or categories. Rows at the end that have
         these but no value stay too, as the future.
     flags: columns to keep for `exclude=`, which mark rows with yes, x, TRUE or 1.
-    groups: columns to keep as text, for `pool=`, `holidays=` or `events=`.
+    groups: columns to keep as text, for `hierarchy=`, `pool=`, `holidays=` or `events=`. True keeps every column that
+        is constant within each series, such as a description, a family, or a part of a joined id.
 
     A single series has no unique_id. ds holds dates, or integers for undated periods. y is float64, unless one series
     of several has words among its values: they are kept, so that only that series fails. `attrs["columns"]` maps the
@@ -83,8 +83,9 @@ def read(
         raise OptionError(f"{setting('date_order')} is one of {some(ORDERS)}, not {date_order!r}.", "date_order")
     if decimal not in (None, ".", ","):
         raise OptionError(f'{setting("decimal")} is "." or ",", not {decimal!r}.', "decimal")
-    request = Request(id_col, time_col, target_col, period_cols, date_order, decimal, regressors, flags, groups)
-    return read_as(request, path, sheet, encoding)
+    named = None if isinstance(groups, bool) else groups
+    request = Request(id_col, time_col, target_col, period_cols, date_order, decimal, regressors, flags, named)
+    return read_as(replace(request, describe=groups is True), path, sheet, encoding)
 
 
 def read_as(request: Request, path: FilePath, sheet: str | int | None = None, encoding: str = "utf-8") -> pd.DataFrame:
@@ -159,9 +160,7 @@ def _table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
     if body.empty:
         raise ValueError(f"There are no rows of numbers below the header: {layout.listed()}.")
     check_width(body, layout)
-    ids = complete_ids(find_ids(body, time, layout, columns), body, layout, request)
-    if not request.id_col:
-        kept.check_ids_suffice(body, layout, list(ids.values()), time)
+    ids = find_ids_among_groups(body, time, layout, columns, request)
     values = find_values(body, list(ids), layout, columns)
     if ids or layout.time:
         check_sections(rows, body, list(ids.values()), time, layout, request)
@@ -176,8 +175,13 @@ def _table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
     for name in set(request.offered) - {"unique_id", "ds", "y"} if layout.periods or len(values) == 1 else ():
         for column in set(layout.present(name)) - {*values, *layout.time, *layout.kept_columns()}:
             layout.kept[name] = column, "groups"
-    _note_unused({*ids, *values, *layout.time, *layout.kept_columns()}, layout, request)
-    beside = _kept_columns(body, list(ids.values()), layout, request, sheet.delimiter)
+    beside = _kept_columns(body, ids, layout, request, sheet.delimiter)
+    places = {name: column for name, (column, _) in layout.kept.items()}
+    if layout.periods or len(values) == 1:
+        for column, texts_by_row in descriptions(body, ids, values, layout, request).items():
+            if (name := layout.names[column]) not in beside:
+                beside[name], places[name] = texts_by_row, column
+    _note_unused({*ids, *values, *layout.time, *places.values()}, layout, request)
     if layout.periods:
         labels, time, cells = _stack_periods(body, labels, time, layout, request)
     elif len(values) > 1:
@@ -201,7 +205,7 @@ def _table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
         table = _history(table, names[:-2], missing, absent, request)
     origins = {"unique_id": list(ids), "ds": layout.time, "y": values if len(values) == 1 else []}
     origins = {name: found for name, found in origins.items() if not set(found) & set(layout.unnamed)}
-    origins |= {name: [layout.kept[name][0]] for name in beside}
+    origins |= {name: [places[name]] for name in beside}
     table.attrs["columns"] = {name: layout.joined(origins.get(name, [])) or name for name in table}
     return table
 
@@ -211,12 +215,14 @@ def _regressors(layout: Layout) -> list[int]:
 
 
 def _kept_columns(
-    body: pd.DataFrame, ids: list[Coded], layout: Layout, request: Request, delimiter: str | None
+    body: pd.DataFrame, ids: dict[int, Coded], layout: Layout, request: Request, delimiter: str | None
 ) -> dict[str, np.ndarray]:
     columns = {}
     for name, (column, keyword) in layout.kept.items():
-        if keyword == "groups":
-            columns[name] = kept.group(body[column], name, ids, request)
+        if keyword == "groups" and column in ids:
+            columns[name] = kept.or_none(ids[column])
+        elif keyword == "groups":
+            columns[name] = kept.or_none(group(texts(body[column]), name, series_of(body, ids), request))
         else:
             parse = kept.flag if keyword == "flags" else kept.regressor
             columns[name] = parse(body[column], name, request, delimiter)
@@ -285,6 +291,8 @@ def _body(sheet: Sheet, layout: Layout, columns: Columns, request: Request) -> p
         return sheet.rows(layout.first)
     numbers = [column for column in _regressors(layout) if (layout.kinds[:, column] == NUMBER).all()]
     floats = _floats(columns) + [column for column in numbers if column not in columns.ids + layout.time]
+    if request.describe:
+        floats = [column for column in floats if column not in possible_codes(layout, columns)]
     mark = plain_mark(layout.cells[:, floats].ravel(), request.decimal, sheet.delimiter)
     types: dict[int, Any] = dict.fromkeys(floats if mark else [], np.float64)
     spellings = SPELLINGS

@@ -86,7 +86,6 @@ def test_groups_beside_a_column_per_period(saved):
         ({}, "such as a price, with regressors="),
         ({"regressors": "Cost"}, "No column is named 'Cost'"),
         ({"regressors": "Sold", "target_col": "Sold"}, "Name another column"),
-        ({"regressors": "Price", "groups": "Item"}, "cannot be told apart without 'Item'"),
         ({"regressors": "Price", "flags": "Item", "id_col": ["Store", "Item"]}, "must hold flags"),
     ],
 )
