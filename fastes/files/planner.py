@@ -5,7 +5,6 @@ rows by their ids, so the sheet may be sorted, added to and overtyped. `report/w
 """
 
 import re
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -19,8 +18,8 @@ from fastes.base.arguments import FilePath
 
 from .cells import TOTAL, as_text, clean, fold, shown, some
 from .numbers import parse_numbers
-from .reading import warn_of
-from .sources import Sheet, open_sheets
+from .reading import Sheets, warn_of
+from .sources import open_sheets
 
 FORECASTS, INTERVALS, TOTALS, EXCEPTIONS, SUMMARY, ABOUT = (
     "Forecast", "Intervals", "Totals", "Exceptions", "Summary", "About"
@@ -29,8 +28,6 @@ ID, LONE, DESCRIPTION, MEASURE = "Series id", "Only series", "Description", "Mea
 ACTUAL, FORECAST, EARLIER_ACTUAL, EARLIER_FORECAST = "Actual", "Forecast", "Earlier actual", "Earlier forecast"
 TIME_COLUMN, TIME_ZONE = "Column of dates", "Time zone"  # Rows of the sheet About.
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(\s+\d\d:[\d:.]+(?P<offset>[+-][\d:]+)?)?")
-
-Sheets = Mapping[str, Callable[[], Sheet]]
 
 
 @dataclass
@@ -67,11 +64,12 @@ def read_planner(path: FilePath) -> pd.DataFrame | None:
     ids, descriptions = grid.texts(ID), grid.texts(DESCRIPTION)
     labels = pd.concat([ids, descriptions.where(descriptions != "")], axis=1)
     table = _stacked(grid, labels, time, zone, notes)
-    if (intervals := _grid(sheets, INTERVALS, path)) and {*ids, "measure"} <= set(intervals.texts(ID, MEASURE)):
+    if (intervals := _grid(sheets, INTERVALS, path)) and list(intervals.texts(ID, MEASURE))[:-1] == list(ids):
         keys = intervals.texts(ID, MEASURE).drop_duplicates()
-        for measure, rows in keys[keys["measure"] != ""].groupby("measure", sort=False):
-            bounds = _stacked(intervals, rows[list(ids)], time, zone, notes, str(measure))
-            table = table.merge(bounds, how="left", on=[*ids, time])
+        for measure, rows in keys.iloc[:, :-1].groupby(keys.iloc[:, -1], sort=False):
+            if measure:
+                bounds = _stacked(intervals, rows, time, zone, notes, str(measure))
+                table = table.merge(bounds, how="left", on=[*ids, time])
     warn_of(path, notes)
     table.attrs["columns"] = {"id_col": list(ids), "time_col": time}
     return table

@@ -1,0 +1,109 @@
+"""A sheet with periods across: a row for each line and measure, with the line's history on its first row."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastes.base.arrays import Floats
+from fastes.files import excel, planner
+from fastes.report.workbook import styles
+from fastes.report.workbook.periods import DATE, LINE, VALUE, Periods
+from fastes.report.workbook.styles import Styles
+from fastes.report.workbook.tables import lay_out, width_of, write_by_type
+
+HEADERS = 2
+PERIOD_WIDTH = 12
+ACTUALS_IN_VIEW = 4  # When the sheet opens. The others lie to the left.
+TOO_LARGE = "Forecast fewer series, periods or quantiles at a time, or write .csv or .parquet instead."
+
+
+@dataclass(frozen=True)
+class Across:
+    name: str
+    labels: pd.DataFrame  # A row per line.
+    roles: list[str]  # The word above each column of labels.
+    history: pd.DataFrame  # LINE, DATE and VALUE.
+    forecasts: pd.DataFrame  # LINE, DATE and a column for each measure.
+
+    @property
+    def measures(self) -> list[str]:
+        return list(self.forecasts.columns.drop([LINE, DATE]))
+
+    @cached_property
+    def periods(self) -> Periods:
+        return Periods.of(self.history, self.forecasts)
+
+    @cached_property
+    def _first_period(self) -> int:
+        """The column after the labels, and after the measure's name unless all rows are forecasts."""
+        return len(self.roles) + (self.measures != ["forecast"])
+
+    def check(self) -> None:
+        rows, columns = len(self.labels) * len(self.measures), self._first_period + len(self.periods.roles)
+        excel.check_shape(f"The sheet {self.name}", rows, columns, TOO_LARGE, HEADERS)
+
+    def write(self, sheet: Any, style: Styles) -> None:
+        sizes = self._sizes()
+        self._write_header(sheet, style, sizes.max())
+        lines = np.arange(len(self.labels) + 1)
+        past, coming = (np.searchsorted(table[LINE], lines) for table in (self.history, self.forecasts))
+        past_columns = self._first_period + self.periods.of_history
+        coming_columns = self._first_period + self.periods.of_forecasts
+        actuals = self.history[VALUE].to_numpy()
+        measures = {name: self.forecasts[name].to_numpy() for name in self.measures}
+        row = HEADERS
+        for line, labels in enumerate(self.labels.itertuples(index=False, name=None)):
+            form = styles.number_format(sizes[line])
+            before, after = slice(past[line], past[line + 1]), slice(coming[line], coming[line + 1])
+            _write_numbers(sheet, row, past_columns[before], actuals[before], style(styles.ACTUAL, form))
+            for measure, values in measures.items():
+                look = styles.FORECAST if measure == "forecast" else styles.BOUND
+                _write_numbers(sheet, row, coming_columns[after], values[after], style(look, form))
+                is_under_forecast = measure != "forecast" and "forecast" in measures
+                for column, cell in enumerate((*labels, measure)[: self._first_period]):
+                    write_by_type(sheet, row, column, cell, styles.BOUND if is_under_forecast else {}, style)
+                row += 1
+
+    def _sizes(self) -> Floats:
+        """Each line's largest number, which sets its decimals."""
+        sizes = np.zeros(len(self.labels))
+        for table, name in [(self.history, VALUE), *((self.forecasts, measure) for measure in self.measures)]:
+            np.fmax.at(sizes, table[LINE].to_numpy(), table[name].abs().to_numpy())
+        # What is left of an item that no longer sells should read as 0.00, not as 3.10E-09.
+        return np.maximum(sizes, 1) if (sizes >= 1).any() else sizes
+
+    def _write_header(self, sheet: Any, style: Styles, largest: float) -> None:
+        first, roles = self._first_period, self.periods.roles
+        labels = [*(column for _, column in self.labels.items()), pd.Series(self.measures, name="measure")][:first]
+        widths = [width_of(column) for column in labels] + [max(PERIOD_WIDTH, styles.number_width(largest))] * len(
+            roles
+        )
+        lay_out(sheet, widths, first, HEADERS, first + roles.count(planner.ACTUAL) - ACTUALS_IN_VIEW)
+        sheet.autofilter(1, 0, 1 + len(self.labels) * len(self.measures), len(widths) - 1)
+
+        looks: list[dict[str, Any]] = []
+        for role, before in zip(roles, ["", *roles], strict=False):
+            is_actual = role in (planner.ACTUAL, planner.EARLIER_ACTUAL)
+            look = (styles.ACTUAL_HEADER if is_actual else styles.FORECAST_HEADER) | {"align": "right"}
+            looks.append(look | styles.EDGE if role != before else look)
+        for column, role in enumerate([*self.roles, planner.MEASURE][:first]):
+            excel.write_cell(sheet, 0, column, role, style(styles.ROLE))
+        for column, (role, look) in enumerate(zip(roles, looks, strict=True), first):
+            excel.write_cell(sheet, 0, column, role, style(styles.ROLE | look))
+
+        dates, form = self.periods.headers()
+        # The filters' buttons sit in a line of their own, under the dates.
+        sheet.set_row(1, 45 if "hh" in form or "\n" in str(dates[0]) else 30)
+        for column, label in enumerate(labels):
+            excel.write_cell(sheet, 1, column, str(label.name), style(styles.HEADER))
+        for column, (date, look) in enumerate(zip(dates, looks, strict=True), first):
+            excel.write_cell(sheet, 1, column, date, style(styles.HEADER | look | {"text_wrap": True}, form))
+
+
+def _write_numbers(sheet: Any, row: int, columns: np.ndarray, values: Floats, style: Any) -> None:
+    finite = np.isfinite(values)
+    for column, value in zip(columns[finite].tolist(), values[finite].tolist(), strict=True):
+        sheet.write_number(row, column, excel.Exact(value), style)

@@ -1,0 +1,46 @@
+"""How cells look: colours, and number formats that suit a number's size. A format never changes a value."""
+
+from typing import Any
+
+HEADER = {"bold": True, "bg_color": "#E7EAEE", "bottom": 1}
+ROLE = {"font_size": 9, "font_color": "#59626E", "bg_color": "#E7EAEE"}
+ACTUAL_HEADER = {"bg_color": "#D5D9DF", "font_color": "#30363D"}
+FORECAST_HEADER = {"bg_color": "#1F4E79", "font_color": "#FFFFFF"}
+ACTUAL = {"font_color": "#59626E", "bg_color": "#F3F4F6"}
+FORECAST = {"font_color": "#12395B", "bg_color": "#E3EFFA"}
+BOUND = {"font_color": "#3F6282", "italic": True}
+EDGE = {"left": 2, "left_color": "#1F4E79"}
+TEXT = "@"  # Excel then keeps 007 as text when the cell is edited.
+
+# The format of numbers from each size up. Each shows three digits at least.
+NUMBER_FORMATS = [
+    (1e15, "0.00E+00"),
+    (100, "#,##0"),
+    (10, "#,##0.0"),
+    (1, "#,##0.00"),
+    (0.1, "0.000"),
+    (0.001, "0.00000"),
+]
+
+
+def number_format(size: float) -> str:
+    return next((form for least, form in NUMBER_FORMATS if size >= least), "0.00E+00" if size else "#,##0")
+
+
+def number_width(size: float) -> int:
+    """In characters. Excel shows #### in a column that is too narrow."""
+    return len(f"-{min(size, 1e14):,.0f}") + 1
+
+
+class Styles:
+    """A workbook's formats, each made once."""
+
+    def __init__(self, book: Any) -> None:
+        self._book = book
+        self._made: dict[tuple[Any, ...], Any] = {}
+
+    def __call__(self, look: dict[str, Any], number_format: str = "General") -> Any:
+        key = (number_format, *look.items())
+        if key not in self._made:
+            self._made[key] = self._book.add_format({"num_format": number_format, "valign": "top", **look})
+        return self._made[key]

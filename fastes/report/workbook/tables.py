@@ -1,0 +1,83 @@
+"""A sheet that is a plain table, and the columns of names that every sheet starts with."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fastes.files import excel
+from fastes.files.cells import as_text
+from fastes.report.workbook import styles
+from fastes.report.workbook.styles import Styles
+
+ARROW = 4  # The room that a filter's button takes, in characters.
+WIDEST_NAME, WIDEST_SENTENCE = 40, 90
+FROZEN_WIDTH = 70  # More would leave a small screen no room to scroll.
+PAGE_WIDTH = 330  # More cannot be read on one printed page.
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    table: pd.DataFrame
+    frozen: int = 0  # Leading columns that stay in view.
+    sentences: Sequence[Hashable] = ()  # Columns that wrap.
+    is_list: bool = True  # Whether filters make sense.
+
+    def check(self) -> None:
+        excel.check_shape(f"The sheet {self.name}", *self.table.shape)
+
+    def write(self, sheet: Any, style: Styles) -> None:
+        table = self.table
+        wraps = [name in self.sentences for name in table]
+        widths = [
+            width_of(column, WIDEST_SENTENCE if wrap else WIDEST_NAME)
+            for (_, column), wrap in zip(table.items(), wraps, strict=True)
+        ]
+        lay_out(sheet, widths, self.frozen, headers=1)
+        if self.is_list:
+            sheet.autofilter(0, 0, len(table), len(widths) - 1)
+        for column, name in enumerate(table):
+            excel.write_cell(sheet, 0, column, str(name), style(styles.HEADER))
+        looks = [{"text_wrap": True} if wrap else {} for wrap in wraps]
+        for row, cells in enumerate(table.itertuples(index=False, name=None), start=1):
+            for column, cell in enumerate(cells):
+                write_by_type(sheet, row, column, cell, looks[column], style)
+
+
+def write_by_type(sheet: Any, row: int, column: int, cell: Any, look: dict[str, Any], style: Styles) -> None:
+    if isinstance(cell, str):
+        form = "General" if len(cell) > 255 else styles.TEXT  # Some versions of Excel show longer text as ####.
+    elif isinstance(cell, float | np.floating) and not cell.is_integer():
+        form = styles.number_format(abs(float(cell)))
+    elif excel.is_date(cell):
+        form = excel.date_format(cell)
+    else:
+        form = "0" if excel.is_number(cell) and not isinstance(cell, bool) else "General"
+    excel.write_cell(sheet, row, column, cell, style(look, form))
+
+
+def width_of(column: pd.Series, widest: int = WIDEST_NAME) -> int:
+    if column.dtype.kind == "f":
+        cells = max(styles.number_width(np.nan_to_num(column.astype(float).abs().max())), 10)
+    else:
+        cells = max((len(as_text(cell)) for cell in column.drop_duplicates()), default=0) + 2
+    return min(max(cells, len(str(column.name)) + ARROW), widest)
+
+
+def lay_out(sheet: Any, widths: list[int], frozen: int, headers: int, first_in_view: int = 0) -> None:
+    """Set the widths, keep the headers and as many of the `frozen` columns as fit in view, and repeat them in print."""
+    for column, width in enumerate(widths):
+        sheet.set_column(column, column, width)
+    fitting = int((np.cumsum(widths[:frozen]) <= FROZEN_WIDTH).sum())
+    sheet.freeze_panes(headers, fitting, headers, max(first_in_view, fitting) if fitting == frozen else fitting)
+    sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
+    sheet.set_landscape()
+    sheet.set_margins(0.4, 0.4, 0.5, 0.5)
+    sheet.repeat_rows(0, headers - 1)
+    if sum(widths) <= PAGE_WIDTH:
+        sheet.fit_to_pages(1, 0)
+    elif fitting:
+        sheet.repeat_columns(0, fitting - 1)
