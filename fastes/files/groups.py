@@ -10,7 +10,7 @@ from fastes.base.errors import OptionError
 
 from .advice import setting
 from .cells import TOTAL, Coded, combine, fold, texts
-from .kept import or_none
+from .kept import or_none, spelled_alike
 from .layout import Layout, Request
 from .series import VALUE_NAME, Columns, complete_ids, find_ids
 
@@ -85,11 +85,21 @@ def descriptions(
         sums = [column for column in layout.numeric() if TOTAL.search(fold(layout.names[column]))]
         taken = {*ids, *values, *layout.time, *layout.kept_columns(), *layout.unnamed, *sums}
         for column in (column for column in range(len(layout.names)) if column not in taken):
-            if _describes(cells := texts(body[column]), series, firsts):
+            if (cells := _description(texts(body[column]), series, firsts)) is not None:
                 # A pivot table merges cells only left of its items. Further right, a few cells are remarks.
                 found[column] = group(cells, layout.names[column], series, request, column < max(ids, default=0))
     spare = set(found) - set(layout.kept_columns()) - set(layout.named("unique_id|ds|y", list(found)))
     return {column: or_none(found[column]) for column in sorted(spare)}
+
+
+def _description(cells: Coded, series: np.ndarray, firsts: np.ndarray) -> Coded | None:
+    """The column if it describes the series, as it is or once slips of letter case and accents are mended."""
+    if _describes(cells, series, firsts):
+        return cells
+    if len(cells.labels) > 2 * len(firsts) + 1:  # Too many to be slips.
+        return None
+    cells = spelled_alike(cells)
+    return cells if _describes(cells, series, firsts) else None
 
 
 def _describes(cells: Coded, series: np.ndarray, firsts: np.ndarray) -> bool:

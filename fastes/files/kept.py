@@ -35,7 +35,7 @@ def regressor(cells: pd.Series, name: str, request: Request, delimiter: str | No
         column = texts(cells)
         kind, empty = kind or _kind(column.labels.tolist()), column.where("")
         if kind == "category":
-            return _categories(column)
+            return or_none(spelled_alike(column))
         values = _numbers(_as_digits(column, cells) if kind == "flag" else cells, name, request, delimiter)
     if not empty.any():
         return values
@@ -86,10 +86,10 @@ def _numbers(cells: pd.Series, name: str, request: Request, delimiter: str | Non
     return values.astype(np.float64, copy=False)
 
 
-def _categories(column: Coded) -> np.ndarray:
-    """Those that differ only in letter case or accents are one, spelled as the first is."""
+def spelled_alike(column: Coded) -> Coded:
+    """Texts that differ only in letter case or accents are one, spelled as the first is."""
     spellings: dict[str, str] = {}
-    return or_none(column.relabel([spellings.setdefault(fold(text), text) for text in column.labels]))
+    return column.relabel([spellings.setdefault(fold(text), text) for text in column.labels])
 
 
 def or_none(column: Coded) -> np.ndarray:

@@ -58,7 +58,7 @@ def read_planner(path: FilePath) -> pd.DataFrame | None:
     if grid is None:
         return None
     about = _about(sheets)
-    time, zone = about.get(TIME_COLUMN) or "ds", about.get(TIME_ZONE)
+    time, zone = about.get(TIME_COLUMN) or "ds", _zone(about.get(TIME_ZONE) or "UTC")
     notes: list[str] = []
     _keep_series(grid, sheets, notes)
     ids, descriptions = grid.texts(ID), grid.texts(DESCRIPTION)
@@ -88,6 +88,15 @@ def _grid(sheets: Sheets, name: str, path: FilePath) -> _Grid | None:
 def _about(sheets: Sheets) -> dict[str, str]:
     rows = sheets[ABOUT]().head.map(as_text).to_numpy() if ABOUT in sheets else []
     return {row[0]: row[1] for row in rows if len(row) > 1}
+
+
+def _zone(name: str) -> str:
+    """The headers have their offsets, so UTC gives the same moments where the zone has no usable name."""
+    try:
+        pd.Timestamp(0, tz=name)
+    except (KeyError, ValueError):
+        return "UTC"
+    return name
 
 
 def _keep_series(grid: _Grid, sheets: Sheets, notes: list[str]) -> None:
@@ -120,7 +129,7 @@ def _summarised(sheets: Sheets, ids: list[str]) -> set[tuple[str, ...]]:
 
 
 def _stacked(
-    grid: _Grid, labels: pd.DataFrame, time: str, zone: str | None, notes: list[str], name: str = "forecast"
+    grid: _Grid, labels: pd.DataFrame, time: str, zone: str, notes: list[str], name: str = "forecast"
 ) -> pd.DataFrame:
     """A row for each number under a forecast's period, in the rows that `labels` has."""
     periods = _periods(grid, zone)
@@ -138,7 +147,7 @@ def _stacked(
     return table[~np.isnan(values)].reset_index(drop=True)
 
 
-def _periods(grid: _Grid, zone: str | None) -> pd.Series:
+def _periods(grid: _Grid, zone: str) -> pd.Series:
     """The period of each column of forecasts, in order of time. A column that was added, such as a sum, has none."""
     names = grid.names[grid.roles.isin((FORECAST, EARLIER_FORECAST))]
     found = {column: period for column, cell in names.items() if (period := _period(cell, zone)) is not None}
@@ -158,12 +167,12 @@ def _periods(grid: _Grid, zone: str | None) -> pd.Series:
     return periods.sort_values()
 
 
-def _period(cell: Any, zone: str | None) -> pd.Timestamp | int | None:
+def _period(cell: Any, zone: str) -> pd.Timestamp | int | None:
     """Times with a zone are text, as are those that Excel's calendar cannot hold."""
     if isinstance(cell, date):
         return pd.Timestamp(cell).round("ms").as_unit("us")
     text = clean(cell)
     if match := ISO_DATE.fullmatch(text):
         moment = pd.Timestamp(" ".join(text.split()))
-        return moment.tz_convert(zone or "UTC") if match["offset"] else moment
+        return moment.tz_convert(zone) if match["offset"] else moment
     return int(text) if re.fullmatch(r"-?\d+", text) else None

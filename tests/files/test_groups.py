@@ -44,6 +44,10 @@ def test_a_pivot_table_fills_down_its_families_but_not_its_remarks(load):
     assert labels(load(text, groups=True)) == [["a", "X", "new"], ["b", "X", ""], ["c", "Y", ""], ["d", "Y", ""]]
 
 
+def test_a_slip_of_letter_case_does_not_lose_a_column(load):
+    assert load(TRIPS.replace("NSW,Hunter", "nsw,Hunter", 1), groups=True).equals(load(TRIPS, groups=True))
+
+
 def test_a_column_per_series_has_no_descriptions(load):
     table = load("Date,Unit,North,South\n2024-01-01,kg,1,2\n2024-02-01,kg,3,4", groups=True)
     assert list(table) == ["unique_id", "ds", "y"]

@@ -105,6 +105,8 @@ def test_names_stay_text_and_every_quantile_comes_back(path):
         np.arange(1990, 2010),
         pd.date_range(end="2024-10-27 00:00", periods=30, freq="h", tz="Europe/Berlin"),
         pd.date_range(end="2024-03-30", periods=30, tz="Europe/Berlin"),
+        pd.date_range(end="2024-03-30", periods=30, tz="dateutil/Asia/Tokyo"),
+        pd.date_range("2024-01-01 00:00+05:30", periods=30, freq="h"),
         pd.date_range("2024-01-01", periods=30, freq="20min"),
         pd.date_range("2024-01-01", periods=30, freq="250us"),
         pd.date_range("1850-01-01", periods=30, freq="YS"),

@@ -12,10 +12,10 @@ from fastes.files import excel, planner
 from fastes.report.workbook import styles
 from fastes.report.workbook.periods import DATE, LINE, VALUE, Periods
 from fastes.report.workbook.styles import Styles
-from fastes.report.workbook.tables import lay_out, width_of, write_by_type
+from fastes.report.workbook.tables import LINE_HEIGHT, lay_out, width_of, write_by_type
 
 HEADERS = 2
-PERIOD_WIDTH = 12
+PERIOD_WIDTH = 13
 ACTUALS_IN_VIEW = 4  # When the sheet opens. The others lie to the left.
 TOO_LARGE = "Forecast fewer series, periods or quantiles at a time, or write .csv or .parquet instead."
 
@@ -69,11 +69,12 @@ class Across:
 
     def _sizes(self) -> Floats:
         """Each line's largest number, which sets its decimals."""
-        sizes = np.zeros(len(self.labels))
-        for table, name in [(self.history, VALUE), *((self.forecasts, measure) for measure in self.measures)]:
-            np.fmax.at(sizes, table[LINE].to_numpy(), table[name].abs().to_numpy())
-        # What is left of an item that no longer sells should read as 0.00, not as 3.10E-09.
-        return np.maximum(sizes, 1) if (sizes >= 1).any() else sizes
+        past, coming = np.zeros((2, len(self.labels)))
+        np.fmax.at(past, self.history[LINE].to_numpy(), self.history[VALUE].abs().to_numpy())
+        np.fmax.at(coming, self.forecasts[LINE].to_numpy(), self.forecasts[self.measures].abs().max(axis=1).to_numpy())
+        # What is left of an item that no longer sells should read as 0, not as 3.10E-09.
+        is_trace = (past == 0) & (coming < styles.TINY) & (coming >= 1).any()
+        return np.where(is_trace, 0, np.maximum(past, coming))
 
     def _write_header(self, sheet: Any, style: Styles, largest: float) -> None:
         first, roles = self._first_period, self.periods.roles
@@ -96,7 +97,7 @@ class Across:
 
         dates, form = self.periods.headers()
         # The filters' buttons sit in a line of their own, under the dates.
-        sheet.set_row(1, 45 if "hh" in form or "\n" in str(dates[0]) else 30)
+        sheet.set_row(1, LINE_HEIGHT * (3 if "hh" in form or "\n" in str(dates[0]) else 2))
         for column, label in enumerate(labels):
             excel.write_cell(sheet, 1, column, str(label.name), style(styles.HEADER))
         for column, (date, look) in enumerate(zip(dates, looks, strict=True), first):

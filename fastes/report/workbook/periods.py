@@ -61,8 +61,13 @@ class Periods:
         if not isinstance(dates, pd.DatetimeIndex):
             return dates.tolist(), "0"
         if dates.tz is not None or (dates != dates.floor("s")).any() or dates.year.min() < excel.FIRST_YEAR:
-            return [str(date).removesuffix(" 00:00:00").replace(" ", "\n") for date in dates], "General"
+            return [_as_text(date) for date in dates], "General"
         if not dates.is_normalized:
             return dates.tolist(), excel.MOMENT if dates.second.any() else "yyyy-mm-dd hh:mm"
         is_monthly = dates.is_month_start.all() or dates.is_month_end.all()
         return dates.tolist(), "mmm yyyy" if is_monthly else excel.DAY
+
+
+def _as_text(date: pd.Timestamp) -> str:
+    is_on_minute = date.second == date.microsecond == date.nanosecond == 0
+    return date.isoformat("\n", "minutes" if is_on_minute else "auto").removesuffix("\n00:00")

@@ -9,22 +9,17 @@ FORECAST_HEADER = {"bg_color": "#1F4E79", "font_color": "#FFFFFF"}
 ACTUAL = {"font_color": "#59626E", "bg_color": "#F3F4F6"}
 FORECAST = {"font_color": "#12395B", "bg_color": "#E3EFFA"}
 BOUND = {"font_color": "#3F6282", "italic": True}
+FIGURE = {"align": "right", "indent": 1}
 EDGE = {"left": 2, "left_color": "#1F4E79"}
 TEXT = "@"  # Excel then keeps 007 as text when the cell is edited.
 
-# The format of numbers from each size up. Each shows three digits at least.
-NUMBER_FORMATS = [
-    (1e15, "0.00E+00"),
-    (100, "#,##0"),
-    (10, "#,##0.0"),
-    (1, "#,##0.00"),
-    (0.1, "0.000"),
-    (0.001, "0.00000"),
-]
+TINY = 1e-4
+# The format of numbers from each size up.
+NUMBER_FORMATS = {1e15: "0.00E+00", 100: "#,##0", 10: "#,##0.0", 1: "#,##0.00", 0.01: "0.000", TINY: "0.00000"}
 
 
 def number_format(size: float) -> str:
-    return next((form for least, form in NUMBER_FORMATS if size >= least), "0.00E+00" if size else "#,##0")
+    return next((form for least, form in NUMBER_FORMATS.items() if size >= least), "0.00E+00" if size else "#,##0")
 
 
 def number_width(size: float) -> int:

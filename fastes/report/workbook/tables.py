@@ -1,5 +1,6 @@
 """A sheet that is a plain table, and the columns of names that every sheet starts with."""
 
+import textwrap
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,8 @@ from fastes.report.workbook import styles
 from fastes.report.workbook.styles import Styles
 
 ARROW = 4  # The room that a filter's button takes, in characters.
-WIDEST_NAME, WIDEST_SENTENCE = 40, 90
+WIDEST_NAME, WIDEST_SENTENCE = 50, 90
+LINE_HEIGHT, HIGHEST_ROW = 15, 409  # In points.
 FROZEN_WIDTH = 70  # More would leave a small screen no room to scroll.
 PAGE_WIDTH = 330  # More cannot be read on one printed page.
 
@@ -39,10 +41,19 @@ class Table:
         lay_out(sheet, widths, self.frozen, headers=1)
         if self.is_list:
             sheet.autofilter(0, 0, len(table), len(widths) - 1)
+            sheet.set_row(0, 2 * LINE_HEIGHT)  # The filters' buttons sit in a line of their own.
+        looks = [
+            styles.FIGURE if dtype.kind in "fiu" else {"text_wrap": wrap}
+            for dtype, wrap in zip(table.dtypes, wraps, strict=True)
+        ]
         for column, name in enumerate(table):
-            excel.write_cell(sheet, 0, column, str(name), style(styles.HEADER))
-        looks = [{"text_wrap": True} if wrap else {} for wrap in wraps]
+            excel.write_cell(sheet, 0, column, str(name), style(styles.HEADER | looks[column]))
+        sentences = np.flatnonzero(wraps).tolist()
         for row, cells in enumerate(table.itertuples(index=False, name=None), start=1):
+            # LibreOffice does not fit a row to its wrapped text.
+            lines = max((len(textwrap.wrap(as_text(cells[each]), WIDEST_SENTENCE)) for each in sentences), default=0)
+            if lines > 1:
+                sheet.set_row(row, min(lines * LINE_HEIGHT, HIGHEST_ROW))
             for column, cell in enumerate(cells):
                 write_by_type(sheet, row, column, cell, looks[column], style)
 
@@ -61,7 +72,7 @@ def write_by_type(sheet: Any, row: int, column: int, cell: Any, look: dict[str, 
 
 def width_of(column: pd.Series, widest: int = WIDEST_NAME) -> int:
     if column.dtype.kind == "f":
-        cells = max(styles.number_width(np.nan_to_num(column.astype(float).abs().max())), 10)
+        cells = max(styles.number_width(np.nan_to_num(column.astype(float).abs().max())) + 2, 12)
     else:
         cells = max((len(as_text(cell)) for cell in column.drop_duplicates()), default=0) + 2
     return min(max(cells, len(str(column.name)) + ARROW), widest)
