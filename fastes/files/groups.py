@@ -82,14 +82,19 @@ def descriptions(
     if request.describe:
         series = series_of(body, ids)
         firsts = np.unique(series, return_index=True)[1]
-        sums = [column for column in layout.numeric() if TOTAL.search(fold(layout.names[column]))]
-        taken = {*ids, *values, *layout.time, *layout.kept_columns(), *layout.unnamed, *sums}
+        taken = {*ids, *values, *layout.time, *layout.kept_columns(), *layout.unnamed, *_summaries(layout)}
         for column in (column for column in range(len(layout.names)) if column not in taken):
             if (cells := _description(texts(body[column]), series, firsts)) is not None:
                 # A pivot table merges cells only left of its items. Further right, a few cells are remarks.
                 found[column] = group(cells, layout.names[column], series, request, column < max(ids, default=0))
     spare = set(found) - set(layout.kept_columns()) - set(layout.named("unique_id|ds|y", list(found)))
     return {column: or_none(found[column]) for column in sorted(spare)}
+
+
+def _summaries(layout: Layout) -> list[int]:
+    """The numbers that sum up a row: totals, and whatever follows the periods, such as a mean or a share."""
+    last_period = max(layout.periods, default=len(layout.names))
+    return [column for column in layout.numeric() if column > last_period or TOTAL.search(fold(layout.names[column]))]
 
 
 def _description(cells: Coded, series: np.ndarray, firsts: np.ndarray) -> Coded | None:

@@ -20,10 +20,10 @@ def levels_shown(result: "Forecast") -> list[list[Hashable]]:
     panel = result.panel
     if len(panel) == 1:
         return []
-    if hierarchy := getattr(result, "hierarchy", []):
-        return [list(level) for level in hierarchy]
+    if result.hierarchy:
+        return result.hierarchy
     levels: dict[Hashable, np.ndarray] = {}
-    for name, column in pd.concat([panel.ids, panel.groups], axis=1).items():
+    for name, column in panel.labels.items():
         codes, values = pd.factorize(column, use_na_sentinel=False)
         # A price is no group. A family's code and its name give the same sums.
         is_group = column.dtype.kind != "f" and 1 < len(values) <= min(FEW_VALUES, len(panel) - 1)

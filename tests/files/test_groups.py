@@ -40,7 +40,7 @@ def test_all_that_is_constant_is_kept_as_text(load, days):
 
 
 def test_a_pivot_table_fills_down_its_families_but_not_its_remarks(load):
-    text = "Family,Item,Remark,Jan 2024,Feb 2024,Total\nX,a,new,1,2,3\n,b,,,4,4\nY,c,,5,6,11\n,d,,7,8,15"
+    text = "Family,Item,Remark,Jan 2024,Feb 2024,Max\nX,a,new,1,2,2\n,b,,,4,4\nY,c,,5,6,6\n,d,,7,8,8"
     assert labels(load(text, groups=True)) == [["a", "X", "new"], ["b", "X", ""], ["c", "Y", ""], ["d", "Y", ""]]
 
 

@@ -80,6 +80,15 @@ def test_totals_have_their_history_and_their_own_intervals(result, path):
     assert rows["family", "02", "forecast-hi-80"] == [""] * 12 + bounds.tolist()
 
 
+def test_a_hierarchys_levels_add_up(path):
+    data = sales(list("abcdef")).assign(shop=lambda rows: rows["unique_id"] > "c")
+    result = fastes.forecast(data, 2, method="ses", level=None, hierarchy=[["family"], ["family", "shop"]])
+    write_workbook(result, path)
+    totals = pd.DataFrame(cells(path)["Totals"][2:])
+    assert totals[0].tolist() == ["Total", *["family"] * 2, *["family / shop"] * 3]
+    assert_allclose(totals.iloc[:, -1].groupby(totals[0]).sum(), result.table["forecast"][1::2].sum())
+
+
 def test_exceptions_are_listed_with_their_descriptions(path):
     data = sales()
     data.loc[(data["unique_id"] == "b") & (data["ds"] > "2023"), "y"] = 0
@@ -105,7 +114,6 @@ def test_names_stay_text_and_every_quantile_comes_back(path):
         np.arange(1990, 2010),
         pd.date_range(end="2024-10-27 00:00", periods=30, freq="h", tz="Europe/Berlin"),
         pd.date_range(end="2024-03-30", periods=30, tz="Europe/Berlin"),
-        pd.date_range(end="2024-03-30", periods=30, tz="dateutil/Asia/Tokyo"),
         pd.date_range("2024-01-01 00:00+05:30", periods=30, freq="h"),
         pd.date_range("2024-01-01", periods=30, freq="20min"),
         pd.date_range("2024-01-01", periods=30, freq="250us"),
@@ -114,6 +122,13 @@ def test_names_stay_text_and_every_quantile_comes_back(path):
 )
 def test_any_kind_of_time_comes_back(path, dates):
     assert_reads_back(fastes.forecast(sales(dates=dates), 5, method="naive"), path)
+
+
+def test_a_zone_with_no_usable_name_keeps_its_moments(path):
+    result = fastes.forecast(sales(dates=MONTHS.tz_localize("Asia/Tokyo")), 2, method="naive")
+    write_workbook(result, path)
+    resave(path, cells(path) | {"About": [["Time zone", "tzlocal()?"]]})
+    assert read_planner(path)["ds"].tolist() == result.table["ds"].tolist()
 
 
 def test_periods_are_dated_by_their_start_and_numbers_as_ids_are_text(path):
