@@ -1,5 +1,6 @@
 """What goes on each sheet of the planner's workbook."""
 
+import warnings
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arguments import FilePath
+from fastes.data.failures import SeriesWarning
 from fastes.data.groups import Grouping
 from fastes.data.summing import summed
 from fastes.files import excel, planner
@@ -94,7 +96,8 @@ def _totals(result: "Forecast") -> list[Across | Table]:
     if not (levels := levels_shown(result)):
         return []
     try:
-        totals = [result.total(by=by, every=1) for by in levels]
+        with warnings.catch_warnings(action="ignore", category=SeriesWarning):  # The forecast has named its failures.
+            totals = [result.total(by=by, every=1) for by in levels]
     except ValueError as error:  # Series on different calendars cannot be added, but each has its forecast.
         reason = pd.DataFrame({"There are no totals": [str(error)]})
         return [Table(planner.TOTALS, reason, sentences=list(reason), is_list=False)]
