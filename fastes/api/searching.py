@@ -70,7 +70,8 @@ def grid_search(
         above, those series also share their year and their effects.
     windows, step: how many test blocks (up to 5), and the distance between their origins (the horizon).
     train_size: None trains on all earlier data; a number slides a window of that length.
-    metric: "mae", "mse", "rmse", "mape", "smape" or "mase".
+    metric: "mae", "mse", "rmse", "mape", "smape", "wape" or "mase". WAPE is all the errors of a series or a pool over
+        all its actuals, in per cent.
     top: the sets kept for each series; None keeps all.
     refine: rounds of finer grids around the leaders.
     initial: "heuristic", "simple", or {"level": ..., "trend": ..., "season": [...]}.
@@ -98,12 +99,14 @@ def grid_search(
         )
     only_ranks = not drivers.named and drivers.exclude is None  # That is all that a pool alone does.
     adjustment = adjustment_for(panel, Drivers() if only_ranks else drivers, period, n_jobs)
-    plan, naive = make_plan(adjustment, layout, periods, (trends, seasons), season_asked, metric, states)
+    pools = Pools.of(panel, pool)
+    plan, naive = make_plan(
+        adjustment, layout, periods, (trends, seasons), season_asked, metric, states, pools is not None
+    )
     panel.failures.require_any()
     forms = [form(trend, season, meaning) for trend in trends for season in seasons if plan.suits[:, season].any()]
     sets = crossed_grid(forms, axes) if table is None else table_grid(forms, table)
 
-    pools = Pools.of(panel, pool)
     sweep = Sweep.by_series(panel, plan, n_jobs) if pools is None else Sweep.by_pool(panel, plan, pools, n_jobs)
     check_size(
         "The leaderboard", 10 * sweep.count * min(top or sets.count, sets.count), f"Pass a smaller {option('top')}."

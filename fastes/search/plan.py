@@ -20,9 +20,18 @@ from fastes.smoothing.recursion import ADD, MUL, NONE
 from fastes.smoothing.seasons import holds_season, length_needed
 from fastes.smoothing.suitability import check_suits
 
-Metric: TypeAlias = Literal["mae", "mse", "rmse", "mape", "smape", "mase"]
-LOSSES = {"mae": ABSOLUTE, "mse": SQUARED, "rmse": SQUARED, "mape": RELATIVE, "smape": SYMMETRIC, "mase": ABSOLUTE}
+Metric: TypeAlias = Literal["mae", "mse", "rmse", "mape", "smape", "wape", "mase"]
+LOSSES = {
+    "mae": ABSOLUTE,
+    "mse": SQUARED,
+    "rmse": SQUARED,
+    "mape": RELATIVE,
+    "smape": SYMMETRIC,
+    "wape": ABSOLUTE,
+    "mase": ABSOLUTE,
+}
 UNITS = {"mae": 1, "mse": 2, "rmse": 1}  # The power of the data's unit that a score carries.
+NO_VOLUME = "only zeros in its test windows, where WAPE would divide by zero."
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,7 @@ class Plan:
     origins: Ints
     weights: Floats  # 0 for a window that is not scored.
     counts: Floats  # The values that each window scores.
+    volumes: Floats  # The sum of their sizes.
     suits: Mask  # By kind of season.
     windows: Windows
     metric: str
@@ -43,8 +53,8 @@ class Plan:
     def take(self, series: Ints) -> "Plan":
         lengths = self.offsets[series + 1] - self.offsets[series]
         values, offsets = gather(self.values, self.offsets[series], lengths), offsets_of(lengths)
-        rows = self.periods[series], self.origins[series], self.weights[series], self.counts[series], self.suits[series]
-        return Plan(values, offsets, *rows, self.windows, self.metric, self.initial)
+        rows = self.periods, self.origins, self.weights, self.counts, self.volumes, self.suits
+        return Plan(values, offsets, *(each[series] for each in rows), self.windows, self.metric, self.initial)
 
     @property
     def scored_windows(self) -> Ints:
@@ -82,6 +92,11 @@ def first_origins(origins: Ints) -> Ints:
     return origins[np.arange(len(origins)), (origins > 0).argmax(axis=1)]
 
 
+def per_cent_of(volumes: Floats) -> Floats:
+    """WAPE's weights. With no volume, a window is still run, but its score means nothing and must not be shown."""
+    return 100 / np.where(volumes > 0, volumes, 1)
+
+
 def make_plan(
     adjustment: Adjustment,
     windows: Windows,
@@ -90,30 +105,42 @@ def make_plan(
     season_asked: bool,
     metric: str,
     initial: Initial,
+    is_pooled: bool,
 ) -> tuple[Plan, Floats]:
     """The plan, and each series' score for repeating its last training value. Series that cannot be scored fail.
 
     Its values are adjusted by what was known before the first test window. A form must suit the final ones too.
+    In a pool, a series with no volume has no WAPE of its own, but its errors count towards the pool's.
     """
     (trends, seasons), final, failures = kinds, adjustment.adjusted, adjustment.panel.failures
     check_suits(final, trends, seasons if season_asked else (), periods)
     origins, has_season = _place_windows(final, windows, periods, kinds, season_asked, initial)
     if (panel := adjustment.learned_before(first_origins(origins))) is not final:
         check_suits(panel, trends, seasons if season_asked else (), periods)
-    (counts, naive), zeros = np.empty((2, *origins.shape)), np.full(len(panel), -1)
+    (counts, volumes, naive), zeros = np.empty((3, *origins.shape)), np.full(len(panel), -1)
     scoring = windows.horizon, windows.train_size, LOSSES[metric]
-    survey_windows(panel.values, panel.offsets, origins, *scoring, counts=counts, naive=naive, zeros=zeros)
+    survey_windows(
+        panel.values, panel.offsets, origins, *scoring, counts=counts, volumes=volumes, naive=naive, zeros=zeros
+    )
     weights, suits = np.zeros_like(counts), np.zeros((len(panel), len(KINDS)), bool)
-    plan = Plan(panel.values, panel.offsets, periods, origins, weights, counts, suits, windows, metric, initial)
+    plan = Plan(
+        panel.values, panel.offsets, periods, origins, weights, counts, volumes, suits, windows, metric, initial
+    )
 
     scored, scales = counts > 0, plan.scales() if metric == "mase" else 1
     _check_metric(panel, metric, scored, zeros, scales)
+    has_score = volumes.any(axis=1) if metric == "wape" else failures.ok
+    if metric == "wape" and not is_pooled:
+        failures.add(failures.among(~has_score), f"has {NO_VOLUME} Use {option('metric', 'mae')}, or a pool.")
     scored &= failures.ok[:, None]
-    sizes, naive = (np.sqrt(counts), np.sqrt(naive)) if metric == "rmse" else (counts, naive)
-    np.divide(1, sizes * scored.sum(axis=1, keepdims=True) * scales, out=weights, where=scored)
+    if metric == "wape":
+        weights[:] = scored * per_cent_of(volumes.sum(axis=1, keepdims=True))
+    else:
+        sizes, naive = (np.sqrt(counts), np.sqrt(naive)) if metric == "rmse" else (counts, naive)
+        np.divide(1, sizes * scored.sum(axis=1, keepdims=True) * scales, out=weights, where=scored)
     suits[:, NONE], suits[:, ADD] = failures.ok, failures.ok & has_season
     suits[:, MUL] = MUL in seasons and suits[:, ADD] & panel.positive() & (panel is final or final.positive())
-    return plan, np.where(failures.ok, (np.where(scored, naive, 0) * weights).sum(axis=1), np.nan)
+    return plan, np.where(failures.ok & has_score, (np.where(scored, naive, 0) * weights).sum(axis=1), np.nan)
 
 
 def _place_windows(
@@ -141,7 +168,7 @@ def _check_metric(panel: Panel, metric: str, scored: Mask, zeros: Ints, scales: 
     message = "has no value to score in any test window. Use more windows, or drop the missing values at its end."
     failures.add(failures.among(~scored.any(axis=1)), message)
     if metric == "mape" and len(series := failures.among(zeros >= 0)):
-        message = f"is 0 at {{date}}, where MAPE would divide by zero. Use {option('metric', 'mae', 'smape')}."
+        message = f"is 0 at {{date}}, where MAPE would divide by zero. Use {option('metric', 'mae', 'wape', 'smape')}."
         failures.add(series, message, date=panel.date_text(series, zeros[series]))
     if metric == "mase":
         message = (

@@ -1,7 +1,7 @@
 """`Search`: what `grid_search` returns. Its tables are built when they are first asked for."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
@@ -49,7 +49,7 @@ class Search(Printable):
     _plan: Plan
     _sweep: Sweep
     _leaders: Leaders
-    _naive: Floats
+    _naive: Floats  # NaN for a series that has no score of its own.
     _pools: Pools | None
     _period: int | None  # The one given, if any.
     _convention: int
@@ -93,7 +93,7 @@ class Search(Printable):
         return self.panel.labelled(
             {
                 **members.columns(0, self._convention),
-                "score": np.where(failures.ok, scores.ravel(), np.nan),
+                "score": np.where(failures.ok & ~np.isnan(self._naive), scores.ravel(), np.nan),
                 "naive_score": self._naive,
                 "windows": self._plan.scored_windows,
                 **failures.status_columns(self._fallbacks(winners), doubts),
@@ -109,10 +109,9 @@ class Search(Printable):
             5 * leaders.scores.size * sweep.plan.windows.count,
             f"Search with a smaller {option('top')}.",
         )
-        weights = sweep.plan.weights * sweep.plan.scored_windows[:, None]
-        scores = rescored(leaders.models, sweep.on(replace(sweep.plan, weights=weights)), by_window=True)
-        scored = np.zeros((sweep.count, weights.shape[1]), bool)
-        np.logical_or.at(scored, sweep.units, weights[sweep.series] > 0)
+        scores, scored = rescored(leaders.models, sweep.by_window(), by_window=True), sweep.sums(sweep.plan.weights) > 0
+        if self.metric == "wape":
+            scores = np.where(sweep.sums(sweep.plan.volumes)[:, None] > 0, scores, np.nan)
         units, ranks, windows = np.nonzero(is_present(leaders.models)[:, :, None] & scored[:, None])
         columns: dict[str, Any] = {"rank": ranks + 1, "window": windows + 1}
         if self._pools is None:

@@ -16,10 +16,11 @@ def survey_windows(
     train_size: int,
     loss: int,
     counts: Floats,
+    volumes: Floats,
     naive: Floats,
     zeros: Ints,
 ) -> None:
-    """For each series and window: the number of values to score, and the naive forecast's total loss on them.
+    """For each series and window: the number of values to score, their total size, and the naive forecast's loss.
 
     An origin of 0 marks a window that is not used. `zeros` gets the step of a series' first zero among those scored.
     """
@@ -31,10 +32,10 @@ def survey_windows(
                 done, last = origin - train_size, np.nan
             for t in range(done, origin):
                 last = y[t] if y[t] == y[t] else last
-            done, count, total = origin, 0, 0.0
+            done, count, volume, total = origin, 0, 0.0, 0.0
             for t in range(origin, origin + horizon if origin and last == last else 0):
                 if y[t] == y[t]:
-                    count, total = count + 1, add_loss(loss, total, y[t] - last, y[t])
+                    count, volume, total = count + 1, volume + abs(y[t]), add_loss(loss, total, y[t] - last, y[t])
                 if y[t] == 0 and zeros[series] < 0:
                     zeros[series] = t
-            counts[series, window], naive[series, window] = count, total
+            counts[series, window], volumes[series, window], naive[series, window] = count, volume, total

@@ -11,13 +11,13 @@ from functools import partial
 import numpy as np
 
 from fastes.base import parallel
-from fastes.base.arrays import Floats, Ints, owners, ranges
-from fastes.base.errors import worded
+from fastes.base.arrays import Floats, Ints, Mask, owners, ranges
+from fastes.base.errors import option, worded
 from fastes.data.panel import Panel
 from fastes.data.pools import Pools
 from fastes.jit.lanes import WIDTH, aligned
 from fastes.search.grid import Grid, Part, leap
-from fastes.search.plan import LOSSES, Plan, first_origins
+from fastes.search.plan import LOSSES, NO_VOLUME, Plan, first_origins, per_cent_of
 from fastes.search.scoring import LEADERS, SUMS, WINDOWS, Scoring, Span, sweep
 from fastes.smoothing.block import block_size
 from fastes.smoothing.inner_loops import inner_loop_for
@@ -44,22 +44,52 @@ class Sweep:
 
     @classmethod
     def by_pool(cls, panel: Panel, plan: Plan, pools: Pools, n_jobs: int | None) -> "Sweep":
-        """Only series that can score every set have a say: not a constant one, nor one too short for a season."""
+        """Only series that can score every set have a say: not one too short for a season.
+
+        Nor does a constant one, if the metric needs its scale.
+        """
         plan, count = plan.pooled(), len(pools)
         series = panel.failures.among(plan.scored_windows > 0)
         pool, seasonal = pools.of_series[series], plan.suits[series, ADD]
         mostly_seasonal = 2 * np.bincount(pool, seasonal, count) >= np.bincount(pool, minlength=count)
         series = series[seasonal | ~mostly_seasonal[pool]]
         series = series[np.argsort(pools.of_series[series], kind="stable")]
+        if plan.metric == "wape":
+            volumes = np.bincount(pools.of_series[series], plan.volumes[series].sum(axis=1), count)
+            series = series[volumes[pools.of_series[series]] > 0]
+            message = f"is in a pool that has {NO_VOLUME} Use {option('metric', 'mae')}, or a larger pool."
+        else:
+            advice = worded("Use pool=False.", command="Search without pooling.")
+            message = f"is in a pool of constant series, which have no scale to pool by. {advice}"
         speechless = np.bincount(pools.of_series[series], minlength=count) == 0
-        message = "is in a pool of constant series, which have no scale to pool by. " + worded(
-            "Use pool=False.", command="Search without pooling."
-        )
         panel.failures.add(panel.failures.among(speechless[pools.of_series]), message)
-        return cls(plan, series, pools.of_series[series], count, n_jobs)
+        sweep = cls(plan, series, pools.of_series[series], count, n_jobs)
+        if plan.metric != "wape":
+            return sweep
+        return sweep._by_volume(plan.volumes.sum(axis=1, keepdims=True), np.ones((len(panel), 1)))
 
     def on(self, plan: Plan) -> "Sweep":
         return replace(self, plan=plan)
+
+    def by_window(self) -> "Sweep":
+        """With the weights that give each window's own score."""
+        plan = self.plan
+        if plan.metric == "wape":
+            return self._by_volume(plan.volumes, plan.weights > 0)
+        return self.on(replace(plan, weights=plan.weights * plan.scored_windows[:, None]))
+
+    def _by_volume(self, volumes: Floats, members: Floats | Mask) -> "Sweep":
+        """A unit's score is a mean over its members, so errors over their mean volume give the WAPE of them all."""
+        means = self.sums(volumes) / np.maximum(self.sums(members), 1)
+        weights = np.zeros_like(self.plan.weights)
+        weights[self.series] = (self.plan.weights[self.series] > 0) * per_cent_of(means)[self.units]
+        return self.on(replace(self.plan, weights=weights))
+
+    def sums(self, by_series: Floats | Mask) -> Floats:
+        """Each unit's sum of its series' rows."""
+        by_unit = np.zeros((self.count, by_series.shape[1]))
+        np.add.at(by_unit, self.units, by_series[self.series])
+        return by_unit
 
     def batches(self, scores_each: int) -> Iterator[Ints]:
         """The units, a few at a time, for work that holds this many scores for each."""
