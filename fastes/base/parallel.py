@@ -1,4 +1,4 @@
-"""Spread work through joblib: threads by default, or whichever backend the user has configured.
+"""Spread work over threads, or over whichever joblib backend the user has configured.
 
 Work is counted in lane-steps: one parameter set advanced over one observation, about a quarter of a nanosecond.
 How it is cut never depends on the number of workers, and results come back in order.
@@ -8,6 +8,8 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from numbers import Integral
+from queue import SimpleQueue
+from threading import Event, Lock, Thread
 from typing import TypeVar
 
 import numpy as np
@@ -18,7 +20,7 @@ Result = TypeVar("Result")
 
 SMALLEST_TASK = 4e7  # Ten milliseconds: far more than it costs to hand a task out.
 LARGEST_TASK = 8e8  # A fifth of a second, so that Ctrl-C is heard soon.
-SHORT_JOB = 1.2e8  # joblib looks for results every 10 ms, so threads do not pay for less.
+SHORT_JOB = 1.2e8  # Threads save less on such a job than it takes to import joblib, which counts the cores.
 TASKS = 256  # Enough to keep a large machine evenly busy.
 
 
@@ -59,13 +61,55 @@ def perform(
         if n_jobs is None:  # Asked with a preference for threads, joblib answers 1 whatever is configured.
             _, configured = joblib.parallel.get_active_backend(prefer=None, require=None)
             n_jobs = -1 if configured is None else configured
-        if n_jobs != 1 and ((is_long and threads) or not getattr(backend, "supports_sharedmem", False)):
+        can_share = count > 1 and threads
+        if type(backend) is joblib.parallel.ThreadingBackend:
+            if can_share and (workers := backend.effective_n_jobs(n_jobs)) > 1:
+                results = on_threads(tasks, count, workers)
+        elif n_jobs != 1 and (can_share or not getattr(backend, "supports_sharedmem", False)):
             return_as = "generator" if backend.supports_return_generator else "list"
-            workers = joblib.Parallel(n_jobs, prefer="threads", return_as=return_as, batch_size=1)
-            results = workers(joblib.delayed(task)() for task in tasks)
+            run = joblib.Parallel(n_jobs, prefer="threads", return_as=return_as, batch_size=1)
+            results = run(joblib.delayed(task)() for task in tasks)
     if is_long and sys.stderr and sys.stderr.isatty():
         from tqdm import tqdm
 
         style = "{l_bar}{bar}| {elapsed}<{remaining}"
         results = tqdm(results, "fastes", count, leave=False, delay=1, bar_format=style)
     return iter(results)
+
+
+def on_threads(tasks: Iterable[Callable[[], Result]], count: int, workers: int) -> Iterator[Result]:
+    """The results, in order. A task is made only when a thread is free for it, and none is made after an error.
+
+    joblib's own threads look for results only every 10 ms, and those of `concurrent.futures` would hold up an exit
+    after Ctrl-C until their tasks were done.
+    """
+    numbered, turn, stopped = enumerate(tasks), Lock(), Event()
+    finished: SimpleQueue[tuple[int, Result] | BaseException] = SimpleQueue()
+
+    def take() -> tuple[int, Callable[[], Result]] | None:
+        with turn:
+            return None if stopped.is_set() else next(numbered, None)
+
+    def work() -> None:
+        try:
+            for number, task in iter(take, None):
+                finished.put((number, task()))
+        except BaseException as error:
+            stopped.set()
+            finished.put(error)
+
+    crew = [Thread(target=work, name="fastes", daemon=True) for _ in range(min(workers, count))]
+    early: dict[int, Result] = {}
+    try:
+        for thread in crew:
+            thread.start()
+        for wanted in range(count):
+            while wanted not in early:
+                if isinstance(outcome := finished.get(), BaseException):
+                    raise outcome
+                early.update([outcome])
+            yield early.pop(wanted)
+        for thread in crew:
+            thread.join()
+    finally:
+        stopped.set()

@@ -11,6 +11,8 @@ import termios
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
 
 import joblib
 import pytest
@@ -71,18 +73,45 @@ def test_every_backend_gives_the_same_bits(backend, expected):
 )
 @pytest.mark.parametrize("verb", [fastes.forecast, fastes.backtest, fastes.grid_search, fastes.ets])
 def test_workers_are_those_passed_else_those_configured_else_every_core(verb, configured, passed, workers, monkeypatch):
-    started = set()
+    started, on_threads = set(), parallel.on_threads
 
-    class Watched(joblib.Parallel):
-        def __call__(self, tasks):
-            started.add(self.n_jobs)
-            return super().__call__(tasks)
+    def watched(tasks, count, threads):
+        started.add(-1 if threads == 64 else threads)
+        return on_threads(tasks, count, threads)
 
-    monkeypatch.setattr(joblib, "Parallel", Watched)
+    monkeypatch.setattr(joblib._parallel_backends, "cpu_count", lambda: 64)
+    monkeypatch.setattr(parallel, "on_threads", watched)
     monkeypatch.setattr(parallel, "SMALLEST_TASK", 1e3)
     with joblib.parallel_config(**configured):
         verb(table([wavy(30), wavy(31), wavy(32)]), *[] if verb is fastes.ets else [4], **passed)
     assert started == workers
+
+
+def test_threads_run_on_past_a_slow_task_and_give_results_in_order():
+    last_is_done, before = threading.Event(), set(threading.enumerate())
+    tasks = [partial(last_is_done.wait, 60), *(partial(int, k) for k in range(50)), last_is_done.set]
+    assert list(parallel.on_threads(tasks, len(tasks), 2)) == [True, *range(50), None]
+    assert set(threading.enumerate()) <= before
+
+
+@pytest.mark.parametrize("fault", ["in a task", "in making a task", "in the caller"])
+def test_an_error_reaches_the_caller_and_stops_the_threads(fault):
+    made, may_end = [], threading.Event()
+
+    def tasks():
+        yield partial(may_end.wait, 60 * (fault != "in the caller"))
+        yield partial(int, "x" if fault == "in a task" else 1)
+        for k in range(98):
+            made.append(int("x" if fault == "in making a task" else k))
+            yield partial(may_end.wait, 60)
+
+    with pytest.raises(ValueError, match="'x'"), closing(parallel.on_threads(tasks(), 100, 2)) as results:
+        int("x", next(results))
+    may_end.set()
+    for thread in threading.enumerate():
+        if thread.name == "fastes":
+            thread.join()
+    assert len(made) <= 2
 
 
 def test_calls_from_several_threads_and_after_a_fork(expected):
