@@ -20,6 +20,7 @@ from fastes.base.arrays import Floats
 FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
 # Four registers: their independent chains hide the latency of the recursion, and more would spill.
 WIDTH = 4 * (8 if "+avx512f" in FEATURES else 4 if "+avx" in FEATURES else 2)
+REGISTERS = 32 if "+avx512f" in FEATURES else 16  # At least.
 WIDEST = 32  # Tables that are loaded a vector at a time hold a multiple of this.
 assert WIDEST % WIDTH == 0
 VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)

@@ -10,7 +10,7 @@ from typing import Any
 from fastes.base.arrays import Floats, Real
 from fastes.jit.addresses import DOUBLES, WHOLE, call_routine, skip
 from fastes.jit.compiling import inlined, merged, routine
-from fastes.jit.lanes import WIDTH, fma, forget_loads, load, spread, store
+from fastes.jit.lanes import REGISTERS, WIDTH, fma, forget_loads, load, spread, store
 from fastes.smoothing.block import (
     ALPHAS,
     BETAS,
@@ -27,7 +27,7 @@ from fastes.smoothing.block import (
 )
 from fastes.smoothing.losses import add_loss
 from fastes.smoothing.model import Model, recursion_season
-from fastes.smoothing.recursion import ADD, AHEAD, NONE, advance, innovation, update
+from fastes.smoothing.recursion import ADD, AHEAD, MUL, NONE, advance, innovation, update
 
 START = -1  # In place of `at`, the place of the next seasonal state: the block holds an initial state.
 ERRORS = -1  # In place of a loss: keep each one-step error in the block's tail, and forecast nothing.
@@ -51,18 +51,26 @@ def begin(trend_kind: int, horizon: int, end: int, block: Any) -> None:
     store(block, TREND_GAINS, beta)
 
 
+@merged
+def load_parameters(block: Any) -> tuple[Real, Real, Real, Real]:
+    return load(block, LEVEL_GAINS), load(block, TREND_GAINS), load(block, GAMMAS), load(block, PHIS)
+
+
 @inlined
 def update_from(form: tuple[int, int, int], y: Any, count: int, at: int, end: int, errors: int, block: Any) -> int:
     """Take in `count` values, and return where the next seasonal state lies. The last one lies before `end`.
 
     For ERRORS, each one-step error is kept, from `errors` on; a gap's is that of a value of zero.
-    Parameters are loaded at each step and gaps leave the loop, since either would push states out of the registers.
+    Gaps leave the loop, and parameters are loaded at each step unless there is room to hold them, since either would
+    push states out of the registers.
     """
     trend_kind, season_kind, loss = form
     level, trend, t = load(block, LEVELS), load(block, TRENDS), 0
+    parameters, has_room = load_parameters(block), REGISTERS >= 32 and trend_kind != MUL
     while t < count:
         while t < count and y[t] == y[t]:
-            parameters = load(block, LEVEL_GAINS), load(block, TREND_GAINS), load(block, GAMMAS), load(block, PHIS)
+            if not has_room:
+                parameters = load_parameters(block)
             level, trend, seasonal, error = update(
                 trend_kind, season_kind, y[t], level, trend, load(block, at), parameters
             )
