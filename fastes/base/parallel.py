@@ -4,6 +4,7 @@ Work is counted in lane-steps: one parameter set advanced over one observation, 
 How it is cut never depends on the number of workers, and results come back in order.
 """
 
+import math
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
@@ -18,23 +19,28 @@ from fastes.base.errors import invalid
 
 Result = TypeVar("Result")
 
-SMALLEST_TASK = 4e7  # Ten milliseconds: far more than it costs to hand a task out.
+SMALLEST_TASK = 2e7  # Five milliseconds: far more than it costs to hand a task out.
 LARGEST_TASK = 8e8  # A fifth of a second, so that Ctrl-C is heard soon.
 SHORT_JOB = 1.2e8  # Threads save less on such a job than it takes to import joblib, which counts the cores.
 TASKS = 256  # Enough to keep a large machine evenly busy.
 
 
 def task_size(work: float, setups: int) -> float:
-    """A task with more `setups` to pay for, such as one for each form of model, is larger."""
-    return min(max(work / TASKS, SMALLEST_TASK * setups), LARGEST_TASK)
+    """The work's share for one task. Their number is a power of two, so that the usual cores all end together.
+
+    A task with more `setups` to pay for, such as one for each form of model, is larger.
+    """
+    work = max(work, SMALLEST_TASK * setups)
+    count = 2 ** math.floor(math.log2(min(work / (SMALLEST_TASK * setups), TASKS)))
+    return min(work / count, LARGEST_TASK)
 
 
 def runs(work: np.ndarray, setups: int = 1) -> list[tuple[int, int]]:
     """Cut items with this much work each into runs of about one task."""
     done = np.cumsum(work, dtype=float)
-    if not len(done) or done[-1] <= SMALLEST_TASK * setups:
+    if not len(done) or done[-1] <= (size := task_size(done[-1], setups)):
         return [(0, len(work))] * bool(len(work))
-    turns = np.flatnonzero(np.diff(done // task_size(done[-1], setups))) + 1
+    turns = np.flatnonzero(np.diff((done - work / 2) // size)) + 1  # An item goes where its middle lies.
     return list(pairwise([0, *turns.tolist(), len(work)]))
 
 

@@ -157,7 +157,8 @@ class Sweep:
         size, cuts = parallel.task_size(work.sum(), len(grid.forms)), []
         for low, high in parallel.runs(work, len(grid.forms)):
             units, rows = np.unique(self.units[low:high], return_inverse=True)
-            width = WIDTH * math.ceil(2 * size / steps[low:high].sum() / WIDTH)
+            pieces = max(round(work[low:high].sum() / size), 1)
+            width = WIDTH * math.ceil((last - first) / pieces / WIDTH)
             cuts += [(low, high, units, rows, at, min(at + width, last)) for at in range(first, last, width)]
 
         def tasks() -> Iterator[partial[tuple[Floats, Ints]]]:

@@ -15,8 +15,11 @@ from contextlib import closing
 from functools import partial
 
 import joblib
+import numpy as np
 import pytest
 from distributed import Client, LocalCluster
+from hypothesis import given
+from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 from samples import table, wavy
 
@@ -85,6 +88,14 @@ def test_workers_are_those_passed_else_those_configured_else_every_core(verb, co
     with joblib.parallel_config(**configured):
         verb(table([wavy(30), wavy(31), wavy(32)]), *[] if verb is fastes.ets else [4], **passed)
     assert started == workers
+
+
+@given(st.integers(300, 3000), st.floats(1e7, 1e10), st.integers(1, 6))
+def test_even_work_is_cut_into_equal_tasks_that_two_or_four_cores_can_share(items, work, setups):
+    runs = parallel.runs(np.full(items, work / items), setups)
+    sizes = [last - first for first, last in runs]
+    assert (sum(sizes), len(runs).bit_count()) == (items, 1)
+    assert max(sizes) - min(sizes) <= 1
 
 
 def test_threads_run_on_past_a_slow_task_and_give_results_in_order():
