@@ -10,7 +10,7 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Real, Record, Records
 from fastes.jit.compiling import inlined, kernel, shared
-from fastes.jit.lanes import WIDTH, any_at_most, fma, least, load, root, spread, store
+from fastes.jit.lanes import WIDTH, any_at_most, fma, forget_loads, least, load, root, spread, store
 from fastes.smoothing.block import ALPHAS, BETAS, GAMMAS, LEVELS, LOSS, PHIS, SEASONS, TRENDS
 from fastes.smoothing.inner_loops import LONGEST_LOOP, START, call_inner_loop
 from fastes.smoothing.model import Models, to_state_space
@@ -74,6 +74,7 @@ def backtest(
             store(block, LEVELS, spread(initial[LEVEL]))
             store(block, TRENDS, spread(initial[TREND]))
             for k in range(period):
+                forget_loads()  # Or LLVM unrolls this 32 times over.
                 store(block, SEASONS + k * WIDTH, spread(initial[SEASON + k]))
         while done < origin:
             count = least(origin - done, LONGEST_LOOP)
@@ -96,7 +97,7 @@ def offer(scores: Floats, first: int, heap: Floats, picks: Ints) -> None:
         if score > heap[0] or (score == heap[0] and pick > picks[0]):
             continue
         while 2 * at + 1 < len(heap):
-            child, other = 2 * at + 1, min(2 * at + 2, len(heap) - 1)
+            child, other = 2 * at + 1, least(2 * at + 2, len(heap) - 1)
             if heap[other] > heap[child] or (heap[other] == heap[child] and picks[other] > picks[child]):
                 child = other
             if heap[child] < score or (heap[child] == score and picks[child] < pick):

@@ -1,16 +1,17 @@
 """Initial states: a named rule, or states that the user gives."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Ints, ranges
+from fastes.base.arrays import Floats, Ints
 from fastes.base.checks import as_numbers
 from fastes.base.errors import invalid
-from fastes.smoothing.initial_states import find_states, scratch_size
+from fastes.smoothing.initial_states import find_heuristic_states, find_simple_states, scratch_size
 from fastes.smoothing.model import Models
 from fastes.smoothing.recursion import LEVEL, MUL, NONE, SEASON, TREND
 from fastes.smoothing.smoothers import Smoothers, state_offsets
@@ -61,15 +62,17 @@ class Initial:
     def smoothers(self, models: Models, values: Floats, begins: Ints, ends: Ints, skipped: Ints | int = 0) -> Smoothers:
         """Each model with its state before `values[begin:end]`, which lies `skipped` steps into its series."""
         periods = models["period"]
-        offsets = state_offsets(periods)
-        states, firsts = np.zeros(offsets[-1]), offsets[:-1]
+        longest = int(periods.max(initial=1))
         if self.given:
-            states[firsts + LEVEL], states[firsts + TREND] = self.level, (self.trend or 0) * (models["trend"] != NONE)
+            rows = np.zeros((len(models), SEASON + longest))
+            rows[:, LEVEL], rows[:, TREND] = self.level, np.where(models["trend"], self.trend or 0, 0)
             if self.season:
-                states[ranges(firsts + SEASON, periods)] = np.take(self.season, ranges(skipped, periods), mode="wrap")
-        else:
-            work = np.empty(scratch_size(int(periods.max(initial=1))))
-            find_states(values, begins, ends, models, self.rule == "simple", offsets, states=states, work=work)
+                rows[:, SEASON:] = np.array(self.season).take(np.add.outer(skipped, np.arange(longest)), mode="wrap")
+            return Smoothers(models, rows[np.arange(-SEASON, longest) < periods[:, None]])
+        offsets = state_offsets(periods)
+        states, work = np.zeros(offsets[-1]), np.empty(scratch_size(longest))
+        find = find_simple_states if self.rule == "simple" else find_heuristic_states
+        find(values, begins, ends, models, offsets, states=states, work=work)
         return Smoothers(models, states)
 
 
@@ -82,7 +85,7 @@ def as_initial(value: Any, rules: tuple[str, ...] = RULES) -> Initial:
         raise invalid("initial", f"must be {', '.join(map(repr, rules))} or {states}, not {value!r}.")
     parts = {key: as_numbers(f'initial["{key}"]', each).tolist() for key, each in value.items() if each is not None}
     for key, numbers in parts.items():
-        if not np.isfinite(numbers).all() or (len(numbers) < 2 if key == "season" else len(numbers) != 1):
+        if not all(map(math.isfinite, numbers)) or (len(numbers) < 2 if key == "season" else len(numbers) != 1):
             wanted = "a finite number for each step of the period" if key == "season" else "one finite number"
             raise ValueError(f'initial["{key}"] must be {wanted}, not {value[key]!r}.')
     return Initial("given", parts["level"][0], parts.get("trend", [None])[0], tuple(parts.get("season", ())))

@@ -3,8 +3,9 @@
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints
-from fastes.jit.compiling import kernel, shared
+from fastes.jit.compiling import kernel, merged, shared
 from fastes.jit.exponentials import exp, log
+from fastes.jit.lanes import greatest, least
 from fastes.smoothing.decomposition import centred_average, seasonal_indices
 from fastes.smoothing.model import Models
 from fastes.smoothing.recursion import ADD, LEVEL, MUL, NONE, SEASON, TREND
@@ -53,7 +54,7 @@ def heuristic_states(
     if season_kind != NONE:
         centred_average(head, period, trend)
         seasonal_indices(head, trend, period, season_kind >= MUL, season)
-    head = head if whole else head[: max(HEAD_POINTS, period if trend_kind == NONE else 2 * period)]
+    head = head if whole else head[: greatest(HEAD_POINTS, period if trend_kind == NONE else 2 * period)]
     for t in range(len(head)):
         if season_kind != NONE:
             head[t] = head[t] - season[t % period] if season_kind == ADD else head[t] / season[t % period]
@@ -63,7 +64,7 @@ def heuristic_states(
     level = mean if trend_kind == NONE else mean - slope * (len(head) + 1) / 2
     if trend_kind == MUL:
         level, slope = exp(level), exp(slope)
-    elif season_kind >= MUL and min(level, level + slope) <= 0:  # Seasonal factors need a positive level.
+    elif season_kind >= MUL and least(level + slope, level) <= 0:  # Seasonal factors need a positive level.
         level, slope = head[0], 0.0
     state[LEVEL], state[TREND] = level, 0.0 if trend_kind == NONE else slope
 
@@ -81,18 +82,34 @@ def simple_states(y: Floats, trend_kind: int, season_kind: int, period: int, sta
         state[SEASON + phase] = head[phase] - first if season_kind == ADD else head[phase] / first
 
 
+@merged
+def head_of(y: Floats, season_kind: int, period: int) -> Floats:
+    """The values that a rule may look at. Without a season to keep in phase, they start at the first known one."""
+    begin = 0
+    while begin < len(y) - 1 and period == 1 and y[begin] != y[begin]:
+        begin += 1
+    return y[begin : begin + (HEAD_POINTS if season_kind == NONE else HEAD_SEASONS * period)]
+
+
 @kernel
-def find_states(
-    values: Floats, begins: Ints, ends: Ints, models: Models, simple: bool, offsets: Ints, states: Floats, work: Floats
+def find_heuristic_states(
+    values: Floats, begins: Ints, ends: Ints, models: Models, offsets: Ints, states: Floats, work: Floats
 ) -> None:
     """A state for each model and its `values[begin:end]`."""
     for run in range(len(begins)):
-        model, begin, state = models[run], begins[run], states[offsets[run] :]
-        trend_kind, season_kind, period = model["trend"], model["season"], model["period"]
-        while begin < ends[run] - 1 and period == 1 and np.isnan(values[begin]):
-            begin += 1
-        y = values[begin : ends[run]][: HEAD_POINTS if season_kind == NONE else HEAD_SEASONS * period]
-        if len(y) and simple:
-            simple_states(y, trend_kind, season_kind, period, state, work)
-        elif len(y):
-            heuristic_states(y, trend_kind, season_kind, period, False, state, work)
+        model = models[run]
+        y = head_of(values[begins[run] : ends[run]], model["season"], model["period"])
+        if len(y):
+            heuristic_states(y, model["trend"], model["season"], model["period"], False, states[offsets[run] :], work)
+
+
+@kernel
+def find_simple_states(
+    values: Floats, begins: Ints, ends: Ints, models: Models, offsets: Ints, states: Floats, work: Floats
+) -> None:
+    """The same by the other rule, which most programs need not compile."""
+    for run in range(len(begins)):
+        model = models[run]
+        y = head_of(values[begins[run] : ends[run]], model["season"], model["period"])
+        if len(y):
+            simple_states(y, model["trend"], model["season"], model["period"], states[offsets[run] :], work)
