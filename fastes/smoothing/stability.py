@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastes.base.arrays import Mask, Real
-from fastes.jit.compiling import everywhere
+from fastes.jit.compiling import everywhere, kernel
 from fastes.smoothing.model import Models, linear_parameters
 
 
@@ -24,5 +24,13 @@ def is_stable(alpha: Real, beta: Real, gamma: Real, phi: Real, period: Real) -> 
 
 
 def are_stable(models: Models) -> Mask:
-    with np.errstate(over="ignore"):
-        return is_stable(*linear_parameters(models), models["period"])
+    stable = np.empty(models.shape, bool)
+    _find_stable(models.ravel(), stable=stable.ravel())
+    return stable
+
+
+@kernel
+def _find_stable(models: Models, stable: Mask) -> None:
+    for row in range(len(models)):
+        alpha, beta, gamma, phi = linear_parameters(models[row])
+        stable[row] = is_stable(alpha, beta, gamma, phi, models[row]["period"])
