@@ -37,8 +37,8 @@ def task_size(work: float, setups: int) -> float:
 
 def runs(work: np.ndarray, setups: int = 1) -> list[tuple[int, int]]:
     """Cut items with this much work each into runs of about one task."""
-    done = np.cumsum(work, dtype=float)
-    if not len(done) or done[-1] <= (size := task_size(done[-1], setups)):
+    done = np.add.accumulate(work, dtype=float)
+    if not len(done) or done[-1] <= (size := task_size(float(done[-1]), setups)):
         return [(0, len(work))] * bool(len(work))
     turns = np.flatnonzero(np.diff((done - work / 2) // size)) + 1  # An item goes where its middle lies.
     return list(pairwise([0, *turns.tolist(), len(work)]))
@@ -60,7 +60,8 @@ def perform(
     check_jobs(n_jobs)
     results: Iterable[Result] = (task() for task in tasks)
     is_long = count > 1 and work > SHORT_JOB
-    if is_long or "joblib" in sys.modules:  # A backend cannot be configured without importing joblib, which is slow.
+    # A backend cannot be configured without importing joblib, which is slow.
+    if n_jobs != 1 and (is_long or "joblib" in sys.modules):
         import joblib
 
         backend, _ = joblib.parallel.get_active_backend(prefer="threads")

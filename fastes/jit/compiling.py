@@ -107,10 +107,11 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     compiled._cache = Cache(function)
 
     def call(*inputs: Any, **outputs: Any) -> Any:
+        arguments = [_read_only(each) if isinstance(each, np.ndarray) else each for each in inputs]
         if compiled.overloads:
-            return compiled(*map(_read_only, inputs), **outputs)
+            return compiled(*arguments, **outputs)
         with event.install_listener("numba:compile", _Notice()):
-            return compiled(*map(_read_only, inputs), **outputs)
+            return compiled(*arguments, **outputs)
 
     return call
 
@@ -128,11 +129,10 @@ def routine(function: Callable[..., Any], signature: Any, variant: str) -> Any:
     return compiled
 
 
-def _read_only(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        value = np.ascontiguousarray(value).view()
-        value.setflags(write=False)
-    return value
+def _read_only(array: np.ndarray) -> np.ndarray:
+    view = np.ascontiguousarray(array).view()
+    view.setflags(False)  # type: ignore[call-arg]  # By position, as `write=` takes longer to parse.
+    return view
 
 
 class _Notice(event.Listener):

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
@@ -25,6 +24,7 @@ DEFAULT_AXES = (
     np.array([0, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75]),
     np.array([0.8, 0.9, 0.97, 1]),
 )
+LANES = np.arange(WIDTH)
 GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -39,33 +39,33 @@ class Sets:
     axes: tuple[Floats, ...]
     crossed: bool
 
-    @cached_property
+    @property
     def lengths(self) -> list[int]:
         return [axis.shape[1] for axis in self.axes]
 
-    @cached_property
-    def strides(self) -> list[int]:
-        return [math.prod(self.lengths[k + 1 :]) if self.crossed else 1 for k in range(len(self.axes))]
-
     @property
     def count(self) -> int:
-        return self.strides[0] * self.lengths[0]
+        return math.prod(self.lengths) if self.crossed else self.lengths[0]
 
     def models(self, numbers: Ints, rows: Ints | int = 0) -> Models:
-        models = np.full(np.broadcast(numbers, rows).shape, self.form)
-        for name, axis, stride in zip(PARAMETERS, self.axes, self.strides, strict=True):
-            models[name] = axis[rows, numbers // stride % axis.shape[1]]
+        places = np.unravel_index(numbers, self.lengths) if self.crossed else [numbers % n for n in self.lengths]
+        columns = [axis[rows, at] for axis, at in zip(self.axes, places, strict=True)]
+        models = self.form.repeat(columns[0].size).reshape(columns[0].shape)
+        for name, column in zip(PARAMETERS, columns, strict=True):
+            models[name] = column
         return models
 
     def patterns(self) -> tuple[Floats, Records]:
         """The axes as `scoring.load_axis` reads them."""
-        patterns = []
-        for axis, stride in zip(self.axes, self.strides, strict=True):
-            repeats = min(stride, WIDTH)
-            patterns += [axis.repeat(repeats, axis=1), axis.take(np.arange(WIDTH) // repeats, axis=1, mode="wrap")]
-        starts = list(accumulate([0, *(pattern.shape[1] for pattern in patterns)]))[:-1:2]
-        layout = np.array(list(zip(starts, self.lengths, self.strides, strict=True)), AXIS)
-        return np.concatenate(patterns, axis=1), layout
+        patterns, layout, start, stride = [], [], 0, self.count
+        for axis in self.axes:
+            length = axis.shape[1]
+            stride = stride // length if self.crossed else 1
+            cycle = axis.repeat(min(stride, WIDTH), axis=1)
+            patterns += [cycle, cycle.take(LANES, axis=1, mode="wrap")]
+            layout.append((start, length, stride))
+            start += cycle.shape[1] + WIDTH
+        return np.concatenate(patterns, axis=1), np.array(layout, AXIS)
 
 
 def listed(form: Model, models: Models) -> Sets:
@@ -124,10 +124,10 @@ class Grid:
 
     def models(self, numbers: Ints) -> Models:
         """The set that has each number, with no period yet. A number past the end has no model."""
-        models = no_models(numbers.shape)
-        for sets, first in zip(self.forms, self.firsts, strict=False):
-            if (own := (numbers >= first) & (numbers < first + sets.count)).any():
-                models[own] = sets.models(numbers[own] - first)
+        models, forms = no_models(numbers.shape), np.array(self.firsts[1:]).searchsorted(numbers.ravel(), "right")
+        for number, sets in enumerate(self.forms):
+            if len(own := (forms == number).nonzero()[0]):
+                models.put(own, sets.models(numbers.take(own) - self.firsts[number]))
         return models
 
 
@@ -141,7 +141,7 @@ def crossed_grid(forms: list[Model], given: tuple[Numbers | None, ...]) -> Grid:
 
 
 def _distinct(axis: Floats) -> Floats:
-    return axis if (axis[1:] > axis[:-1]).all() else pd.unique(axis)
+    return pd.unique(axis) if np.count_nonzero(axis[1:] <= axis[:-1]) else axis
 
 
 def table_grid(forms: list[Model], table: pd.DataFrame) -> Grid:

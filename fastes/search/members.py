@@ -31,9 +31,9 @@ class Members:
     def of(cls, panel: Panel, plan: Plan, sets: Leaders) -> "Members":
         """A set runs without its season on a series that this does not suit, as may happen in a pool."""
         models = with_periods(sets.models, plan.periods[:, None])
-        if (unusable := ~(panel.failures.ok[:, None] & np.isfinite(sets.scores))).any():
+        if np.count_nonzero(unusable := ~(panel.failures.ok[:, None] & np.isfinite(sets.scores))):
             models[unusable] = no_models(1)
-        if (unsuited := ~plan.suits[np.arange(len(panel))[:, None], models["season"]]).any():
+        if np.count_nonzero(unsuited := ~plan.suits[np.arange(len(panel))[:, None], models["season"]]):
             models = without("season", models, unsuited)
         return cls(panel, plan, models)
 
@@ -51,13 +51,13 @@ class Members:
         return columns | {name: np.full(len(self.panel), text, object) for name, text in settings.items()}
 
     def run(self, series: Ints, places: Ints | int) -> Smoothed:
-        panel, models = self.panel, self.models[series, places]
+        panel, models = self.panel, self.models.take(series * self.models.shape[1] + places)
         initial = self.plan.initial.smoothers(models, panel.values, panel.offsets[series], panel.offsets[series + 1])
         return Smoothed(panel, series, initial)
 
     def project(self, chosen: Mask, horizon: int) -> Iterator[tuple[Ints, Ints, Floats, Floats]]:
         """The chosen sets in batches: their series, places, forecasts and variances. Contenders stay together."""
-        series, places = np.nonzero(chosen)
+        series, places = chosen.nonzero()
         at_once = max(STEPS_AT_ONCE // (horizon + int(self.plan.periods.max())), 1)
         # Batches end only between runs of MOST_CONTENDERS places, so that no series' contenders are parted.
         batches = (series * chosen.shape[1] + places // MOST_CONTENDERS * MOST_CONTENDERS) // at_once
@@ -70,7 +70,7 @@ class Members:
 
     def run_away(self, chosen: Mask, horizon: int) -> Mask:
         """Which of the chosen sets have a forecast or a 95% bound that leaves the scale of their series."""
-        scale, away = Scale.of(self.panel.values, self.panel.offsets), np.zeros_like(chosen)
+        scale, away = Scale.of(self.panel.values, self.panel.offsets), np.zeros(chosen.shape, bool)
         for series, places, points, variances in self.project(chosen, horizon):
             away[series, places] = scale[series].is_left_by(points, normal_quantiles(points, variances, INTERVAL_95))
         return away

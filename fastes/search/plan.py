@@ -1,6 +1,7 @@
 """The plan of a search: for each series, its windows, the weight of each in its score, and the forms that suit it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -53,17 +54,18 @@ class Plan:
     def take(self, series: Ints) -> "Plan":
         lengths = self.offsets[series + 1] - self.offsets[series]
         values, offsets = gather(self.values, self.offsets[series], lengths), offsets_of(lengths)
-        rows = self.periods, self.origins, self.weights, self.counts, self.volumes, self.suits
-        return Plan(values, offsets, *(each[series] for each in rows), self.windows, self.metric, self.initial)
+        by_window = self.origins[series], self.weights[series], self.counts[series], self.volumes[series]
+        rows = self.periods[series], *by_window, self.suits[series]
+        return Plan(values, offsets, *rows, self.windows, self.metric, self.initial)
 
-    @property
+    @cached_property
     def scored_windows(self) -> Ints:
-        return np.count_nonzero(self.weights, axis=1)
+        return (self.weights != 0).sum(axis=1)
 
     def work(self, series: Ints) -> Ints:
         """The steps that one set takes on each of these series."""
-        used, windows = np.count_nonzero(self.weights[series], axis=1), self.windows
-        return used * (windows.horizon + windows.train_size) + self.origins[series, -1] * (windows.train_size == 0)
+        steps = self.scored_windows * (self.windows.horizon + self.windows.train_size)
+        return (steps if self.windows.train_size else steps + self.origins[:, -1])[series]
 
     def scales(self) -> Floats:
         """By series and window, the scale of MASE; 0 where there is none. A series has one lag for all its windows."""
@@ -122,7 +124,7 @@ def make_plan(
     survey_windows(
         panel.values, panel.offsets, origins, *scoring, counts=counts, volumes=volumes, naive=naive, zeros=zeros
     )
-    weights, suits = np.zeros_like(counts), np.zeros((len(panel), len(KINDS)), bool)
+    weights, suits = np.zeros(counts.shape), np.zeros((len(panel), len(KINDS)), bool)
     plan = Plan(
         panel.values, panel.offsets, periods, origins, weights, counts, volumes, suits, windows, metric, initial
     )
@@ -153,9 +155,9 @@ def _place_windows(
 ) -> tuple[Ints, Mask]:
     """The origins, and which series try a season. One that was not asked for is tried wherever a window has room."""
     (trends, seasons), failures = kinds, panel.failures
-    plain, seasonal = (1, np.ones_like(periods)) if initial.given else (2 if any(trends) else 1, length_needed(periods))
-    least = seasonal if season_asked and any(seasons) else np.full(len(panel), plain)
-    if len(short := failures.among(least > (windows.train_size or np.inf))):
+    plain, seasonal = (1, 1) if initial.given else (2 if any(trends) else 1, length_needed(periods))
+    least = np.full(len(panel), seasonal if season_asked and any(seasons) else plain)
+    if windows.train_size and len(short := failures.among(least > windows.train_size)):
         failures.add(short, f"needs a {option('train_size')} of at least {{least}} for this model.", least=least[short])
     windows.require(panel, least, f", or {option('seasonal', None)}" * (season_asked and any(seasons)))
     room = windows.train_size or panel.lengths - windows.horizon

@@ -66,19 +66,23 @@ class Search(Printable):
     def leaderboard(self) -> pd.DataFrame:
         """The ranked sets. A series that failed keeps one row, with that status."""
         leaders, present = self._leaders, is_present(self._leaders.models)
-        with np.errstate(over="ignore"):
-            bar = DIVERGED * np.fmax(leaders.scores[:, 0], self._naive if self._pools is None else 1)[:, None]
-        diverged = np.isinf(leaders.scores) | (leaders.scores > bar) & (bar > 0)
-        unstable = ~are_stable(with_periods(leaders.models, self._sweep.periods()[:, None]))
-        away = present & ~diverged & ~unstable & (self._pools is None)  # A pool's set may run away on just some series.
-        if away.any():
-            away = self._members(leaders).run_away(away, self.windows.horizon)
-        statuses = np.argmax([~present, diverged, unstable, away, np.ones_like(away)], axis=0)
+        bar = np.fmax(leaders.scores[:, 0], self._naive if self._pools is None else 1)[:, None]
+        diverged = np.isinf(leaders.scores) | (leaders.scores / DIVERGED > bar) & (bar > 0)
+        if self._pools is None:
+            members = self._members(leaders)
+            unstable = ~are_stable(members.models)
+            away = members.run_away(present & ~(diverged | unstable), self.windows.horizon)
+        else:  # A pool's set may run away on just some series.
+            unstable = ~are_stable(with_periods(leaders.models, self._sweep.periods()[:, None]))
+            away = np.zeros_like(present)
+        statuses = np.array([~present, diverged, unstable, away, present]).argmax(axis=0)
 
-        rows = units, ranks = np.nonzero(present | (np.arange(present.shape[1]) == 0))
-        scores = np.where(present, leaders.scores, np.nan)[rows]
-        columns = {"rank": ranks + 1, **_described(leaders.models[rows]), "score": scores}
-        return labelled(self.labels, {**columns, "status": words_at(STATUSES, statuses[rows])}, units)
+        shown = present.copy()
+        shown[:, 0] = True
+        units, ranks = shown.nonzero()
+        scores = np.where(present, leaders.scores, np.nan)[shown]
+        columns = {"rank": ranks + 1, **_described(leaders.models.compress(shown.ravel())), "score": scores}
+        return labelled(self.labels, {**columns, "status": words_at(STATUSES, statuses[shown])}, units)
 
     @cached_property
     def best(self) -> pd.DataFrame:

@@ -39,7 +39,7 @@ class Sweep:
 
     @classmethod
     def by_series(cls, panel: Panel, plan: Plan, n_jobs: int | None) -> "Sweep":
-        series = np.flatnonzero(panel.failures.ok)
+        series = panel.failures.ok.nonzero()[0]
         return cls(plan, series, series, len(panel), n_jobs)
 
     @classmethod
@@ -117,15 +117,15 @@ class Sweep:
 
     def leaders(self, grid: Grid, top: int) -> tuple[Floats, Ints]:
         """Each unit's best scores and the numbers of their sets, ranked. NO_SET fills in where too few suit it."""
-        if top * WIDTH > grid.count or (self.units[1:] == self.units[:-1]).any():
+        if top * WIDTH > grid.count or np.count_nonzero(self.units[1:] == self.units[:-1]):
             found = np.empty((self.count, 0)), np.empty((self.count, 0), np.int64)
             for first, slab in self.slabs(grid, max(SCORES_AT_ONCE, self.count * top)):
                 numbers = np.where(np.isnan(slab), NO_SET, np.arange(first, first + slab.shape[1]))
-                found = _merge(found, (np.fmin(slab, np.inf), numbers), top)
+                found = _best([found, (np.fmin(slab, np.inf), numbers)], top)
             return found
         scores, picks = np.full((self.count, top), np.inf), np.full((self.count, top), NO_SET)
-        for units, _, heaps in self._run(grid, 0, grid.count, LEADERS, scores):
-            scores[units], picks[units] = _merge((scores[units], picks[units]), heaps, top)
+        for units, first, heaps in self._run(grid, 0, grid.count, LEADERS, scores):
+            scores[units], picks[units] = _best([heaps, (scores[units], picks[units])] if first else [heaps], top)
         return scores, picks
 
     def slabs(self, grid: Grid, at_once: int = SCORES_AT_ONCE) -> Iterator[tuple[int, Floats]]:
@@ -152,12 +152,12 @@ class Sweep:
         self, grid: Grid, first: int, last: int, what: int, leaders: Floats | None = None
     ) -> Iterator[tuple[Ints, int, tuple[Floats, Ints]]]:
         """For each task: its units, its first set, and its result. A task is told the leaders found before it began."""
-        steps = self.plan.work(self.series)
-        work = steps * float(last - first + SETUP_SETS * len(grid.forms))
-        size, cuts = parallel.task_size(work.sum(), len(grid.forms)), []
+        work = self.plan.work(self.series) * float(last - first + SETUP_SETS * len(grid.forms))
+        total = float(work.sum())
+        size, cuts = parallel.task_size(total, len(grid.forms)), []
         for low, high in parallel.runs(work, len(grid.forms)):
-            units, rows = np.unique(self.units[low:high], return_inverse=True)
-            pieces = max(round(work[low:high].sum() / size), 1)
+            units, rows = _numbered(self.units[low:high])
+            pieces = max(round(float(work[low:high].sum()) / size), 1)
             width = WIDTH * math.ceil((last - first) / pieces / WIDTH)
             cuts += [(low, high, units, rows, at, min(at + width, last)) for at in range(first, last, width)]
 
@@ -173,14 +173,21 @@ class Sweep:
                 bar = None if leaders is None else leaders[units, -1:].repeat(leaders.shape[1], axis=1)
                 yield partial(_score, plan, rows, parts, what, bar)
 
-        for cut, result in zip(cuts, parallel.perform(tasks(), len(cuts), work.sum(), self.n_jobs), strict=True):
+        for cut, result in zip(cuts, parallel.perform(tasks(), len(cuts), total, self.n_jobs), strict=True):
             yield cut[2], cut[4], result
 
 
-def _merge(some: tuple[Floats, Ints], more: tuple[Floats, Ints], top: int) -> tuple[Floats, Ints]:
-    scores, picks = (np.concatenate(pair, axis=1) for pair in zip(some, more, strict=True))
-    best = np.arange(len(scores))[:, None], np.lexsort((picks, scores))[:, :top]
-    return scores[best], picks[best]
+def _numbered(units: Ints) -> tuple[Ints, Ints]:
+    """For sorted units: the distinct ones, and the place of each among those."""
+    distinct = units[units.searchsorted(units) == np.arange(len(units))]
+    return distinct, distinct.searchsorted(units)
+
+
+def _best(found: list[tuple[Floats, Ints]], top: int) -> tuple[Floats, Ints]:
+    """Each row's first scores and sets, of those in several tables."""
+    scores, picks = found[0] if len(found) == 1 else (np.hstack(each) for each in zip(*found, strict=True))
+    best = np.lexsort((picks, scores))[:, :top] + np.arange(0, scores.size, scores.shape[1])[:, None]
+    return scores.take(best), picks.take(best)
 
 
 def _score(plan: Plan, rows: Ints, parts: list[Part], what: int, bar: Floats | None) -> tuple[Floats, Ints]:
@@ -191,7 +198,7 @@ def _score(plan: Plan, rows: Ints, parts: list[Part], what: int, bar: Floats | N
     picks = np.full((len(out), 0) if bar is None else out.shape, NO_SET)
     for part in parts:
         suited, number = plan.suits[:, part.sets.form["season"]], part.number - (first if bar is None else 0)
-        if len(series := np.flatnonzero(suited)):
+        if len(series := suited.nonzero()[0]):
             _score_form(plan, series, rows[series], part, number, what, out, picks)
         if bar is None:
             out[rows[~suited], number * depth : (number + part.count) * depth] = np.nan
@@ -201,8 +208,9 @@ def _score(plan: Plan, rows: Ints, parts: list[Part], what: int, bar: Floats | N
 def _score_form(
     plan: Plan, series: Ints, rows: Ints, part: Part, number: int, what: int, out: Floats, picks: Ints
 ) -> None:
-    windows, form, origins, weights = plan.windows, part.sets.form, plan.origins[series], plan.weights[series]
-    models = with_periods(np.full(len(series), form), plan.periods[series])
+    windows, form = plan.windows, part.sets.form
+    origins, weights = plan.origins.take(series, axis=0), plan.weights.take(series, axis=0)
+    models = with_periods(form.repeat(len(series)), plan.periods[series])
     jobs = series, rows, models, origins, weights, *_initial_states(plan, series, origins * (weights > 0), models)
     span = Span(part.first, part.count, number, leap(math.ceil(part.count / WIDTH)))
     scoring = Scoring(windows.horizon, windows.train_size, plan.metric == "rmse")
@@ -213,9 +221,11 @@ def _score_form(
 
 def _initial_states(plan: Plan, series: Ints, origins: Ints, models: Models) -> tuple[Ints, Floats]:
     """Offsets by series and window, and the states. Expanding windows share those of the first."""
-    train_size, starts = plan.windows.train_size, plan.offsets[series, None]
-    ends = origins if train_size else first_origins(origins)[:, None]
-    skipped = np.maximum(ends - train_size, 0) if train_size else np.zeros_like(ends)
-    runs = (starts + skipped).ravel(), (starts + ends).ravel(), skipped.ravel()
-    smoothers = plan.initial.smoothers(models.repeat(ends.shape[1]), plan.values, *runs)
-    return smoothers.offsets[:-1].reshape(ends.shape), smoothers.states
+    starts = plan.offsets[series]
+    if train_size := plan.windows.train_size:
+        starts, skipped = starts.repeat(origins.shape[1]), np.maximum(origins.ravel() - train_size, 0)
+        runs = starts + skipped, starts + origins.ravel(), skipped
+        smoothers = plan.initial.smoothers(models.repeat(origins.shape[1]), plan.values, *runs)
+    else:
+        smoothers = plan.initial.smoothers(models, plan.values, starts, starts + first_origins(origins))
+    return smoothers.offsets[:-1].reshape(len(series), -1), smoothers.states
