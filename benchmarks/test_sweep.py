@@ -8,7 +8,7 @@ import pytest
 from inputs import SHARED, needs_shared, seasonal
 from numba import njit
 from peers import scalar_sweep, statsmodels_backtest
-from timing import best_time, once, shown, times
+from timing import best_time, shown, times
 
 import fastes
 from fastes.jit.lanes import WIDTH, fma, lane_sum, load
@@ -91,15 +91,26 @@ def test_sweep_without_shortcuts(ours, row):
     row("Sweep: the update alone", **cells, share_of_the_limit=f"{limit / seconds:.0%}")
 
 
-@pytest.mark.parametrize("shape", ["one series, 50 million sets", "5,000 series, 11,220 sets"])
-def test_sweep_on_two_cores(shape, ours, row):
-    if shape.startswith("one"):
+@pytest.mark.parametrize("form", ["an array", "a dated Series"])
+def test_sweep_of_next_to_nothing(form, ours, row):
+    """What a call costs besides the sweep: its checks, its plan and its leaderboard."""
+    y, _, _, options = job(*CASES["30 points, period 4"])
+    data = y if form == "an array" else pd.Series(y, pd.date_range("2020", periods=len(y), freq="QS"))
+    axes = {name: axis[::4] for name, axis in AXES.items()}
+    seconds = ours(lambda: fastes.grid_search(data, 4, **axes, **options).leaderboard)
+    row("Sweep: 525 sets on 30 points, to the leaderboard", data=form, fastes=shown(seconds))
+
+
+@pytest.mark.parametrize(("series", "values"), [(1, 500), (1, 200), (5000, None), (300, None)])
+def test_sweep_on_two_cores(series, values, ours, row):
+    if series == 1:
         data, _, _, options = job(*CASES[FIRST])
-        options |= {**AXES, "alpha": np.linspace(0.02, 1, 500), "beta": np.linspace(0, 1, 500)}
+        options |= {**AXES, "alpha": np.linspace(0.02, 1, values), "beta": np.linspace(0, 1, values)}
+        shape = f"one series, {values**2 // 5000} million sets"
     else:
-        data, options = fastes.datasets.skus(5000, 156), {}
+        data, options, shape = fastes.datasets.skus(series, 156), {}, f"{series:,} series, 11,220 sets"
     two = ours(lambda: fastes.grid_search(data, 12, **options, n_jobs=2))
-    one = min(once(lambda: fastes.grid_search(data, 12, **options, n_jobs=1)) for _ in range(2))
+    one = best_time(lambda: fastes.grid_search(data, 12, **options, n_jobs=1))
     row("Sweep: two cores", case=shape, one_core=shown(one), two_cores=shown(two), ratio=f"{one / two:.2f}x")
 
 

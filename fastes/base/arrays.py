@@ -16,13 +16,13 @@ Real: TypeAlias = Any  # Inside a kernel: a float, or a vector of lanes that beh
 def offsets_of(counts: Ints) -> Ints:
     """Where each of several runs starts when they are laid end to end, and where the last one ends."""
     offsets = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=offsets[1:])
+    np.add.accumulate(counts, out=offsets[1:])
     return offsets
 
 
 def owners(counts: Ints) -> Ints:
     """The run that each element belongs to: [2, 3] gives [0, 0, 1, 1, 1]."""
-    return np.repeat(np.arange(len(counts)), counts)
+    return np.arange(len(counts)).repeat(counts)
 
 
 def ranges(firsts: Ints | int, counts: Ints) -> Ints:

@@ -13,7 +13,7 @@ LONGEST_HORIZON = 100_000  # Over ten years of hours.
 
 
 def whole_number(name: str, value: Any, least: int = 1, most: int = MOST_CELLS, lead: str = "") -> int:
-    is_whole = isinstance(value, Integral) or (isinstance(value, Real) and float(value).is_integer())
+    is_whole = isinstance(value, int | Integral) or (isinstance(value, Real) and float(value).is_integer())
     if isinstance(value, bool) or not is_whole or not least <= value <= most:
         raise invalid(name, f"must be a whole number from {least} to {most:,}, not {value!r}.", lead)
     return int(value)
@@ -32,7 +32,7 @@ def check_size(what: str, cells: float, advice: str) -> None:
 def as_numbers(name: str, value: Any) -> np.ndarray:
     """A number or a sequence of numbers, as a flat array of its own."""
     try:
-        numbers = np.atleast_1d(np.asarray(value, float)).copy()
+        numbers = np.array(value, float, ndmin=1)
     except (TypeError, ValueError):
         raise invalid(name, f"must be a number or a sequence of numbers, not {value!r}.") from None
     if numbers.ndim != 1:
@@ -45,9 +45,10 @@ def as_shares(name: str, value: Any) -> np.ndarray:
     shares = as_numbers(name, value)
     if not len(shares):
         raise invalid(name, "is empty. Give at least one value between 0 and 1.")
-    if not (shares.min() >= -1e-12 and shares.max() <= 1 + 1e-12):
-        wrong = shares[~((shares >= -1e-12) & (shares <= 1 + 1e-12))][0]
-        raise invalid(name, f"must lie between 0 and 1, not {wrong}.")
+    if shares[shares.argmin()] >= 0 and shares[shares.argmax()] <= 1:
+        return shares
+    if len(wrong := shares[~((shares >= -1e-12) & (shares <= 1 + 1e-12))]):
+        raise invalid(name, f"must lie between 0 and 1, not {wrong[0]}.")
     return shares.clip(0, 1, out=shares)
 
 

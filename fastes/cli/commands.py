@@ -124,7 +124,7 @@ def backtest(**_: Any) -> None:
 @click.option("--seasonal", type=FORMS, help="none, add, mul or a list. Default: all that suit the data.")
 @count("--period", help="The season's length. Default: from the dates.")
 @options.windows
-@click.option("--metric", type=choice("mae", "mse", "rmse", "mape", "smape", "mase"), help="Default: mae.")
+@click.option("--metric", type=choice("mae", "mse", "rmse", "mape", "smape", "wape", "mase"), help="Default: mae.")
 @click.option("--top", type=count_or_all, metavar="N", help="The sets kept for each series, or all. Default: 10.")
 @count("--refine", help="Rounds of finer grids around the leaders.")
 @options.drivers

@@ -13,6 +13,7 @@ from fastes.base.arguments import Data, Table
 from fastes.base.arrays import Floats, Ints, offsets_of, owners, ranges
 from fastes.base.checks import check_size
 from fastes.base.errors import OptionError, option, worded
+from fastes.data.bare import bare_panel
 from fastes.data.covariates import Covariates
 from fastes.data.foreign import as_table, column_names
 from fastes.data.ids import match_ids
@@ -44,6 +45,8 @@ def panel_with(
     """
     grouped = list(dict.fromkeys([*groups, *(name for level in levels for name in level)]))
     names, own = [*covariates, *marks, *grouped], names_of(options)
+    if not names and (bare := bare_panel(data, own, options.get("gaps"))):
+        return bare
     others = _other_columns(data, own, names)
     if not names and not others:
         return owning(panel_of(rows_of(data, **options), options.get("gaps"), together=bool(levels))[0])

@@ -35,7 +35,7 @@ class Failures:
 
     def among(self, suspects: Mask | np.bool_) -> Ints:
         """The numbers of the suspect series that have not failed yet."""
-        return np.flatnonzero(suspects & self.ok)
+        return (suspects & self.ok).nonzero()[0]
 
     def add(self, series: Ints, message: str, **details: Iterable[Any]) -> None:
         """Fail these series. `message` follows the series' name; each of `details` has an item per series."""
@@ -87,7 +87,7 @@ class Failures:
 
     def require_any(self) -> None:
         """Raise now if every series has failed, before work that needs one."""
-        if not self.ok.any():
+        if self._causes and not self.ok.any():
             self.report()
 
     def _record(self, series: Ints, texts: list[str]) -> None:

@@ -11,6 +11,7 @@ from fastes.base.arguments import Data
 from fastes.base.arrays import Floats, Ints, Mask, offsets_of, owners, ranges
 from fastes.base.checks import check_choice, check_size, whole_number
 from fastes.base.errors import invalid, option, verb
+from fastes.base.frames import frame
 from fastes.data.calendar import Calendar, out_of_step_complaint
 from fastes.data.covariates import Covariates, Future
 from fastes.data.ending import have_ended
@@ -177,7 +178,7 @@ def labelled(ids: pd.DataFrame | None, columns: Mapping[Any, Any], series: Ints 
 
 def _table(ids: pd.DataFrame | None, spread: Callable[[Any], Any], columns: Mapping[Any, Any]) -> pd.DataFrame:
     labels = {} if ids is None else {name: as_column(spread(cells_of(column))) for name, column in ids.items()}
-    return pd.DataFrame(joined(labels, columns), copy=False)
+    return frame(joined(labels, columns))
 
 
 def joined(callers: Mapping[Any, Any], own: Mapping[Any, Any]) -> dict[Any, Any]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Ints, Mask
+from fastes.base.arrays import Floats, Ints, Mask, Real
+from fastes.jit.compiling import everywhere, kernel
 
 PACE = 2  # A forecast may move this many times as fast as a line that crosses the history's range.
 WIDEST = 5  # A bound may lie this many times as far out as a forecast.
@@ -21,30 +22,44 @@ class Scale:
 
     @classmethod
     def of(cls, values: Floats, offsets: Ints) -> "Scale":
-        lengths = np.diff(offsets)
-        lowest, highest = np.full((2, len(lengths)), np.nan)
-        starts = offsets[:-1][lengths > 0]
-        lowest[lengths > 0], highest[lengths > 0] = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+        lengths = offsets[1:] - offsets[:-1]
+        (lowest, highest), filled = np.full((2, len(lengths)), np.nan), lengths.nonzero()
+        starts = offsets[filled]
+        lowest[filled], highest[filled] = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
         return cls(lowest, highest, lengths)
 
     def __getitem__(self, rows: Ints | slice) -> "Scale":
         return Scale(self.lowest[rows], self.highest[rows], self.lengths[rows])
 
     def limits(self, horizon: int, reach: float = 1) -> tuple[Floats, Floats]:
-        """By series and step, the history's range widened by itself, and further as time goes on.
-
-        The range of a series that hardly moves counts as half its size.
-        """
-        size = np.maximum(np.abs(self.lowest), np.abs(self.highest))
-        span = np.maximum(self.highest - self.lowest, size / 2)
-        margin = reach * span[:, None] * (1 + PACE * np.arange(1, horizon + 1) / np.maximum(self.lengths, 1)[:, None])
+        """By series and step, the history's range widened by itself, and further as time goes on."""
+        margin = _margin(self._spans()[:, None], np.maximum(self.lengths, 1)[:, None], np.arange(1, horizon + 1), reach)
         return self.lowest[:, None] - margin, self.highest[:, None] + margin
 
     def is_left_by(self, points: Floats, bounds: Sequence[Floats] | Floats) -> Mask:
         """Which series have a point forecast or a bound that is beyond its limits, or NaN."""
-        low, high = self.limits(points.shape[1])
-        inside = (low <= points) & (points <= high)
-        low, high = self.limits(points.shape[1], WIDEST)
+        left, rows = np.zeros(len(points), bool), (self.lowest, self.highest, self._spans(), self.lengths)
+        _mark_leavers(*rows, points, 1, left=left)
         for values in bounds:
-            inside &= (low <= values) & (values <= high)
-        return ~inside.all(axis=1) & (self.lengths > 0)
+            _mark_leavers(*rows, values, WIDEST, left=left)
+        return left
+
+    def _spans(self) -> Floats:
+        """The range of a series that hardly moves counts as half its size."""
+        return np.maximum(self.highest - self.lowest, np.maximum(-self.lowest, self.highest) / 2)
+
+
+@everywhere
+def _margin(span: Real, length: Real, step: Real, reach: float) -> Real:
+    return reach * span * (1 + PACE * step / length)
+
+
+@kernel
+def _mark_leavers(
+    lowest: Floats, highest: Floats, spans: Floats, lengths: Ints, values: Floats, reach: int, left: Mask
+) -> None:
+    for row in range(len(values)):
+        for step in range(values.shape[1] if lengths[row] else 0):
+            margin = _margin(spans[row], lengths[row], step + 1, reach)
+            if not lowest[row] - margin <= values[row, step] <= highest[row] + margin:
+                left[row] = True

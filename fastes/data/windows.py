@@ -27,7 +27,7 @@ class Windows:
         """For each series and window, the steps before its test block; 0 where the window does not fit."""
         last = panel.lengths - self.horizon
         room = last - np.maximum(least_training, self.train_size)
-        fitting = np.clip(room // self.step + 1, 0, self.count) * panel.failures.ok
+        fitting = np.minimum(np.maximum(room // self.step + 1, 0), self.count) * panel.failures.ok
         self._check_size(panel, fitting)
         if self.train_size:  # Each sliding window has its own initial states: a season, or half of the least training.
             check_size("The initial states", np.max(fitting * least_training, initial=0) / 2, "Use fewer windows.")
@@ -39,6 +39,8 @@ class Windows:
         training = np.maximum(least_training, self.train_size) + np.zeros(len(panel), np.int64)
         count = self.count if self.insisted else 1
         needed = training + self.horizon + (count - 1) * self.step
+        if not np.count_nonzero(panel.lengths < needed):
+            return panel.failures.require_any()
         if (panel.lengths >= needed)[panel.failures.ok].any():
             count, needed = 1, training + self.horizon
         series = panel.failures.among(panel.lengths < needed)
@@ -58,7 +60,7 @@ class Windows:
     def _check_size(self, panel: Panel, fitting: Ints) -> None:
         """Every series has a place for every window, so a few long series must not size the table for many short."""
         places = len(panel) * self.count
-        unfit, most = places - fitting.sum(), max(MOST_UNFIT, USUAL_WINDOWS * max(len(panel.values), len(panel)))
+        unfit, most = places - int(fitting.sum()), max(MOST_UNFIT, USUAL_WINDOWS * max(len(panel.values), len(panel)))
         if unfit > most:
             raise OptionError(
                 f"Most series are too short for {option('windows', self.count)}: {unfit:,} of their windows "

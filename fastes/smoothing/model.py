@@ -3,6 +3,7 @@
 A parameter that a model lacks holds its neutral value, and one that is still to be chosen is NaN.
 """
 
+import math
 from typing import Any, Final, TypeAlias
 
 import numpy as np
@@ -52,7 +53,7 @@ def form(trend: int, season: int, convention: int, error: int | None = None, dam
 
 
 def no_models(shape: int | tuple[int, ...]) -> Models:
-    return np.full(shape, _NO_MODEL)
+    return _NO_MODEL.repeat(shape if isinstance(shape, int | np.integer) else math.prod(shape)).reshape(shape)
 
 
 def is_present(models: Model) -> Mask:
@@ -80,7 +81,7 @@ def form_numbers(models: Model) -> Ints:
 
 def with_periods(models: Models, periods: Ints | int) -> Models:
     """A copy in which the seasonal models have these periods."""
-    models = models.copy()
+    models = models.repeat(1, axis=0)  # `copy` would go field by field.
     models["period"] = np.where(models["season"] > NONE, periods, 1)
     return models
 
