@@ -5,26 +5,28 @@ from typing import NamedTuple
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Record
-from fastes.jit.compiling import shared
+from fastes.jit.compiling import merged, shared
 from fastes.jit.lanes import WIDTH, aligned, fma, greatest, least, load, spread, store
-from fastes.methods.ets.likelihood import EXACT, GEOMETRIC_MEANS, OBJECTIVES, STATE, evaluate, is_admissible
-from fastes.methods.ets.newton import normal_equations, solve_step
-from fastes.smoothing.block import block_size
-from fastes.smoothing.inner_loops import LONGEST_LOOP
+from fastes.methods.ets.likelihood import EXACT, RUN, STATE, begin, deviance, is_admissible, objectives_of, take_run
+from fastes.methods.ets.newton import add_products, add_slopes, solve_step
+from fastes.methods.ets.residuals import LOGS, SEASONS, SQUARES
 from fastes.smoothing.model import Model
 from fastes.smoothing.recursion import SEASON
 
 NUDGE = 1e-7  # Of a finite difference, on data of size 1: near the root of the rounding error.
 MOST_STEPS = 200
-PACE = 15  # Steps. Gains shrink as a descent goes on, so one that would need more to catch up never does.
-# The multiples of a step that are tried. 0 gives the present point's own residuals.
+# A descent that is behind, and gains less than this, is on its way to the minimum that its rival has found.
+FOLLOWING = 1e-3
+# The multiples of a step that are tried.
 LENGTHS = np.array([0, 1, 0.5, 2, 0.2, 0.75, 1.4, 0.03, 4, 0.35, 0.1, 3, 8, 0.01, 16, 0.001])
 
 
 class Problem(NamedTuple):
     inner_loop: int  # The address of the form's.
     y: Floats  # Scaled to size 1.
+    scale: float  # What it was divided by.
     known: int
+    stride: int  # See `take_run`.
     model: Model
     region: Record
     free: Ints  # The coordinates to move: states first.
@@ -37,26 +39,24 @@ class Workspace(NamedTuple):
     """Scratch, sized by `make_workspace`."""
 
     points: Floats
-    block: Floats
-    scores: Floats
-    jacobian: Floats
-    base: Floats
+    blocks: Floats
+    objectives: Floats
+    jacobian: Floats  # For each block, a vector to each step of a run.
     normal: Floats
     gradient: Floats
     move: Floats
 
 
-def make_workspace(length: int, period: int, unknowns: int) -> Workspace:
-    blocks = -(-unknowns // WIDTH)
+def make_workspace(period: int, unknowns: int) -> Workspace:
+    blocks = unknowns // WIDTH + 1
     return Workspace(
         aligned(STATE + SEASON + period),
-        aligned(block_size(period, LONGEST_LOOP)),
-        aligned(2),
-        aligned(blocks * length).reshape(blocks, -1),
-        np.empty(length),
+        aligned(blocks * (SEASONS // WIDTH + period)).reshape(blocks, -1),
+        aligned(1),
+        aligned(blocks * RUN).reshape(blocks, -1),
         aligned(blocks * blocks * WIDTH).reshape(blocks * WIDTH, -1),
         aligned(blocks),
-        np.zeros(blocks * WIDTH),
+        aligned(blocks),
     )
 
 
@@ -69,8 +69,11 @@ def fill(points: Floats, point: Floats) -> None:
 @shared
 def score_trials(problem: Problem, space: Workspace, count: int) -> int:
     """Evaluate the trials in `space.points`, and return the best admissible one of the first `count`."""
-    model, region, best, objectives = problem.model, problem.region, 0, space.scores[OBJECTIVES:]
-    evaluate(problem.inner_loop, problem.y, model, region, space.points, space.block, space.jacobian[0], space.scores)
+    model, region, best, objectives, block = problem.model, problem.region, 0, space.objectives, space.blocks[0]
+    begin(model, region, space.points, block)
+    for first in range(0, len(problem.y), RUN):
+        take_run(problem.inner_loop, problem.y, first, model, problem.stride, block, space.jacobian[0])
+    store(objectives, 0, objectives_of(block, problem.known))
     while True:
         for lane in range(count):
             best = lane if objectives[lane] < objectives[best] else best
@@ -79,46 +82,65 @@ def score_trials(problem: Problem, space: Workspace, count: int) -> int:
         objectives[best] = np.inf
 
 
-@shared
-def differentiate(problem: Problem, space: Workspace, point: Floats) -> None:
-    """The Jacobian of the residuals."""
-    points, last, base = space.points, problem.anchor, space.base[: problem.known]
-    for block in range((len(problem.free) + WIDTH - 1) // WIDTH):
-        free, columns = problem.free[block * WIDTH : (block + 1) * WIDTH], space.jacobian[block]
+@merged
+def linearise(problem: Problem, space: Workspace, point: Floats) -> float:
+    """Form the normal equations at a point, a run of values at a time. Returns the sum of the squared residuals.
+
+    Each lane nudges one free coordinate, and the lane after them holds the point itself.
+    """
+    y, points, size, slopes = problem.y, space.points, len(problem.free), space.move
+    last, own = size // WIDTH, size % WIDTH  # The point's block and lane.
+    for block in range(last + 1):
         fill(points, point)
-        for lane in range(len(free)):
-            points[free[lane] * WIDTH + lane] += NUDGE
-            points[last * WIDTH + lane] -= NUDGE * (free[lane] >= STATE + SEASON)
-        evaluate(
-            problem.inner_loop, problem.y, problem.model, problem.region, points, space.block, columns, space.scores
-        )
-        geometric = load(space.scores, GEOMETRIC_MEANS)
-        for t in range(len(base)):
-            store(columns, t * WIDTH, (load(columns, t * WIDTH) * geometric - base[t]) * (1 / NUDGE))
+        for lane in range(WIDTH if block < last else own):
+            k = problem.free[block * WIDTH + lane]
+            points[k * WIDTH + lane] += NUDGE
+            points[problem.anchor * WIDTH + lane] -= NUDGE * (k >= STATE + SEASON)
+        begin(problem.model, problem.region, points, space.blocks[block])
+        store(space.gradient, block * WIDTH, spread(0.0))
+        for row in range(size):
+            store(space.normal[row], block * WIDTH, spread(0.0))
+    for first in range(0, len(y), RUN):
+        count, residuals = least(RUN, len(y) - first), space.jacobian[last, own:]
+        for block in range(last + 1):
+            take_run(
+                problem.inner_loop, y, first, problem.model, problem.stride, space.blocks[block], space.jacobian[block]
+            )
+        for block in range(last + 1):
+            columns, total = space.jacobian[block], load(space.gradient, block * WIDTH)
+            for at in range(0, count * WIDTH, WIDTH):
+                differences = (load(columns, at) - residuals[at]) * (1 / NUDGE)
+                total = fma(differences, residuals[at], total)
+                store(columns, at, differences)
+            store(space.gradient, block * WIDTH, total)
+        add_products(space.jacobian, count, size, space.normal)
+    # Relative residuals count times the predictions' geometric mean, whose log has a slope in each coordinate too.
+    logs, squares = space.blocks[last, LOGS + own], space.blocks[last, SQUARES + own]
+    for block in range(last + 1):
+        store(slopes, block * WIDTH, (load(space.blocks[block], LOGS) - logs) * (1 / (NUDGE * problem.known)))
+    add_slopes(space.normal, space.gradient, size, slopes, squares)
+    return squares
 
 
-@shared
-def search_line(problem: Problem, space: Workspace, point: Floats, count: int) -> tuple[float, float]:
-    """Go to the best of the first `count` multiples of `space.move`. Returns its objective and that multiple."""
+@merged
+def search_line(problem: Problem, space: Workspace, point: Floats) -> tuple[float, float]:
+    """Go to the best of some multiples of `space.move`. Returns its objective and that multiple."""
     points, free, last, best, objective = space.points, problem.free, problem.anchor, 0.0, np.inf
-    lower, upper = problem.region["lower"], problem.region["upper"]
+    lower, upper, count = problem.region["lower"], problem.region["upper"], len(LENGTHS)
     for first in range(0, count, WIDTH):
         for lane in range(WIDTH):
             points[lane] = LENGTHS[min(first + lane, count - 1)]
         lengths = load(points, 0)
         fill(points, point)
-        for i in range(len(free) if count > 1 else 0):
+        for i in range(len(free)):
             k = free[i]
             trial = fma(lengths, space.move[i], point[k])
             store(points, k * WIDTH, least(greatest(trial, lower[k]), upper[k]) if k < STATE else trial)
             if k >= STATE + SEASON:
                 store(points, last * WIDTH, fma(lengths, -space.move[i], load(points, last * WIDTH)))
         lane = score_trials(problem, space, min(WIDTH, count - first))
-        if space.scores[OBJECTIVES + lane] < objective:
-            best, objective = LENGTHS[first + lane], space.scores[OBJECTIVES + lane]
-            residuals, geometric = space.jacobian[0, lane:], space.scores[GEOMETRIC_MEANS + lane]
-            for t in range(problem.known):
-                space.base[t] = residuals[t * WIDTH] * geometric
+        if space.objectives[lane] < objective:
+            best, objective = LENGTHS[first + lane], space.objectives[lane]
     for i in range(len(free) if best else 0):
         k = free[i]
         point[k] = fma(best, space.move[i], point[k])
@@ -130,24 +152,28 @@ def search_line(problem: Problem, space: Workspace, point: Floats, count: int) -
 
 
 @shared
-def descend(problem: Problem, space: Workspace, point: Floats, tolerance: float, rival: float) -> float:
-    """Move `point` until a step gains less than `tolerance` in -2 log likelihood. Returns the objective.
+def descend(
+    problem: Problem, space: Workspace, point: Floats, objective: float, tolerance: float, rival: float, patience: int
+) -> float:
+    """Move `point`, which has this objective, until a step gains less than `tolerance`. Returns the deviance.
 
-    It gives up sooner if, at its present pace, it would stay far behind the objective of a `rival`.
+    It gives up sooner if, at its present pace, it would need over `patience` steps to reach the deviance of a `rival`.
+    Gains shrink as a descent goes on, so it would hardly ever get there.
     """
-    objective, damping, free = search_line(problem, space, point, 1)[0], 1e-3, problem.free
+    damping, free, known = 1e-3, problem.free, problem.known
+    reached = deviance(objective, known, problem.scale)
     for _ in range(MOST_STEPS if len(free) and objective < np.inf else 0):
-        if objective < EXACT * problem.known:
+        if objective < EXACT * known:
             break
-        differentiate(problem, space, point)
-        normal_equations(space.jacobian, space.base[: problem.known], len(free), space.normal, space.gradient)
-        promise = solve_step(
+        squares = linearise(problem, space, point)
+        fall = solve_step(
             space.normal, space.gradient, problem.states, free, point, problem.region, damping, space.move
         )
-        before = objective
-        objective, length = search_line(problem, space, point, len(LENGTHS))
-        enough = greatest(tolerance / problem.known * objective, (objective - rival) / PACE)
-        if before - objective < enough and (length >= 0.1 or promise < enough or damping > 1e3):
+        objective, length = search_line(problem, space, point)
+        before, reached = reached, deviance(objective, known, problem.scale)
+        catching_up = greatest((reached - rival) / patience, FOLLOWING) if reached > rival else 0.0
+        enough, promise = greatest(catching_up, tolerance), known * fall / squares
+        if before - reached < enough and (length >= 0.1 or promise < enough or damping > 1e3):
             break
         damping = damping / 5 if length >= 0.75 else damping if length >= 0.2 else 10 * damping + 0.1
-    return greatest(objective, EXACT * problem.known)
+    return reached

@@ -1,6 +1,6 @@
 """`Estimated`: a chosen model for each series of a panel, as a fitted method."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,11 +15,12 @@ from fastes.methods.ets.selection import select
 from fastes.methods.ets.specification import Specification
 from fastes.methods.ets.transforms import Restored, Transform, as_lambdas, require_transformable, restored, transformed
 from fastes.methods.ets.trials import Estimates
+from fastes.methods.ets.units import Scaled, in_units
 from fastes.results.distribution import Distribution
 from fastes.results.method import Fitted
 from fastes.results.smoothed import Smoothed
-from fastes.smoothing.model import ets_name, parameter_columns
-from fastes.smoothing.recursion import MUL, NONE
+from fastes.smoothing.model import parameter_columns
+from fastes.smoothing.recursion import MUL
 
 NO_SEASON = "It has fewer than two seasons of data, or too few values for a season's parameters, so none is used."
 
@@ -57,8 +58,18 @@ class Estimated(Fitted):
         estimated = 0 if self.spec.initial.rule == "simple" else sizes - 1
         return Smoothed(transformed(self.panel, self.lambdas), series, self.estimates.smoothers[series], estimated)
 
+    @cached_property
+    def measured(self) -> Smoothed:
+        """The same in `estimates.units`, for whatever rests on squared errors."""
+        smoothed, units = self.smoothed, self.estimates.units
+        if units is None:
+            return smoothed
+        panel = replace(smoothed.panel, values=smoothed.panel.values / units.repeat(self.panel.lengths))
+        return replace(smoothed, panel=panel, initial=in_units(smoothed.initial, units[smoothed.series]))
+
     def predict(self, future: Future) -> Distribution:
-        distribution = self.smoothed.predict(future)
+        distribution, units = self.measured.predict(future), self.estimates.units
+        distribution = distribution if units is None else Scaled(distribution, units[:, None])
         return distribution if self.lambdas is None else Restored(distribution, self.lambdas[:, None])
 
     def one_step(self, chosen: Mask) -> Floats:
@@ -69,12 +80,11 @@ class Estimated(Fitted):
         return values if self.lambdas is None else restored(values, self.lambdas.repeat(self.panel.lengths))
 
     def details(self) -> dict[str, Any]:
-        models, seasonal = self.smoothed.models, self.spec.models["season"] != NONE
+        models, seasonal = self.smoothed.models, self.spec.has_season
         untried = seasonal.any() & (self.periods > 1) & np.isnan(self.estimates.deviances[:, seasonal]).all(axis=1)
-        names = np.array([*map(ets_name, self.spec.models), None], object)
         return {
             "reason": first_reason((untried, NO_SEASON)),
-            "model": names[np.where(self.panel.failures.ok, self.estimates.chosen, -1)],
+            "model": self.spec.names[np.where(self.panel.failures.ok, self.estimates.chosen, -1)],
             "period": models["period"].copy(),
             **parameter_columns(models),
             **({} if self.lambdas is None else {"lambda": self.lambdas.copy()}),

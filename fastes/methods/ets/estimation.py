@@ -1,4 +1,4 @@
-"""Estimate one model on many series: a grid finds each basin, and a descent finds its bottom."""
+"""Estimate models on series, one job after another: a grid finds each basin, and a descent finds its bottom."""
 
 from typing import Any, NamedTuple
 
@@ -7,22 +7,24 @@ import numpy as np
 from fastes.base.arrays import Floats, Ints, Record, Records
 from fastes.data.runs import copy
 from fastes.jit.compiling import everywhere, kernel, merged, shared
-from fastes.jit.lanes import WIDEST, WIDTH, fma, load, store
-from fastes.methods.ets.descent import Problem, Workspace, descend, fill, score_trials
-from fastes.methods.ets.likelihood import OBJECTIVES, STATE, deviance, standardise
+from fastes.jit.lanes import least
+from fastes.methods.ets.descent import Problem, Workspace, descend
+from fastes.methods.ets.likelihood import RUN, STATE, count_factors, deviance, standardise
+from fastes.methods.ets.starts import FROZEN, RESUMED, STARTS, has_start, place
 from fastes.smoothing.decomposition import is_seen
-from fastes.smoothing.initial_states import heuristic_states
 from fastes.smoothing.model import Model, Models
 from fastes.smoothing.recursion import ADD, LEVEL, MUL, NONE, SEASON, TREND
 
-# The likelihood often has a minimum with a parameter at zero and another inside, so each gets a start of its own.
-DRIFTING, TRENDING, CHANGING, FROZEN = range(4)  # Only the level is updated; the trend too; the season too; nothing.
-_ALPHAS = 0.03, 0.1, 0.2, 0.33, 0.48, 0.64, 0.8, 0.97
-_OTHERS = ((0, 0, 1), (0, 0, 0.5)), ((0.15, 0, 0.7), (0.7, 0, 0.3)), ((0, 0.4, 0.9), (0.25, 0.4, 0.6))
-# By start, parameter and trial: where in its range the parameter lies. Trials repeat, to fill the widest lanes.
-GRID = np.array([[(a, *rest) for a in _ALPHAS for rest in pair] * 2 for pair in _OTHERS] + [[(0, 0, 0, 0.9)] * 32])
-GRID, TRIALS = GRID.transpose(0, 2, 1).copy(), 16
-assert GRID.shape == (FROZEN + 1, STATE, WIDEST)
+# A HEAT descends from the most promising start, RESTARTS from all the others, and a POLISH from the best point so far.
+HEAT, RESTARTS, POLISH = range(3)
+ENTRY = np.dtype(  # One candidate on one series.
+    [
+        ("deviance", "f8"),  # -2 log likelihood at its best point so far: inf before it has one.
+        ("penalty", "f8"),  # What the criterion adds to that.
+        ("heat", "i8"),  # The start of its heat, if it had one; else -1.
+        ("gain", "f8"),  # How far the deviance fell in that heat.
+    ]
+)
 LARGEST_JACOBIAN = 2e7  # Points times period. Beyond it, or LONGEST_PERIOD, seasonal initial states stay as decomposed.
 LONGEST_PERIOD = 400
 # Over many seasons their initial states hardly sway the choice of a model or a basin. If they are costly too, in points
@@ -33,29 +35,16 @@ MANY_SEASONS, COSTLY = 50, 2e7
 class Settings(NamedTuple):
     optimal: bool  # Whether the initial states are estimated.
     admissible: bool  # Whether to keep to the admissible region.
-    polish: bool  # Whether the points are earlier results, which only need a finer descent.
-    tolerance: float
+    stage: int
+    tolerance: float  # The gain in deviance at which a descent stops.
+    margin: float  # A descent gives up once it would stay further than this behind the series' best criterion,
+    patience: int  # after this many more steps like its last.
 
 
 @everywhere
 def moves_season(length: Any, period: Any, polish: bool) -> Any:
     early = (length < MANY_SEASONS * period) | (length * period * period < COSTLY)
     return (length * period <= LARGEST_JACOBIAN) & (period <= LONGEST_PERIOD) & (polish | early)
-
-
-@shared
-def find_basin(problem: Problem, space: Workspace, grid: Floats, point: Floats) -> None:
-    """Set the point's parameters to the best of one grid, with its state as it is."""
-    objective, lower, upper = np.inf, problem.region["lower"], problem.region["upper"]
-    for at in range(0, TRIALS, WIDTH):
-        fill(space.points, point)
-        for k in range(STATE):
-            store(space.points, k * WIDTH, fma(load(grid[k], at), upper[k] - lower[k], lower[k]))
-        lane = score_trials(problem, space, WIDTH)
-        if space.scores[OBJECTIVES + lane] <= objective:
-            objective = space.scores[OBJECTIVES + lane]
-            for k in range(STATE):
-                point[k] = space.points[k * WIDTH + lane]
 
 
 @shared
@@ -73,7 +62,7 @@ def list_free(y: Floats, model: Model, region: Record, settings: Settings, free:
     count, anchor, period = 0, 0, model["period"]
     for k in range(STATE, STATE + SEASON if settings.optimal else 0):
         free[count], count = k, count + (k != STATE + TREND or model["trend"] != NONE)
-    for phase in range(period if settings.optimal and moves_season(len(y), period, settings.polish) else 0):
+    for phase in range(period if settings.optimal and moves_season(len(y), period, settings.stage == POLISH) else 0):
         if is_seen(y, phase, period):  # Data says nothing of the others, which would be free to run wild.
             free[count], count, anchor = anchor, count + (anchor > 0), STATE + SEASON + phase
     states = count
@@ -83,55 +72,78 @@ def list_free(y: Floats, model: Model, region: Record, settings: Settings, free:
 
 
 @merged
-def descend_from_each_start(
-    problem: Problem, settings: Settings, space: Workspace, best: Floats, work: Floats
-) -> float:
-    """Move `best` to the lowest minimum found, and return the objective there."""
-    model, size, lowest = problem.model, len(best), np.inf
-    point, first, trend, season = work[:size], work[size : 2 * size], model["trend"], model["season"]
-    copy(best, first)
-    for start in range(1 if settings.polish else FROZEN + 1):
-        if (start == CHANGING and season == NONE) or (start == TRENDING and trend == NONE):
-            continue
-        copy(first, point)
-        if not settings.polish:
-            if start != CHANGING and settings.optimal:
-                state, scratch = point[STATE:], work[2 * size :]
-                heuristic_states(problem.y, trend, season, model["period"], start == FROZEN, state, scratch)
-            find_basin(problem, space, GRID[start], point)
-        objective = descend(problem, space, point, settings.tolerance, lowest)
-        if objective < lowest:
-            lowest = objective
-            copy(point, best)
-    return lowest
+def is_due(model: Model, start: int, stage: int, heat: int) -> bool:
+    """FROZEN begins at its bottom, and would win heats against starts that have yet to descend to a deeper one."""
+    if stage == POLISH:
+        return start == RESUMED
+    return start < (FROZEN if stage == HEAT else RESUMED) and start != heat and has_start(model, start)
+
+
+@merged
+def descend_from_starts(
+    problem: Problem, settings: Settings, space: Workspace, entry: Record, rival: float, point: Floats, work: Floats
+) -> bool:
+    """Descend from the starts that are due, the lowest first. Returns whether that bettered the entry.
+
+    `point` comes with the given state, and leaves as the better point.
+    """
+    size, is_better = len(point), False
+    objectives, starts, scratch = work[:STARTS], work[STARTS:], work[STARTS + STARTS * size :]
+    for start in range(STARTS):
+        objectives[start] = np.inf
+        if is_due(problem.model, start, settings.stage, entry["heat"]):
+            objectives[start] = place(problem, space, start, point, starts[start * size : (start + 1) * size], scratch)
+    for _ in range(1 if settings.stage == HEAT else STARTS):
+        start = 0
+        for other in range(STARTS):
+            start = other if objectives[other] < objectives[start] else start
+        if objectives[start] == np.inf:
+            break
+        trial, to_beat = starts[start * size : (start + 1) * size], least(rival, entry["deviance"])
+        reached = descend(problem, space, trial, objectives[start], settings.tolerance, to_beat, settings.patience)
+        if settings.stage == HEAT:
+            entry["heat"], entry["gain"] = start, deviance(objectives[start], problem.known, problem.scale) - reached
+        objectives[start] = np.inf
+        if reached < entry["deviance"]:
+            entry["deviance"], is_better = reached, True
+            copy(trial, point)
+    return is_better
 
 
 @kernel
 def estimate(
-    inner_loop: int,
     values: Floats,
     offsets: Ints,
-    series: Ints,
+    series: Ints,  # By job, as are the next two.
+    numbers: Ints,
     models: Models,
-    regions: Records,  # Just one.
+    inner_loops: Ints,  # By candidate, as are the regions.
+    regions: Records,
     settings: Settings,
+    given: Floats,  # By job: a point with heuristic or fixed initial states, or the one to polish.
+    entries: Records,  # By series and candidate, as are the points.
     points: Floats,
-    deviances: Floats,
     work: Floats,
     free: Ints,
     space: Workspace,
 ) -> None:
-    """Each series' best point, and -2 log likelihood there. `points` comes with heuristic or fixed initial states."""
+    """Better each job's entry and point, if it can. A job races against the series' entries as they stand by then."""
     for job in range(len(series)):
-        raw, model, region = values[offsets[series[job]] : offsets[series[job] + 1]], models[job], regions[0]
-        y, best = work[: len(raw)], points[job, : STATE + SEASON + model["period"]]
+        row, number, model = series[job], numbers[job], models[job]
+        raw, region, entry = values[offsets[row] : offsets[row + 1]], regions[number], entries[row, number]
+        y, point = work[: len(raw)], given[job, : STATE + SEASON + model["period"]]
         is_additive = model["error"] != MUL and model["trend"] != MUL and model["season"] != MUL
         shift = raw[0] if is_additive else 0.0
         scale, known = standardise(raw, shift, y)
-        rescale(best, model, 1 / scale, -shift / scale)
         states, count, anchor = list_free(y, model, region, settings, free)
         admissible = settings.admissible and count > states and model["trend"] != NONE and model["season"] != NONE
-        problem = Problem(inner_loop, y, known, model, region, free[:count], states, anchor, admissible)
-        lowest = descend_from_each_start(problem, settings, space, best, work[len(raw) :])
-        rescale(best, model, scale, shift)
-        deviances[job] = deviance(lowest, known, scale)
+        loop, stride = inner_loops[number], count_factors(y) if model["error"] == MUL else RUN
+        problem = Problem(loop, y, scale, known, stride, model, region, free[:count], states, anchor, admissible)
+        lead = np.inf
+        for other in range(entries.shape[1]):
+            lead = least(entries[row, other]["deviance"] + entries[row, other]["penalty"], lead)
+        rival = lead + settings.margin - entry["penalty"]
+        rescale(point, model, 1 / scale, -shift / scale)
+        if descend_from_starts(problem, settings, space, entry, rival, point, work[len(raw) :]):
+            rescale(point, model, scale, shift)
+            copy(point, points[row, number])

@@ -23,7 +23,7 @@ from fastes.report import plots
 from fastes.results.adjustment import Adjustment
 from fastes.results.forecast import GIVES_NAN, RUNS_AWAY, TOO_FEW, Forecast
 from fastes.results.readout import Readout, paths_table
-from fastes.smoothing.model import CONVENTIONS, PARAMETERS, ets_name, multiplies
+from fastes.smoothing.model import CONVENTIONS, PARAMETERS, multiplies
 from fastes.smoothing.recursion import MUL, NONE, SEASON, TREND
 
 if TYPE_CHECKING:
@@ -48,12 +48,18 @@ class Fit(Printable):
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row per series. `loglik` has no constants, as in R's `ets`."""
-        fitted, smoothed = self._fitted, self._fitted.smoothed
-        series, sums = smoothed.series, smoothed.sums
+        fitted, smoothed = self._fitted, self._fitted.measured
+        series, sums, sigma2 = smoothed.series, smoothed.sums, smoothed.sigma2
         with np.errstate(invalid="ignore"):
             deviances = sums["observed"] * np.log(np.maximum(sums["innovations"], 1e-300)) + 2 * sums["log_fitted"]
+        sse = sums["errors"]
+        if fitted.estimates.units is not None:
+            units, is_relative = fitted.estimates.units[series], smoothed.initial.models["error"] == MUL
+            deviances += 2 * sums["observed"] * np.log(units)
+            with np.errstate(over="ignore"):
+                sse, sigma2 = sse * units * units, np.where(is_relative, sigma2, sigma2 * units * units)
         sizes = fitted.spec.counted_sizes(fitted.periods)[series, fitted.estimates.chosen[series]]
-        statistics = {"sse": sums["errors"], "sigma2": smoothed.sigma2, **criteria(deviances, sizes, sums["observed"])}
+        statistics = {"sse": sse, "sigma2": sigma2, **criteria(deviances, sizes, sums["observed"])}
         table = np.full((len(statistics), len(self.panel)), np.nan)
         table[:, series] = list(statistics.values())
         columns = fitted.details() | dict(zip(statistics, table, strict=True))
@@ -69,8 +75,8 @@ class Fit(Printable):
         scores = criteria(estimates.deviances[tried], sizes, estimates.counts[series])
         chosen = numbers == estimates.chosen[series]
         order = np.lexsort((scores[spec.criterion or "aic"], ~chosen, series))
-        names = np.array(list(map(ets_name, spec.models)), object)[numbers]
-        columns = {"model": names, **scores, "chosen": chosen, "runaway": estimates.runaways[tried]}
+        columns = {"model": spec.names[numbers], **scores, "chosen": chosen, "runaway": estimates.runaways[tried]}
+        columns["finished"] = estimates.finished[tried]
         return self.panel.labelled({name: column[order] for name, column in columns.items()}, series[order])
 
     @cached_property
@@ -132,7 +138,7 @@ class Fit(Printable):
     ) -> pd.DataFrame:
         """Possible futures, a row per series, path and step. `errors="bootstrap"` draws from the series' own errors."""
         check_choice("errors", errors, ("gaussian", "bootstrap"))
-        smoothed, lambdas = self._fitted.smoothed, self._fitted.lambdas
+        smoothed, lambdas, units = self._fitted.measured, self._fitted.lambdas, self._fitted.estimates.units
         shape = len(smoothed.series), whole_number("paths", paths), as_horizon(horizon)
         check_size("The simulation", 4 * shape[0] * shape[1] * shape[2], "Ask for fewer paths.")
         if errors == "gaussian":
@@ -140,6 +146,7 @@ class Fit(Printable):
         else:
             innovations = self._bootstrap(as_generator(seed), shape)
         futures = smoothed.final.simulate(innovations)
+        futures = futures if units is None else futures * units[smoothed.series, None, None]
         futures = futures if lambdas is None else restored(futures, lambdas[smoothed.series, None, None])
         ahead = self._adjustment.ahead(shape[2], future)
         futures = ahead.restored_paths(self._fitted, smoothed.series, futures)
@@ -169,18 +176,18 @@ class Fit(Printable):
         return plots.plot_components(self, **options)
 
     def _doubts(self) -> np.ndarray:
-        panel, fitted, smoothed = self._fitted.panel, self._fitted, self._fitted.smoothed
+        panel, fitted, smoothed = self._fitted.panel, self._fitted, self._fitted.measured
         outlook = Outlook(panel.values, panel.offsets, fitted.periods, fitted.lambdas)
         doubts = np.full(len(panel), "", object)
         doubts[smoothed.series] = first_reason(
             (np.isnan(smoothed.sigma2), GIVES_NAN),
-            (outlook.runs_away(smoothed.series, smoothed.final, smoothed.sigma2), RUNS_AWAY),
+            (outlook.runs_away(smoothed.series, smoothed.final, smoothed.sigma2, fitted.estimates.units), RUNS_AWAY),
             (smoothed.sums["observed"] <= 1 + (smoothed.initial.models["trend"] > NONE), TOO_FEW),
         )
         return doubts
 
     def _bootstrap(self, random: np.random.Generator, shape: tuple[int, ...]) -> Floats:
-        smoothed, series = self._fitted.smoothed, owners(self.panel.lengths)
+        smoothed, series = self._fitted.measured, owners(self.panel.lengths)
         fitted, is_relative = smoothed.trace()["fitted"], (smoothed.models["error"] == MUL)[series]
         errors = (smoothed.panel.values - fitted) / np.where(is_relative, fitted, 1)
         series, errors = series[~np.isnan(errors)], errors[~np.isnan(errors)]

@@ -59,7 +59,10 @@ def estimate_level(
     work: Floats,
     table: Floats,
 ) -> None:
-    """As `estimation.estimate`. Each dip of the first grid is followed: the lowest there may not be the deepest."""
+    """Each series' best point, and the deviance there. `points` comes with heuristic or fixed initial states.
+
+    Each dip of the first grid is followed: the lowest there may not be the deepest.
+    """
     region, optimal, tolerance = regions[0], settings.optimal, settings.tolerance
     for job in range(len(series)):
         raw, point, lowest = values[offsets[series[job]] : offsets[series[job] + 1]], points[job], np.inf

@@ -7,11 +7,11 @@ region to search is a box. Vector `i` of `points` holds coordinate `i` of every 
 import numpy as np
 
 from fastes.base.arrays import Floats, Real, Record
-from fastes.jit.compiling import everywhere, shared
+from fastes.jit.addresses import call_routine
+from fastes.jit.compiling import everywhere, merged, shared
 from fastes.jit.exponentials import exp, log
-from fastes.jit.lanes import WIDTH, fma, greatest, least, load, spread, store
-from fastes.smoothing.block import ALPHAS, BETAS, GAMMAS, LEVELS, PHIS, seasons_end
-from fastes.smoothing.inner_loops import LONGEST_LOOP, START, call_inner_loop
+from fastes.jit.lanes import WIDTH, greatest, least, load, spread, store
+from fastes.methods.ets.residuals import ALPHAS, BETAS, GAMMAS, LEVELS, LOGS, PHIS, PRODUCT, SQUARES, TRENDS
 from fastes.smoothing.model import Model, to_state_space
 from fastes.smoothing.recursion import MUL, SEASON
 from fastes.smoothing.stability import is_stable
@@ -25,9 +25,10 @@ REGION = np.dtype(
         *((f"{name}_{part}", "f8") for name in ("beta", "gamma") for part in ("floor", "width", "slope")),
     ]
 )
-OBJECTIVES, GEOMETRIC_MEANS = 0, WIDTH  # The vectors of `scores`.
 EXACT = 1e-22  # A mean square below this is rounding error.
-FACTORS = 16  # Predictions that share one logarithm. Their product cannot overflow.
+LARGEST_LOG = 350  # Of a product of predictions that are near the data: half of that at which it would overflow.
+RUN = 128  # Steps that are taken in at a time, so that their residuals stay in the fastest cache.
+FLUSH = 1e-200  # Adding and taking this away clears a trend that has died out, before it turns subnormal and slow.
 
 
 @shared
@@ -41,6 +42,15 @@ def standardise(raw: Floats, shift: float, y: Floats) -> tuple[float, int]:
     for t in range(len(raw)):
         y[t] = (raw[t] - shift) / scale
     return scale, known
+
+
+@merged
+def count_factors(y: Floats) -> int:
+    """How many predictions of a positive, standardised series may share one logarithm."""
+    lowest = highest = 1.0
+    for value in y:
+        lowest, highest = least(value, lowest), greatest(value, highest)
+    return greatest(int(LARGEST_LOG / (1 + log(greatest(highest, 1 / lowest)))), 1)
 
 
 @shared
@@ -57,48 +67,48 @@ def to_parameters(region: Record, alpha: Real, beta_place: Real, gamma_place: Re
 
 
 @shared
-def evaluate(
-    inner_loop: int,
-    y: Floats,
-    model: Model,
-    region: Record,
-    points: Floats,
-    block: Floats,
-    residuals: Floats,
-    scores: Floats,
-) -> None:
-    """Run every trial through the form's inner loop, and keep each known step's residual.
-
-    An objective is a sum of squares whose log, times n, is -2 log likelihood. With relative errors each residual
-    counts times the geometric mean of the predictions.
-    """
-    period, is_relative, alpha = model["period"], model["error"] == MUL, load(points, ALPHA * WIDTH)
+def begin(model: Model, region: Record, points: Floats, block: Floats) -> None:
+    """Put the trials in a block, ready for the first value."""
+    alpha = load(points, ALPHA * WIDTH)
     beta, gamma = to_parameters(region, alpha, load(points, BETA * WIDTH), load(points, GAMMA * WIDTH))
     beta, gamma = to_state_space(model, alpha, beta, gamma)
     store(block, ALPHAS, alpha)
     store(block, BETAS, beta)
     store(block, GAMMAS, gamma)
     store(block, PHIS, load(points, PHI * WIDTH))
-    for k in range(SEASON + period):
+    store(block, SQUARES, spread(0.0))
+    store(block, PRODUCT, spread(1.0))
+    store(block, LOGS, spread(0.0))
+    for k in range(SEASON + model["period"]):
         store(block, LEVELS + k * WIDTH, load(points, (STATE + k) * WIDTH))
-    squares, logs, product, known, season = spread(0.0), spread(0.0), spread(1.0), 0, START
-    for first in range(0, len(y), LONGEST_LOOP):
-        values, at = y[first : first + LONGEST_LOOP], seasons_end(period)
-        season = call_inner_loop(inner_loop, y, first, len(values), 0, season, period, block)
-        for value in values:
-            if value == value:
-                error = load(block, at)
-                if is_relative:
-                    fitted = value - error
-                    error, product = error / fitted, product * fitted
-                    if known % FACTORS == FACTORS - 1:
-                        logs, product = logs + log(abs(product)), spread(1.0)
-                store(residuals, known * WIDTH, error)
-                squares, known = fma(error, error, squares), known + 1
-            at += WIDTH
-    geometric = exp((logs + log(abs(product))) * (1 / known)) if is_relative else spread(1.0)
-    store(scores, OBJECTIVES, least(squares * geometric * geometric, np.inf))
-    store(scores, GEOMETRIC_MEANS, geometric)
+
+
+@shared
+def take_run(
+    inner_loop: int, y: Floats, first: int, model: Model, stride: int, block: Floats, residuals: Floats
+) -> None:
+    """Take in the RUN values from `first` on, and keep a vector of residuals for each.
+
+    With relative errors, each `stride` of predictions shares one logarithm.
+    """
+    period, is_relative, count = model["period"], int(model["error"] == MUL), least(RUN, len(y) - first)
+    phase = first % period
+    for t in range(0, count, stride):
+        arguments = y[first + t :], least(stride, count - t), phase, period, is_relative, block, residuals[t * WIDTH :]
+        phase = call_routine(inner_loop, arguments)
+        if is_relative:
+            store(block, LOGS, load(block, LOGS) + log(abs(load(block, PRODUCT))))
+            store(block, PRODUCT, spread(1.0))
+    store(block, TRENDS, (load(block, TRENDS) + FLUSH) - FLUSH)
+
+
+@everywhere
+def objectives_of(block: Floats, known: int) -> Real:
+    """Sums of squares whose logs, times n, are -2 log likelihood.
+
+    With relative errors each residual counts times the geometric mean of the predictions.
+    """
+    return least(load(block, SQUARES) * exp(load(block, LOGS) * (2 / known)), np.inf)
 
 
 @shared

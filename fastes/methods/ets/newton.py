@@ -1,34 +1,32 @@
 """One Gauss-Newton step inside a box: the normal equations from finite differences, and their solution."""
 
 from fastes.base.arrays import Floats, Ints, Record
-from fastes.jit.compiling import shared
-from fastes.jit.lanes import WIDTH, fma, greatest, least, load, spread, store
+from fastes.jit.compiling import merged, shared
+from fastes.jit.lanes import WIDTH, fma, greatest, least, load, store
+from fastes.methods.ets.tiles import COLUMNS, ROWS, add_tile
 
-assert WIDTH % 2 == 0  # Rows are taken in pairs, and a pair must lie within one block.
 SWEEPS = 60  # Of coordinate descent over at most four smoothing parameters.
 
 
-@shared
-def normal_equations(jacobian: Floats, base: Floats, size: int, normal: Floats, gradient: Floats) -> None:
-    """J'J and J'r. `jacobian[block]` has a vector of WIDTH columns for each residual.
+@merged
+def add_products(jacobian: Floats, count: int, size: int, normal: Floats) -> None:
+    """Add `count` rows' share to the upper half of J'J. `jacobian[block]` has WIDTH columns to a row."""
+    for row in range(0, size, ROWS):
+        for column in range(row, size, COLUMNS):
+            left, right = jacobian[row // WIDTH, row % WIDTH :], jacobian[column // WIDTH, column % WIDTH :]
+            add_tile(left, right, count, normal[row, column:], normal.shape[1])
 
-    The lower blocks are worked out and mirrored, since the last block of columns is often nearly empty.
-    """
-    for block in range((size + WIDTH - 1) // WIDTH):
-        columns, total = jacobian[block], spread(0.0)
-        for t in range(len(base)):
-            total = fma(load(columns, t * WIDTH), base[t], total)
-        store(gradient, block * WIDTH, total)
-        for row in range(block * WIDTH, size, 2):  # Two rows at once keep both multipliers busy.
-            own, first, second = jacobian[row // WIDTH, row % WIDTH :], spread(0.0), spread(0.0)
-            for at in range(0, len(base) * WIDTH, WIDTH):
-                values = load(columns, at)
-                first, second = fma(values, own[at], first), fma(values, own[at + 1], second)
-            store(normal[row], block * WIDTH, first)
-            store(normal[row + 1], block * WIDTH, second)
-    for row in range(WIDTH, size):
-        for column in range(row // WIDTH * WIDTH):
-            normal[column, row] = normal[row, column]
+
+@merged
+def add_slopes(normal: Floats, gradient: Floats, size: int, slopes: Floats, squares: float) -> None:
+    """Turn J'J and J'r into those of J + r slopes'. `squares` is r'r."""
+    for row in range(size):
+        target, slope = normal[row], slopes[row]
+        own = fma(slope, squares, gradient[row])
+        for at in range(0, size, WIDTH):
+            store(target, at, fma(load(gradient, at), slope, fma(load(slopes, at), own, load(target, at))))
+    for row in range(size):
+        gradient[row] += slopes[row] * squares
 
 
 @shared
@@ -69,7 +67,7 @@ def solve_step(
             for j in range(states, size):
                 slope += normal[min(i, j), max(i, j)] * move[j]
             if normal[i, i] > 1e-290:
-                best = least(greatest(move[i] - slope / normal[i, i], lower[k] - point[k]), upper[k] - point[k])
+                best = least(greatest(move[i] - slope * (1 / normal[i, i]), lower[k] - point[k]), upper[k] - point[k])
                 gain -= (best - move[i]) * (2 * slope + normal[i, i] * (best - move[i]))
                 move[i] = best
         promise += gain
@@ -77,7 +75,7 @@ def solve_step(
             break
     for i in range(states - 1, -1, -1):
         slope = gradient[i]
-        for j in range(i + 1, size):
+        for j in range(size - 1, i, -1):  # The newest move comes last, so the sum need not wait for it.
             slope += normal[i, j] * move[j]
         move[i] = -slope * normal[i, i]
     return promise

@@ -3,13 +3,13 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from fastes.base.arguments import InitialStates
-from fastes.base.arrays import Ints, Records
+from fastes.base.arrays import Ints, Mask, Records
 from fastes.base.checks import as_shares, check_choice
 from fastes.base.errors import invalid
 from fastes.methods.ets.likelihood import REGION
@@ -23,6 +23,7 @@ from fastes.smoothing.model import (
     Models,
     as_convention,
     as_kinds,
+    ets_name,
     form,
     has_parameters,
     is_auto,
@@ -65,8 +66,26 @@ class Specification:
         free = [np.isnan(self.models[name]) for name in PARAMETERS]
         return np.sum(has_parameters(self.models), axis=0), np.sum(free, axis=0)
 
+    @cached_property
+    def has_season(self) -> Mask:
+        return self.models["season"] != NONE
+
+    @cached_property
+    def is_level_only(self) -> Mask:
+        """The candidate that has a formula, and needs no descent."""
+        return (self.models["error"] == ADD) & (self.models["trend"] == NONE) & ~self.has_season
+
+    @cached_property
+    def needs_positive(self) -> Mask:
+        return multiplies(self.models)
+
+    @cached_property
+    def names(self) -> np.ndarray:
+        """The candidates' names, then None for no model."""
+        return np.array([*map(ets_name, self.models), None], object)
+
     def _states(self, periods: Ints) -> Ints:
-        return 1 + (self.models["trend"] != NONE) + (periods[:, None] - 1) * (self.models["season"] != NONE)
+        return 1 + (self.models["trend"] != NONE) + (periods[:, None] - 1) * self.has_season
 
 
 def _region(model: Model, is_ets: bool) -> tuple[Any, ...]:
@@ -112,19 +131,38 @@ def specify(
     trends, seasons = start.narrow(
         as_kinds("trend", kinds["trend"], (NONE, ADD)), as_kinds("seasonal", kinds["seasonal"], (NONE, *both))
     )
-    _, beta, gamma, phi = fixed
-    meaning = as_convention(convention)
+    named = {"error": errors, "trend": trends, "seasonal": seasons}
+    automatic, dampings = tuple(name for name in named if is_auto(kinds[name])), _dampings(damped, fixed[-1])
+    return _specified(
+        errors, trends, seasons, dampings, automatic, fixed, start, as_convention(convention), is_ets, criterion
+    )
+
+
+@lru_cache(maxsize=64)  # Working one out takes as long as fitting a short series.
+def _specified(
+    errors: tuple[int, ...],
+    trends: tuple[int, ...],
+    seasons: tuple[int, ...],
+    dampings: tuple[bool, ...],
+    automatic: tuple[str, ...],
+    fixed: tuple[float | None, ...],
+    start: Initial,
+    convention: int,
+    is_ets: bool,
+    criterion: str,
+) -> Specification:
+    _, beta, gamma, _ = fixed
     models = [
-        form(trend, season, meaning, error, damping)
-        for season, trend, damping, error in itertools.product(seasons, trends, _dampings(damped, phi), errors)
+        form(trend, season, convention, error, damping)
+        for season, trend, damping, error in itertools.product(seasons, trends, dampings, errors)
         if (trend != NONE or (not damping and beta is None)) and (season != NONE or gamma is None)
     ]
     if not models:
         raise ValueError("beta, phi and damped=True need a trend, and gamma needs a season. Add it, or leave them out.")
-    if is_auto(kinds["error"]) or is_auto(kinds["seasonal"]):
+    if "error" in automatic or "seasonal" in automatic:
         models = [model for model in models if _has_finite_variance(model)] or models
     named = {"error": errors, "trend": trends, "seasonal": seasons}
-    asked = {name: named[name] for name in named if not is_auto(kinds[name])}
+    asked = {name: named[name] for name in named if name not in automatic}
     if all(model["season"] != NONE for model in models):
         asked.setdefault("seasonal", (ADD,))
     candidates = np.array(models, MODEL)
