@@ -129,4 +129,4 @@ def _fit(
     adjustment = adjustment_for(panel, drivers, period, n_jobs)
     fitted = Estimated.on(adjustment.adjusted, spec, period, transform, n_jobs)
     panel.failures.report()
-    return Fit(adjustment, fitted, period)
+    return Fit(adjustment, fitted, period, transform, n_jobs)

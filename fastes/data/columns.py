@@ -20,7 +20,7 @@ from fastes.data.ids import match_ids
 from fastes.data.labels import other_labels, required_labels
 from fastes.data.panel import DataOptions, Panel, names_of, owning, panel_of, rows_of
 from fastes.data.rows import Names, Rows
-from fastes.data.times import Times, as_times
+from fastes.data.times import Times, as_times, is_dated
 
 NUMBERS = ("boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty")  # As pandas infers them.
 KEPT_BY_READ = "From a file, fastes.read keeps such a column if it is named in regressors=, flags= or groups=."
@@ -50,7 +50,7 @@ def panel_with(
     others = _other_columns(data, own, names)
     if not names and not others:
         return owning(panel_of(rows_of(data, **options), options.get("gaps"), together=bool(levels))[0])
-    table = _long_table(data, names, "The data", worded(KEPT_BY_READ, command=""))
+    table = with_time_column(long_table(data, names, "The data", worded(KEPT_BY_READ, command="")), own)
     rows = rows_of(table, **options)
     _require_long(table, rows, names)
     labels = {name: required_labels(table[name], rows, name not in groups) for name in grouped}
@@ -62,9 +62,9 @@ def panel_with(
     if not covariates and not marks:
         return panel
 
-    plan = None if future is None else _long_table(future, covariates, "future")
-    coded = {name: _coded(table[name], None if plan is None else plan[name]) for name in covariates}
-    coded |= {name: _coded(table[name], None) for name in marks if name not in coded}
+    plan = None if future is None else long_table(future, covariates, "future")
+    coded = {name: as_codes(table[name], None if plan is None else plan[name]) for name in covariates}
+    coded |= {name: as_codes(table[name], None) for name in marks if name not in coded}
     categories = {name: known for name, (_, _, known) in coded.items() if known is not None}
     by_row = {name: past if rows.source is None else past[rows.source] for name, (past, _, _) in coded.items()}
     columns = {name: placement.place(column, np.nan) for name, column in by_row.items()}
@@ -86,16 +86,25 @@ def with_future(panel: Panel, future: Table, horizon: int) -> Panel:
     """The panel with other coming values of its covariates. Its `past` changes only if they bring a new category."""
     assert panel.past is not None and panel.coming is not None
     past, values = panel.past, {}
-    plan = _long_table(future, list(panel.coming.columns), "future")
+    plan = long_table(future, list(panel.coming.columns), "future")
     for name in panel.coming.columns:
         old = past.categories.get(name)
         own = pd.Series([], dtype=float) if old is None else pd.Series(old, dtype="category")
-        codes, values[name], known = _coded(own.rename(name), plan[name])
+        codes, values[name], known = as_codes(own.rename(name), plan[name])
         if known is not None and len(known) > len(own):
             column = np.append(codes, np.nan)[np.nan_to_num(past.columns[name], nan=-1).astype(np.int64)]
             past = replace(past, columns={**past.columns, name: column}, categories={**past.categories, name: known})
     panel = replace(panel, past=past)
     return replace(panel, coming=_laid_out(panel, *_keys(panel, plan), values, horizon))
+
+
+def with_time_column(table: pd.DataFrame, own: Names) -> pd.DataFrame:
+    """One series with further columns, and its times in the index, would pass for a wide table."""
+    if own.target not in table or own.time in table or table.index.nlevels > 1 or set(own.keys) <= set(table):
+        return table
+    if table.index.name == own.time or is_dated(table.index):
+        return table.rename_axis(own.time).reset_index()
+    raise OptionError(f"The table has no column {own.time!r}. Name it with {option('time_col', ...)}.", "time_col")
 
 
 def _other_columns(data: Any, own: Names, named: Sequence[Hashable]) -> list[Hashable]:
@@ -106,7 +115,7 @@ def _other_columns(data: Any, own: Names, named: Sequence[Hashable]) -> list[Has
     return [name for name in columns if name not in taken] if is_long else []
 
 
-def _long_table(data: Any, names: Sequence[Hashable], what: str, advice: str = "") -> pd.DataFrame:
+def long_table(data: Any, names: Sequence[Hashable], what: str, advice: str = "") -> pd.DataFrame:
     table = as_table(data)
     if isinstance(table, pd.DataFrame) and (indexed := [name for name in table.index.names if name in names]):
         table = table.reset_index([name for name in indexed if name not in table])
@@ -126,14 +135,14 @@ def _require_long(table: pd.DataFrame, rows: Rows, names: Sequence[Hashable]) ->
         raise ValueError(f"The column {taken[0]!r} holds the values or the dates. Name another.")
 
 
-def _coded(past: pd.Series, coming: pd.Series | None) -> tuple[Floats, Floats, pd.Index | None]:
+def as_codes(past: pd.Series, coming: pd.Series | None, what: str = "future") -> tuple[Floats, Floats, pd.Index | None]:
     """A column's past and coming values as floats, and the categories that they stand for if they are not numbers."""
     parts = [past, past.iloc[:0] if coming is None else coming]
     if past.dtype.kind in "mMc":
         raise ValueError(f"The column {past.name!r} must hold numbers, flags or categories, not {past.dtype}.")
     if _holds_numbers(past):
         if not _holds_numbers(parts[1]):
-            raise ValueError(f"The column {past.name!r} holds numbers in the data, but not in future. Convert it.")
+            raise ValueError(f"The column {past.name!r} holds numbers in the data, but not in {what}. Convert it.")
         return parts[0].to_numpy(float, na_value=np.nan), parts[1].to_numpy(float, na_value=np.nan), None
     (own_codes, own), (codes, others) = (pd.factorize(part) for part in parts)
     own, others = pd.Index(own.to_numpy(object)), pd.Index(others.to_numpy(object))
@@ -154,7 +163,7 @@ def _keys(panel: Panel, plan: pd.DataFrame) -> tuple[Ints, Times]:
     keys, time = [] if panel.ids is None else list(panel.ids), panel.names.time
     if time not in plan and time not in plan.index.names and plan.index.nlevels == 1 and plan.index.dtype.kind == "M":
         plan = plan.rename_axis(time)
-    plan = _long_table(plan, [*keys, time], "future")
+    plan = long_table(plan, [*keys, time], "future")
     series = np.zeros(len(plan), np.int64) if panel.ids is None else match_ids(plan[keys], panel.ids)
     return series, as_times(plan[time], time).as_type(panel.calendar.type)
 

@@ -1,108 +1,177 @@
-"""Add later rows to a panel, on the calendars that it has."""
+"""Merge an extract into a panel: later rows, restated ones and new series, on the calendars that the panel has."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fastes.base.arrays import Ints, offsets_of, owners, ranges
+from fastes.base.arrays import Floats, Ints, Mask, offsets_of, owners, ranges
 from fastes.base.checks import check_size
 from fastes.base.errors import verb
-from fastes.data.failures import Failures
+from fastes.data.columns import long_table, with_time_column
+from fastes.data.extract_columns import Placed, merged_covariates, merged_groups
 from fastes.data.foreign import as_table
-from fastes.data.ids import match_ids
 from fastes.data.inference import check_absent
+from fastes.data.newcomers import with_calendars, with_newcomers
 from fastes.data.panel import Panel
 from fastes.data.rows import Rows, as_rows
-from fastes.data.runs import copy_runs
+from fastes.data.runs import copy_runs, find_first
 from fastes.data.strays import ENOUGH_DATES, fail_strays, find_strays
 from fastes.data.times import as_times
 
 
-def extended(panel: Panel, data: Any) -> Panel:
-    """The panel with these rows after its own. A list or an array follows on from the end.
+class Extended(NamedTuple):
+    panel: Panel
+    sources: Ints  # The old series whose model each one keeps; -1 if it has none, or now starts earlier.
 
-    A series fails if its new rows are unusable. One that is new fails too, and comes after the others.
+
+def extended(old: Panel, data: Any, modelled: Mask) -> Extended:
+    """The panel with these rows merged in. A blank restates nothing, and a list or an array follows on from the end.
+
+    A series fails if its new rows are unusable. One that had failed is tried again if it has any. If such a one is
+    `modelled`, it failed in an earlier merge, whose rows it still lacks.
     """
-    data = as_table(data)
-    rows = as_rows(np.atleast_1d(data) if np.isscalar(data) else data, panel.names)
-    panel, partners = _with_newcomers(panel, rows)
-    failures, counts = panel.failures, rows.ends - rows.starts
+    table = as_table(data)
+    if old.past is not None:
+        table = with_time_column(long_table(table, list(old.past.columns), "The new data"), old.names)
+    rows = as_rows(np.atleast_1d(table) if np.isscalar(table) else table, old.names)
+    _check_index(old, table)
+    wider, sources, partners = with_newcomers(old, rows)
+    _take_failures(wider, old, sources, rows, partners)
+    groups = merged_groups(old, wider, sources, table, rows, partners)
+    panel, placed = _placed(wider, rows, partners, is_dated=isinstance(table, pd.Series | pd.DataFrame))
+    keeps_model = (sources >= 0) & modelled[sources]
+    _check_follows_on(panel, placed, keeps_model & ~old.failures.ok[sources])
+
+    has_plan = old.coming is not None
+    merged, placed, firsts = _with_values(panel, placed, rows.values[placed.rows], has_plan)
+    merged.calendar.rules[~merged.failures.ok] = wider.calendar.rules[~merged.failures.ok]
+    past, coming = merged_covariates(old, merged, sources, firsts, table, rows, placed)
+    changing = {name: np.flatnonzero(sources >= 0)[series] for name, series in old.changing.items()}
+    merged = replace(merged, groups=groups, past=past, coming=coming, changing=changing)
+    return Extended(merged, np.where(keeps_model & (firsts == 0), sources, -1))
+
+
+def _check_index(panel: Panel, data: Any) -> None:
+    """Later values in a Series with pandas' default index would overwrite the oldest."""
+    if panel.ids is None and isinstance(data, pd.Series) and len(data) < panel.lengths[0]:
+        index = data.index
+        if isinstance(index, pd.RangeIndex) and index.start == 0 and index.name is None:
+            raise ValueError(
+                "The new values have pandas' default index, so they may be the first ones or the next. For the next, "
+                "pass a list or an array. To restate the first, name the index: .rename_axis('ds')."
+            )
+
+
+def _take_failures(panel: Panel, old: Panel, sources: Ints, rows: Rows, partners: Ints) -> None:
+    """Those of the old series that have no new rows, and those of the rows."""
+    places = np.flatnonzero(sources >= 0)
+    panel.failures.absorb(old.failures, np.where(np.isin(places, partners), -1, places))
     rows.failures.add(
         rows.failures.among(rows.repeats), f"has a date twice. Combine such rows with {verb('aggregate')}."
     )
-    failures.add(
-        partners[~rows.failures.ok], "has unusable new rows. {why}", why=rows.failures.reasons()[~rows.failures.ok]
-    )
-    counts *= failures.ok[partners]
+    is_blank = find_first(rows.values, rows.starts, rows.ends, np.inf, -np.inf) == rows.ends - rows.starts
+    rows.require_values(is_blank & (panel.lengths[partners] == 0))
+    failed = ~rows.failures.ok
+    panel.failures.add(partners[failed], "has unusable new rows. {why}", why=rows.failures.reasons()[failed])
+
+
+def _placed(panel: Panel, rows: Rows, partners: Ints, is_dated: bool) -> tuple[Panel, Placed]:
+    """Where the rows go: first those of the series with a history, then the others, which need a calendar."""
+    if not is_dated:
+        places = np.arange(len(rows.values))
+        return panel, Placed(places, np.zeros_like(places), panel.lengths[0] + places)
+    has_history = panel.lengths[partners] > 0
+    placed = _on_calendars(panel, rows, partners, has_history)
+    _check_years(panel, placed)
+    if not (newcomers := ~has_history & panel.failures.ok[partners]).any():
+        return panel, placed
+    spans = panel.lengths
+    np.maximum.at(spans, placed.series, (placed.steps + 1) * panel.failures.ok[placed.series])
+    panel = with_calendars(panel, rows, partners, newcomers, spans)
+    both = zip(placed, _on_calendars(panel, rows, partners, newcomers), strict=True)
+    return panel, Placed(*map(np.concatenate, both))
+
+
+def _on_calendars(panel: Panel, rows: Rows, partners: Ints, chosen: Mask) -> Placed:
+    """The rows of these series of the extract. A series fails if one is off its calendar."""
+    counts = (rows.ends - rows.starts) * (chosen & panel.failures.ok[partners])
     series, places = partners[owners(counts)], ranges(rows.starts, counts)
-    is_dated = isinstance(data, pd.Series | pd.DataFrame)
-    steps = _steps(panel, series, rows, places) if is_dated else panel.lengths[series] + places
-
-    if (steps >= panel.lengths[series] + counts[owners(counts)]).any():
-        _check_years(panel, series, steps)
-
-    lengths = panel.lengths
-    np.maximum.at(lengths, series, (steps + 1) * failures.ok[series])
-    if panel.gaps == "zero" and (ok := np.flatnonzero(failures.ok)).size:
-        lasts = as_times(panel.calendar[ok].dates(lengths[ok] - 1, np.ones_like(ok)), None)
-        lengths[ok] = panel.calendar.steps(ok, lasts.take(np.full(len(ok), lasts.utc.argmax()))) + 1
-    absent = panel.absent + lengths - panel.lengths - np.bincount(series, failures.ok[series], len(panel)).astype(int)
-    if panel.gaps is None:
-        check_absent(failures, lengths - absent, lengths)
-    offsets, kept = offsets_of(np.where(failures.ok, lengths, panel.lengths)), failures.ok[series]
-    check_size("The data, with its absent rows,", offsets[-1], "Look for a stray date.")
-    values = np.full(offsets[-1], 0.0 if panel.gaps == "zero" else np.nan)
-    copy_runs(panel.values, panel.offsets[:-1], panel.lengths, offsets, target=values)
-    values[offsets[series[kept]] + steps[kept]] = rows.values[places[kept]]
-    return replace(panel, values=values, offsets=offsets, absent=absent)
+    times = rows.times.take(places).as_type(panel.calendar.type)
+    steps = panel.calendar.steps(series, times)
+    astray = np.flatnonzero(as_times(panel.calendar[series].dates(steps, np.ones_like(steps)), None).utc != times.utc)
+    failed, first = np.unique(series[astray], return_index=True)
+    message = "has a new row at {date}, which is not on its calendar. Correct the date, or fit it again."
+    panel.failures.add(failed, message, date=times.text(astray[first]))
+    return Placed(places, series, steps)
 
 
-def _with_newcomers(panel: Panel, rows: Rows) -> tuple[Panel, Ints]:
-    """The panel with an empty series for each new id, and the number in it of each series of `rows`."""
-    if rows.ids is None and panel.ids is None:
-        return panel.fork(), np.zeros(1, np.int64)
-    if rows.ids is None or panel.ids is None:
-        raise ValueError("Only one of the old and the new data has ids. Give both the same columns.")
-    partners = match_ids(rows.ids, panel.ids)
-    if not len(new := np.flatnonzero(partners < 0)):
-        return panel.fork(), partners
-    partners[new], ids = len(panel) + np.arange(len(new)), pd.concat([panel.ids, rows.ids.take(new)], ignore_index=True)
-    failures, nothing = Failures(ids), np.zeros_like(new)
-    failures.absorb(panel.failures)
-    failures.add(partners[new], "is new, so it has no model. Fit it first.")
-    offsets, absent = offsets_of(np.append(panel.lengths, nothing)), np.append(panel.absent, nothing)
-    calendar = panel.calendar[np.append(np.arange(len(panel)), nothing)].shifted(
-        np.append(0 * panel.lengths, nothing + panel.lengths[0])
-    )
-    return replace(panel, offsets=offsets, calendar=calendar, ids=ids, failures=failures, absent=absent), partners
-
-
-def _check_years(panel: Panel, series: Ints, steps: Ints) -> None:
-    """Fail the series with a new row years after all the others, among which are the last of the old ones."""
+def _check_years(panel: Panel, placed: Placed) -> None:
+    """Fail the series with a new row years from all the others, among which are the nearest of the old ones."""
     ok, lengths = panel.failures.ok, panel.lengths
+    _, series, steps = placed.take(ok[placed.series] & ((placed.steps < 0) | (placed.steps >= lengths[placed.series])))
+    if ((steps >= 0) & (steps < (lengths + np.bincount(series, minlength=len(panel)))[series])).all():
+        return
     recent = np.minimum(lengths, ENOUGH_DATES) * ok
-    steps = np.append(ranges(lengths - recent, recent), steps[ok[series]])
-    series = np.append(owners(recent), series[ok[series]])
-    order, offsets = np.argsort(series, kind="stable"), offsets_of(np.bincount(series, minlength=len(panel)))
+    recent[series[steps < 0]] = lengths[series[steps < 0]]
+    series, steps = np.append(owners(recent), series), np.append(ranges(lengths - recent, recent), steps)
+    order, offsets = np.lexsort((steps, series)), offsets_of(np.bincount(series, minlength=len(panel)))
     series, steps = series[order], steps[order]
     times = as_times(panel.calendar[series].dates(steps, np.ones_like(steps)), None)
     among = np.flatnonzero(np.diff(offsets))
     strays, places = find_strays(panel.calendar.as_dates(times), offsets[:-1], offsets[1:], among)
-    new = steps[places] >= lengths[strays]
+    new = (steps[places] < 0) | (steps[places] >= lengths[strays])
     fail_strays(panel.failures, strays[new], times.text(places[new]))
 
 
-def _steps(panel: Panel, series: Ints, rows: Rows, places: Ints) -> Ints:
-    """The step of each new row. A series fails if one is off its calendar, or not after its end."""
-    times = rows.times.take(places).as_type(panel.calendar.type)
-    steps = panel.calendar.steps(series, times)
-    astray = as_times(panel.calendar[series].dates(steps, np.ones_like(steps)), None).utc != times.utc
-    for flags, message in (
-        (astray, "has a new row at {date}, which is not on its calendar. Correct the date, or fit it again."),
-        (steps < panel.lengths[series], "has a new row at {date}, which is not after its end. Give no date twice."),
-    ):
-        failed, first = np.unique(series[flags], return_index=True)
-        panel.failures.add(failed, message, date=times.text(np.flatnonzero(flags)[first]))
-    return steps
+def _check_follows_on(panel: Panel, placed: Placed, behind: Mask) -> None:
+    """Rows that were refused once must not pass for absent ones, which may mean zero."""
+    reaches_back = np.zeros(len(panel), bool)
+    reaches_back[placed.series[placed.steps <= panel.lengths[placed.series]]] = True
+    if len(series := panel.failures.among(behind & ~reaches_back)):
+        message = "failed in an earlier update, and lacks its rows from {date}. Give those too."
+        panel.failures.add(series, message, date=panel.date_text(series, panel.lengths[series]))
+
+
+def _with_values(panel: Panel, placed: Placed, new: Floats, has_plan: bool) -> tuple[Panel, Placed, Ints]:
+    """The merged panel, the rows on its steps, and each series' first step on the old ones.
+
+    With a plan, the rows after the last value are the regressors' future.
+    """
+    ok, before, is_known = panel.failures.ok, panel.lengths, ~np.isnan(new)
+    usable = ok[placed.series]
+    valued = placed.take(usable & is_known)
+    history = valued if has_plan else placed.take(usable)
+    firsts, ends = np.where(ok & (before == 0), np.iinfo(np.int64).max, 0), before.copy()
+    np.minimum.at(firsts, valued.series, valued.steps)
+    np.maximum.at(ends, history.series, history.steps + 1)
+    if panel.gaps == "zero" and len(series := np.flatnonzero(ok)):
+        lasts = as_times(panel.calendar[series].dates(ends[series] - 1, np.ones_like(series)), None)
+        ends[series] = panel.calendar.steps(series, lasts.take(np.full(len(series), lasts.utc.argmax()))) + 1
+
+    # A blank is written only where there was no value yet.
+    is_inside = usable & (placed.steps >= firsts[placed.series]) & (placed.steps < ends[placed.series])
+    is_old = is_inside & (placed.steps >= 0) & (placed.steps < before[placed.series])
+    added = np.bincount(placed.series[is_inside & ~is_old], minlength=len(panel))
+    absent = _still_absent(panel, placed.take(is_old), new[is_old]) + ends - firsts - before - added
+    if panel.gaps is None:
+        check_absent(panel.failures, ends - firsts - absent, ends - firsts)
+    firsts, lengths, absent = firsts * ok, np.where(ok, ends - firsts, before), np.where(ok, absent, panel.absent)
+
+    offsets = offsets_of(lengths)
+    check_size("The data, with its absent rows,", offsets[-1], "Look for a stray date.")
+    values = np.full(offsets[-1], 0.0 if panel.gaps == "zero" else np.nan)
+    copy_runs(panel.values, panel.offsets[:-1], before, offsets[:-1] - firsts * (before > 0), target=values)
+    placed = placed._replace(steps=placed.steps - firsts[placed.series])
+    written = is_inside & ok[placed.series] & (is_known | ~is_old)
+    values[offsets[placed.series[written]] + placed.steps[written]] = new[written]
+    merged = replace(panel, values=values, offsets=offsets, calendar=panel.calendar.shifted(firsts), absent=absent)
+    return merged, placed.take(ok[placed.series] & (placed.steps >= 0)), firsts
+
+
+def _still_absent(panel: Panel, overlap: Placed, new: Floats) -> Ints:
+    """A panel does not know which rows were absent, so any filler that gets another value counts as one."""
+    old = panel.values[panel.offsets[overlap.series] + overlap.steps]
+    filled = ((old == 0) if panel.gaps == "zero" else np.isnan(old)) & ~np.isnan(new) & (new != old)
+    return np.maximum(panel.absent - np.bincount(overlap.series[filled], minlength=len(panel)), 0)

@@ -66,10 +66,11 @@ class Failures:
         status = words_at(("failed", "doubtful", "fallback", "ok"), worst)
         return {"status": status, "reason": np.choose(worst, [self.reasons(), doubts, fallbacks, fallbacks])}
 
-    def absorb(self, other: "Failures") -> None:
-        """Take over the failures of another run on the same series."""
+    def absorb(self, other: "Failures", places: Ints | None = None) -> None:
+        """Take over the failures of another run: on the same series, or on those at these `places`, -1 for none."""
         for series, texts in other._causes:
-            self._record(series, texts)
+            series = series if places is None else places[series]
+            self._record(series[series >= 0], list(compress(texts, series >= 0)))
 
     def report(self, fatal: bool = True) -> None:
         """Warn once about all that failed, grouped by cause; or raise, if that is `fatal` and no series is left."""

@@ -23,6 +23,10 @@ class Adjustment:
         """Like `adjusted`, but by what was known before these steps."""
         return self.adjusted
 
+    def carried_to(self, panel: Panel, sources: Ints) -> "Adjustment":
+        """For a later panel, whose series `i` keeps what was learned of series `sources[i]`, unless that is -1."""
+        return Adjustment(panel, panel)
+
     def ahead(self, horizon: int, future: Table | None) -> "Adjustment":
         """For one forecast: it has the `future`, if one is given, and failures of its own."""
         if future is not None:

@@ -115,11 +115,6 @@ def test_components_and_plots_show_the_data_as_given(shops):
     np.testing.assert_array_equal(fit.plot(series="b").axes[0].lines[0].get_ydata(), own["y"])
 
 
-def test_a_fit_with_drivers_refuses_an_update(shops):
-    with pytest.raises(ValueError, match="Fit all the rows again"):
-        fastes.ses(past(shops), holidays="US").update(plan(shops).assign(y=1.0))
-
-
 def test_a_bad_series_leaves_the_others_as_they_were(shops):
     bad = past(shops)[:3].assign(unique_id="z")
     with pytest.warns(fastes.SeriesWarning):

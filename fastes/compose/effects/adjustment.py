@@ -7,12 +7,13 @@ import numpy as np
 from fastes.base.arguments import Table
 from fastes.base.arrays import Floats, Ints, ranges
 from fastes.compose.effects import tasks
+from fastes.compose.effects.carrying import carried
 from fastes.compose.effects.drivers import Drivers
 from fastes.compose.effects.method import Driven, Effects, put_back
 from fastes.compose.effects.multipliers import HIDDEN
 from fastes.data.columns import with_future
 from fastes.data.panel import Panel
-from fastes.data.pools import Pools
+from fastes.data.pools import Pools, pool_columns
 from fastes.results.adjustment import Adjustment
 from fastes.results.method import Fitted
 
@@ -53,6 +54,18 @@ class EffectsOut(Adjustment):
         values[rows] = np.where(unusable, np.nan, adjusted)[held]
         return replace(self.adjusted, values=values)
 
+    def carried_to(self, panel: Panel, sources: Ints) -> Adjustment:
+        drivers = self.effects.terms.drivers
+        named = [*pool_columns(drivers.pool), drivers.holidays, *([] if drivers.events is None else drivers.events)]
+        for name, labels in () if panel.groups is None else panel.groups.items():
+            if name in named:
+                lacking = panel.failures.among(labels.isna().to_numpy())
+                message = "is new, and has several values, or none, in the column {name!r}. Give it one."
+                panel.failures.add(lacking, message, name=[name] * len(lacking))
+        panel.failures.require_any()
+        effects = carried(self.effects, self._estimated_on(panel), sources)
+        return EffectsOut(panel, effects.adjusted(), effects, self.period)
+
     def ahead(self, horizon: int, future: Table | None) -> Adjustment:
         panel, effects = self.panel.fork(), self.effects
         if future is not None:
@@ -60,7 +73,8 @@ class EffectsOut(Adjustment):
                 return super().ahead(horizon, future)
             panel = with_future(panel, future, horizon)
             if panel.past is not self.panel.past:  # A new category needs a term of its own.
-                effects = self._estimated_on(replace(panel, failures=self.panel.failures.copy()))
+                wider = self._estimated_on(replace(panel, failures=self.panel.failures.copy()))
+                effects = carried(effects, wider, np.arange(len(panel)))
         return replace(self, panel=panel, effects=effects)
 
     def around(self, inner: Fitted, horizon: int) -> Driven:

@@ -68,10 +68,14 @@ class Terms:
 
         bare = Laid(series, numbers, [], np.empty(0, TERM), np.empty(0, np.int64), np.empty(0, np.int64))
         terms = cls(panel, drivers, regions, codes, pools, names, surveys, strays, usual, [], bare)
-        entries = list(terms._entries(timelines, panel.offsets, columns))
-        terms = replace(terms, sparse=sorted({term for each in entries for term in each.terms}))
-        _check_terms(len(panel), len(terms))
-        return replace(terms, past=terms._laid(series, numbers, timelines, columns, entries))
+        return terms.laid_out(timelines, columns)
+
+    def laid_out(self, timelines: Timelines, columns: Mapping[Hashable, Floats]) -> "Terms":
+        """With the sparse terms that the past brings too, and the rows of each. `columns` lie beside the values."""
+        entries = list(self._entries(timelines, self.panel.offsets, columns))
+        terms = replace(self, sparse=sorted({*self.sparse, *(term for each in entries for term in each.terms)}))
+        _check_terms(len(self.panel), len(terms))
+        return replace(terms, past=terms._laid(self.past.series, self.past.numbers, timelines, columns, entries))
 
     def __len__(self) -> int:
         return len(self.names) + len(self.sparse)

@@ -17,13 +17,14 @@ from fastes.data.failures import first_reason
 from fastes.data.panel import Panel, joined
 from fastes.methods.ets.estimated import Estimated
 from fastes.methods.ets.outlook import Outlook
-from fastes.methods.ets.transforms import require_transformable, restored
+from fastes.methods.ets.transforms import Transform, restored
 from fastes.methods.ets.trials import criteria
+from fastes.methods.ets.updating import updated
 from fastes.report import plots
 from fastes.results.adjustment import Adjustment
 from fastes.results.forecast import GIVES_NAN, RUNS_AWAY, TOO_FEW, Forecast
 from fastes.results.readout import Readout, paths_table
-from fastes.smoothing.model import CONVENTIONS, PARAMETERS, multiplies
+from fastes.smoothing.model import CONVENTIONS, PARAMETERS
 from fastes.smoothing.recursion import MUL, NONE, SEASON, TREND
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ class Fit(Printable):
     _adjustment: Adjustment
     _fitted: Estimated
     _period: int | None  # The one given, if any.
+    _transform: Transform = None  # Like the period and the workers, it serves the series that an update adds.
+    _n_jobs: int | None = None
 
     @property
     def panel(self) -> Panel:
@@ -68,7 +71,7 @@ class Fit(Printable):
 
     @cached_property
     def candidates(self) -> pd.DataFrame:
-        """Every model that was tried on each series, the chosen one first. An update leaves this table as it was."""
+        """Every model that was tried on each series, the chosen one first. An update changes no old model's rows."""
         spec, estimates = self._fitted.spec, self._fitted.estimates
         tried = series, numbers = np.nonzero(~np.isnan(estimates.deviances))
         sizes = spec.counted_sizes(self._fitted.periods)[tried]
@@ -156,20 +159,17 @@ class Fit(Printable):
         return paths_table(self.panel, smoothed.series[kept], futures[kept])
 
     def update(self, new_data: Data | float) -> "Fit":
-        """A new fit with these later rows added, and the same parameters and initial states."""
-        if not self._adjustment.is_empty:
-            raise ValueError(
-                "A fit with regressors, holidays, events, exclude or pool cannot be updated. Fit all the rows again."
-            )
-        fitted, panel = self._fitted, extended(self.panel, new_data)
-        newcomers, estimates = (0, len(panel) - len(self.panel)), fitted.estimates.padded(len(panel))
-        lambdas = None if fitted.lambdas is None else np.pad(fitted.lambdas, newcomers)
-        if lambdas is not None:
-            require_transformable(panel, multiplies(estimates.smoothers.models))
-        panel.require_positive("its model", "Fit it again.", multiplies(estimates.smoothers.models))
+        """A new fit with these rows merged in, and the same parameters and effects. This one is left as it is.
+
+        A value for a date that the fit has replaces the old one. A series that is new, had no model, now starts
+        earlier or no longer suits the multiplicative model chosen for it, is fitted as the others were.
+        """
+        panel, sources = extended(self.panel, new_data, self._fitted.estimates.chosen >= 0)
+        panel.failures.require_any()
+        adjustment = self._adjustment.carried_to(panel, sources)
+        fitted = updated(self._fitted, adjustment.adjusted, sources, self._period, self._transform, self._n_jobs)
         panel.failures.report()
-        updated = Estimated(panel, fitted.spec, np.pad(fitted.periods, newcomers), estimates, lambdas)
-        return Fit(Adjustment(panel, panel), updated, self._period)
+        return replace(self, _adjustment=adjustment, _fitted=fitted)
 
     def plot(self, **options: Any) -> "Figure":
         """The data, level, trend, season and residuals. See `fastes.plot_components`."""

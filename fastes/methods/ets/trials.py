@@ -15,7 +15,7 @@ from fastes.methods.ets.residuals import inner_loop_for
 from fastes.methods.ets.specification import Specification
 from fastes.methods.ets.starts import STARTS
 from fastes.methods.ets.units import units_for
-from fastes.smoothing.model import Models, no_models, with_periods
+from fastes.smoothing.model import Models, with_periods
 from fastes.smoothing.recursion import SEASON
 from fastes.smoothing.smoothers import Smoothers
 
@@ -40,14 +40,6 @@ class Estimates:
         columns = zip(*(part._columns() for part in parts), strict=True)
         chosen, models, states, *rest = (np.concatenate(column, dtype=column[0].dtype) for column in columns)
         return cls(chosen, Smoothers(models, states), *rest)
-
-    def padded(self, count: int) -> "Estimates":
-        """With further series, which have no model."""
-        shape = extra, _ = count - len(self.chosen), self.deviances.shape[1]
-        nothing = Smoothers(no_models(extra), np.zeros(extra * (SEASON + 1)))
-        deviances, (finished, runaways) = np.full(shape, np.nan), np.zeros((2, *shape), bool)
-        newcomers = Estimates(np.full(extra, -1), nothing, deviances, finished, runaways, np.zeros(extra, np.int64))
-        return Estimates.joined([self, newcomers])
 
     @cached_property
     def units(self) -> Floats | None:

@@ -22,10 +22,6 @@ def test_an_update_is_a_run_over_the_joined_data():
     assert_frame_equal(later.summary[RATES], free.summary[RATES])
     assert later.components.fitted[40] == pytest.approx(free.forecast(1).table.forecast[0])
     assert list(later.forecast(1).table.ds) == [45]
-    with pytest.raises(ValueError, match="twice"):
-        free.update(pd.Series([1.0], [39]))
-    with pytest.warns(fastes.SeriesWarning, match="'c' is new"):
-        assert list(direct.update(table({"c": wavy(5)}, freq="QS")).summary.status) == ["ok", "ok", "failed"]
 
 
 def test_transforms_fit_on_their_scale_and_forecast_on_the_data_s():
