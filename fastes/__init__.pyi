@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from . import sktime as sktime
 from .api.backtesting import backtest as backtest
 from .api.fitting import ets as ets
 from .api.fitting import holt as holt

@@ -1,0 +1,1 @@
+from .forecaster import Forecaster as Forecaster
