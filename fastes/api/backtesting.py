@@ -1,56 +1,38 @@
 """`backtest`: forecast from several past origins with several methods, side by side with what happened."""
 
 import time
-from collections.abc import Hashable, Mapping, Sequence
+import warnings
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import ClassVar, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from fastes.api.registry import (
-    MethodChoice,
-    as_method,
-    check_averaging,
-    method_name,
-    parts_of,
-    with_ar,
-    with_drivers,
-    with_hierarchy,
-)
+from fastes.api.configured import Configured
+from fastes.api.entries import Choice, Entry, entries_of
+from fastes.api.histories import Backtest, History
+from fastes.api.registry import as_method, parts_of, with_ar
 from fastes.base.arguments import Data, Numbers, Table, Weights
-from fastes.base.arrays import Floats, Ints
-from fastes.base.checks import check_size
-from fastes.base.errors import invalid, worded
-from fastes.compose.effects.drivers import Drivers
+from fastes.base.arrays import Floats, Ints, Mask
+from fastes.base.checks import as_horizon, check_size
 from fastes.compose.hierarchy.levels import as_levels
 from fastes.data.groups import Columns
 from fastes.data.panel import DataOptions, Panel, as_panel, joined
 from fastes.data.runs import gather
 from fastes.data.windows import Windows, as_windows
 from fastes.results.limits import Limits
-from fastes.results.method import Method, Options, as_periods
+from fastes.results.method import Fitted, as_periods
 from fastes.results.readout import Readout
 from fastes.smoothing.seasons import length_needed
 
 LEAST_TRAINING = 2  # The fewest points that give a scale.
 
 
-class Backtest(pd.DataFrame):
-    """A plain table that also remembers its data, from which `accuracy` takes the scale of MASE."""
-
-    _metadata: ClassVar[list[str]] = ["history"]
-    history: tuple[Panel, int | None, int] | None = None  # The data, the period given, and the train_size.
-
-    @property
-    def _constructor(self) -> type["Backtest"]:
-        return Backtest
-
-
 def backtest(
     data: Data,
     horizon: int,
-    methods: MethodChoice | Mapping[str, MethodChoice] = ("blend", "naive"),
+    methods: "Choice | Sequence[Choice]" = ("blend", "naive"),
     *,
     windows: int | None = None,
     step: int | None = None,
@@ -74,47 +56,54 @@ def backtest(
 ) -> pd.DataFrame:
     """A row for each series, window and step: the date, the `cutoff` before it, the value, and a column per method.
 
-    `methods` is a list of what `forecast` takes as `method`, or a dict of them by column name. `windows`, `step` and
-    `train_size` are those of `grid_search`; the other arguments are those of `forecast`.
-    `table.attrs["seconds"]` has each method's time, and `accuracy(table)` its errors.
+    `methods` is a list of what `forecast` takes as `method`, or a dict of them by column name. That includes a search
+    or its winners, a fit, and `partial(fastes.ets, ...)` and its like, which are fitted afresh in each window. A method
+    may also be a dict of `forecast`'s options, such as {"method": "ses", "regressors": "price"}, which replace those
+    given here. `windows`, `step` and `train_size` are those of `grid_search`; the other arguments are those of
+    `forecast`. `table.attrs["seconds"]` has each method's time, and `accuracy(table)` its errors.
     """
-    named, drivers = _named(methods), Drivers.of(regressors, holidays, events, exclude, pool)
-    levels = as_levels(hierarchy)
-    panel = drivers.read(data, horizon=1, levels=levels, **options)  # Trailing rows with only a plan are no history.
-    check_averaging(list(named.values()), window, weights)
+    shared: dict[str, Any] = {"period": period, "window": window, "weights": weights, "ar": ar}
+    shared |= {"lower": lower, "upper": upper}
+    shared |= {"regressors": regressors, "holidays": holidays, "events": events, "exclude": exclude, "pool": pool}
+    entries, levels = entries_of(methods, as_horizon(horizon), n_jobs, **shared), as_levels(hierarchy)
+    runners = {name: entry.method(levels) for name, entry in entries.items()}
+    # Trailing rows with only a plan are no history, so the windows lie in a panel that was read with regressors.
+    distinct = sorted(dict.fromkeys(entry.drivers for entry in entries.values()), key=lambda each: not each.regressors)
+    panels = {drivers: drivers.read(data, horizon=1, levels=levels, **options) for drivers in distinct}
+    panel, shortest = panels[distinct[0]], next(iter(as_periods(period)), None)
     layout, readout = as_windows(panel, horizon, windows, step, train_size), Readout.of(level, quantiles)
-    settings, limits = Options(layout.horizon, as_periods(period), n_jobs, window, weights), Limits.of(lower, upper)
-    origins = _origins(panel, layout, settings.period)
+    origins = _origins(panel, layout, shortest)
     series, turns = np.nonzero(origins)
-    cells = len(series) * layout.horizon * (4 + len(named) * len(readout))
+    cells = len(series) * layout.horizon * (4 + len(entries) * len(readout))
     check_size("The backtest", cells, "Use fewer windows or methods.")
 
-    runners = {
-        name: with_drivers(with_hierarchy(with_ar(as_method(method), ar), levels), method, drivers)
-        for name, method in named.items()
-    }
-    found = {name: np.empty((len(readout), len(series), layout.horizon)) for name in named}
-    seconds, failures = dict.fromkeys(named, 0.0), {name: panel.failures.copy() for name in named}
-    for method in named.values():
-        _warm_up(method, ar, settings, readout)
+    found = {name: np.empty((len(readout), len(series), layout.horizon)) for name in entries}
+    seconds, blended = dict.fromkeys(entries, 0.0), {name: np.zeros(len(panel), bool) for name in entries}
+    failures = {name: panels[entry.drivers].failures.copy() for name, entry in entries.items()}
+    for entry in entries.values():
+        _warm_up(entry, panel, readout)
     for turn in np.unique(turns):
-        train, rows = _training(panel, origins[:, turn], layout.train_size), np.flatnonzero(turns == turn)
-        for name, runner in runners.items():
+        trains = {drivers: _training(each, origins[:, turn], layout.train_size) for drivers, each in panels.items()}
+        rows = np.flatnonzero(turns == turn)
+        for name, entry in entries.items():
+            train = trains[entry.drivers]
             own, started = train.fork(), time.perf_counter()
-            columns = _forecast(runner, own, settings, readout, limits)
+            fitted = runners[name](own, entry.settings)
+            columns = _read(fitted, own, entry, readout)
             seconds[name] += time.perf_counter() - started
             found[name][:, rows] = [column[series[rows]] for column in columns]
             lost = np.flatnonzero(train.failures.ok & ~own.failures.ok)
             message = "has NaN for {name!r} in a window. {why}"
             failures[name].add(lost, message, name=[name] * len(lost), why=own.failures.reasons()[lost])
+            if isinstance(entry.choice, Configured) and entry.choice.name == "params":
+                blended[name] |= fitted.details()["method"] == "blend"
     for each in failures.values():
         panel.failures.absorb(each)
     panel.failures.report(fatal=all(np.isnan(means).all() for means, *_ in found.values()))
+    _warn_of_blends(blended)
 
     table = Backtest(_table(panel, series, origins[series, turns], layout.horizon, readout, found), copy=False)
-    table.history = panel, settings.period, layout.train_size
-    table.attrs["seconds"] = seconds
-    return table
+    return table.remember([History(panel, shortest, layout.train_size, origins, list(entries), seconds)])
 
 
 def _origins(panel: Panel, layout: Windows, period: int | None) -> Ints:
@@ -126,35 +115,41 @@ def _origins(panel: Panel, layout: Windows, period: int | None) -> Ints:
 
 
 def _training(panel: Panel, ends: Ints, train_size: int) -> Panel:
+    ends = np.minimum(ends, panel.lengths)  # A series may have failed on one method's own columns.
     firsts = np.maximum(ends - train_size, 0) if train_size else np.zeros_like(ends)
     train = panel.window(firsts, ends - firsts)
     train.failures.ok &= train.lengths > 0
     return train
 
 
-def _forecast(method: Method, train: Panel, settings: Options, readout: Readout, limits: Limits) -> list[Floats]:
-    distribution = limits.on(method(train, settings).predict(train.future(settings.horizon)), train)
+def _read(fitted: Fitted, train: Panel, entry: Entry, readout: Readout) -> list[Floats]:
+    distribution = entry.limits.on(fitted.predict(train.future(entry.settings.horizon)), train)
     return readout.read(distribution, train.failures)
 
 
-def _named(methods: MethodChoice | Mapping[str, MethodChoice]) -> dict[str, MethodChoice]:
-    if isinstance(methods, Mapping):
-        named = {str(name): method for name, method in methods.items()}
-    else:
-        methods = list(methods) if isinstance(methods, list | tuple) else [methods]
-        named = {method_name(method): method for method in methods}
-    if not named or len(named) < len(methods):
-        advice = worded(' Name them in a dict: {"mine": function}.', command="")
-        raise invalid("methods", f"must have distinct names, and at least one.{advice}")
-    return named
-
-
-def _warm_up(method: MethodChoice, ar: int, settings: Options, readout: Readout) -> None:
+def _warm_up(entry: Entry, panel: Panel, readout: Readout) -> None:
     """Load or compile a method's code, so that its time is that of the work alone."""
-    for part in parts_of(method):
-        if isinstance(part, str):  # A user's function must see no made-up data.
-            small = replace(settings, horizon=1, periods=[4], n_jobs=1)
-            _forecast(with_ar(as_method(part), ar), as_panel(np.arange(40.0) % 4 + 1), small, readout, Limits())
+    for part in parts_of(entry.choice):
+        if isinstance(part, str):
+            small, periods = as_panel(np.arange(40.0) % 4 + 1), [4]
+        elif isinstance(part, Configured):  # Its settings suit only the real series.
+            small, periods = panel.only(np.arange(len(panel)) == panel.failures.ok.argmax()), entry.settings.periods
+            small.failures.ok &= small.lengths > 0
+        else:  # A user's function must see no made-up data.
+            continue
+        brief = replace(entry, settings=replace(entry.settings, horizon=1, periods=periods, n_jobs=1), limits=Limits())
+        _read(with_ar(as_method(part), entry.ar)(small, brief.settings), small, brief, readout)
+
+
+def _warn_of_blends(blended: dict[str, Mask]) -> None:
+    """A backtest has no summary to say so."""
+    for name, series in blended.items():
+        if series.any():
+            warnings.warn(
+                f"The blend stands in for {name!r} in {series.sum():,} of {len(series):,} series, in some or all "
+                "windows. They have no saved set, or one that diverges or needs more data or positive values.",
+                stacklevel=3,
+            )
 
 
 def _table(

@@ -1,6 +1,7 @@
 """`ses`, `holt`, `holt_winters` and `ets`: four ways to say which models may be fitted."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any, Literal, Unpack
 
 from fastes.base.arguments import Convention, Data, InitialStates, Kind, Kinds, Table
@@ -124,7 +125,7 @@ def _fit(
     n_jobs: int | None = None,
     **options: Unpack[DataOptions],
 ) -> Fit:
-    drivers = Drivers.of(regressors, holidays, events, exclude, pool)
+    drivers, spec = Drivers.of(regressors, holidays, events, exclude, pool), replace(spec, transform=transform)
     panel, period = drivers.read(data, future, WHOLE_PLAN, **options), spec.initial.period(period)
     adjustment = adjustment_for(panel, drivers, period, n_jobs)
     fitted = Estimated.on(adjustment.adjusted, spec, period, transform, n_jobs)

@@ -1,33 +1,31 @@
 """`forecast`: a table and a horizon in, forecasts with intervals out."""
 
-import os
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
+from typing import Unpack
 
-import pandas as pd
-
-from fastes.api.registry import MethodChoice, as_method, check_averaging, with_ar, with_drivers, with_hierarchy
-from fastes.base.arguments import Data, FilePath, Numbers, Table, Weights
+from fastes.api.configured import Params, parameter_table
+from fastes.api.registry import (
+    MethodChoice,
+    as_method,
+    check_averaging,
+    resolved,
+    with_ar,
+    with_drivers,
+    with_hierarchy,
+)
+from fastes.base.arguments import Data, Numbers, Table, Weights
 from fastes.base.checks import as_horizon
-from fastes.base.errors import OptionError, invalid, option, worded
+from fastes.base.errors import OptionError, option
 from fastes.compose.effects.drivers import Drivers
 from fastes.compose.hierarchy.levels import as_levels
 from fastes.compose.saved import saved
-from fastes.data.foreign import as_table
 from fastes.data.groups import Columns
 from fastes.data.panel import DataOptions
 from fastes.results.forecast import Forecast
 from fastes.results.limits import Limits
 from fastes.results.method import Options, as_periods
 from fastes.results.readout import Readout
-from fastes.smoothing.initial import as_initial
-from fastes.smoothing.tables import check_runnable, table_of_winners
-
-if TYPE_CHECKING:
-    from fastes.search.result import Search
-
-Params: TypeAlias = "Table | Mapping[str, Any] | Search | FilePath"
 
 
 def forecast(
@@ -61,7 +59,7 @@ def forecast(
     period: the season's length, or a list such as [24, 168]. By default the dates tell.
     method: "blend" weighs many smoothers by their evidence. The others are "ets", "ses", "holt", "holt_winters",
         "naive", "seasonal_naive", "mean", "drift", "moving_average", "croston", "sba", "tsb", "theta", "statsmodels",
-        or a function `(y, horizon) -> forecasts`. A list of them is averaged.
+        a function `(y, horizon) -> forecasts`, or a model as `backtest` takes it. A list of them is averaged.
     params: `search.best`, or the path of a saved one, to forecast with. Series that it lacks get the blend.
     regressors: columns that are known ahead: numbers, flags or categories.
     future: a table of their coming values. Without it, those are the data's trailing rows that have no value.
@@ -75,12 +73,13 @@ def forecast(
     window, weights: of "moving_average". Weights are `{lag: weight}`, or a list with the oldest first.
     ar: the order of an AR model of the method's errors, whose forecast corrects the method's.
     """
+    method = resolved(method)
     chosen = as_method(method)
     check_averaging(method, window, weights)
     if params is not None:
         if method != "blend":
             raise OptionError(f"Pass either {option('params')} or {option('method')}, not both.", "params")
-        chosen = partial(saved, _parameter_table(params), chosen)
+        chosen = partial(saved, parameter_table(params), chosen)
     horizon, readout, limits = as_horizon(horizon), Readout.of(level, quantiles), Limits.of(lower, upper)
     drivers, settings = (
         Drivers.of(regressors, holidays, events, exclude, pool),
@@ -92,19 +91,3 @@ def forecast(
     readout.check_size(len(panel), horizon)
     fitted = chosen(panel, settings)
     return Forecast(panel, fitted, panel.future(horizon), readout, settings.period, limits=limits, hierarchy=levels)
-
-
-def _parameter_table(params: Params) -> pd.DataFrame:
-    """A table like `search.best`, from itself, from the search, or from the path of a saved one."""
-    if isinstance(params, str | os.PathLike):
-        from fastes.files.writing import read_saved
-
-        params = read_saved(params)
-    table = as_table(getattr(params, "best", params))
-    if isinstance(table, dict | pd.Series):
-        table = pd.DataFrame([{**table, "initial": str(as_initial(table.get("initial", "heuristic")))}])
-    if not isinstance(table, pd.DataFrame) or "alpha" not in table:
-        or_path = worded(", or the path of one", command="")
-        raise invalid("params", f"must be {table_of_winners()}, with at least an alpha column{or_path}.")
-    check_runnable(table, "params")
-    return table[pd.to_numeric(table["rank"]) == 1] if "rank" in table else table

@@ -1,10 +1,11 @@
 """From what a user calls a method to the method itself."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from fastes.base.arguments import Weights
+from fastes.api.configured import Configured, configured
+from fastes.base.arguments import FilePath, Table, Weights
 from fastes.base.checks import whole_number
 from fastes.base.errors import OptionError, option
 from fastes.compose.autoregression import corrected
@@ -19,8 +20,12 @@ from fastes.methods.baselines import method as baselines
 from fastes.methods.blend.method import blend
 from fastes.methods.croston import method as intermittent
 from fastes.methods.ets import method as fitted
+from fastes.methods.ets.fit import Fit
 from fastes.methods.theta.method import theta
 from fastes.results.method import Method
+
+if TYPE_CHECKING:
+    from fastes.search.result import Search
 
 HIGHEST_AR = 60  # A year of weeks, with room to spare.
 
@@ -41,28 +46,43 @@ METHODS: dict[str, Method] = {
     "theta": theta,
     "statsmodels": outside.statsmodels,
 }
-MethodChoice: TypeAlias = str | outside.Function | Sequence["MethodChoice"]
+Model: TypeAlias = "Fit | Search | Table | FilePath | Configured"
+MethodChoice: TypeAlias = "str | Callable[..., Any] | Model | Sequence[MethodChoice]"
+
+
+def resolved(method: MethodChoice) -> MethodChoice:
+    """With each fit, fitting verb, search or table as a `Configured`. The other functions here take the result."""
+    if isinstance(method, list | tuple):
+        return list(map(resolved, method))
+    return configured(method, as_method("blend")) or method
 
 
 def method_name(method: MethodChoice) -> str:
     if isinstance(method, list | tuple):
         return "+".join(map(method_name, method))
+    if isinstance(method, Configured):
+        return method.name
     return method if isinstance(method, str) else getattr(method, "__name__", type(method).__name__).strip("<>")
 
 
 def parts_of(method: MethodChoice) -> list[MethodChoice]:
-    """The names and functions that it averages."""
+    """The methods that it averages."""
     return [part for each in method for part in parts_of(each)] if isinstance(method, list | tuple) else [method]
 
 
 def as_method(method: MethodChoice) -> Method:
-    """A name, a function of a series and a horizon, or a list of those to average."""
+    """A name, a function of a series and a horizon, a configured model, or a list of those to average."""
+    if isinstance(method, Configured):
+        return method.method
     if isinstance(method, list | tuple) and method:
         return partial(average, list(map(as_method, method))) if len(method) > 1 else as_method(method[0])
     if callable(method):
         return partial(named, name := method_name(method), partial(outside.from_function, method, name))
     if not isinstance(method, str) or method not in METHODS:
-        raise ValueError(f"A method is one of {', '.join(METHODS)}, a function, or a list of them; not {method!r}.")
+        raise ValueError(
+            f"A method is one of {', '.join(METHODS)}, a function, a fit, a search or its saved table, "
+            f"or a list of them; not {method!r}."
+        )
     return partial(named, method, METHODS[method])
 
 
@@ -81,7 +101,7 @@ def with_hierarchy(method: Method, levels: Levels) -> Method:
     return partial(reconciled, method, levels) if levels else method
 
 
-def with_drivers(method: Method, choice: MethodChoice | None, drivers: Drivers) -> Method:
+def with_drivers(method: Method, choice: "MethodChoice | None", drivers: Drivers) -> Method:
     """`choice` is what the user called the method. The blend's calendar is estimated together with the drivers."""
     if not drivers.given:
         return method

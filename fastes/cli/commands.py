@@ -1,4 +1,4 @@
-"""The three commands, their options and their help."""
+"""The commands, their options and their help."""
 
 from typing import Any
 
@@ -45,6 +45,7 @@ def main() -> None:
       fastes forecast sales.xlsx --horizon 12 -o forecast.xlsx
       fastes backtest sales.xlsx --horizon 12
       fastes search sales.xlsx --horizon 12 --alpha 0.1:0.9:0.1
+      fastes accuracy forecast.xlsx later-sales.xlsx
 
     Results are a table on a terminal, and CSV when piped. A FILE of - is standard input.
 
@@ -92,6 +93,7 @@ def forecast(**_: Any) -> None:
 @main.command(cls=Command)
 @options.basics("every past forecast beside what happened")
 @click.option("--methods", "--method", type=options.METHODS, help=f"{METHOD_HELP}. Default: blend,naive.")
+@path("--params", help="Also test the parameters saved by fastes search.")
 @options.windows
 @click.option("--level", type=LEVELS, help="Also score these intervals, such as 80,95.")
 @click.option("--quantiles", type=QUANTILES, help="Also forecast these quantiles, such as 0.1,0.5,0.9.")
@@ -109,6 +111,28 @@ def backtest(**_: Any) -> None:
       fastes backtest sales.csv --horizon 12
       fastes backtest sales.csv --horizon 12 --methods blend,ets,statsmodels
       fastes backtest sales.csv --horizon 4 --windows 8 -o rows.xlsx --plot backtest.png
+    """
+
+
+@main.command(cls=Command)
+@click.argument("forecast", type=click.Path(readable=False))
+@click.argument("file", metavar="ACTUALS", type=click.Path(readable=False))
+@path("-o", "--output", help="Save the scores as .csv, .tsv, .xlsx or .parquet.")
+@click.option("--by", metavar="COLUMNS", multiple=True, help="Score groups, such as Family,lag. Default: each series.")
+@click.option("--overall", is_flag=True, default=None, help="Score all series together.")
+@count("--period", help="The season's length, for the scale of MASE. Default: from the dates.")
+@options.data
+def accuracy(**_: Any) -> None:
+    """Score a saved forecast against what has happened since.
+
+    FORECAST is a file that fastes forecast -o saved. ACTUALS is a later export, read with the same options as the
+    forecast's data. lag is the number of steps ahead. A positive bias is a forecast that was too high.
+
+    \b
+    Examples:
+      fastes accuracy forecast.xlsx sales.xlsx
+      fastes accuracy forecast.csv sales.csv --by Family,lag -o scores.xlsx
+      fastes accuracy forecast.csv orders.csv --aggregate month --gaps zero --overall
     """
 
 

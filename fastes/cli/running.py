@@ -12,6 +12,7 @@ from fastes.cli import outputs
 from fastes.cli.drivers import load
 from fastes.cli.inputs import Source, saved_sets
 from fastes.cli.process import plain_warnings, say
+from fastes.cli.scoring import accuracy as accuracy
 from fastes.files.cells import fold
 from fastes.report import plots
 
@@ -47,9 +48,14 @@ def forecast(
         outputs.show(table)
 
 
-def backtest(source: Source, output: str | None = None, plot: str | None = None, **settings: Any) -> None:
-    outputs.check([source.file, settings.get("events")], [output], plot)
+def backtest(
+    source: Source, output: str | None = None, plot: str | None = None, params: str | None = None, **settings: Any
+) -> None:
+    outputs.check([source.file, params, settings.get("events")], [output], plot)
     data, columns, settings = load(source, settings)
+    if params is not None:
+        settings["methods"] = [saved_sets(params, columns), *settings.get("methods", ("blend", "naive"))]
+        say("If the search saw these windows, its winners look better here than they will be on new data.")
     rows = fastes.backtest(data, **settings, **columns)
     with plain_warnings():  # A measure that is undefined for a series does not make that series a failure.
         scores = fastes.accuracy(rows, overall=True)

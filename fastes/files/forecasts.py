@@ -12,6 +12,7 @@ from .cells import Coded, combine, fold, some, texts
 from .kept import or_none
 from .layout import DATE, EMPTY, NUMBER, TIME_NAME, Layout, Request, classified
 from .numbers import SPELLINGS, parse_numbers, proven_mark
+from .planner import read_planner
 from .reading import check_width, warn_of
 from .series import Columns, complete_ids, dated_rows
 from .sources import Sheet, open_sheets
@@ -24,8 +25,11 @@ def read_forecast(path: FilePath, *, date_order: str | None = None, decimal: str
     """The ids as text, the dates, `forecast` with its bounds, quantiles and baseline, and any other columns as text.
 
     `attrs["columns"]` is {"id_col": [...], "time_col": ...}; a single series has no id columns. `date_order` and
-    `decimal` are those of `read`, and count only where the file itself leaves a doubt.
+    `decimal` are those of `read`, though numbers that show their mark keep it. A planner's workbook gives the same
+    long table.
     """
+    if (workbook := read_planner(path)) is not None:
+        return workbook
     try:
         sheet, layout = _forecast_sheet(path)
         request = Request(None, None, None, None, date_order, _decimal_mark(sheet, layout, decimal))
@@ -33,6 +37,8 @@ def read_forecast(path: FilePath, *, date_order: str | None = None, decimal: str
     except ValueError as error:
         if isinstance(error.__cause__, UnicodeError):
             raise ValueError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or as .xlsx.") from error
+        if str(path) not in str(error):  # A command may read several files.
+            error.args = (f"In {path}: {error}",)
         raise
     warn_of(path, request.notes)
     return table

@@ -2,21 +2,32 @@
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Ints, owners
+from fastes.base.arrays import Floats, Ints, Mask, owners
 
 
-class Blocks:
-    """Runs of rows, each one forecast of one series. NaN rows are left out of every mean."""
+class Tally:
+    """Rows that each belong to one of `count` owners. NaN rows are left out of every sum and mean."""
 
-    def __init__(self, counts: Ints) -> None:
-        self.count, self.owners = len(counts), owners(counts)
-        self.firsts = np.cumsum(counts) - counts
+    def __init__(self, owners: Ints, count: int) -> None:
+        self.owners, self.count = owners, count
 
     def sum(self, values: Floats) -> Floats:
         return np.asarray(np.bincount(self.owners, np.where(np.isnan(values), 0, values), self.count), float)
 
     def mean(self, values: Floats) -> Floats:
         return self.sum(values) / np.bincount(self.owners, ~np.isnan(values), self.count)
+
+
+class Blocks(Tally):
+    """Runs of rows, each one forecast of one series."""
+
+    def __init__(self, counts: Ints) -> None:
+        super().__init__(owners(counts), len(counts))
+        self.counts, self.firsts = counts, np.cumsum(counts) - counts
+
+    @classmethod
+    def starting(cls, starts: Mask) -> "Blocks":
+        return cls(np.diff(np.flatnonzero(starts), append=len(starts)))
 
     def previous(self, values: Floats) -> Floats:
         earlier = np.roll(values, 1)
@@ -43,6 +54,14 @@ def point_measures(blocks: Blocks, actual: Floats, forecast: Floats, scales: Flo
     changes = np.where(np.isnan(errors), np.nan, actual / before - 1)
     theil = np.sqrt(blocks.sum((errors / before) ** 2) / blocks.sum(changes**2))
     return measures | {"theil_u": np.where(np.isfinite(theil), theil, np.nan)}
+
+
+def volume_measures(tally: Tally, actual: Floats, forecast: Floats) -> dict[str, Floats]:
+    """In per cent of the volume; NaN where there is none. Unlike an error, bias is positive for too high a forecast."""
+    excess = forecast - actual
+    volume = tally.sum(np.where(np.isnan(excess), np.nan, np.abs(actual)))
+    volume[volume == 0] = np.nan
+    return {"wape": 100 * tally.sum(np.abs(excess)) / volume, "bias": 100 * tally.sum(excess) / volume}
 
 
 @np.errstate(divide="ignore", invalid="ignore")

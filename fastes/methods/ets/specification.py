@@ -43,6 +43,7 @@ class Specification:
     is_ets: bool  # R's bounds and the admissible region, in place of the textbook's [0, 1].
     asked: dict[str, tuple[int, ...]]  # The kinds that the user named, by option. Data that cannot take them fails.
     criterion: str | None  # None takes the first model that suits.
+    transform: Any = None  # As the user gave it, for fitting the same model to other data.
 
     def sizes(self, periods: Ints) -> Ints:
         """By series and candidate: its parameters, initial states and variance."""

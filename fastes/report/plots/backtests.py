@@ -7,8 +7,9 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from fastes.api.backtesting import Backtest
-from fastes.api.scoring import method_columns
+from fastes.api.histories import histories_of
+from fastes.api.lineup import numeric_columns
+from fastes.api.method_columns import method_columns
 from fastes.base.arguments import SeriesIds, Table
 from fastes.data.foreign import as_table
 from fastes.data.panel import DataOptions, rows_of
@@ -27,7 +28,7 @@ def plot_backtest(
 
     `series` is an id or a list of them; by default a panel shows its first three.
     """
-    options = {**(table.history[0].options if isinstance(table, Backtest) and table.history else {}), **options}
+    options = {**(histories[0].panel.options if (histories := histories_of(table)) else {}), **options}
     table = as_table(table)
     if not isinstance(table, pd.DataFrame) or "cutoff" not in table:
         raise ValueError("plot_backtest takes the table from fastes.backtest, which has a column 'cutoff'.")
@@ -45,11 +46,10 @@ def plot_backtest(
 
 
 def _methods(table: pd.DataFrame, names: Names) -> list[Any]:
-    others = [*names.keys, names.time, names.target, "cutoff"]
-    numeric = [name for name in table.head(0).select_dtypes("number") if name not in others]
+    numeric = [name for name in numeric_columns(table, names) if name != names.target]
     if not numeric:
         raise ValueError(f"The backtest has no column of forecasts; it has {list(table)}.")
-    return method_columns(numeric)
+    return method_columns(table, numeric, table[names.target].to_numpy(float, na_value=np.nan), histories_of(table))
 
 
 def _draw_windows(axes: Axes, part: pd.DataFrame, target: Any, methods: list[Any]) -> None:
