@@ -12,7 +12,7 @@ from fastes.data.panel import Panel
 from fastes.methods.baselines.rules import Rule, Rules, summary
 from fastes.results.autocorrelations import autocorrelations
 from fastes.results.distribution import Distribution, Shifted, convolved, correlated, growth, level_responses
-from fastes.results.method import Fitted, Method, Options
+from fastes.results.method import Explained, Fitted, Method, Options, Places
 
 ERRORS_PER_LAG = 4  # With fewer errors than this for each coefficient, a forecast is left as it is.
 TOO_FEW = "Its method gives too few one-step errors for this ar, so it is not corrected."
@@ -46,6 +46,12 @@ class Corrected(Fitted):
 
     def one_step(self, chosen: Mask) -> Floats:
         return self.predictions.copy()
+
+    def outliers(self) -> Places:
+        return self.inner.outliers()
+
+    def explained(self) -> Explained | None:
+        return self.inner.explained()
 
     def details(self) -> dict[str, Any]:
         own = {"reason": "", **self.inner.details()}

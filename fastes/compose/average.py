@@ -9,7 +9,7 @@ import numpy as np
 from fastes.base.arrays import Floats
 from fastes.data.panel import Panel
 from fastes.results.averaging import Average
-from fastes.results.method import Fitted, Method, Options
+from fastes.results.method import Explained, Fitted, Method, Options, Places
 
 
 def average(methods: list[Method], panel: Panel, options: Options) -> Fitted:
@@ -28,6 +28,13 @@ class Methods(Average):
     @property
     def weights(self) -> Floats:
         return np.full((len(self.fitted), len(self.lengths)), 1 / len(self.fitted))
+
+    def outliers(self) -> Places:
+        """Those that any of the methods left out."""
+        return Places(*np.unique(np.hstack([part.outliers() for part in self.fitted]), axis=1))
+
+    def explained(self) -> Explained | None:
+        return next(filter(None, (part.explained() for part in self.fitted)), None)
 
     def details(self) -> dict[str, Any]:
         names, reason = np.full((2, len(self.lengths)), "", object)

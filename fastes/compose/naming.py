@@ -7,7 +7,7 @@ from fastes.base.arrays import Floats, Mask
 from fastes.data.covariates import Future
 from fastes.data.panel import Panel
 from fastes.results.distribution import Distribution
-from fastes.results.method import Fitted, Method, Options
+from fastes.results.method import Explained, Fitted, Method, Options, Places
 
 
 def named(name: str, method: Method, panel: Panel, options: Options) -> Fitted:
@@ -24,6 +24,12 @@ class Named(Fitted):
 
     def one_step(self, chosen: Mask) -> Floats:
         return self.inner.one_step(chosen)
+
+    def outliers(self) -> Places:
+        return self.inner.outliers()
+
+    def explained(self) -> Explained | None:
+        return self.inner.explained()
 
     def details(self) -> dict[str, Any]:
         return {"method": self.name, **self.inner.details()}

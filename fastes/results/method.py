@@ -6,7 +6,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -39,6 +39,20 @@ class Options:
         return self.periods[0] if self.periods else None
 
 
+class Places(NamedTuple):
+    """Some values of a panel, in order."""
+
+    series: Ints
+    steps: Ints
+
+
+class Explained(NamedTuple):
+    """Beside a panel's values: a history that is a smooth baseline times `multipliers`."""
+
+    values: Floats  # NaN where the user excluded a row.
+    multipliers: Floats
+
+
 class Fitted(ABC):
     """What a method learned from a panel."""
 
@@ -65,6 +79,14 @@ class Fitted(ABC):
     def contributions(self, future: Future) -> dict[Hashable, Floats]:
         """What each driver adds to the baseline, by series and step."""
         return {}
+
+    def outliers(self) -> Places:
+        """The values that the method chose to learn nothing from."""
+        return Places(np.empty(0, np.int64), np.empty(0, np.int64))
+
+    def explained(self) -> Explained | None:
+        """What the drivers and the calendar account for in the history, if they were taken out of it."""
+        return None
 
 
 Method: TypeAlias = Callable[[Panel, Options], Fitted]

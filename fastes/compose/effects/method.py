@@ -21,7 +21,7 @@ from fastes.data.covariates import Future
 from fastes.data.panel import Panel
 from fastes.methods.blend.method import NO_SEASON
 from fastes.results.distribution import Distribution, Mapped
-from fastes.results.method import Fitted, Method, Options
+from fastes.results.method import Explained, Fitted, Method, Options, Places
 from fastes.smoothing.seasons import holds_season
 
 SHORTEST_DAILY = 60  # Days. With fewer, no day of the month has come twice.
@@ -45,7 +45,7 @@ def with_effects(
     options = replace(options, calendar_is_out=options.calendar_is_out | dated, multipliers=multipliers)
     inner = method(effects.adjusted(fill), options)
     effects.require_plans(future, panel)
-    return Driven(inner, effects, coming, meets_new_events)
+    return Driven(inner, effects, coming, meets_new_events, multipliers)
 
 
 def _learns_calendar(panel: Panel) -> Mask:
@@ -132,9 +132,13 @@ class Driven(Fitted):
     effects: Effects
     coming: Laid
     meets_new_events: Mask
+    multipliers: Floats | None = None  # Of all the terms, by series and coming step, if they are known already.
 
     def predict(self, future: Future) -> Distribution:
-        return self._with(self.inner.predict(future), True)
+        inner = self.inner.predict(future)
+        if self.multipliers is None:
+            return self._with(inner, True)
+        return Multiplied(inner, self.multipliers, self.coming.series["shift"][:, None])
 
     def baseline(self, future: Future) -> Distribution | None:
         if not self.effects.terms.drivers.named:
@@ -155,9 +159,14 @@ class Driven(Fitted):
         return added
 
     def one_step(self, chosen: Mask) -> Floats:
-        past = self.effects.terms.past
-        shifts = past.series["shift"].repeat(past.series["end"] - past.series["begin"])
-        return put_back(self.inner.one_step(chosen), self.effects.multipliers(past), shifts)
+        return put_back(self.inner.one_step(chosen), *self._past_effects())
+
+    def outliers(self) -> Places:
+        return self.inner.outliers()
+
+    def explained(self) -> Explained:
+        multipliers, shifts = self._past_effects()
+        return Explained(self.effects.terms.panel.values - shifts * (multipliers - 1) * (multipliers > 0), multipliers)
 
     def details(self) -> dict[str, Any]:
         details, terms, found = self.inner.details(), self.effects.terms, self.effects.found
@@ -173,6 +182,11 @@ class Driven(Fitted):
             coming = [column.reshape(len(terms.panel), -1) for column in self.coming.columns]
             details["notes"] = notes(terms, found, coming, self.meets_new_events | self._meets_unseen())
         return details
+
+    def _past_effects(self) -> tuple[Floats, Floats]:
+        """The multipliers and the shifts, beside the values."""
+        past = self.effects.terms.past
+        return self.effects.multipliers(past), past.series["shift"].repeat(past.series["end"] - past.series["begin"])
 
     def _calendar_terms(self) -> Mask:
         terms = self.effects.terms

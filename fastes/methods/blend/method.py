@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastes.base import parallel
-from fastes.base.arrays import Floats, Ints, Mask, Records
+from fastes.base.arrays import Floats, Ints, Mask, Records, ranges
 from fastes.data.covariates import Future
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel
@@ -22,7 +22,7 @@ from fastes.methods.blend.evidence import FEWEST, make_evidence
 from fastes.methods.blend.history import HISTORY, take_histories
 from fastes.methods.blend.network import KNOTS, PERSISTENCE, make_layers, shipped_weights
 from fastes.results.distribution import Distribution
-from fastes.results.method import Fitted, Options, up_to
+from fastes.results.method import Fitted, Options, Places, up_to
 from fastes.smoothing.seasons import holds_season, usable_period
 
 MEMORY, SEASONS_KEPT = 365, 5  # The history used is the longer of these.
@@ -70,6 +70,16 @@ class Blend(Fitted):
         again = _run(self.panel.only(chosen), self.periods, self.options, with_fitted=True)
         predictions[np.repeat(chosen, self.panel.lengths)] = again.fitted
         return predictions
+
+    def outliers(self) -> Places:
+        """Only their number was kept, so the histories that have any are taken again."""
+        panel = self.panel.only(self.found.histories["spikes"] > 0)
+        memories = memories_for(panel.lengths, self.periods)
+        scaled, histories = histories_of(panel.values, panel.offsets, self.periods, memories, panel.floors_at_zero())
+        used = ranges(histories["begin"], histories["end"] - histories["begin"])
+        rows = used[np.isnan(scaled[used]) & ~np.isnan(panel.values[used])]
+        series = np.searchsorted(panel.offsets, rows, side="right") - 1
+        return Places(series, rows - panel.offsets[series])
 
     def details(self) -> dict[str, Any]:
         histories, shortest = self.found.histories, self.periods[:, 0]

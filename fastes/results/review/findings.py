@@ -1,0 +1,59 @@
+"""`Findings`: the rows of one flag, and the figures and dates of their sentences as text."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fastes.base.arrays import Floats, Ints
+from fastes.data.panel import Panel
+from fastes.data.times import as_text
+
+NO_SERIES = -1
+
+
+@dataclass(frozen=True)
+class Findings:
+    flag: str
+    series: Ints  # NO_SERIES for a row about the whole table, or about a series that it lacks.
+    impacts: Floats
+    details: Sequence[str]  # Without their full stops.
+    ids: pd.DataFrame | None = None  # Of series that the table lacks.
+
+    @classmethod
+    def of_table(cls, flag: str, impact: float, detail: str) -> "Findings":
+        return cls(flag, np.array([NO_SERIES]), np.array([impact]), [detail])
+
+
+def figure(value: float) -> str:
+    """Three significant digits, and all that stand before the point."""
+    if not 1e-4 <= abs(value) < 1e15:
+        return f"{value + 0:.3g}"
+    decimals = max(2 - math.floor(math.log10(abs(value))), 0)
+    return f"{value:,.{decimals}f}".rstrip("0").rstrip(".") if decimals else f"{value:,.0f}"
+
+
+def figures(values: Floats) -> list[str]:
+    return [figure(value) for value in values.tolist()]
+
+
+def movement(old: float, new: float) -> str:
+    """ "up 40%". A percentage means nothing from zero or across it, so there it is "up 12"."""
+    size = f"{abs(new / old - 1):,.0%}" if old > 0 and 0 <= new < 100 * old else figure(abs(new - old))
+    return f"{'up' if new > old else 'down'} {size}"
+
+
+def dates_at(panel: Panel, series: Ints, steps: Ints) -> list[str]:
+    """Each distinct date is spelled once. A time that is a plain number is called a period."""
+    if not len(series):
+        return []
+    codes, distinct = pd.factorize(panel.calendar[series].dates(steps, np.ones_like(steps)))
+    texts = [text if panel.calendar.has_dates else f"period {text}" for text in as_text(distinct)]
+    return np.array(texts, object)[codes].tolist()
+
+
+def spans(panel: Panel, series: Ints, firsts: Ints, lasts: Ints) -> list[str]:
+    pairs = zip(dates_at(panel, series, firsts), dates_at(panel, series, lasts), strict=True)
+    return [f"for {first}" if first == last else f"from {first} to {last}" for first, last in pairs]
