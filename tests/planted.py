@@ -31,8 +31,12 @@ def steady(kind="noise", calendar="monthly", count=100, seed=0):
     return dates, values[kind].astype(float)
 
 
-def exceptions_of(dates, y, previous=None, horizon=HORIZON, **options):
-    return fastes.forecast(long_table(dates, y), horizon, **options).exceptions(previous)
+def forecast_of(dates, y, **options):
+    return fastes.forecast(long_table(dates, y), HORIZON, **options)
+
+
+def exceptions_of(dates, y, previous=None, **options):
+    return forecast_of(dates, y, **options).exceptions(previous)
 
 
 def plant(what, y, calendar):

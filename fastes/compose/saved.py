@@ -13,7 +13,7 @@ from fastes.compose.saved_table import SavedSets, read_sets
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel
 from fastes.results.averaging import Average
-from fastes.results.method import Fitted, Method, Options
+from fastes.results.method import Fitted, Method, Options, Places
 from fastes.results.smoothed import Smoothed, model_columns
 from fastes.smoothing.model import CONVENTIONS, is_present, multiplies, no_models
 from fastes.smoothing.recursion import NONE
@@ -74,6 +74,9 @@ class Saved(Average):
         if self.others:  # Its panel has only the series that lack a set.
             predictions[self.lacking.repeat(self.lengths)] = self.others.one_step(chosen)
         return predictions
+
+    def outliers(self) -> Places:
+        return (self.others or self.smoothed).outliers()
 
     def details(self) -> dict[str, Any]:
         columns = model_columns(np.where(self.lacking, no_models(1), self.smoothed.models))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from fastes.base.arguments import Data, Numbers, Seed
+from fastes.base.arguments import Data, FilePath, Numbers, Seed, Table
 from fastes.base.arrays import Ints
 from fastes.base.checks import as_generator, check_size, whole_number
 from fastes.base.display import Printable, counted
@@ -133,6 +133,16 @@ class Forecast(Printable):
         shocks = np.zeros((len(self.panel), paths, self.horizon))
         shocks[series] = as_generator(seed).standard_normal((len(series), paths, self.horizon))
         return paths_table(self.panel, series, self._distribution.paths(shocks.swapaxes(0, 1)).swapaxes(0, 1)[series])
+
+    def exceptions(self, previous: "Forecast | Table | FilePath | None" = None) -> pd.DataFrame:
+        """What a planner should look at: the ids, a `flag`, a sentence of `detail`, and `impact`, the largest first.
+
+        `impact` is the volume at stake over the horizon. A row about the whole table has no ids.
+        previous: an earlier forecast, its table or its saved file, to find large changes and vanished series.
+        """
+        from fastes.results.review.table import exceptions_table  # A plain forecast need not load it.
+
+        return exceptions_table(self.panel, self._fitted, self._distribution, self.summary, self.period, previous)
 
     def plot(self, actual: Data | None = None, **options: Any) -> "Figure":
         """The history, fitted values, forecast and intervals, and `actual` if given. See `fastes.plot_forecast`."""

@@ -9,6 +9,7 @@ from fastes.results.review.exposures import apply_year
 RECENT = 6  # The level is the mean of so many values, without their highest and lowest.
 TESTED = 48  # Values whose errors tell the noise.
 FEWEST = 4  # Errors that it takes.
+ALIKE = 0.8  # The share of the last error that makes an earlier one a precedent.
 DEVIATIONS = 3.6  # Of shortfall, and more where there are few errors to tell them.
 
 
@@ -24,7 +25,7 @@ def foretell(y: Floats, exposures: Floats, first: int, levels: Floats) -> tuple[
             levels[count], count = max(y[t], 0.0) / exposures[t], count + 1
     if not exposures[len(y) - 1] > 0 or count < 4:
         return np.nan, np.nan, np.nan
-    due, before, sizes = np.nan, np.nan, 0.0
+    due, latest, before, sizes, alike = np.nan, np.nan, np.nan, 0.0, 0
     for k in range(count - 3):
         total, lowest, highest, used = 0.0, np.inf, 0.0, min(RECENT, count - k - 1)
         for level in levels[k + 1 : k + 1 + used]:
@@ -32,12 +33,15 @@ def foretell(y: Floats, exposures: Floats, first: int, levels: Floats) -> tuple[
         level = (total - lowest - highest) / (used - 2)
         error = min(np.sqrt(levels[k] / level) - 1, 1.0) if level > 0 else 1.0
         if k == 0:
-            due = level * exposures[len(y) - 1]
+            due, latest = level * exposures[len(y) - 1], error
         else:
             sizes, before = sizes + abs(error), error if k == 1 else before
+            alike += error < ALIKE * latest < 0
     errors = count - 4
     if errors < FEWEST:
         return due, np.nan, before
+    if alike >= max(3, errors / 12):  # It often falls as low, as on closed days that no date tells of.
+        return due, np.inf, before
     return due, (DEVIATIONS + 12 / errors) * np.sqrt(np.pi / 2) * sizes / errors, before
 
 

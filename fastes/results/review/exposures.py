@@ -1,7 +1,7 @@
 """Exposures: beside each value, how much its step should sell for each unit of the level.
 
 They hold the known effects and the weekdays. An exposure of 0 marks a step that tells nothing: missing, closed, or
-accounted for already. So a value is judged as `y / exposure`, and a stretch as the sum of one over the sum of the other.
+accounted for already. A value is judged as `y / exposure`, and several as the sum of one over the sum of the other.
 """
 
 import numpy as np

@@ -6,8 +6,8 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask, Records
 from fastes.base.display import counted
-from fastes.results.review.findings import Findings, dates_at, figure, spans
-from fastes.results.review.histories import Histories, commonest
+from fastes.results.review.findings import Findings, dates_at, figure, spans, units
+from fastes.results.review.histories import DAY, Histories, commonest
 from fastes.results.review.scanning import add_up, signs_of
 
 FEWEST = 5  # Series that it takes to speak of the table.
@@ -57,7 +57,7 @@ class Extract:
                 found, due = self.totals[-count:].mean(), total["due"]
                 detail = (
                     f"The whole table looks part-filled {spans(histories.panel, self.series[:1], first, last)[0]}: its "
-                    f"{counted(len(self.series), 'series')} add up to {figure(found)}{' a period' * (count > 1)}, "
+                    f"{counted(len(self.series), 'series')} add up to {figure(found)}{' on average' * (count > 1)}, "
                     f"{found / due:.0%} of the {figure(due)} expected"
                 )
                 return Findings.of_table("part-filled", (due - found) * horizon, detail), count
@@ -69,13 +69,14 @@ class Extract:
         totals[::-1][: len(self.closed)][self.closed] = 0
         total, series = self._signs(totals), self.series[:1]
         begin, end = total["zeros_begin"] + total["launch"], total["zeros_end"] + total["launch"]
-        if (end - begin) * histories.panel.calendar[series].seconds()[0] <= LONGEST_HOLIDAY * 86_400:
-            if histories.panel.calendar.has_dates or end == begin:
-                return None
+        calendar = histories.panel.calendar[series]
+        if (end - begin) * calendar.seconds()[0] <= LONGEST_HOLIDAY * DAY * calendar.has_dates:
+            return None
         first, last = histories.lengths[series] - len(totals) + [[begin], [end - 1]]
         detail = (
             f"The whole table sold next to nothing {spans(histories.panel, series, first, last)[0]}, against "
-            f"{figure(total['rate'])} a period before, which looks like a closure or lost data"
+            f"{figure(total['rate'])} a {units(histories.panel, series)[0]} before, "
+            "which looks like a closure or lost data"
         )
         return Findings.of_table("stock-out", total["lost"] * min(horizon / (len(totals) - begin), 1), detail)
 

@@ -12,6 +12,8 @@ from fastes.data.panel import Panel
 from fastes.data.times import as_text
 
 NO_SERIES = -1
+MONTH = 2_629_746  # Seconds.
+UNITS = {86_400: "day", 604_800: "week", MONTH: "month", 3 * MONTH: "quarter", 12 * MONTH: "year"}
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,14 @@ def figures(values: Floats) -> list[str]:
 
 
 def movement(old: float, new: float) -> str:
-    """ "up 40%". A percentage means nothing from zero or across it, so there it is "up 12"."""
-    size = f"{abs(new / old - 1):,.0%}" if old > 0 and 0 <= new < 100 * old else figure(abs(new - old))
-    return f"{'up' if new > old else 'down'} {size}"
+    """Such as "up 40%". A percentage means nothing from next to zero, or across it, so there it has none."""
+    return ("up" if new > old else "down") + (f" {abs(new / old - 1):,.0%}" if 0 <= new < 100 * old else "")
+
+
+def units(panel: Panel, series: Ints) -> list[str]:
+    """What to call a step of each of these series."""
+    seconds = panel.calendar[series].seconds() * panel.calendar.has_dates
+    return [UNITS.get(each, "period") for each in seconds.tolist()]
 
 
 def dates_at(panel: Panel, series: Ints, steps: Ints) -> list[str]:

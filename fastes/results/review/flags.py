@@ -9,7 +9,7 @@ from fastes.base.arrays import Floats, Mask, Records
 from fastes.base.display import counted
 from fastes.data.panel import Panel
 from fastes.results.limits import Limited
-from fastes.results.review.findings import Findings, dates_at, figure, figures, movement, spans
+from fastes.results.review.findings import Findings, dates_at, figure, figures, movement, spans, units
 from fastes.results.review.histories import Histories, steps_at
 
 FLOOR_MATTERS = 0.01  # Of the volume over the horizon. A forecast that only grazes zero is no news.
@@ -36,10 +36,11 @@ class Flags:
         series = np.flatnonzero(chosen)
         lasts, behind = self.histories.lengths[series] - 1, self.histories.behind[series]
         dates = (dates_at(self.panel, series, steps) for steps in (lasts, lasts + behind, self.panel.lengths[series]))
+        gaps = map(counted, behind.tolist(), units(self.panel, series))
         details = [
-            f"Its last value is for {last}, {counted(count, 'period')} before the table's end at {end}, "
+            f"Its last value is for {last}, {gap} before the table's end at {end}, "
             f"and its forecast of {volume} starts at {start}"
-            for last, end, start, count, volume in zip(*dates, behind, figures(self.volumes[series]), strict=True)
+            for last, end, start, gap, volume in zip(*dates, gaps, figures(self.volumes[series]), strict=True)
         ]
         return Findings("stale", series, self.volumes[series], details)
 
@@ -55,10 +56,11 @@ class Flags:
         counts = signs["zeros_end"] - signs["zeros_begin"]
         former = signs["rate"] * self.horizon * (counts <= self.histories.cycles["recent"][series])
         dates = dates_at(self.panel, series, signs["zeros_begin"] - 1)
+        rows = zip(counts, units(self.panel, series), dates, figures(signs["rate"]), figures(volumes), strict=True)
         details = [
-            f"It has sold nothing in the {counted(count, 'period')} since {date}, against {rate} a period before, "
+            f"It has sold nothing in the {counted(count, unit)} since {date}, against {rate} a {unit} before, "
             f"and its forecast adds up to {volume}"
-            for count, date, rate, volume in zip(counts, dates, figures(signs["rate"]), figures(volumes), strict=True)
+            for count, unit, date, rate, volume in rows
         ]
         return Findings("dead", series, np.fmax(volumes, former), details)
 
@@ -89,9 +91,10 @@ class Flags:
         series = np.flatnonzero(chosen)
         signs = self.signs[series]
         dates = dates_at(self.panel, series, signs["step"])
+        rows = zip(dates, units(self.panel, series), signs["old"].tolist(), signs["new"].tolist(), strict=True)
         details = [
-            f"It stepped {movement(old, new)} at {date}, to {figure(new)} a period where {figure(old)} was expected"
-            for date, old, new in zip(dates, signs["old"].tolist(), signs["new"].tolist(), strict=True)
+            f"It stepped {movement(old, new)} at {date}, to {figure(new)} a {unit} where {figure(old)} was expected"
+            for date, unit, old, new in rows
         ]
         return Findings("step", series, np.abs(signs["new"] - signs["old"]) * self.horizon, details)
 
@@ -105,9 +108,10 @@ class Flags:
         series = np.flatnonzero(chosen)
         launches = self.signs["launch"][series]
         dates, ages = dates_at(self.panel, series, launches), self.histories.lengths[series] - launches
+        spells = map(counted, ages.tolist(), units(self.panel, series))
         details = [
-            f"It began at {date}, so its forecast of {volume} rests on {counted(age, 'period')}"
-            for date, age, volume in zip(dates, ages, figures(self.volumes[series]), strict=True)
+            f"It began at {date}, so its forecast of {volume} rests on {spell}"
+            for date, spell, volume in zip(dates, spells, figures(self.volumes[series]), strict=True)
         ]
         return Findings("new", series, self.volumes[series], details)
 

@@ -14,6 +14,7 @@ from fastes.results.review.scanning import CYCLES, signs_of
 DAY = 86_400  # Seconds.
 FILLED = 0.6  # Of what was due.
 FEWEST_RECENT, UNDATED_RECENT = 6, 12
+LONG_DEAD, UNDATED_LONG_DEAD = 36, 365  # Steps. With dates, it takes a year too.
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,9 @@ def _cycles(panel: Panel, period: int | None) -> Records:
         year = np.where(has_week, np.where(is_finer, 52 * long, long), short * (short > 1))
         cycles["year"] = year if period is None else np.where(has_week | (period == 1), year, period)
         cycles["recent"] = np.maximum(np.where(is_finer & has_week, 4 * long, year // 4), FEWEST_RECENT)
+        cycles["long_dead"] = np.maximum(np.where(year > 0, year, 365 * DAY // seconds), LONG_DEAD)
     else:
+        cycles["long_dead"] = UNDATED_LONG_DEAD
         cycles["week"], cycles["year"], cycles["recent"] = 1, period if period and period > 1 else 0, UNDATED_RECENT
     cycles["filled"], cycles["is_floored"] = FILLED, panel.floors_at_zero()
     return cycles

@@ -7,12 +7,17 @@ from itertools import pairwise
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask
+from fastes.base.display import counted
+from fastes.data.panel import Panel
 from fastes.results.method import Places
-from fastes.results.review.findings import Findings, dates_at, figures
+from fastes.results.review.findings import Findings, dates_at, figure, figures
 from fastes.results.review.histories import Histories
 
 NEIGHBOURS = np.array([-4, -3, -2, -1, 1, 2, 3, 4])  # In weeks for daily data, and else in steps.
 DEVIATIONS = 5  # An old outlier that is nearer than this may well be noise.
+LEAST_SHARE, LEAST_COUNT = 0.3, 3  # A departure is trivial under this share of the usual, or under so many items.
+SPIKE = 3  # Times the usual.
+MANY = 10  # So many series with an outlier on one date get one row, if they are a third of the table.
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,7 @@ class Outliers:
     steps: Ints
     values: Floats
     expected: Floats
+    spreads: Floats  # Of the neighbours, as a robust standard deviation.
 
     @classmethod
     def of(cls, places: Places, histories: Histories) -> "Outliers":
@@ -35,38 +41,58 @@ class Outliers:
             values *= multipliers[rows, None] / np.where(usable, multipliers[others], 1)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", RuntimeWarning)  # Some have no neighbours.
-            expected = np.nanmedian(np.where(usable & ~np.isin(others, rows), values, np.nan), axis=1)
+            values[~usable | np.isin(others, rows)] = np.nan
+            expected = np.nanmedian(values, axis=1)
+            spreads = 1.48 * np.nanmedian(np.abs(values - expected[:, None]), axis=1)
         expected += panel.values[rows] - histories.values[rows]
-        return cls(series, steps, panel.values[rows], expected).only(np.isfinite(expected))
+        least = np.maximum(LEAST_SHARE * np.abs(expected), LEAST_COUNT * panel.whole_numbers()[series])
+        return cls(series, steps, panel.values[rows], expected, spreads).only(
+            np.abs(panel.values[rows] - expected) >= least
+        )
 
     def only(self, kept: Mask) -> "Outliers":
-        return Outliers(self.series[kept], self.steps[kept], self.values[kept], self.expected[kept])
+        return Outliers(self.series[kept], self.steps[kept], self.values[kept], self.expected[kept], self.spreads[kept])
 
     def without_spikes(self, histories: Histories) -> Histories:
         """A high value would pass for noise, and hide all else. A low one may be a stock-out, so it stays."""
-        if not len(spikes := (histories.begins[self.series] + self.steps)[self.values > self.expected]):
+        is_spike = (self.values > SPIKE * self.expected) & (self.expected != 0)  # A lone sale is a sign of life.
+        if not len(spikes := (histories.begins[self.series] + self.steps)[is_spike]):
             return histories
         values = histories.values.copy()
         values[spikes] = np.nan
         return replace(histories, values=values)
 
-    def findings(self, histories: Histories, deviations: Floats, horizon: int) -> Findings:
+    def findings(self, histories: Histories, deviations: Floats, horizon: int) -> list[Findings]:
         """At stake is what they would add or take over the horizon, if they came again as soon."""
-        ages = histories.lengths[self.series] - self.steps
-        is_far = np.abs(self.values - self.expected) > DEVIATIONS * deviations[self.series]
+        ages, panel = histories.lengths[self.series] - self.steps, histories.panel
+        is_far = np.abs(self.values - self.expected) > DEVIATIONS * np.fmax(deviations[self.series], self.spreads)
         is_fresh = ages <= np.maximum(histories.cycles["week"][self.series], 3)
-        shown = np.isin(self.series, self.series[is_far | is_fresh])
-        own, ages = self.only(shown), ages[shown]
-        series, firsts = np.unique(own.series, return_index=True)
-        stakes = np.abs(own.values - own.expected) * horizon / ages[firsts].repeat(np.diff(firsts, append=len(ages)))
-        dates, expected = dates_at(histories.panel, own.series, own.steps), figures(own.expected)
-        items = [f"{value} for {date}" for value, date in zip(figures(own.values), dates, strict=True)]
+        shown, found = np.isin(self.series, self.series[is_far | is_fresh]), []
+        dated = ages * histories.cycles["is_current"][self.series]  # Equal ages are then equal dates.
+        for age in np.flatnonzero(np.bincount(dated, minlength=1)[1:] >= max(MANY, len(panel) / 3)) + 1:
+            shared = self.only(dated == age)
+            detail = (
+                f"The forecasts of {counted(len(shared.series), 'series')} leave out "
+                f"{dates_at(panel, shared.series[:1], shared.steps[:1])[0]} as an outlier: they add up to "
+                f"{figure(shared.values.sum())} then, where about {figure(shared.expected.sum())} would be usual"
+            )
+            found.append(
+                Findings.of_table("outlier", np.abs(shared.values - shared.expected).sum() * horizon / age, detail)
+            )
+            shown &= dated != age
+        return [*found, self.only(shown)._by_series(panel, ages[shown], horizon)]
+
+    def _by_series(self, panel: Panel, ages: Ints, horizon: int) -> Findings:
+        series, firsts, counts = np.unique(self.series, return_index=True, return_counts=True)
+        stakes = np.abs(self.values - self.expected) * horizon / ages[firsts].repeat(counts)
+        dates, expected = dates_at(panel, self.series, self.steps), figures(self.expected)
+        items = [f"{value} for {date}" for value, date in zip(figures(self.values), dates, strict=True)]
         details = [
             f"The forecast leaves out {listed(items[a:b])} as {'an outlier' if b - a == 1 else 'outliers'}, "
             f"where about {listed(list(dict.fromkeys(expected[a:b])))} would be usual"
             for a, b in pairwise([*firsts.tolist(), len(items)])
         ]
-        return Findings("outlier", series, np.bincount(own.series, stakes)[series], details)
+        return Findings("outlier", series, np.bincount(self.series, stakes)[series], details)
 
 
 def listed(items: list[str]) -> str:

@@ -58,7 +58,7 @@ class Previous:
             panel, series, lengths + both.argmax(axis=1), lengths + horizon - 1 - both[:, ::-1].argmax(axis=1)
         )
         details = [
-            f"The forecast {when} is {figure(now)}, {movement(was, now)} on the previous one of {figure(was)}"
+            f"The forecast {when} is {figure(now)}, {movement(was, now)} from the previous {figure(was)}"
             for when, was, now in zip(whens, old.tolist(), new.tolist(), strict=True)
         ]
         return Findings("change", series, np.abs(new - old) * horizon / both.sum(axis=1), details)

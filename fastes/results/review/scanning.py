@@ -17,6 +17,7 @@ CYCLES = np.dtype(  # How to judge a series.
         ("week", "i8"),  # The steps of a cycle that is short enough to estimate, or 1.
         ("year", "i8"),  # The steps of a long one, or 0.
         ("recent", "i8"),  # The last steps, in which a step or a stock-out is news.
+        ("long_dead", "i8"),  # So many zeros are the end of even the slowest mover.
         ("filled", "f8"),  # A last value above this share of what was due is never part-filled.
         ("is_floored", "?"),  # If not, zero is a value like any other.
         ("is_current", "?"),  # Whether it ends with the table, on the table's usual step.
@@ -44,7 +45,7 @@ SIGNS = np.dtype(
 
 
 def signs_of(values: Floats, multipliers: Floats, begins: Ints, ends: Ints, cycles: Records, closed: Mask) -> Records:
-    """`multipliers` may be empty. `closed` marks steps, from the last backwards, that tell nothing of current series."""
+    """`multipliers` may be empty. `closed` marks steps of the current series to pass over, from the last backwards."""
     signs, (exposures, seasonal) = np.zeros(len(cycles), SIGNS), np.empty((2, (ends - begins).max()))
     space = {"all_exposures": exposures, "seasonal": seasonal, "levels": np.empty(TESTED + RECENT)}
     scan(values, multipliers, begins, ends, cycles, closed, all_signs=signs, **space)

@@ -7,7 +7,7 @@ from fastes.jit.compiling import merged, shared
 from fastes.results.review.exposures import apply_year, level_of, mean_exposure
 
 RATIO = 1.4  # Of the higher level to the lower.
-DEVIATIONS = 5.5  # Standard errors between the levels.
+DEVIATIONS = 4.8  # Standard errors between the levels.
 OVER_A_LINE = 2.0  # Variances by which two levels must fit better than a line.
 FEWEST_BEFORE = 6
 MOST_CORRELATION = 0.8
@@ -40,7 +40,8 @@ def scatter(y: Floats, exposures: Floats, first: int, last: int, level: float) -
         if exposures[t] > 0:
             error = (y[t] - level * exposures[t]) / np.sqrt(exposures[t])
             squares, products, before, count = squares + error * error, products + error * before, error, count + 1
-    correlation = min(products / squares, MOST_CORRELATION) if products > 0 else 0.0
+    correlation = products / squares - 0.5 / np.sqrt(count) if products > 0 else 0.0  # Less some of what chance gives.
+    correlation = min(max(correlation, 0.0), MOST_CORRELATION)
     return squares / max(count - 1, 1) * (1 + correlation) / (1 - correlation), count
 
 

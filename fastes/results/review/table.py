@@ -63,7 +63,9 @@ def _unexplained(outliers: Outliers, flags: Flags, closed: Mask) -> Outliers:
     ages = histories.lengths[outliers.series] - 1 - steps
     explained = histories.cycles["is_current"][outliers.series] & np.isin(ages, np.flatnonzero(closed))
     explained |= (signs["zeros_begin"] <= steps) & (steps < signs["zeros_end"])
-    explained |= (signs["is_short"] & (ages == 0)) | ((signs["step"] > 0) & (np.abs(steps - signs["step"]) <= 1))
+    explained |= signs["is_short"] & (ages == 0)
+    is_level = np.abs(outliers.values - signs["new"]) < np.abs(signs["new"] - signs["old"])
+    explained |= (signs["step"] > 0) & ((np.abs(steps - signs["step"]) <= 1) | ((steps > signs["step"]) & is_level))
     return outliers.only(~explained & histories.panel.failures.ok[outliers.series])
 
 
@@ -88,7 +90,7 @@ def _causes(flags: Flags, limited: Limited, summary: pd.DataFrame, outliers: Out
         flags.new(new),
         *flags.status("doubtful", summary, alive & ~new),
         flags.bound(limited, alive & ~(fell & (limited.lower[:, 0] == 0) & (limited.upper is None))),
-        outliers.only(alive[outliers.series]).findings(histories, flags.deviations[:, 0], flags.horizon),
+        *outliers.only(alive[outliers.series]).findings(histories, flags.deviations[:, 0], flags.horizon),
         *flags.status("fallback", summary, alive & ~new),
     ]
 

@@ -18,14 +18,20 @@ def surprise_of(y: Floats, exposures: Floats, first: int, last: int, begin: int,
     """Minus the log of the chance of zeros from `begin` to `end`, given the steps from `first` to `last`.
 
     Also the share of zeros among those steps. The chance is beta-binomial, so that a short history proves little.
-    Where there was never a zero, the distance from zero in standard deviations counts instead, if it says more.
+    Where there was never a zero, its distance from the square roots of the values counts instead, if that says more.
+    But no count is surer to sell than a Poisson one.
     """
     level, usual = level_of(y, exposures, first, last), mean_exposure(exposures, first, last)
-    zeros = count = squares = 0.0
+    zeros = count = roots = squares = fractions = 0.0
     for t in range(max(first, 0), last):
         if exposures[t] > 0:
-            zeros, count, squares = zeros + (y[t] <= 0), count + 1, squares + (y[t] / exposures[t] / level - 1) ** 2
-    by_distance = 0.0 if zeros or count < FEWEST else (count / 2) * math.log1p(1 / (squares + 1e-9))
+            share = max(y[t] / exposures[t] / level, 0.0)
+            zeros, count, fractions = zeros + (y[t] <= 0), count + 1, fractions + y[t] % 1
+            roots, squares = roots + math.sqrt(share), squares + share
+    by_distance = 0.0
+    if not zeros and count >= FEWEST:
+        by_distance = count / 2 * math.log(squares / max(squares - roots * roots / count, 1e-9))
+        by_distance = by_distance if fractions else min(by_distance, level * usual)
     surprise = seen = 0.0
     for t in range(begin, end):
         if exposures[t] > 0:
@@ -70,13 +76,17 @@ def find_zeros(y: Floats, cycles: Record, exposures: Floats, signs: Record) -> N
         lasts, end = end == len(y), begin - 1
         if count < (FEWEST_DAYS if cycles["week"] > 1 else 1 + lasts) or not begin:
             continue
-        before = begin - max(4 * recent if lasts else 0, 2 * recent, 24)
-        surprise, zeros = surprise_of(y, exposures, before, begin, first, last)
-        is_dead = lasts and len(y) - begin >= max(3, year // 6, recent // 2)
-        is_odd = surprise > SURPRISE + (0.0 if lasts else math.log(recent)) and (is_dead or zeros <= SLOW)
-        if not (is_odd and not is_off_season(y, year, first, last)) and not (lasts and len(y) - begin >= max(year, 36)):
-            continue
+        surprise, zeros = surprise_of(y, exposures, begin - max((4 if lasts else 2) * recent, 24), begin, first, last)
         level, lost = level_of(y, exposures, begin - max(recent, 12), begin), 0.0
+        is_dead = lasts and len(y) - begin >= max(3, year // 6, recent // 2)
+        if lasts:
+            is_odd = surprise > SURPRISE and (is_dead or zeros <= SLOW)
+        else:  # It could have come at any recent step. And a stock-out ends with sales coming back.
+            is_odd = surprise > SURPRISE + math.log(recent) and zeros <= SLOW
+            is_odd &= not level_of(y, exposures, last, len(y)) < OFF_SEASON * level
+        is_long_dead = lasts and len(y) - begin >= cycles["long_dead"]
+        if not is_long_dead and (not is_odd or is_off_season(y, year, first, last)):
+            continue
         for t in range(first, last):
             lost, exposures[t] = lost + level * exposures[t], 0.0
         if lasts or (lost > signs["lost"] and signs["zeros_end"] < len(y)):
