@@ -1,0 +1,64 @@
+// Numbers and dates as a planner reads them.
+
+const BLANK = "–";
+const SECONDS_A_DAY = 86400;
+const numberFormats = new Map();
+
+function fixed(value, decimals) {
+  if (value === null) return BLANK;
+  if (decimals > 8 || Math.abs(value) >= 1e15) return value === 0 ? "0" : value.toExponential(3).replace("-", "−");
+  if (!numberFormats.has(decimals)) {
+    const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
+    numberFormats.set(decimals, new Intl.NumberFormat("en", { ...digits, signDisplay: "negative" }));
+  }
+  return numberFormats.get(decimals).format(value).replace("-", "−");
+}
+
+function whole(value) {
+  return fixed(value, 0);
+}
+
+/** Three digits, or all those before the point. */
+function amount(value) {
+  return fixed(value, Number.isInteger(value) ? 0 : Math.max(0, 2 - Math.floor(Math.log10(Math.abs(value)))));
+}
+
+/** A total, with no more decimals than its steps have. */
+function totalOf(entry, value) {
+  return fixed(value ?? null, Math.abs(value) >= 100 ? 0 : entry.decimals);
+}
+
+function signed(text) {
+  return /^[\d.,]*[1-9]/.test(text) ? `+${text}` : text;
+}
+
+function percent(fraction) {
+  return fraction === null ? BLANK : `${fixed(100 * fraction, Math.abs(fraction) < 0.0995 ? 1 : 0)}%`;
+}
+
+function counted(count, noun) {
+  return `${whole(count)} ${noun}${count === 1 || noun === "series" ? "" : "s"}`;
+}
+
+function between(low, high) {
+  return low === BLANK && high === BLANK ? BLANK : `${low} to ${high}`;
+}
+
+/** The time at a place on an axis, as exact as that axis needs. Times are on the data's own clock, so read as UTC. */
+function timeAt(axis, place) {
+  if (axis.labels) return axis.labels[place];
+  if (!about.dated) return String(axis.times[place]);
+  axis.format ??= new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", ...dateParts(axis.times) });
+  return axis.format.format(1000 * axis.times[place]);
+}
+
+function dateParts(times) {
+  if (about.step === "year") return { year: "numeric" };
+  const parts = { year: "numeric", month: "short" };
+  if (about.step !== "month" && about.step !== "quarter") parts.day = "numeric";
+  if (about.step === "day") parts.weekday = "short";
+  if (times.some((time) => time % SECONDS_A_DAY)) Object.assign(parts, { hour: "2-digit", minute: "2-digit" });
+  if (times.some((time) => time % 60)) parts.second = "2-digit";
+  if (times.some((time) => time % 1)) parts.fractionalSecondDigits = 3;
+  return parts;
+}
