@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from fastes.base.arrays import Ints, Mask, offsets_of, ranges
+from fastes.data import whole
 from fastes.data.clocks import DAY, WEEKDAY, Rules
 from fastes.data.patterns import CYCLE_DAYS, CYCLE_YEARS, Pattern, month_starts, months_of
 from fastes.data.times import Times
@@ -27,19 +29,35 @@ def may_keep_accounts(rules: Rules, counts: Ints) -> Mask:
 
 def find_accounting(times: Times, starts: Ints, ends: Ints) -> Iterator[tuple[Pattern, Ints]]:
     """Each calendar that some of these series show, and which they are. The longest series speaks first."""
-    day, counts = times.type.day, ends - starts
-    usual = np.isin(np.diff(times.wall[ranges(starts, counts)] // day, prepend=0), USUAL_DISTANCES)
-    waiting = np.flatnonzero(2 * np.add.reduceat(usual, offsets_of(counts)[:-1]) > counts)
-    waiting = waiting[np.argsort(-counts[waiting], kind="stable")]
-    while len(waiting):
-        days, time = np.divmod(times.wall[starts[waiting[0]] : ends[waiting[0]]], day)
-        follows = np.zeros(len(waiting), bool)
+    counts = ends - starts
+    usual = np.isin(np.diff(times.wall[ranges(starts, counts)] // times.type.day, prepend=0), USUAL_DISTANCES)
+    offsets = offsets_of(counts)[:-1]
+    usual[offsets] = False  # The distance from another series' date.
+    waiting = np.flatnonzero(2 * np.add.reduceat(usual, offsets) > counts)
+    waiting = waiting[np.lexsort((times.wall[starts[waiting]], -counts[waiting]))]
+    while spoken := whole.ask("accounts", partial(_first_to_speak, times, starts[waiting], ends[waiting]), _longest):
+        count, pattern = spoken
+        waiting = waiting[counts[waiting] <= count]
+        held = pattern.holds(times.wall[ranges(starts[waiting], counts[waiting])])
+        follows = np.logical_and.reduceat(held, offsets_of(counts[waiting])[:-1])
+        yield pattern, waiting[follows]
+        waiting = waiting[~follows]
+
+
+def _first_to_speak(times: Times, starts: Ints, ends: Ints) -> tuple[int, int, Pattern] | None:
+    """The rows and the first date of the first series that keeps to a calendar of its own showing, and that."""
+    for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
+        days, time = np.divmod(times.wall[start:end], times.type.day)
         if pattern := _twice_a_month(days) or _four_four_five(days):
-            pattern = replace(pattern, unit=day, shift=int(time[0]))
-            held = pattern.holds(times.wall[ranges(starts[waiting], counts[waiting])])
-            follows = np.logical_and.reduceat(held, offsets_of(counts[waiting])[:-1])
-            yield pattern, waiting[follows]
-        waiting = waiting[1:][~follows[1:]]
+            pattern = replace(pattern, unit=times.type.day, shift=int(time[0]))
+            if pattern.holds(times.wall[start:end]).all():
+                return end - start, int(times.wall[start]), pattern
+    return None
+
+
+def _longest(shares: list[tuple[int, int, Pattern]]) -> tuple[int, Pattern]:
+    count, _, pattern = min(shares, key=lambda share: (-share[0], share[1]))
+    return count, pattern
 
 
 def _twice_a_month(days: Ints) -> Pattern | None:

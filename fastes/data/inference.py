@@ -3,13 +3,17 @@
 Evenly spaced dates follow a clock of `clocks`. Any other calendar is a pattern: see `uneven`.
 """
 
+from collections import Counter
 from dataclasses import replace
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Ints, Mask
 from fastes.base.errors import option, verb
+from fastes.data import whole
 from fastes.data.calendar import Calendar, find_rules, read_clocks, spans_of
 from fastes.data.clocks import DAY, LAST_WEEKDAY, PATTERN, WALL_TICK, WEEKDAY, Rules
 from fastes.data.failures import Failures
@@ -34,16 +38,19 @@ def infer_calendar(rows: Rows, gaps: str | None) -> tuple[Calendar, Ints]:
     steps = rules["step"]
     complete = times.even or (rules["last"] - rules["first"] == (counts - 1) * steps).all()
     sound = complete and counts.min() >= ENOUGH_ROWS and failures.ok.all() and not rows.repeats.any()
-    if sound and (len(counts) == 1 or ((steps == steps[0]) & (rules["clock"] == rules["clock"][0])).all()):
+    is_whole = whole.current() is None
+    alone = is_whole and len(counts) == 1
+    if sound and is_whole and (alone or ((steps == steps[0]) & (rules["clock"] == rules["clock"][0])).all()):
         return Calendar(given.type, rules, (), numbering), counts
     strays = fail_mistyped_years(rows, dates)
     rows = replace(rows, times=times)
     if rows.repeats.any():
         _fail_repeats(rows, given)
+    complete = not whole.anywhere("absent rows", not complete)
     found = [] if complete else find_patterns(times, rows.starts, rows.ends, rules, gaps, failures.ok)
     regular = (rules["shortest"] == rules["step"]) | (rules["step"] == 1) & (rules["clock"] < WALL_TICK)
     regular |= times.type.unit is None
-    if len(counts) > 1:
+    if not alone:
         regular[_adopt_commonest(rules, rows, regular & failures.ok, gaps)] = True
     rules["step"] = np.maximum(rules["step"], 1)
     patterns = () if complete else adopt_patterns(found, rules, rows, regular, gaps)
@@ -60,8 +67,27 @@ def infer_calendar(rows: Rows, gaps: str | None) -> tuple[Calendar, Ints]:
         astray[rows.first_flagged(times.unknown)[0]] = True
     astray[misspelt] = astray[strays] = True
     astray &= ~failures.ok
-    rules[astray], spans[astray] = rules[failures.ok.argmax()], spans[failures.ok.argmax()]
-    return calendar, spans
+    if lent := whole.ask("first calendar", lambda: _first_calendar(rows, calendar), _of_first, astray.any()):
+        rule, pattern = lent
+        rules[astray] = rule
+        if pattern:
+            rules["anchor"][astray], calendar = len(patterns), replace(calendar, patterns=(*patterns, pattern))
+    else:
+        rules[astray] = rules[0]
+    return calendar, np.where(astray, spans_of(rules), spans)
+
+
+def _first_calendar(rows: Rows, calendar: Calendar) -> tuple[Any, ...] | None:
+    """The id of the first series that has not failed, its rule, and its pattern if it has one."""
+    if not rows.failures.ok[series := rows.failures.ok.argmax()]:
+        return None
+    rule = calendar.rules[series]
+    pattern = calendar.patterns[rule["anchor"]] if rule["clock"] == PATTERN else None
+    return () if rows.ids is None else tuple(rows.ids.iloc[series]), rule.item(), pattern
+
+
+def _of_first(shares: list[tuple[Any, ...]]) -> tuple[Any, ...]:
+    return min(shares, key=itemgetter(0))[1:]
 
 
 def _fail_repeats(rows: Rows, times: Times) -> None:
@@ -118,11 +144,10 @@ def _adopt_commonest(rules: Rules, rows: Rows, voters: Mask, gaps: str | None) -
     """Move short or sparse series to the table's usual step, if their dates lie on it. Returns those moved."""
     kinds, counts = rules["step"] * 8 + rules["clock"], rows.ends - rows.starts
     voters = voters & (rules["step"] > 0)
-    if not voters.any() or (voters.all() and (kinds == kinds[0]).all()):
+    winner = whole.ask("usual step", lambda: _votes(kinds[voters], counts[voters] - 1), _most_voted)
+    if winner is None or (voters.all() and (kinds == winner).all()):
         return np.empty(0, np.int64)
-    candidates, votes = np.unique(kinds[voters], return_inverse=True)
-    winner = candidates[np.bincount(votes, counts[voters] - 1).argmax()]
-    step, clock = divmod(int(winner), 8)
+    step, clock = divmod(winner, 8)
     filled = counts / spans_of(rules)
     # In a log, evenly spaced sales are a customer's habit. The same day of three months is no accident anywhere.
     rhythm = ((counts >= ENOUGH_ROWS) & (filled > 1 - FEW_ABSENT)) | ((counts >= 2 * ENOUGH_ROWS) & (filled > 0.5))
@@ -135,3 +160,13 @@ def _adopt_commonest(rules: Rules, rows: Rows, voters: Mask, gaps: str | None) -
     offers["step"] = step
     rules[series[fits]] = offers[fits]
     return series[fits]
+
+
+def _votes(kinds: Ints, weights: Ints) -> Counter[int]:
+    places, candidates = pd.factorize(kinds)
+    return Counter(dict(zip(candidates.tolist(), np.bincount(places, weights).tolist(), strict=True)))
+
+
+def _most_voted(shares: list[Counter[int]]) -> int | None:
+    votes = sum(shares[1:], shares[0])
+    return max(sorted(votes), key=votes.__getitem__, default=None)

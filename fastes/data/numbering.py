@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Ints, Mask, ranges
+from fastes.data import whole
 from fastes.data.patterns import CYCLE_YEARS, Pattern, month_starts
 from fastes.data.times import Times, TimeType
 
@@ -36,13 +37,20 @@ def find_numbering(times: Times) -> Numbering | None:
     """Months, weeks and days are known by their look. Other parts of a year must show where the year ends."""
     if times.type.unit is not None:
         return None
-    sample = np.sort(times.utc[:: len(times.utc) // 61 + 1])
-    low, high = int(sample[len(sample) // 4]), int(sample[(len(sample) - 1) * 3 // 4])
+    sample = times.utc[:: len(times.utc) // 61 + 1]
+    if whole.current() is None and not ((sample >= 10 * FIRST_YEAR) & (sample < 10_000 * (LAST_YEAR + 1))).any():
+        return None
+    return whole.ask("numbering", pd.Series(times.utc).value_counts, _numbering)
+
+
+def _numbering(shares: list[pd.Series]) -> Numbering | None:
+    """From the count of rows for each number."""
+    rows = pd.concat(shares).groupby(level=0).sum()
+    numbers, total = rows.index.to_numpy(), rows.sum()
+    low, high = numbers[np.searchsorted(rows.to_numpy().cumsum(), [total // 4, (total - 1) * 3 // 4], "right")]
     scale = next((each for each in (10, 100, 10_000) if low // each >= FIRST_YEAR and high // each <= LAST_YEAR), None)
     if scale is None:
         return None
-    rows = pd.Series(times.utc).value_counts().sort_index()
-    numbers = rows.index.to_numpy()
     turns = numbers[0] // scale < numbers[-1] // scale
     if turns and len(np.unique(np.diff(numbers))) == 1 and (len(numbers) > 2 or numbers[1] - numbers[0] == scale):
         return None  # They keep a step of their own through the turn of the year.
@@ -51,7 +59,7 @@ def find_numbering(times: Times) -> Numbering | None:
 
     def fits(numbering: Numbering) -> bool:
         wrong = rows[~numbering.numbers.holds(numbers)].sum()
-        return wrong == 0 or (not is_count and wrong < FEW_WRONG * len(times.utc))
+        return wrong == 0 or (not is_count and wrong < FEW_WRONG * total)
 
     if scale == 10_000:
         readings = [_days()]

@@ -6,6 +6,7 @@ Opening hours repeat each week. Anything tied to the months repeats in 400 years
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,15 @@ class Pattern:
     period: int = 1
     long_period: int = 0
     on_wall: bool = True  # Whether the ticks are the local clock's, or else UTC.
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        """Equal for equal patterns."""
+        return self.slots.tobytes(), self.cycle, self.unit, self.shift, self.period, self.long_period, self.on_wall
+
+    @classmethod
+    def from_key(cls, key: tuple[Any, ...]) -> "Pattern":
+        return cls(np.frombuffer(key[0], np.int64), *key[1:])
 
     def positions(self, ticks: Ints) -> Ints:
         """The last open slot at or before each tick."""

@@ -8,6 +8,7 @@ import numpy as np
 from fastes.base.arrays import Floats, Ints, Mask, Records, offsets_of
 from fastes.base.checks import check_size
 from fastes.compose.effects import occasions
+from fastes.compose.effects.company import Company
 from fastes.compose.effects.drivers import Drivers
 from fastes.compose.effects.events import event_entries
 from fastes.compose.effects.holidays import holiday_entries, regions_of
@@ -18,6 +19,7 @@ from fastes.compose.effects.regressors import describe_number, survey, usual_cat
 from fastes.compose.effects.series import describe_series
 from fastes.compose.effects.strays import without_strays
 from fastes.compose.effects.timelines import Timelines
+from fastes.data import whole
 from fastes.data.covariates import Future
 from fastes.data.panel import Panel
 from fastes.data.pools import Pools
@@ -35,6 +37,7 @@ class Terms:
     regions: Ints  # Each series' place among the codes, or -1.
     codes: list[str]
     pools: Ints  # Each series' pool, of those on its timeline. Without pooling, each has its own.
+    company: Company | None  # None without pooling.
     names: list[Hashable]  # Of the columns of numbers.
     surveys: list[Records]
     strays: Ints  # By series and column of numbers: the past values that were set aside as missing.
@@ -45,18 +48,23 @@ class Terms:
     @classmethod
     def of(cls, panel: Panel, drivers: Drivers, period: int | None, with_calendar: Mask) -> "Terms":
         regions, codes = regions_of(panel, drivers.holidays)
-        timelines = Timelines.of(panel.calendar, panel.lengths, regions)
+        if whole.splits_pools():
+            regions, codes = _among_all_regions(regions, codes)
+        groups = Pools.of(panel, drivers.pool)
+        timelines = (Timelines.for_pools if groups else Timelines.of)(panel.calendar, panel.lengths, regions)
         series = describe_series(panel, timelines, period, with_calendar, drivers.named or drivers.pool is not False)
-        pools = np.arange(len(panel))
-        if groups := Pools.of(panel, drivers.pool):
+        pools, company = np.arange(len(panel)), None
+        if groups:
             keys = (groups.of_series * len(timelines) + timelines.of_series) * 2 + (series["shift"] != 0)
-            series["prior"] = pools = np.unique(keys, return_inverse=True)[1]
+            pools, company = Company.of(keys, series["date"], panel.lengths)
+            series["prior"] = pools
+        count = len(company.firsts) if company else len(panel)
 
         columns, labels = past_columns(panel, drivers.regressors), panel.past.categories if panel.past else {}
         sizes = {name: len(labels[name]) for name in columns if name in labels}
         names = [name for name in columns if name not in sizes]
         _check_terms(len(panel), len(names) + sum(sizes.values()))
-        usual = {name: usual_categories(columns[name], panel.offsets, size, pools) for name, size in sizes.items()}
+        usual = {name: usual_categories(columns[name], panel.offsets, labels[name], pools, count) for name in sizes}
         surveys, strays = [], np.zeros((len(panel), len(names)), np.int64)
         for place, name in enumerate(names):
             seen = survey(panel.values, columns[name], panel.offsets)
@@ -64,16 +72,17 @@ class Terms:
             surveys.append(survey(panel.values, columns[name], panel.offsets) if strays[:, place].any() else seen)
         numbers = np.zeros((len(panel), len(names)), NUMBER)
         for place, seen in enumerate(surveys):
-            numbers[:, place] = describe_number(seen, pools)
+            numbers[:, place] = whole.together(describe_number, seen, pools, count)
 
         bare = Laid(series, numbers, [], np.empty(0, TERM), np.empty(0, np.int64), np.empty(0, np.int64))
-        terms = cls(panel, drivers, regions, codes, pools, names, surveys, strays, usual, [], bare)
+        terms = cls(panel, drivers, regions, codes, pools, company, names, surveys, strays, usual, [], bare)
         return terms.laid_out(timelines, columns)
 
     def laid_out(self, timelines: Timelines, columns: Mapping[Hashable, Floats]) -> "Terms":
         """With the sparse terms that the past brings too, and the rows of each. `columns` lie beside the values."""
         entries = list(self._entries(timelines, self.panel.offsets, columns))
-        terms = replace(self, sparse=sorted({*self.sparse, *(term for each in entries for term in each.terms)}))
+        sparse = {*self.sparse, *(term for each in entries for term in each.terms)}
+        terms = replace(self, sparse=whole.union("terms", sparse) if whole.splits_pools() else sorted(sparse))
         _check_terms(len(self.panel), len(terms))
         return replace(terms, past=terms._laid(self.past.series, self.past.numbers, timelines, columns, entries))
 
@@ -97,11 +106,9 @@ class Terms:
 
     def pool_dates(self) -> tuple[Ints, Ints]:
         """For each pool, the first row of the timelines that any of its series has, and the row after the last."""
-        count, dates = self.pools.max() + 1, self.past.series["date"]
-        firsts, lasts = np.full(count, np.iinfo(np.int64).max), np.zeros(count, np.int64)
-        np.minimum.at(firsts, self.pools, dates)
-        np.maximum.at(lasts, self.pools, dates + self.panel.lengths)
-        return firsts, lasts
+        if self.company:
+            return self.company.firsts, self.company.lasts
+        return self.past.series["date"], self.past.series["date"] + self.panel.lengths
 
     def _entries(self, timelines: Timelines, offsets: Ints, columns: Mapping[Hashable, Floats]) -> Iterator[Entries]:
         panel = self.panel
@@ -124,7 +131,7 @@ class Terms:
         columns: Mapping[Hashable, Floats],
         entries: list[Entries],
     ) -> Laid:
-        slots = timelines.slots() if series["year"].any() else np.zeros(1, np.int64)
+        slots = timelines.slots() if series["year"].any() or whole.splits_pools() else np.zeros(1, np.int64)
         return Laid(series, numbers, [columns[name] for name in self.names], *_by_term(self.sparse, entries), slots)
 
     def _meets_new_events(self, entries: list[Entries], series: Records, horizon: int) -> Mask:
@@ -135,6 +142,11 @@ class Terms:
                 firsts = series["date" if each.terms[0].by_date else "row"]
                 meets |= np.searchsorted(rows, firsts) < np.searchsorted(rows, firsts + horizon)
         return meets
+
+
+def _among_all_regions(regions: Ints, codes: list[str]) -> tuple[Ints, list[str]]:
+    known = whole.union("regions", map(str, codes))
+    return np.array([*(known.index(str(code)) for code in codes), -1])[regions], known
 
 
 def past_columns(panel: Panel, names: tuple[Hashable, ...]) -> dict[Hashable, Floats]:

@@ -1,20 +1,22 @@
 """One axis of dates for a whole panel: series that share a calendar and a region share a run of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from fastes.base.arrays import Ints, offsets_of, owners
+from fastes.data import whole
 from fastes.data.calendar import Calendar
-from fastes.data.clocks import LAST_WEEKDAY
-from fastes.data.patterns import month_starts, months_of
+from fastes.data.clocks import LAST_WEEKDAY, PATTERN
+from fastes.data.patterns import Pattern, month_starts, months_of
 from fastes.data.times import Times, as_times
 
 DAY = 86_400  # Seconds.
 FAR_APART = 1000  # Steps between two series, beyond which they get separate runs.
 SLOTS = 366
 LEAP_DAY = 59  # Its slot.
+PLACING = "clock", "anchor", "step", "first"  # The fields of a rule that give its dates.
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,21 @@ class Timelines:
         offsets = offsets_of(np.maximum(np.maximum.reduceat((starts + counts)[order], heads) - starts[leaders], 1))
         firsts = offsets[of_series] + starts - starts[leaders][of_series]
         return cls(calendar[leaders], offsets, regions[leaders], of_series, firsts)
+
+    @classmethod
+    def for_pools(cls, calendar: Calendar, counts: Ints, regions: Ints) -> "Timelines":
+        """Series on equal patterns share a run too, and every part of a table has the same runs."""
+        calendar = _with_distinct_patterns(calendar)
+        own = cls.of(calendar, counts, regions)
+        if not whole.splits_pools():
+            return own
+        runs = zip(own.calendar.rules[list(PLACING)].tolist(), np.diff(own.offsets).tolist(), own.regions.tolist(), strict=True)
+        placings, lengths, their_regions = zip(*whole.union("runs", runs), strict=True)
+        rules = np.zeros(len(placings), calendar.rules.dtype)
+        rules[list(PLACING)] = list(placings)
+        calendar = replace(calendar, rules=np.concatenate([calendar.rules, rules], dtype=rules.dtype))
+        both = cls.of(calendar, np.append(counts, lengths), np.append(regions, their_regions))
+        return replace(both, of_series=both.of_series[: len(counts)], firsts=both.firsts[: len(counts)])
 
     def __len__(self) -> int:
         return len(self.regions)
@@ -102,6 +119,17 @@ class Timelines:
             following = months_of(starts[monthly] // DAY) + self.calendar.rules["step"][self.runs[monthly]]
             until_next[monthly] = month_starts(following) * DAY - starts[monthly]
         return np.where(steps > DAY, until_next, steps)
+
+
+def _with_distinct_patterns(calendar: Calendar) -> Calendar:
+    own = [pattern.key for pattern in calendar.patterns]
+    keys = whole.union("patterns", own) if whole.splits_pools() else sorted(set(own))
+    if not keys:
+        return calendar
+    rules, numbers = calendar.rules.copy(), {key: number for number, key in enumerate(keys)}
+    patterned = rules["clock"] == PATTERN
+    rules["anchor"][patterned] = np.array([numbers[key] for key in own], np.int64)[rules["anchor"][patterned]]
+    return replace(calendar, rules=rules, patterns=tuple(map(Pattern.from_key, keys)))
 
 
 def _running_maximum(values: Ints, groups: Ints) -> Ints:
