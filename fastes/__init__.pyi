@@ -6,6 +6,7 @@ from .api.fitting import holt as holt
 from .api.fitting import holt_winters as holt_winters
 from .api.fitting import ses as ses
 from .api.forecasting import forecast as forecast
+from .api.partitioned import lazily as lazily
 from .api.scoring import accuracy as accuracy
 from .api.searching import grid_search as grid_search
 from .base.errors import OptionError as OptionError

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
+from demand import WEEKDAYS, long_table
 
 import fastes
-from demand import WEEKDAYS, long_table
 
 CALENDARS = {"monthly": ("MS", 48, 12), "weekly": ("W-MON", 156, 52.18), "daily": ("D", 800, 365.25)}
 KINDS = "noise", "skewed", "counts", "slow", "seasonal", "trending", "off-season"

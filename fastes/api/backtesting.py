@@ -12,11 +12,13 @@ import pandas as pd
 from fastes.api.configured import Configured
 from fastes.api.entries import Choice, Entry, entries_of
 from fastes.api.histories import Backtest, History
+from fastes.api.partitioned import is_partitioned, lazy_table
 from fastes.api.registry import as_method, parts_of, with_ar
 from fastes.base.arguments import Data, Numbers, Table, Weights
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.base.checks import as_horizon, check_size
 from fastes.compose.hierarchy.levels import as_levels
+from fastes.data import whole
 from fastes.data.groups import Columns
 from fastes.data.panel import DataOptions, Panel, as_panel, joined
 from fastes.data.runs import gather
@@ -62,6 +64,8 @@ def backtest(
     given here. `windows`, `step` and `train_size` are those of `grid_search`; the other arguments are those of
     `forecast`. `table.attrs["seconds"]` has each method's time, and `accuracy(table)` its errors.
     """
+    if is_partitioned(data):
+        return lazy_table(backtest, dict(locals()))
     shared: dict[str, Any] = {"period": period, "window": window, "weights": weights, "ar": ar}
     shared |= {"lower": lower, "upper": upper}
     shared |= {"regressors": regressors, "holidays": holidays, "events": events, "exclude": exclude, "pool": pool}
@@ -88,15 +92,15 @@ def backtest(
         for name, entry in entries.items():
             train = trains[entry.drivers]
             own, started = train.fork(), time.perf_counter()
-            fitted = runners[name](own, entry.settings)
-            columns = _read(fitted, own, entry, readout)
+            with whole.branch((int(turn), name)):
+                fitted = runners[name](own, entry.settings)
+                found[name][:, rows] = [column[series[rows]] for column in _read(fitted, own, entry, readout)]
+                if isinstance(entry.choice, Configured) and entry.choice.name == "params":
+                    blended[name] |= fitted.details()["method"] == "blend"
             seconds[name] += time.perf_counter() - started
-            found[name][:, rows] = [column[series[rows]] for column in columns]
             lost = np.flatnonzero(train.failures.ok & ~own.failures.ok)
             message = "has NaN for {name!r} in a window. {why}"
             failures[name].add(lost, message, name=[name] * len(lost), why=own.failures.reasons()[lost])
-            if isinstance(entry.choice, Configured) and entry.choice.name == "params":
-                blended[name] |= fitted.details()["method"] == "blend"
     for each in failures.values():
         panel.failures.absorb(each)
     panel.failures.report(fatal=all(np.isnan(means).all() for means, *_ in found.values()))
@@ -127,6 +131,7 @@ def _read(fitted: Fitted, train: Panel, entry: Entry, readout: Readout) -> list[
     return readout.read(distribution, train.failures)
 
 
+@whole.aside()
 def _warm_up(entry: Entry, panel: Panel, readout: Readout) -> None:
     """Load or compile a method's code, so that its time is that of the work alone."""
     for part in parts_of(entry.choice):

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Unpack
 
 from fastes.api.configured import Params, parameter_table
+from fastes.api.partitioned import is_partitioned, lazy_table
 from fastes.api.registry import (
     MethodChoice,
     as_method,
@@ -73,6 +74,8 @@ def forecast(
     window, weights: of "moving_average". Weights are `{lag: weight}`, or a list with the oldest first.
     ar: the order of an AR model of the method's errors, whose forecast corrects the method's.
     """
+    if is_partitioned(data):
+        return lazy_table(forecast, dict(locals()))
     method = resolved(method)
     chosen = as_method(method)
     check_averaging(method, window, weights)

@@ -6,11 +6,13 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
+from fastes.api.partitioned import is_partitioned, lazy_table
 from fastes.base.arguments import Convention, Data, InitialStates, Kinds, Numbers, Table
 from fastes.base.checks import check_choice, check_size, whole_number
 from fastes.base.errors import OptionError, invalid, option
 from fastes.compose.effects.adjustment import adjustment_for
 from fastes.compose.effects.drivers import Drivers
+from fastes.data import whole
 from fastes.data.columns import WHOLE_PLAN
 from fastes.data.foreign import as_table
 from fastes.data.panel import DataOptions
@@ -77,6 +79,8 @@ def grid_search(
     initial: "heuristic", "simple", or {"level": ..., "trend": ..., "season": [...]}.
     convention: what beta and gamma mean: "statsmodels", "winters" (R's HoltWinters) or "ets".
     """
+    if is_partitioned(data):
+        return lazy_table(grid_search, dict(locals()))
     check_choice("metric", metric, LOSSES)
     top, refine = top if top is None else whole_number("top", top), whole_number("refine", refine, 0, MOST_ROUNDS)
     axes, states, meaning = (alpha, beta, gamma, phi), as_initial(initial), as_convention(convention)
@@ -104,7 +108,9 @@ def grid_search(
         adjustment, layout, periods, (trends, seasons), season_asked, metric, states, pools is not None
     )
     panel.failures.require_any()
-    forms = [form(trend, season, meaning) for trend in trends for season in seasons if plan.suits[:, season].any()]
+    suited = whole.union("seasons", (season for season in seasons if plan.suits[:, season].any()))
+    whole.reached("forms")
+    forms = [form(trend, season, meaning) for trend in trends for season in seasons if season in suited]
     sets = crossed_grid(forms, axes) if table is None else table_grid(forms, table)
 
     sweep = Sweep.by_series(panel, plan, n_jobs) if pools is None else Sweep.by_pool(panel, plan, pools, n_jobs)

@@ -32,7 +32,13 @@ class Command(click.Command):
             from fastes.cli import inputs, running
 
             source = inputs.Source(**{name: value for name, value in given.items() if name in reading})
-            getattr(running, str(self.name))(source, **{name: given[name] for name in given.keys() - reading})
+            settings = {name: given[name] for name in given.keys() - reading}
+            if inputs.is_in_parts(source.file, settings):
+                from fastes.cli import folders
+
+                folders.run(str(self.name), source, **settings)
+            else:
+                getattr(running, str(self.name))(source, **settings)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -48,6 +54,7 @@ def main() -> None:
       fastes accuracy forecast.xlsx later-sales.xlsx
 
     Results are a table on a terminal, and CSV when piped. A FILE of - is standard input.
+    Data larger than memory is a folder of Parquet files, and is saved as one: FOLDER -o FOLDER/.
 
     \b
     Exit status:

@@ -22,16 +22,16 @@ def load(
     source: Source, settings: dict[str, Any], forecasts: bool = False
 ) -> tuple[pd.DataFrame, DataOptions, dict[str, Any]]:
     """The data, its columns, and `settings` with tables in place of files, and names as the data spells them."""
-    _check(source, settings)
+    check(source, settings)
     settings = dict(settings)
     spelling = Spelling(**{name: source.reading[name] for name in Spelling._fields if name in source.reading})
-    regressors = [name.strip() for names in settings.get("regressors", ()) for name in names.split(",") if name.strip()]
+    regressors = listed(settings.get("regressors", ()))
     groups = [settings["pool_by"]] if "pool_by" in settings else []
     offered, events = [], None
     if "holidays" in settings:
         offered.append(settings["holidays"])
     if "events" in settings:
-        with _naming(settings["events"]):
+        with naming(settings["events"]):
             events = read_events(settings["events"], source.reading.get("time_col", ()), spelling)
         offered += list(events.columns.drop(["ds", "event"]))
     flags = [settings["exclude"]] if "exclude" in settings else []
@@ -54,7 +54,7 @@ def load(
     if "regressors" in settings:
         settings["regressors"] = [own.get(fold(name), name) for name in regressors]
     if "future" in settings:
-        with _naming(settings["future"]):
+        with naming(settings["future"]):
             settings["future"] = _future(settings["future"], data, columns, settings["regressors"], spelling)
     if regressors and ("future" in settings or not forecasts):  # The data's own plan is not history.
         time = data[columns["time_col"]]
@@ -62,7 +62,11 @@ def load(
     return data, columns, settings
 
 
-def _check(source: Source, settings: dict[str, Any]) -> None:
+def listed(given: tuple[str, ...]) -> list[str]:
+    return [name.strip() for names in given for name in names.split(",") if name.strip()]
+
+
+def check(source: Source, settings: dict[str, Any]) -> None:
     if "pool" in settings and "pool_by" in settings:
         raise click.UsageError("Give either --pool or --pool-by, not both.")
     if "future" in settings and "regressors" not in settings:
@@ -76,7 +80,7 @@ def _check(source: Source, settings: dict[str, Any]) -> None:
 
 
 @contextmanager
-def _naming(path: str) -> Iterator[None]:
+def naming(path: str) -> Iterator[None]:
     """Say which of a command's files is at fault."""
     try:
         yield

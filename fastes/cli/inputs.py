@@ -1,5 +1,6 @@
 """The files that a command reads: its data, under the file's own column names, and saved parameters."""
 
+import os
 import re
 import warnings
 from collections.abc import Sequence
@@ -90,6 +91,12 @@ class Source:
         if labels is not None:
             combined = combined.merge(labels, how="left", on=ids) if ids else combined.merge(labels, how="cross")
         return combined[table.columns]
+
+
+def is_in_parts(file: str, settings: dict[str, Any]) -> bool:
+    """Whether to work a part at a time: on a folder, on a cluster, or from one Parquet file to a folder."""
+    to_folder = file.lower().endswith(".parquet") and settings.get("output", "").endswith(("/", os.sep))
+    return to_folder or "scheduler" in settings or os.path.isdir(os.path.expanduser(file))
 
 
 def saved_sets(path: str, options: DataOptions) -> pd.DataFrame:

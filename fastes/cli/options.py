@@ -53,7 +53,7 @@ def basics(output: str) -> Decorator:
     return together(
         click.argument("file", type=click.Path(readable=False)),
         count("--horizon", required=True, help="How many periods ahead to forecast."),
-        path("-o", "--output", help=f"Save {output} as .csv, .tsv, .xlsx or .parquet."),
+        path("-o", "--output", help=f"Save {output} as .csv, .tsv, .xlsx, .parquet or a FOLDER/."),
         path("--plot", help="Save a picture as .png, .svg, .pdf or .jpg."),
     )
 
@@ -90,7 +90,10 @@ bounds = together(
     click.option("--upper", type=float, metavar="X", help="The most that a forecast can be."),
 )
 
-jobs = count("--jobs", "n_jobs", help="How many cores to use. Default: all.")
+jobs = together(
+    count("--jobs", "n_jobs", help="How many cores to use. Default: all."),
+    click.option("--scheduler", metavar="ADDRESS", help="For a folder: the Dask cluster to run on. Default: none."),
+)
 
 data = together(
     _columns("--id", "id_col", help="Names the series. Repeat it for several columns."),

@@ -13,8 +13,11 @@ from fastes.cli.drivers import load
 from fastes.cli.inputs import Source, saved_sets
 from fastes.cli.process import plain_warnings, say
 from fastes.cli.scoring import accuracy as accuracy
+from fastes.data import whole
 from fastes.files.cells import fold
 from fastes.report import plots
+
+DOUBTS = ("fallback", "needed a fallback"), ("doubtful", "got a doubtful forecast")
 
 
 def forecast(
@@ -34,7 +37,7 @@ def forecast(
     data, columns, settings = load(source, settings, forecasts=True)
     if params is not None:
         settings["params"] = saved_sets(params, columns)
-    result = fastes.forecast(data, **_unlisted(settings, "method"), **columns)
+    result = fastes.forecast(data, **unlisted(settings, "method"), **columns)
     report = result.summary
     _mention_doubts(report, source.gaps)
     table = result.table if total is None else result.total(**total)
@@ -63,7 +66,7 @@ def backtest(
     if plot is not None:
         outputs.save_picture(plots.plot_backtest(rows), plot)
     if output != "-":
-        outputs.show(_by_measure(scores) if outputs.is_terminal() else scores)
+        outputs.show(by_measure(scores) if outputs.is_terminal() else scores)
 
 
 def search(
@@ -84,9 +87,9 @@ def search(
         settings["grid"] = saved_sets(grid, {})
     if settings.get("top") == "all":
         settings["top"] = None
-    found = fastes.grid_search(data, **_unlisted(settings, "trend", "seasonal"), **columns)
+    found = fastes.grid_search(data, **unlisted(settings, "trend", "seasonal"), **columns)
     say("".join(f"{part}. " for part in str(found).splitlines()[:2]).strip())
-    board, winners = _reusable(found, settings.get("period"), pool_by is not None), found.best
+    board, winners = reusable(found, settings.get("period"), pool_by is not None), found.best
     outputs.save(board, output)
     outputs.save(winners, best)
     if plot is not None:
@@ -95,7 +98,7 @@ def search(
         outputs.show(found.leaderboard if outputs.is_terminal() else board)
 
 
-def _unlisted(settings: dict[str, Any], *names: str) -> dict[str, Any]:
+def unlisted(settings: dict[str, Any], *names: str) -> dict[str, Any]:
     """The API takes words such as "auto" and "blend" only by themselves."""
     return settings | {name: settings[name][0] for name in names if len(settings.get(name, ())) == 1}
 
@@ -108,7 +111,7 @@ def _read_groups(source: Source, column: str) -> None:
         source.reading["id_col"] = (column, *ids)
 
 
-def _reusable(found: "fastes.Search", period: int | None, by_group: bool) -> pd.DataFrame:
+def reusable(found: "fastes.Search", period: int | None, by_group: bool) -> pd.DataFrame:
     """The leaderboard, with all that `forecast --params` needs in each row."""
     board, best, ids = found.leaderboard, found.best, found.panel.ids
     periods = found.panel.periods(period)
@@ -118,7 +121,7 @@ def _reusable(found: "fastes.Search", period: int | None, by_group: bool) -> pd.
     if firsts.sum() == len(periods):
         periods = periods[firsts.cumsum() - 1]
     else:  # One pool. If its series differ in period, an empty cell lets each keep its own.
-        distinct = np.unique(periods[best["status"] != "failed"])
+        distinct = whole.union("periods", np.unique(periods[best["status"] != "failed"]).tolist())
         periods = np.full(len(board), distinct[0] if len(distinct) == 1 else np.nan)
     board = board.assign(convention=best["convention"].iloc[0], initial=best["initial"].iloc[0])
     board.insert(list(board).index("alpha"), "period", np.where(board["seasonal"].isin(["add", "mul"]), periods, 1))
@@ -126,15 +129,19 @@ def _reusable(found: "fastes.Search", period: int | None, by_group: bool) -> pd.
 
 
 def _mention_doubts(summary: pd.DataFrame, gaps: str | None) -> None:
-    for status, what in ("fallback", "needed a fallback"), ("doubtful", "got a doubtful forecast"):
+    for status, what in DOUBTS:
         if len(reasons := summary["reason"][summary["status"] == status]):
             say(f"{counted(len(reasons), 'series')} {what} (see --summary): {reasons.mode().iloc[0]}")
     if "notes" in summary and len(notes := summary["notes"][summary["notes"].fillna("") != ""]):
         say(f"{counted(len(notes), 'series')} got a note on the effects (see --summary): {notes.mode().iloc[0]}")
-    if gaps is None and (absent := summary["absent"].sum()):
+    mention_absent(summary["absent"].sum(), gaps)
+
+
+def mention_absent(absent: int, gaps: str | None) -> None:
+    if gaps is None and absent:
         say(f"Took {counted(absent, 'absent row')} as unknown. If an absent row means zero, add --gaps zero.")
 
 
-def _by_measure(scores: pd.DataFrame) -> pd.DataFrame:
+def by_measure(scores: pd.DataFrame) -> pd.DataFrame:
     """There are more measures than fit across a terminal."""
     return scores.set_index("method").T.rename_axis(index="measure", columns=None).reset_index()

@@ -13,6 +13,7 @@ from fastes.base.arguments import Data, Table
 from fastes.base.arrays import Floats, Ints, offsets_of, owners, ranges
 from fastes.base.checks import check_size
 from fastes.base.errors import OptionError, option, worded
+from fastes.data import whole
 from fastes.data.bare import bare_panel
 from fastes.data.covariates import Covariates
 from fastes.data.foreign import as_table, column_names
@@ -48,6 +49,9 @@ def panel_with(
     if not names and (bare := bare_panel(data, own, options.get("gaps"))):
         return bare
     others = _other_columns(data, own, names)
+    if whole.current():
+        long_table(data, names, "The data")
+        whole.reached("columns")
     if not names and not others:
         return owning(panel_of(rows_of(data, **options), options.get("gaps"), together=bool(levels))[0])
     table = with_time_column(long_table(data, names, "The data", worded(KEPT_BY_READ, command="")), own)

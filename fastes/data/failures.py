@@ -12,6 +12,8 @@ import pandas as pd
 
 from fastes.base.arrays import Ints, Mask
 from fastes.base.display import words_at
+from fastes.data import whole
+from fastes.data.tally import Cause, Tally
 
 PACKAGE = str(Path(__file__).parents[1])
 
@@ -20,13 +22,17 @@ class SeriesWarning(UserWarning):
     """Some series of a panel failed; the others have their results."""
 
 
+class NoSeriesLeft(Exception):
+    """Ends the work on one part of a table. Other parts may have series that are left."""
+
+
 class Failures:
     """The first thing found wrong with each series."""
 
     def __init__(self, ids: pd.DataFrame | None) -> None:
         self.ids = ids
         self.ok: Mask = np.ones(1 if ids is None else len(ids), bool)
-        self._causes: list[tuple[Ints, list[str]]] = []
+        self._causes: list[tuple[Ints, list[str], str]] = []
 
     def copy(self) -> "Failures":
         other = Failures(self.ids)
@@ -45,7 +51,7 @@ class Failures:
                 f"{subject} {message.format(**dict(zip(details, items, strict=True))) if details else message}"
                 for subject, *items in zip(subjects, *details.values(), strict=True)
             ]
-            self._record(series, texts)
+            self._record(series, texts, message)
 
     def names(self, series: Ints) -> list[str]:
         assert self.ids is not None
@@ -55,7 +61,7 @@ class Failures:
     def reasons(self) -> np.ndarray:
         """A message for each failed series, and "" for the others."""
         reasons = np.full(len(self.ok), "", object)
-        for series, texts in self._causes:
+        for series, texts, _ in self._causes:
             reasons[series] = texts
         return reasons
 
@@ -68,32 +74,36 @@ class Failures:
 
     def absorb(self, other: "Failures", places: Ints | None = None) -> None:
         """Take over the failures of another run: on the same series, or on those at these `places`, -1 for none."""
-        for series, texts in other._causes:
+        for series, texts, message in other._causes:
             series = series if places is None else places[series]
-            self._record(series[series >= 0], list(compress(texts, series >= 0)))
+            self._record(series[series >= 0], list(compress(texts, series >= 0)), message)
 
     def report(self, fatal: bool = True) -> None:
         """Warn once about all that failed, grouped by cause; or raise, if that is `fatal` and no series is left."""
-        if not self._causes:
-            return
-        message = self._causes[0][1][0]
-        if len(self.ok) > 1:
-            message = f"{np.sum(~self.ok):,} of {len(self.ok):,} series failed." + "".join(
-                f"\n  {len(series):,} ({', '.join(self.names(series[:3]))}{', ...' * (len(series) > 3)}): {texts[0]}"
-                for series, texts in self._causes
-            )
-        if fatal and not self.ok.any():
-            raise ValueError(message)
-        warn(message)
+        is_fatal = fatal and not self.ok.any()
+        if part := whole.current():  # The report is for the whole table to make.
+            part.failures, part.has_numbers = self, not is_fatal
+        elif self._causes and is_fatal:
+            raise ValueError(str(self.tally()))
+        elif self._causes:
+            warn(str(self.tally()))
+
+    def tally(self) -> Tally:
+        causes = [
+            Cause(message, len(series), [] if self.ids is None else self.names(series[:3]), texts[0])
+            for series, texts, message in self._causes
+        ]
+        return Tally(len(self.ok), causes)
 
     def require_any(self) -> None:
         """Raise now if every series has failed, before work that needs one."""
         if self._causes and not self.ok.any():
             self.report()
+            raise NoSeriesLeft
 
-    def _record(self, series: Ints, texts: list[str]) -> None:
+    def _record(self, series: Ints, texts: list[str], message: str) -> None:
         if (fresh := self.ok[series]).any():
-            self._causes.append((series[fresh], list(compress(texts, fresh))))
+            self._causes.append((series[fresh], list(compress(texts, fresh)), message))
             self.ok[series] = False
 
 

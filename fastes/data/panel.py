@@ -12,6 +12,7 @@ from fastes.base.arrays import Floats, Ints, Mask, offsets_of, owners, ranges
 from fastes.base.checks import check_choice, check_size, whole_number
 from fastes.base.errors import invalid, option, verb
 from fastes.base.frames import frame
+from fastes.data import whole
 from fastes.data.calendar import Calendar, out_of_step_complaint
 from fastes.data.covariates import Covariates, Future
 from fastes.data.ending import have_ended
@@ -21,7 +22,7 @@ from fastes.data.inference import infer_calendar
 from fastes.data.rows import Names, Rows, as_rows
 from fastes.data.runs import copy_runs, end_to_end, find_first, gather, trim_missing
 from fastes.data.support import find_floors, find_whole
-from fastes.data.times import as_text
+from fastes.data.times import Times, as_text
 
 Gaps: TypeAlias = Literal["zero", "missing"] | None
 
@@ -145,9 +146,9 @@ class Panel:
 
     def whole_numbers(self) -> Mask:
         """The series with no fraction among their values."""
-        whole = np.empty(len(self), bool)
-        find_whole(self.values, self.offsets, whole=whole)
-        return whole
+        are_whole = np.empty(len(self), bool)
+        find_whole(self.values, self.offsets, whole=are_whole)
+        return are_whole
 
     def require_positive(self, need: str, advice: str, suspects: Any = True, above: int = 0) -> None:
         """Fail the series that have a value of `above` or less, which `need` cannot take."""
@@ -250,14 +251,15 @@ def panel_of(
     if together:
         failures.add(failures.among(calendar.out_of_step(spans * failures.ok)), out_of_step_complaint())
     to_table_end = together or gaps == "zero"
-    if end_at_last_value and len(usable := np.flatnonzero(failures.ok)):
+    if end_at_last_value:
+        usable = np.flatnonzero(failures.ok)
         ends, spans = _history_ends(rows, starts + leading * failures.ok, to_table_end), spans.copy()
         spans[usable] = calendar.steps(usable, rows.times.take(ends[usable] - 1)) + 1
     counts, own_spans = ends - starts, spans
-    if to_table_end and failures.ok.any():
-        lasts = ends[failures.ok] - 1
-        table_end = rows.times.take(np.full(len(counts), lasts[rows.times.utc[lasts].argmax()]))
+    if to_table_end and (last := _last_date(rows, ends)):
+        table_end = Times(rows.times.type, *(np.full(len(counts), tick) for tick in last))
         spans = np.where(failures.ok, calendar.steps(np.arange(len(counts)), table_end) + 1, spans)
+    whole.reached("panel")
     absent = np.where(failures.ok, spans - counts, 0)
 
     skipped = np.where(failures.ok, leading, spans)
@@ -286,12 +288,20 @@ def _with_ends(panel: Panel, lags: Ints) -> Panel:
     return replace(panel, since_end=since_end, absent=panel.absent - since_end)
 
 
+def _last_date(rows: Rows, ends: Ints) -> tuple[int, int] | None:
+    """Of all the table's series that have not failed, in UTC and on the local clock."""
+    lasts, share = rows.times.take(ends[rows.failures.ok] - 1), None
+    if len(lasts.utc):
+        share = int(lasts.utc.max()), int(lasts.wall[lasts.utc.argmax()])
+    return whole.ask("table's end", lambda: share, max)
+
+
 def _history_ends(rows: Rows, firsts: Ints, to_table_end: bool) -> Ints:
     """After each series' last value; or, where all run to the table's end, after its rows up to the last of all."""
-    ends, ok, ticks = rows.ends.copy(), rows.failures.ok, rows.times.utc
+    ends, ticks = rows.ends.copy(), rows.times.utc
     trim_missing(rows.values, starts=firsts, ends=ends)
-    if to_table_end:
+    if to_table_end and (last := _last_date(rows, ends)):
         trailing = rows.ends - ends
-        is_past = ticks[ranges(ends, trailing)] <= ticks[ends[ok] - 1].max()
+        is_past = ticks[ranges(ends, trailing)] <= last[0]
         ends += np.bincount(owners(trailing)[is_past], minlength=len(ends))
     return ends

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fastes.base.arrays import Ints
 from fastes.base.errors import invalid
+from fastes.data import whole
 from fastes.data.panel import Panel
 
 
@@ -24,10 +25,17 @@ class Pools:
         if pool is True or panel.groups is None:
             return cls(None, np.zeros(len(panel), np.int64))
         codes, labels = pd.factorize(panel.groups[pool], sort=True, use_na_sentinel=False)
+        if whole.splits_pools():
+            own, labels = labels, whole.ask_pools("labels", lambda: pd.Index(labels.tolist()), _all_labels)
+            codes = labels.get_indexer(own.tolist())[codes]
         return cls(pd.DataFrame({pool: labels}), codes)
 
     def __len__(self) -> int:
-        return int(self.of_series.max()) + 1
+        return 1 if self.labels is None else len(self.labels)
+
+
+def _all_labels(shares: list[pd.Index]) -> pd.Index:
+    return pd.Index([label for share in shares for label in share]).unique().sort_values()
 
 
 def pool_columns(pool: Hashable) -> list[Hashable]:

@@ -44,6 +44,7 @@ class Part:
     branch: Hashable = None
     is_waiting: bool = False  # Whether some branch was left unanswered.
     failures: Any = None  # Those that the verb would have warned of.
+    has_numbers: bool = False  # Whether it would have returned a result, were this part the whole table.
 
     def note(self, topic: str) -> tuple[Question, tuple[Hashable, int]]:
         questions = self.asked.setdefault(self.branch, [])

@@ -8,6 +8,7 @@ from fastes.base.arrays import Ints
 from fastes.base.checks import as_horizon, check_size, whole_number
 from fastes.base.display import counted
 from fastes.base.errors import OptionError, option
+from fastes.data import whole
 from fastes.data.panel import Panel
 
 USUAL_WINDOWS = 5
@@ -39,9 +40,7 @@ class Windows:
         training = np.maximum(least_training, self.train_size) + np.zeros(len(panel), np.int64)
         count = self.count if self.insisted else 1
         needed = training + self.horizon + (count - 1) * self.step
-        if not np.count_nonzero(panel.lengths < needed):
-            return panel.failures.require_any()
-        if (panel.lengths >= needed)[panel.failures.ok].any():
+        if whole.anywhere("room", (panel.lengths >= needed)[panel.failures.ok].any()):
             count, needed = 1, training + self.horizon
         series = panel.failures.among(panel.lengths < needed)
         message = (
@@ -55,6 +54,7 @@ class Windows:
             "training": training[series],
         }
         panel.failures.add(series, message, **details)
+        whole.reached("windows")
         panel.failures.require_any()
 
     def _check_size(self, panel: Panel, fitting: Ints) -> None:

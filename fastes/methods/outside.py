@@ -15,6 +15,7 @@ from fastes.base.arguments import Numbers
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.base.errors import worded
 from fastes.base.extras import extra
+from fastes.data import whole
 from fastes.data.covariates import Future
 from fastes.data.panel import Panel
 from fastes.results.distribution import Distribution, Normal, Points
@@ -92,6 +93,7 @@ def _each_series(forecaster: Forecaster, rows: int, name: str, panel: Panel, opt
     return Outside(found, periods, len(panel.values))
 
 
+@whole.aside()  # A user's function may call fastes.
 def _attempt(forecaster: Forecaster, values: Floats, offsets: Ints, periods: Ints) -> list[Floats | str]:
     results: list[Floats | str] = []
     for (begin, end), period in zip(pairwise(offsets), periods.tolist(), strict=True):

@@ -67,7 +67,7 @@ def _calendar_periods(panel: Panel, horizon: int, every: str) -> Ints:
     calendar = panel.calendar
     if not calendar.has_dates:
         raise invalid("every", f"must be a number of steps, not {every!r}, since the data has no dates.")
-    if (calendar.seconds()[panel.failures.ok] > 86_400 * MOST_DAYS[every]).all():
+    if panel.failures.ok.any() and (calendar.seconds()[panel.failures.ok] > 86_400 * MOST_DAYS[every]).all():
         raise invalid("every", f"cannot be {every!r}, which is shorter than a step of the data. Take a longer period.")
     plain = replace(calendar, numbering=None, type=DATES if calendar.numbering else replace(calendar.type, period=None))
     dates = pd.DatetimeIndex(plain.dates(panel.lengths, np.full(len(panel), horizon))).tz_localize(None)

@@ -11,6 +11,7 @@ from fastes.compose.effects.carrying import carried
 from fastes.compose.effects.drivers import Drivers
 from fastes.compose.effects.method import Driven, Effects, put_back
 from fastes.compose.effects.multipliers import HIDDEN
+from fastes.data import whole
 from fastes.data.columns import with_future
 from fastes.data.panel import Panel
 from fastes.data.pools import Pools, pool_columns
@@ -101,5 +102,6 @@ class EffectsOut(Adjustment):
         if pools := Pools.of(panel, self.effects.terms.drivers.pool):
             most = np.zeros(len(pools), np.int64)
             np.maximum.at(most, pools.of_series, counts)
+            most = whole.over_pools("held out", most, np.maximum)
             counts = np.minimum(most[pools.of_series], panel.lengths) * panel.failures.ok
         return counts

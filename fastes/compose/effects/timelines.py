@@ -51,7 +51,9 @@ class Timelines:
         own = cls.of(calendar, counts, regions)
         if not whole.splits_pools():
             return own
-        runs = zip(own.calendar.rules[list(PLACING)].tolist(), np.diff(own.offsets).tolist(), own.regions.tolist(), strict=True)
+        runs = zip(
+            own.calendar.rules[list(PLACING)].tolist(), np.diff(own.offsets).tolist(), own.regions.tolist(), strict=True
+        )
         placings, lengths, their_regions = zip(*whole.union("runs", runs), strict=True)
         rules = np.zeros(len(placings), calendar.rules.dtype)
         rules[list(PLACING)] = list(placings)
