@@ -12,7 +12,7 @@ from fastes.data.panel import Panel
 from fastes.methods.baselines.rules import Rule, Rules, summary
 from fastes.results.autocorrelations import autocorrelations
 from fastes.results.distribution import Distribution, Shifted, convolved, correlated, growth, level_responses
-from fastes.results.method import Explained, Fitted, Method, Options, Places
+from fastes.results.method import Fitted, Method, Options, Wrapper
 
 ERRORS_PER_LAG = 4  # With fewer errors than this for each coefficient, a forecast is left as it is.
 TOO_FEW = "Its method gives too few one-step errors for this ar, so it is not corrected."
@@ -33,8 +33,7 @@ def corrected(method: Method, order: int, panel: Panel, options: Options) -> Fit
 
 
 @dataclass(frozen=True)
-class Corrected(Fitted):
-    inner: Fitted
+class Corrected(Wrapper):
     errors: Rules
     orders: Ints  # 0 for a series that is not corrected.
     predictions: Floats
@@ -46,12 +45,6 @@ class Corrected(Fitted):
 
     def one_step(self, chosen: Mask) -> Floats:
         return self.predictions.copy()
-
-    def outliers(self) -> Places:
-        return self.inner.outliers()
-
-    def explained(self) -> Explained | None:
-        return self.inner.explained()
 
     def details(self) -> dict[str, Any]:
         own = {"reason": "", **self.inner.details()}

@@ -22,6 +22,8 @@ from fastes.smoothing.smoothers import Smoothers, state_offsets
 
 
 def saved(table: pd.DataFrame, otherwise: Method, panel: Panel, options: Options) -> Fitted:
+    if options.of_sums:  # The table has sets for the series alone.
+        return otherwise(panel, options)
     sets = read_sets(table, panel, panel.periods(options.period))
     models, given = sets.models, np.array([rule.given for rule in sets.rules])[sets.initials]
     too_short = (models["season"] > NONE) & ~given & ~holds_season(panel.lengths, models["period"])

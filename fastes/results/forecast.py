@@ -18,7 +18,7 @@ from fastes.data.groups import Columns, Grouping
 from fastes.data.panel import Panel, joined
 from fastes.data.scale import Scale
 from fastes.data.summing import summed
-from fastes.report import plots
+from fastes.report import formats, plots
 from fastes.results.across import sums_of
 from fastes.results.limits import Limits
 from fastes.results.method import Fitted
@@ -143,6 +143,13 @@ class Forecast(Printable):
         from fastes.results.review.table import exceptions_table  # A plain forecast need not load it.
 
         return exceptions_table(self.panel, self._fitted, self._distribution, self.summary, self.period, previous)
+
+    def report(self, path: FilePath, previous: "Forecast | Table | FilePath | None" = None) -> None:
+        """Save the forecast with its totals and exceptions: as a page if `path` ends in .html, a workbook if in .xlsx.
+
+        previous: as in `exceptions`.
+        """
+        formats.writer_for(path)(self, path, previous)
 
     def plot(self, actual: Data | None = None, **options: Any) -> "Figure":
         """The history, fitted values, forecast and intervals, and `actual` if given. See `fastes.plot_forecast`."""

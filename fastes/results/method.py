@@ -89,6 +89,28 @@ class Fitted(ABC):
         return None
 
 
+@dataclass(frozen=True)
+class Wrapper(Fitted):
+    """Built on another method's result, which answers for all that it does not change."""
+
+    inner: Fitted
+
+    def predict(self, future: Future) -> Distribution:
+        return self.inner.predict(future)
+
+    def one_step(self, chosen: Mask) -> Floats:
+        return self.inner.one_step(chosen)
+
+    def details(self) -> dict[str, Any]:
+        return self.inner.details()
+
+    def outliers(self) -> Places:
+        return self.inner.outliers()
+
+    def explained(self) -> Explained | None:
+        return self.inner.explained()
+
+
 Method: TypeAlias = Callable[[Panel, Options], Fitted]
 
 

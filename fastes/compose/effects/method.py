@@ -79,11 +79,11 @@ class Effects:
         return replace(panel, values=tasks.adjusted(panel.values, self.terms.past, self.found, fill, self.n_jobs))
 
     def require_plans(self, future: Future, panel: Panel) -> None:
-        """A series of `panel` fails if the future lacks one of its rows."""
+        """A series of `panel` fails if the future lacks one of its rows, unless it has ended."""
         if not self.terms.drivers.regressors:
             return
         listed = np.zeros((len(panel), future.horizon), bool) if future.listed is None else future.listed
-        if len(series := panel.failures.among(~listed.all(axis=1))):
+        if len(series := panel.failures.among(~listed.all(axis=1) & ~panel.ended)):
             dates = panel.date_text(series, panel.lengths[series] + listed[series].argmin(axis=1))
             advice = f"Add that row to {option('future')}, or to the data with no value, or shorten the horizon."
             panel.failures.add(series, "has no row of regressors for {date}. " + advice, date=dates)

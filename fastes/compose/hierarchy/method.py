@@ -17,7 +17,7 @@ from fastes.data.covariates import Future
 from fastes.data.panel import Panel
 from fastes.data.summing import summed_levels
 from fastes.results.distribution import Distribution, Mapped
-from fastes.results.method import Fitted, Method, Options, up_to
+from fastes.results.method import Fitted, Method, Options, Wrapper, up_to
 from fastes.results.recent import RecentErrors, norms, unit_of
 
 SIZE_RANGE = 0.3, 1.5  # Past errors count as no smaller or larger than this, in deviations of the forecast.
@@ -87,16 +87,12 @@ class Moved(Mapped):
 
 
 @dataclass(frozen=True)
-class Reconciled(Fitted):
-    inner: Fitted
+class Reconciled(Wrapper):
     shifts: Floats  # By series and step.
     ended: Mask
 
     def predict(self, future: Future) -> Distribution:
         return Moved(self.inner.predict(future), up_to(future.horizon, self.shifts), self.ended)
-
-    def one_step(self, chosen: Mask) -> Floats:
-        return self.inner.one_step(chosen)
 
     def details(self) -> dict[str, Any]:
         details = self.inner.details()

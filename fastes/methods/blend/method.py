@@ -51,7 +51,7 @@ def blend(panel: Panel, options: Options) -> Fitted:
         if options.calendar_is_out.any():  # Days and weeks slip against a year of fixed length; months do not.
             steps = panel.calendar.seconds()[:, None]
             periods[(periods * steps > 26 * WEEK) & (steps <= WEEK) & options.calendar_is_out[:, None]] = 0
-    return Blend(panel, options, periods, _run(panel, periods, options, with_fitted=False))
+    return Blend(panel, options, periods, _run(panel, periods, options, with_fitted=options.keeps_one_step))
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,8 @@ class Blend(Fitted):
         return Knotted(means, knots, deviations, self.found.reports["persistence"])
 
     def one_step(self, chosen: Mask) -> Floats:
+        if self.options.keeps_one_step:
+            return self.found.fitted.copy()
         predictions = np.full(len(self.panel.values), np.nan)
         again = _run(self.panel.only(chosen), self.periods, self.options, with_fitted=True)
         predictions[np.repeat(chosen, self.panel.lengths)] = again.fitted

@@ -3,7 +3,7 @@
 from fastes.base.arrays import Floats, Ints, Record
 from fastes.jit.compiling import merged, shared
 from fastes.jit.lanes import WIDTH, fma, greatest, least, load, store
-from fastes.methods.ets.tiles import COLUMNS, ROWS, add_tile
+from fastes.jit.tiles import COLUMNS, ROWS, add_tile
 
 SWEEPS = 60  # Of coordinate descent over at most four smoothing parameters.
 
