@@ -7,7 +7,7 @@ import click
 from fastes.base.errors import spelled_for_command
 from fastes.cli import options, process
 from fastes.cli.options import choice, count, path
-from fastes.cli.values import AXIS, LEVELS, QUANTILES, count_or_all, span, words
+from fastes.cli.values import AXIS, LEVELS, QUANTILES, columns_of_sums, count_or_all, span, words
 from fastes.cli.wording import words_of
 
 FORMS = words("auto", "none", "add", "mul", alone="auto")
@@ -67,6 +67,10 @@ def main() -> None:
 
 @main.command(cls=Command)
 @options.basics("the forecasts")
+@click.option("--layout", type=choice("long", "planner"), help="planner makes -o a workbook with periods across.")
+@path("--report", help="Save totals, exceptions and charts as an .html page, or the planner's workbook as .xlsx.")
+@path("--exceptions", help="Save the list of what to look at.")
+@path("--previous", help="An earlier forecast, to list large changes among the exceptions.")
 @path("--summary", help="Save what was done for each series, and why.")
 @path("--params", help="Use the parameters saved by fastes search.")
 @click.option("--level", type=LEVELS, help="The intervals in per cent, or none. Default: 80,95.")
@@ -75,6 +79,10 @@ def main() -> None:
 @click.option(
     "--total", type=span, metavar="SPAN", help="Give sums: all, the first N, or by week, month, quarter, year."
 )
+@click.option(
+    "--by", type=columns_of_sums, metavar="COLUMNS", multiple=True, help="Give sums across series: by Family, or total."
+)
+@options.hierarchy
 @options.drivers
 @path("--future", help="The regressors' coming values. Default: the last rows, which have no value.")
 @path("--effects", help="Save the effect of each regressor, holiday and event.")
@@ -94,6 +102,7 @@ def forecast(**_: Any) -> None:
       fastes forecast orders.csv --horizon 6 --aggregate month
       fastes forecast sales.csv --horizon 28 --regressors Price,Promo --holidays US --pool-by Family
       fastes forecast sales.csv --horizon 12 --params leaderboard.csv
+      fastes forecast sales.xlsx --horizon 12 --hierarchy Family -o plan.xlsx --layout planner --report plan.html
     """
 
 
@@ -104,6 +113,7 @@ def forecast(**_: Any) -> None:
 @options.windows
 @click.option("--level", type=LEVELS, help="Also score these intervals, such as 80,95.")
 @click.option("--quantiles", type=QUANTILES, help="Also forecast these quantiles, such as 0.1,0.5,0.9.")
+@options.hierarchy
 @options.drivers
 @options.pooling
 @options.bounds

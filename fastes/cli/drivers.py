@@ -1,4 +1,4 @@
-"""From the options that name regressors, holidays, events and pools to the API's keywords, with the files they need."""
+"""From options that name regressors, holidays, events and groups to the API's keywords, with the files they need."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,17 +16,22 @@ from fastes.files.kept import kind_of_column
 from fastes.files.plans import Spelling, read_events, read_future
 
 JOINT = " / "  # Between the columns of an id or a date that the reader has joined.
+SUMS = "hierarchy", "by"  # Each is a list of lists of columns.
 
 
 def load(
-    source: Source, settings: dict[str, Any], forecasts: bool = False
+    source: Source, settings: dict[str, Any], forecasts: bool = False, describe: bool = False
 ) -> tuple[pd.DataFrame, DataOptions, dict[str, Any]]:
-    """The data, its columns, and `settings` with tables in place of files, and names as the data spells them."""
+    """The data, its columns, and `settings` with tables in place of files, and names as the data spells them.
+
+    `describe` keeps every column that is constant within each series.
+    """
     check(source, settings)
     settings = dict(settings)
     spelling = Spelling(**{name: source.reading[name] for name in Spelling._fields if name in source.reading})
     regressors = listed(settings.get("regressors", ()))
     groups = [settings["pool_by"]] if "pool_by" in settings else []
+    groups += [name for keyword in SUMS for level in settings.get(keyword, ()) for name in level]
     offered, events = [], None
     if "holidays" in settings:
         offered.append(settings["holidays"])
@@ -35,13 +40,15 @@ def load(
             events = read_events(settings["events"], source.reading.get("time_col", ()), spelling)
         offered += list(events.columns.drop(["ds", "event"]))
     flags = [settings["exclude"]] if "exclude" in settings else []
-    data, columns = source.load(offered, regressors=regressors, flags=flags, groups=groups)
+    data, columns = source.load(offered, describe, regressors=regressors, flags=flags, groups=groups)
     if settings.keys() & {"holidays", "events"}:
         data = source.dated_by_start(data, str(columns["time_col"]))
 
     own = {fold(name): name for name in data}
     for keyword in settings.keys() & {"holidays", "exclude", "pool_by"}:
         settings[keyword] = own.get(fold(settings[keyword]), settings[keyword])
+    for keyword in settings.keys() & SUMS:
+        settings[keyword] = [[own.get(fold(name), name) for name in level] for level in settings[keyword]]
     if "pool_by" in settings:
         settings["pool"] = settings.pop("pool_by")
     if "holidays" in settings and settings["holidays"] not in data and not is_region(settings["holidays"]):
@@ -64,6 +71,11 @@ def load(
 
 def listed(given: tuple[str, ...]) -> list[str]:
     return [name.strip() for names in given for name in names.split(",") if name.strip()]
+
+
+def unlisted(settings: dict[str, Any], *names: str) -> dict[str, Any]:
+    """The API takes words such as "auto" and "blend" only by themselves."""
+    return settings | {name: settings[name][0] for name in names if len(settings.get(name, ())) == 1}
 
 
 def check(source: Source, settings: dict[str, Any]) -> None:

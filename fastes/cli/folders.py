@@ -17,7 +17,7 @@ from fastes.api.scoring import method_columns
 from fastes.base.display import counted
 from fastes.base.errors import option
 from fastes.base.extras import extra
-from fastes.cli import outputs, running
+from fastes.cli import drivers, forecasting, outputs, running
 from fastes.cli.folder_inputs import Inputs, on_history
 from fastes.cli.inputs import Source
 from fastes.cli.process import on_interrupt, say
@@ -40,7 +40,7 @@ def run(command: str, source: Source, **settings: Any) -> None:
     workers = _workers(settings.pop("scheduler", None), settings.pop("n_jobs", None))
     with _stoppable(), drafts_for(paths) as drafts, workers:
         inputs = Inputs(
-            source, running.unlisted(settings, "method", "trend", "seasonal"), command, drafts["output"].parent
+            source, drivers.unlisted(settings, "method", "trend", "seasonal"), command, drafts["output"].parent
         )
         has_plan = command == "forecast" and "regressors" in settings and "future" not in settings
         job = Job(verb if has_plan else partial(on_history, verb), inputs.settings)
@@ -143,10 +143,10 @@ def _doubts(has_summary: bool, result: "fastes.Forecast") -> Counter[str]:
 
 
 def _mention(counts: Counter[str], gaps: str | None) -> None:
-    for status, what in running.DOUBTS:
+    for status, what in forecasting.DOUBTS:
         if counts[status]:
             say(f"{counted(counts[status], 'series')} {what} (see --summary).")
-    running.mention_absent(counts["absent"], gaps)
+    forecasting.mention_absent(counts["absent"], gaps)
 
 
 def _errors(rows: Any) -> pd.DataFrame:

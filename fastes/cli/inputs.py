@@ -112,3 +112,10 @@ def saved_sets(path: str, options: DataOptions) -> pd.DataFrame:
     if len(ids) == 1 and spellings:
         spellings["unique_id"] = ids[0]
     return table.rename(columns=lambda name: spellings.get(fold(name), name))
+
+
+def saved_forecast(path: str, source: Source) -> pd.DataFrame:
+    """The options that settle the data's dates and numbers settle this file's too."""
+    from fastes.files.forecasts import read_forecast
+
+    return read_forecast(path, date_order=source.reading.get("date_order"), decimal=source.reading.get("decimal"))

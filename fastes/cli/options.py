@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from fastes.cli.values import PERIODS, WEIGHTS, words
+from fastes.cli.values import PERIODS, WEIGHTS, columns_of_sums, words
 
 Decorator = Callable[[Any], Any]
 
@@ -83,6 +83,14 @@ drivers = together(
 pooling = together(
     click.option("--pool", is_flag=True, default=None, help="Let all series share their year and their effects."),
     click.option("--pool-by", metavar="COLUMN", help="The same within each group of series."),
+)
+
+hierarchy = click.option(
+    "--hierarchy",
+    type=columns_of_sums,
+    metavar="COLUMNS",
+    multiple=True,
+    help="Make the series agree with their sums by Family, by Family,Store, or in total. Repeat it for each level.",
 )
 
 bounds = together(

@@ -19,23 +19,26 @@ from fastes.base.extras import extra
 from fastes.cli.process import on_interrupt, say
 from fastes.cli.wording import printable
 from fastes.files.writing import atomic, check_format, write
+from fastes.report.formats import writer_for
 
 PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 ROWS_SHOWN = 60  # Over a year of weeks.
 
 
-def check(reads: list[str | None], tables: list[str | None], picture: str | None) -> None:
+def check(reads: list[str | None], tables: list[str | None], picture: str | None, report: str | None = None) -> None:
     """Refuse now what could not be saved later, or would destroy a file that this command needs."""
     if reads.count("-") > 1 or tables.count("-") > 1:
         raise click.UsageError("Only one input and one output can be -.")
     taken = {_identity(path): "is read by this command" for path in reads if path is not None}
     files = [path for path in tables if path not in (None, "-")]
-    for path in (path for path in (*files, picture) if path is not None):
+    for path in (path for path in (*files, picture, report) if path is not None):
         if (identity := _identity(path)) in taken:
             raise ValueError(f"{path} {taken[identity]}, and would be overwritten. Choose another name.")
         taken[identity] = "is named for two outputs"
         if path in files:
             check_format(path)
+        elif path == report:
+            writer_for(path)
         elif not path.lower().endswith(PICTURES):
             raise ValueError(f"The name {path} does not tell a picture's format. End it with {', '.join(PICTURES)}.")
         real = _real(path)
@@ -73,6 +76,12 @@ def save_picture(figure: Any, path: str) -> None:
     with on_interrupt(signal.default_int_handler), atomic(path) as draft:
         figure.savefig(draft)
     say(f"Wrote a picture to {path}.")
+
+
+def save_report(result: Any, path: str, previous: pd.DataFrame | None) -> None:
+    with on_interrupt(signal.default_int_handler):
+        result.report(path, previous)
+    say(f"Wrote a report to {path}.")
 
 
 def is_terminal() -> bool:

@@ -7,48 +7,15 @@ import numpy as np
 import pandas as pd
 
 import fastes
-from fastes.base.display import counted
 from fastes.cli import outputs
-from fastes.cli.drivers import load
+from fastes.cli.drivers import load, unlisted
+from fastes.cli.forecasting import forecast as forecast
 from fastes.cli.inputs import Source, saved_sets
 from fastes.cli.process import plain_warnings, say
 from fastes.cli.scoring import accuracy as accuracy
 from fastes.data import whole
 from fastes.files.cells import fold
 from fastes.report import plots
-
-DOUBTS = ("fallback", "needed a fallback"), ("doubtful", "got a doubtful forecast")
-
-
-def forecast(
-    source: Source,
-    output: str | None = None,
-    plot: str | None = None,
-    summary: str | None = None,
-    params: str | None = None,
-    effects: str | None = None,
-    total: dict[str, Any] | None = None,
-    **settings: Any,
-) -> None:
-    if effects is not None and not settings.keys() & {"regressors", "holidays", "events"}:
-        raise click.UsageError("--effects needs --regressors, --holidays or --events.")
-    reads = [source.file, params, settings.get("events"), settings.get("future")]
-    outputs.check(reads, [output, summary, effects], plot)
-    data, columns, settings = load(source, settings, forecasts=True)
-    if params is not None:
-        settings["params"] = saved_sets(params, columns)
-    result = fastes.forecast(data, **unlisted(settings, "method"), **columns)
-    report = result.summary
-    _mention_doubts(report, source.gaps)
-    table = result.table if total is None else result.total(**total)
-    outputs.save(table, output)
-    outputs.save(report, summary)
-    if effects is not None:
-        outputs.save(result.effects, effects)
-    if plot is not None:
-        outputs.save_picture(result.plot(), plot)
-    if output is None and "-" not in (summary, effects):
-        outputs.show(table)
 
 
 def backtest(
@@ -98,11 +65,6 @@ def search(
         outputs.show(found.leaderboard if outputs.is_terminal() else board)
 
 
-def unlisted(settings: dict[str, Any], *names: str) -> dict[str, Any]:
-    """The API takes words such as "auto" and "blend" only by themselves."""
-    return settings | {name: settings[name][0] for name in names if len(settings.get(name, ())) == 1}
-
-
 def _read_groups(source: Source, column: str) -> None:
     """A leaderboard lists each group's sets under its series, so the groups come in as one more id column."""
     if not (ids := source.reading.get("id_col")):
@@ -126,20 +88,6 @@ def reusable(found: "fastes.Search", period: int | None, by_group: bool) -> pd.D
     board = board.assign(convention=best["convention"].iloc[0], initial=best["initial"].iloc[0])
     board.insert(list(board).index("alpha"), "period", np.where(board["seasonal"].isin(["add", "mul"]), periods, 1))
     return board
-
-
-def _mention_doubts(summary: pd.DataFrame, gaps: str | None) -> None:
-    for status, what in DOUBTS:
-        if len(reasons := summary["reason"][summary["status"] == status]):
-            say(f"{counted(len(reasons), 'series')} {what} (see --summary): {reasons.mode().iloc[0]}")
-    if "notes" in summary and len(notes := summary["notes"][summary["notes"].fillna("") != ""]):
-        say(f"{counted(len(notes), 'series')} got a note on the effects (see --summary): {notes.mode().iloc[0]}")
-    mention_absent(summary["absent"].sum(), gaps)
-
-
-def mention_absent(absent: int, gaps: str | None) -> None:
-    if gaps is None and absent:
-        say(f"Took {counted(absent, 'absent row')} as unknown. If an absent row means zero, add --gaps zero.")
 
 
 def by_measure(scores: pd.DataFrame) -> pd.DataFrame:

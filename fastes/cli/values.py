@@ -66,6 +66,14 @@ def span(text: str) -> dict[str, Any]:
     return {} if word == "all" else {"every": word}
 
 
+def columns_of_sums(text: str) -> list[str]:
+    """The columns to sum within. The grand total has none."""
+    names = [name.strip() for name in text.split(",") if name.strip()]
+    if not names:
+        raise ValueError("Name a column, several between commas, or total.")
+    return [] if [name.lower() for name in names] == ["total"] else names
+
+
 AXIS = Listed(_steps, "0.3, 0.1,0.5,0.9 or 0.1:0.9:0.1 (first:last:step)")
 LEVELS = Listed(_level, "80,95 or none")
 QUANTILES = Listed(lambda text: [float(text)], "0.1,0.5,0.9")

@@ -5,6 +5,7 @@ import re
 import click
 
 VERBS = {"fastes.aggregate": "--aggregate (day, week, month, ...)"}
+READER = {"flags": "--exclude", "groups": "--hierarchy, --by, --pool-by or --holidays"}  # The keywords of `read`.
 CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -15,7 +16,7 @@ def words_of(command: click.Command) -> dict[str, str]:
         if isinstance(each, click.Option):
             names = [str(each.name), *(flag.lstrip("-") for flag in each.opts)]
             words |= dict.fromkeys(names, max(each.opts, key=len))
-    return words | {"flags": "--exclude", "groups": "--pool-by or --holidays"}  # The reader's keywords
+    return words | READER
 
 
 def printable(text: str) -> str:

@@ -1,0 +1,114 @@
+"""Hierarchies, sums, exceptions and reports by commands: the manual's two months, and the API's numbers."""
+
+import io
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from numpy.testing import assert_allclose
+
+import fastes
+from fastes.cli import main
+
+DOCS = Path(__file__).parents[2] / "docs"
+SEPTEMBER = "forecast sales-2026-09.csv --horizon 6"
+
+
+def run(line, status=0):
+    result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def table_of(line):
+    return pd.read_csv(io.StringIO(run(line).stdout))
+
+
+@pytest.fixture(autouse=True)
+def exports(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(DOCS / "samples", tmp_path / "samples"))
+
+
+@pytest.fixture
+def sales():
+    wide = pd.read_csv("sales-2026-09.csv", skiprows=2, dtype={"Item": str})
+    long = wide.melt(["Store", "Item", "Description", "Family"], var_name="ds", value_name="y").dropna()
+    return long.assign(unique_id=long.Store + " / " + long.Item, ds=pd.to_datetime(long.ds, format="%b %Y"))
+
+
+def test_the_manual_s_two_months_go_as_it_says():
+    page = (DOCS / "planning.md").read_text(encoding="utf-8")
+    blocks = re.findall(r"^```console\n\$ fastes (.*?)^```", page.replace("\\\n", ""), re.DOTALL | re.MULTILINE)
+    assert len(blocks) == 4
+    for command, *quoted in map(str.splitlines, blocks):
+        said = run(command).stderr
+        assert [line for line in quoted if line not in said] == []
+
+    first, second = (
+        set(pd.read_csv(f"review-{month}.csv").iloc[:, :2].itertuples(index=False, name=None)) for month in ("09", "10")
+    )
+    listed = re.findall(r"^\| (\w+ / \d+) \| ([\w-]+) \|", page, re.MULTILINE)
+    assert (set(listed[:3]), set(listed[3:])) == (first, second - first)
+    assert "Sprinkler" in Path("plan-10.html").read_text(encoding="utf-8")
+    assert "Sprinkler" in pd.read_excel("plan-10.xlsx", engine="calamine").to_numpy()
+
+
+def test_levels_give_the_api_s_forecast_and_sums(sales):
+    result = fastes.forecast(sales, 6, hierarchy=[["Family"], ["Family", "Store"]])
+    line = f"{SEPTEMBER} --hierarchy family --hierarchy Family,STORE"
+    for options, expected in {
+        "": result.table,
+        "--by total": result.total(every=1, by=[]),
+        "--by family,store": result.total(every=1, by=["Family", "Store"]),
+        "--by Family --by Store --total all": result.total(by=["Family", "Store"]),
+        "--by Store --total quarter": result.total(every="quarter", by="Store"),
+    }.items():
+        assert_allclose(table_of(f"{line} {options}").filter(like="forecast"), expected.filter(like="forecast"))
+
+
+def test_the_grand_total_alone_is_a_hierarchy(sales):
+    expected = fastes.forecast(sales, 6, hierarchy=[]).table.forecast
+    assert_allclose(table_of(f"{SEPTEMBER} --hierarchy total").forecast, expected)
+    assert (table_of(SEPTEMBER).forecast - expected).abs().max() > 1
+
+
+def test_a_backtest_reconciles(sales):
+    expected = fastes.backtest(sales, 2, methods=["blend"], windows=1, hierarchy=["Family"])
+    rows = table_of("backtest sales-2026-09.csv --horizon 2 --methods blend --windows 1 --hierarchy Family -o -")
+    assert_allclose(rows.blend, expected.blend)
+
+
+def test_a_report_does_not_change_the_forecast():
+    assert run(f"{SEPTEMBER} --report plan.xlsx").stdout == run(SEPTEMBER).stdout
+
+
+def test_a_sum_that_lacks_a_series_late_dates_is_no_failure(sales):
+    sales[(sales.unique_id != "North / 0110") | (sales.ds < "2026-08")].to_csv("late.csv", index=False)
+    assert "--hierarchy total" in run("forecast late.csv --horizon 6 --by total").stderr
+    assert "--hierarchy" not in run("forecast late.csv --horizon 6 --by total --hierarchy total").stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "message"),
+    [
+        ("--layout planner", 2, "-o plan.xlsx"),
+        ("--layout planner -o plan.csv", 2, "-o plan.xlsx"),
+        ("--layout planner -o plan.xlsx --by Family", 2, "--report plan.xlsx"),
+        ("--previous old.csv", 2, "needs --exceptions"),
+        ("--by ,", 2, "Name a column"),
+        ("--report plan.pdf", 1, ".html or .xlsx"),
+        ("--report -", 1, ".html or .xlsx"),
+        ("--report plan.xlsx -o plan.xlsx", 1, "two outputs"),
+        ("--previous plan.xlsx --report plan.xlsx", 1, "would be overwritten"),
+        ("--previous sales-2026-10.csv --report plan.html", 1, "no column 'forecast'"),
+        ("--hierarchy Famly", 1, "No column is named 'Famly'"),
+    ],
+)
+def test_what_cannot_work_is_refused_and_nothing_is_written(options, status, message):
+    before = set(Path().iterdir())
+    assert message in run(f"{SEPTEMBER} {options}", status).stderr
+    assert set(Path().iterdir()) == before
