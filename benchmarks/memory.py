@@ -35,6 +35,10 @@ def python(script, **environment):
     return subprocess.check_output(command, env=os.environ | environment, text=True, cwd=here)
 
 
+def command(*arguments):
+    subprocess.run([sys.executable, "-m", "fastes", *arguments], check=True, capture_output=True)
+
+
 def measured(data, call):
     """Both are expressions. The call first runs on the head of the data, to load its kernels."""
     script = f"""

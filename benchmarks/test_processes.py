@@ -2,12 +2,11 @@
 
 import cProfile
 import pstats
-import subprocess
 from linecache import getline
 
 import pandas as pd
 import pytest
-from memory import gigabytes, measured, python
+from memory import command, gigabytes, measured, python
 from timing import best_time, once, shown, times
 
 import fastes
@@ -43,30 +42,19 @@ def test_start(verb, tmp_path, row):
 
 
 def test_help(ours, row):
-    row(
-        "Command line",
-        command="fastes --help",
-        fastes=shown(ours(lambda: subprocess.check_output(["fastes", "--help"]))),
-    )
+    row("Command line", command="fastes --help", fastes=shown(ours(lambda: command("--help"))))
 
 
 @pytest.mark.parametrize("count", [1, 100, 100_000])
-@pytest.mark.parametrize("command", ["forecast", "search", "backtest"])
-def test_command(command, count, tmp_path, ours, row):
+@pytest.mark.parametrize("verb", ["forecast", "search", "backtest"])
+def test_command(verb, count, tmp_path, ours, row):
     """The peer's script reads the file and writes its result too. On the largest file it is not run."""
     path, out = tmp_path / "sales.csv", tmp_path / "out.csv"
     fastes.datasets.skus(count, 156).to_csv(path, index=False)
-    seconds, cells = (
-        ours(
-            lambda: subprocess.run(
-                ["fastes", command, path, "--horizon", "8", "-o", out], check=True, capture_output=True
-            )
-        ),
-        {},
-    )
-    if count <= 100 and command != "search":
+    seconds, cells = ours(lambda: command(verb, path, "--horizon", "8", "-o", out)), {}
+    if count <= 100 and verb != "search":
         pytest.importorskip("statsforecast")
-        call = "forecast(level=[80, 95]" if command == "forecast" else "cross_validation(n_windows=5, step_size=8"
+        call = "forecast(level=[80, 95]" if verb == "forecast" else "cross_validation(n_windows=5, step_size=8"
         script = f"""
             import pandas as pd, statsforecast, statsforecast.models as models
             data = pd.read_csv({str(path)!r}, parse_dates=["ds"])
@@ -75,7 +63,19 @@ def test_command(command, count, tmp_path, ours, row):
         """
         peer = best_time(lambda: python(script))
         cells = {"statsforecast_Theta": shown(peer), "ratio": times(peer / seconds)}
-    row("Command line", command=f"{command}, {count:,} series", fastes=shown(seconds), **cells)
+    row("Command line", command=f"{verb}, {count:,} series", fastes=shown(seconds), **cells)
+
+
+def test_command_beside_its_parts(tmp_path, ours, row):
+    """The whole process, with its start and its writing, beside reading and forecasting in one that is warm."""
+    path, out = tmp_path / "sales.csv", tmp_path / "out.csv"
+    fastes.datasets.skus(100_000, 156).to_csv(path, index=False)
+    table = fastes.read(path)
+    fastes.forecast(table.head(1560), 8)
+    reading, forecasting = best_time(lambda: fastes.read(path)), best_time(lambda: fastes.forecast(table, 8))
+    whole = ours(lambda: command("forecast", path, "--horizon", "8", "-o", out))
+    cells = {"command": shown(whole), "reading": shown(reading), "forecasting": shown(forecasting)}
+    row("CSV to CSV, 100,000 series", pandas=pd.__version__, **cells, cost=f"{whole / (reading + forecasting):.2f}x")
 
 
 @pytest.mark.parametrize(
