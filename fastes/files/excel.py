@@ -39,9 +39,12 @@ class _Unclosed(io.BytesIO):
 def workbook(stream: BinaryIO) -> Iterator[Any]:
     """An xlsxwriter workbook that holds only its current row in memory, and goes to `stream` after the block."""
     xlsxwriter, content = extra("xlsxwriter", "excel", "A workbook"), _Unclosed()
+    from .worksheet import Worksheet
+
     # xlsxwriter removes its scratch files only when it succeeds.
     with tempfile.TemporaryDirectory(prefix="fastes-", ignore_cleanup_errors=True) as scratch:
         book = xlsxwriter.Workbook(content, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        book.worksheet_class = Worksheet
         yield book
         try:
             book.close()
@@ -55,6 +58,14 @@ def check_shape(what: str, rows: int, columns: int, advice: str = OTHER_FORMAT, 
         raise ValueError(
             f"{what} has {rows:,} rows and {columns:,} columns, but an Excel sheet holds "
             f"{ROWS - headers:,} and {COLUMNS:,}. {advice}"
+        )
+
+
+def check_length(row: int, cell: Any) -> None:
+    if len(text := as_text(cell)) > CHARACTERS:
+        raise ValueError(
+            f"Row {row + 1} has a text of {len(text):,} characters, but an Excel cell holds {CHARACTERS:,}. "
+            + OTHER_FORMAT
         )
 
 
@@ -75,18 +86,16 @@ def date_format(cell: datetime) -> str:
 
 def write_cell(sheet: Any, row: int, column: int, cell: Any, style: Any = None) -> None:
     """What Excel has no type for is written as text. A date needs a `style` to look like one."""
+    check_length(row, cell)
     if isinstance(cell, bool | np.bool_):
         sheet.write_boolean(row, column, bool(cell), style)
     elif is_number(cell):
         sheet.write_number(row, column, Exact(cell), style)
     elif is_date(cell):
         sheet.write_datetime(row, column, cell, style)
-    elif len(text := as_text(cell)) > CHARACTERS:
-        raise ValueError(
-            f"Row {row + 1} has a text of {len(text):,} characters, but an Excel cell holds {CHARACTERS:,}. "
-            + OTHER_FORMAT
-        )
-    elif text.startswith("<r>") and text.endswith("</r>"):  # xlsxwriter would take it for its own markup.
+    elif (text := as_text(cell)).startswith("<r>") and text.endswith(
+        "</r>"
+    ):  # xlsxwriter would take it for its own markup.
         sheet.write_rich_string(row, column, text[0], text[1], text[2:], *([style] if style else []))
     elif text:
         sheet.write_string(row, column, text, style)
@@ -99,11 +108,16 @@ def write_xlsx(table: pd.DataFrame, stream: BinaryIO) -> None:
     check_shape("The table", *table.shape)
     with workbook(stream) as book:
         sheet = book.add_worksheet()
-        styles = {form: book.add_format({"num_format": form}) for form in (DAY, MOMENT)}
+        plain = book.add_format()
+        dated = {form: book.add_format({"num_format": form}) for form in (DAY, MOMENT)}
+
+        def style_of(cell: Any) -> Any:
+            return dated[date_format(cell)] if is_date(cell) else plain
+
         sheet.freeze_panes(1, 0)
-        for column, name in enumerate(table.columns):
+        blocks, rows = [], np.arange(len(table)) + 1
+        for column, (name, cells) in enumerate(table.items()):
             sheet.set_column(column, column, max(len(str(name)), len(MOMENT)))
-            write_cell(sheet, 0, column, str(name))
-        for row, cells in enumerate(table.itertuples(index=False, name=None), start=1):
-            for column, cell in enumerate(cells):
-                write_cell(sheet, row, column, cell, styles[date_format(cell)] if is_date(cell) else None)
+            write_cell(sheet, 0, column, str(name), plain)
+            blocks += sheet.column(rows, column, cells, style_of)
+        sheet.write_blocks(blocks)

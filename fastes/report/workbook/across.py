@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastes.base.arrays import Floats
+from fastes.base.arrays import Floats, Ints
 from fastes.files import excel, planner
 from fastes.report.workbook import styles
 from fastes.report.workbook.periods import DATE, LINE, VALUE, Periods
 from fastes.report.workbook.styles import Styles
-from fastes.report.workbook.tables import LINE_HEIGHT, lay_out, width_of, write_by_type
+from fastes.report.workbook.tables import LINE_HEIGHT, by_type, lay_out, width_of
 
 HEADERS = 2
 PERIOD_WIDTH = 13
@@ -48,24 +48,27 @@ class Across:
     def write(self, sheet: Any, style: Styles) -> None:
         sizes = self._sizes()
         self._write_header(sheet, style, sizes.max())
-        lines = np.arange(len(self.labels) + 1)
-        past, coming = (np.searchsorted(table[LINE], lines) for table in (self.history, self.forecasts))
-        past_columns = self._first_period + self.periods.of_history
-        coming_columns = self._first_period + self.periods.of_forecasts
-        actuals = self.history[VALUE].to_numpy()
-        measures = {name: self.forecasts[name].to_numpy() for name in self.measures}
-        row = HEADERS
-        for line, labels in enumerate(self.labels.itertuples(index=False, name=None)):
-            form = styles.number_format(sizes[line])
-            before, after = slice(past[line], past[line + 1]), slice(coming[line], coming[line + 1])
-            _write_numbers(sheet, row, past_columns[before], actuals[before], style(styles.ACTUAL, form))
-            for measure, values in measures.items():
-                look = styles.FORECAST if measure == "forecast" else styles.BOUND
-                _write_numbers(sheet, row, coming_columns[after], values[after], style(look, form))
-                is_under_forecast = measure != "forecast" and "forecast" in measures
-                for column, cell in enumerate((*labels, measure)[: self._first_period]):
-                    write_by_type(sheet, row, column, cell, styles.BOUND if is_under_forecast else {}, style)
-                row += 1
+        first_rows = HEADERS + np.arange(len(self.labels)) * len(self.measures)
+        classes = styles.size_classes(sizes)
+
+        def numbers(table: pd.DataFrame, name: str, down: int, columns: Ints, look: dict[str, Any]) -> Any:
+            lines, forms = table[LINE].to_numpy(), [style(look, form) for form in styles.NUMBER_FORMATS.values()]
+            rows, values = first_rows[lines] + down, table[name].to_numpy(float)
+            return sheet.numbers(rows, self._first_period + columns, values, forms, classes[lines])
+
+        blocks = [numbers(self.history, VALUE, 0, self.periods.of_history, styles.ACTUAL)]
+        for down, measure in enumerate(self.measures):
+            look = styles.FORECAST if measure == "forecast" else styles.BOUND
+            blocks.append(numbers(self.forecasts, measure, down, self.periods.of_forecasts, look))
+        labels = [cells.repeat(len(self.measures)) for _, cells in self.labels.items()]
+        labels.append(pd.Series(self.measures * len(self.labels)))
+        rows = HEADERS + np.arange(len(labels[0]))
+        # Bounds that lie under a forecast are set off from it.
+        is_under = (labels[-1] != "forecast").to_numpy() & ("forecast" in self.measures)
+        for column, cells in enumerate(labels[: self._first_period]):
+            for part, look in (~is_under, {}), (is_under, styles.BOUND):
+                blocks += by_type(sheet, rows[part], column, cells[part], look, style)
+        sheet.write_blocks(blocks)
 
     def _sizes(self) -> Floats:
         """Each line's largest number, which sets its decimals."""
@@ -79,9 +82,8 @@ class Across:
     def _write_header(self, sheet: Any, style: Styles, largest: float) -> None:
         first, roles = self._first_period, self.periods.roles
         labels = [*(column for _, column in self.labels.items()), pd.Series(self.measures, name="measure")][:first]
-        widths = [width_of(column) for column in labels] + [max(PERIOD_WIDTH, styles.number_width(largest))] * len(
-            roles
-        )
+        period_width = max(PERIOD_WIDTH, styles.number_width(largest))
+        widths = [width_of(column) for column in labels] + [period_width] * len(roles)
         lay_out(sheet, widths, first, HEADERS, first + roles.count(planner.ACTUAL) - ACTUALS_IN_VIEW)
         sheet.autofilter(1, 0, 1 + len(self.labels) * len(self.measures), len(widths) - 1)
 
@@ -102,9 +104,3 @@ class Across:
             excel.write_cell(sheet, 1, column, str(label.name), style(styles.HEADER))
         for column, (date, look) in enumerate(zip(dates, looks, strict=True), first):
             excel.write_cell(sheet, 1, column, date, style(styles.HEADER | look | {"text_wrap": True}, form))
-
-
-def _write_numbers(sheet: Any, row: int, columns: np.ndarray, values: Floats, style: Any) -> None:
-    finite = np.isfinite(values)
-    for column, value in zip(columns[finite].tolist(), values[finite].tolist(), strict=True):
-        sheet.write_number(row, column, excel.Exact(value), style)

@@ -2,6 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
+from fastes.base.arrays import Floats, Ints
+
 HEADER = {"bold": True, "bg_color": "#E7EAEE", "bottom": 1}
 ROLE = {"font_size": 9, "font_color": "#59626E", "bg_color": "#E7EAEE"}
 ACTUAL_HEADER = {"bg_color": "#D5D9DF", "font_color": "#30363D"}
@@ -15,11 +19,25 @@ TEXT = "@"  # Excel then keeps 007 as text when the cell is edited.
 
 TINY = 1e-4
 # The format of numbers from each size up.
-NUMBER_FORMATS = {1e15: "0.00E+00", 100: "#,##0", 10: "#,##0.0", 1: "#,##0.00", 0.01: "0.000", TINY: "0.00000"}
+NUMBER_FORMATS = {
+    0: "#,##0",
+    5e-324: "0.00E+00",
+    TINY: "0.00000",
+    0.01: "0.000",
+    1: "#,##0.00",
+    10: "#,##0.0",
+    100: "#,##0",
+    1e15: "0.00E+00",
+}
+
+
+def size_classes(sizes: Floats | float) -> Ints:
+    """Places in NUMBER_FORMATS."""
+    return np.searchsorted(list(NUMBER_FORMATS), sizes, side="right") - 1
 
 
 def number_format(size: float) -> str:
-    return next((form for least, form in NUMBER_FORMATS.items() if size >= least), "0.00E+00" if size else "#,##0")
+    return list(NUMBER_FORMATS.values())[size_classes(size)]
 
 
 def number_width(size: float) -> int:

@@ -3,11 +3,13 @@
 import textwrap
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fastes.base.arrays import Floats, Ints
 from fastes.files import excel
 from fastes.files.cells import as_text
 from fastes.report.workbook import styles
@@ -48,26 +50,38 @@ class Table:
         ]
         for column, name in enumerate(table):
             excel.write_cell(sheet, 0, column, str(name), style(styles.HEADER | looks[column]))
-        sentences = np.flatnonzero(wraps).tolist()
-        for row, cells in enumerate(table.itertuples(index=False, name=None), start=1):
-            # LibreOffice does not fit a row to its wrapped text.
-            lines = max((len(textwrap.wrap(as_text(cells[each]), WIDEST_SENTENCE)) for each in sentences), default=0)
-            if lines > 1:
-                sheet.set_row(row, min(lines * LINE_HEIGHT, HIGHEST_ROW))
-            for column, cell in enumerate(cells):
-                write_by_type(sheet, row, column, cell, looks[column], style)
+        _fit_rows(sheet, table.loc[:, wraps])
+        blocks, rows = [], np.arange(len(table)) + 1
+        for column, look in enumerate(looks):
+            blocks += by_type(sheet, rows, column, table.iloc[:, column], look, style)
+        sheet.write_blocks(blocks)
 
 
-def write_by_type(sheet: Any, row: int, column: int, cell: Any, look: dict[str, Any], style: Styles) -> None:
+def by_type(sheet: Any, rows: Ints, column: int, cells: pd.Series, look: dict[str, Any], style: Styles) -> list[Any]:
+    """A column's blocks, in which each cell has the number format of its type and size."""
+
+    def kinds(values: Floats) -> Ints:
+        return np.where(values == np.floor(values), -1, styles.size_classes(np.abs(values)))
+
+    return sheet.column(rows, column, cells, lambda cell: style(look, _format_of(cell)), kinds)
+
+
+def _format_of(cell: Any) -> str:
     if isinstance(cell, str):
-        form = "General" if len(cell) > 255 else styles.TEXT  # Some versions of Excel show longer text as ####.
-    elif isinstance(cell, float | np.floating) and not cell.is_integer():
-        form = styles.number_format(abs(float(cell)))
-    elif excel.is_date(cell):
-        form = excel.date_format(cell)
-    else:
-        form = "0" if excel.is_number(cell) and not isinstance(cell, bool) else "General"
-    excel.write_cell(sheet, row, column, cell, style(look, form))
+        return "General" if len(cell) > 255 else styles.TEXT  # Some versions of Excel show longer text as ####.
+    if excel.is_date(cell):
+        return excel.date_format(cell)
+    if not excel.is_number(cell) or isinstance(cell, bool):
+        return "General"
+    return "0" if float(cell).is_integer() else styles.number_format(abs(float(cell)))
+
+
+def _fit_rows(sheet: Any, sentences: pd.DataFrame) -> None:
+    """LibreOffice does not fit a row to its wrapped text."""
+    count = cache(lambda cell: len(textwrap.wrap(as_text(cell), WIDEST_SENTENCE)))
+    lines = sentences.astype(object).map(count).to_numpy(int).max(axis=1, initial=0)
+    for row in np.flatnonzero(lines > 1).tolist():
+        sheet.set_row(row + 1, min(int(lines[row]) * LINE_HEIGHT, HIGHEST_ROW))
 
 
 def width_of(column: pd.Series, widest: int = WIDEST_NAME) -> int:
