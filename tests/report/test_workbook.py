@@ -1,6 +1,7 @@
 """The planner's workbook, and the way back from it."""
 
 from datetime import date
+from xml.etree import ElementTree
 from zipfile import ZipFile
 
 import numpy as np
@@ -69,6 +70,28 @@ def test_history_lies_beside_the_forecast_under_frozen_headers(result, path):
     with ZipFile(path) as archive:
         xml = archive.read("xl/worksheets/sheet1.xml").decode()
     assert '<pane xSplit="2" ySplit="2"' in xml and '<autoFilter ref="A2:Q5"' in xml
+
+
+def test_it_opens_on_the_forecast_however_wide_the_descriptions(path):
+    write_workbook(fastes.forecast(sales().assign(name="n" * 60, note="o" * 60), 3, method="ses"), path)
+    with ZipFile(path) as archive:
+        pane = ElementTree.fromstring(archive.read("xl/worksheets/sheet1.xml")).find(".//{*}pane")
+    assert (pane.get("xSplit"), pane.get("topLeftCell")) == ("2", "M3")  # The last 4 of 12 actuals, after 4 labels.
+
+
+def test_decimals_suit_a_rows_size_and_counts_have_none(path):
+    data = sales()
+    data["y"] = np.select(
+        [data["unique_id"] == "a", data["unique_id"] == "b"], [data["y"] // 30, data["y"] / 30], 1e3 / 3
+    )
+    write_workbook(fastes.forecast(data, 1, method="ses"), path)
+    with ZipFile(path) as archive:
+        sheet, looks = (ElementTree.fromstring(archive.read(f"xl/{n}.xml")) for n in ("worksheets/sheet1", "styles"))
+    codes = {"3": "#,##0", "4": "#,##0.00"}  # Excel's own.
+    codes |= {each.get("numFmtId"): each.get("formatCode") for each in looks.iterfind(".//{*}numFmt")}
+    forms = [codes.get(each.get("numFmtId")) for each in looks.find("{*}cellXfs")]
+    shown = [[forms[int(cell.get("s"))] for cell in row[-2:]] for row in sheet.find("{*}sheetData")[2:]]
+    assert shown == [["#,##0", "#,##0.00"], ["#,##0.00", "#,##0.00"], ["#,##0", "#,##0"]]
 
 
 def test_totals_have_their_history_and_their_own_intervals(result, path):

@@ -1,11 +1,13 @@
 """What the page holds: as many sums and series as fit, in order of importance, and notes on what it leaves out."""
 
+import warnings
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastes.base.display import counted
+from fastes.data.failures import SeriesWarning
 from fastes.report.page.choosing import by_importance
 from fastes.report.page.drilling import MOST_LEVELS, levels_to_drill
 from fastes.report.page.entries import MOST_STEPS, Entries, Labels
@@ -18,6 +20,7 @@ from fastes.results.readout import SPREAD_COLUMN, Readout
 
 MOST_ENTRIES, MOST_LABELS = 6000, 30
 MOST_INTERVALS, MOST_QUANTILES = 3, 5
+LONE = "Forecast"  # The heading of a single series that has no name.
 LEAST_HISTORY, HISTORY_VALUES = 160, 500_000  # In one chart; and in all of them, as long as that gives each more.
 
 
@@ -32,7 +35,8 @@ def contents_of(result: Forecast, previous: Any, room: int) -> Contents:
     exceptions, effects = Exceptions(result, previous), Effects(result) if "baseline" in result.table else None
     levels = levels_to_drill(result)
     labels, columns = _labels(result, levels), _columns(result)
-    tiers, refusals = _tiers(result, levels, labels, columns)
+    with warnings.catch_warnings(action="ignore", category=SeriesWarning):  # The page counts failed and ended series.
+        tiers, refusals = _tiers(result, levels, labels, columns)
     comparison = Comparison.of(result.panel, result.horizon)
     history = _history_shown(tiers, comparison)
     entries = Entries(tiers, labels, exceptions, effects, comparison, history)
@@ -42,7 +46,7 @@ def contents_of(result: Forecast, previous: Any, room: int) -> Contents:
     texts, words, axes = _fill(entries, order[:MOST_ENTRIES], room)
     held = np.bincount([level for level, _ in order[: len(texts)]], minlength=len(tiers))
     about = {
-        "target": shortened(result.panel.names.target),
+        "target": LONE if result.panel.names.target == "y" else shortened(result.panel.names.target),
         "dated": result.panel.calendar.has_dates,
         "horizon": result.horizon,
         "step": comparison.step,

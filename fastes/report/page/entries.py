@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Ints
+from fastes.data.summing import Timeline
 from fastes.report.page.findings import Effects, Exceptions
 from fastes.report.page.packing import LONGEST_SENTENCE, Shared, decimals_for, number, rounded, shortened
 from fastes.report.page.tiers import Tier
@@ -23,7 +24,7 @@ class Labels:
         self.names: list[Hashable] = list(table)
         numbered = [pd.factorize(column, use_na_sentinel=False) for _, column in table.items()]
         self.codes: list[Ints] = [codes for codes, _ in numbered]
-        self._values = [values for _, values in numbered]
+        self._values = [values.tolist() for _, values in numbered]
 
     def place(self, column: int, series: int, words: Shared) -> int:
         """Two values that read alike have different places."""
@@ -52,6 +53,7 @@ class Entries:
         self._series_counts = [tier.add_up(np.ones_like(tier.of_series)) for tier in tiers]
         self._exception_counts = [tier.add_up(exceptions.counts) for tier in tiers]
         self._failed_counts = [tier.add_up(1 - tiers[-1].panel.failures.ok) for tier in tiers]
+        self._ended_counts = [tier.add_up(np.sign(Timeline.of(tiers[-1].panel).lags)) for tier in tiers[:-1]]
         self._reasons = [tier.panel.failures.reasons() for tier in tiers]
 
     def of(self, level: int, member: int) -> dict[str, Any]:
@@ -67,6 +69,7 @@ class Entries:
             entry["failure"] = shortened(reason, LONGEST_SENTENCE)
         if tier is not self._tiers[-1]:
             entry["failedCount"] = int(self._failed_counts[level][member])
+            entry["endedCount"] = int(self._ended_counts[level][member])
         else:
             entry["exceptions"] = self._exceptions.listed(member, self.words)
             entry["effects"] = self._effects.listed(member, self.words) if self._effects else []

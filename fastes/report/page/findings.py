@@ -28,7 +28,8 @@ class BySeries:
         else:
             self.series = match_ids(table[list(panel.ids)], panel.ids)
         self.counts = np.bincount(self.series[self.series >= 0], minlength=len(panel))
-        self.unplaced, self._order = np.split(np.argsort(self.series, kind="stable"), [np.sum(self.series < 0)])
+        order, unplaced = np.argsort(self.series, kind="stable"), np.count_nonzero(self.series < 0)
+        self.unplaced, self._order = order[:unplaced], order[unplaced:]
         self._offsets = offsets_of(self.counts)
 
     def rows_of(self, series: int) -> Ints:

@@ -75,7 +75,7 @@ def decimals_for(history: Floats, forecast: Floats) -> int:
 def rounded(values: Floats, decimals: int) -> list[float | None]:
     """With null for what is missing, and no ".0" if all are whole."""
     known = np.isfinite(values)
-    values = np.round(np.where(known, values, 0), decimals)
-    is_whole = (values == np.floor(values)).all() and (np.abs(values) < EXACT_WHOLE).all()
-    listed = values.astype(np.int64) if is_whole else values
+    near = np.where(known, values, 0).round(decimals)
+    is_whole = ((near == np.floor(near)) & (np.abs(near) < EXACT_WHOLE)).all()
+    listed = near.astype(np.int64) if is_whole else near
     return (listed if known.all() else np.where(known, listed.astype(object), np.array(None))).tolist()

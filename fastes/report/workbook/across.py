@@ -12,7 +12,7 @@ from fastes.files import excel, planner
 from fastes.report.workbook import styles
 from fastes.report.workbook.periods import DATE, LINE, VALUE, Periods
 from fastes.report.workbook.styles import Styles
-from fastes.report.workbook.tables import LINE_HEIGHT, by_type, lay_out, width_of
+from fastes.report.workbook.tables import LINE_HEIGHT, by_type, frozen_columns, lay_out, width_of
 
 HEADERS = 2
 PERIOD_WIDTH = 13
@@ -54,7 +54,9 @@ class Across:
         def numbers(table: pd.DataFrame, name: str, down: int, columns: Ints, look: dict[str, Any]) -> Any:
             lines, forms = table[LINE].to_numpy(), [style(look, form) for form in styles.NUMBER_FORMATS.values()]
             rows, values = first_rows[lines] + down, table[name].to_numpy(float)
-            return sheet.numbers(rows, self._first_period + columns, values, forms, classes[lines])
+            has_fractions = np.bincount(lines, np.abs(np.modf(values)[0]) > 0, len(sizes)) > 0
+            codes = np.where(has_fractions | (sizes >= styles.HUGE), classes, 0)[lines]  # Counts have no decimals.
+            return sheet.numbers(rows, self._first_period + columns, values, forms, codes)
 
         blocks = [numbers(self.history, VALUE, 0, self.periods.of_history, styles.ACTUAL)]
         for down, measure in enumerate(self.measures):
@@ -66,7 +68,7 @@ class Across:
         # Bounds that lie under a forecast are set off from it.
         is_under = (labels[-1] != "forecast").to_numpy() & ("forecast" in self.measures)
         for column, cells in enumerate(labels[: self._first_period]):
-            for part, look in (~is_under, {}), (is_under, styles.BOUND):
+            for part, look in (~is_under, styles.NAME), (is_under, styles.NAME | styles.BOUND):
                 blocks += by_type(sheet, rows[part], column, cells[part], look, style)
         sheet.write_blocks(blocks)
 
@@ -84,7 +86,11 @@ class Across:
         labels = [*(column for _, column in self.labels.items()), pd.Series(self.measures, name="measure")][:first]
         period_width = max(PERIOD_WIDTH, styles.number_width(largest))
         widths = [width_of(column) for column in labels] + [period_width] * len(roles)
-        lay_out(sheet, widths, first, HEADERS, first + roles.count(planner.ACTUAL) - ACTUALS_IN_VIEW)
+        # The sheet opens on the forecast, if what tells the rows apart then stays in view.
+        naming = self.roles.count(planner.ID) if self.measures == ["forecast"] and planner.ID in self.roles else first
+        skipped = roles.count(planner.ACTUAL) - ACTUALS_IN_VIEW
+        is_scrolled = skipped > 0 and frozen_columns(widths) >= naming
+        lay_out(sheet, widths, first, HEADERS, first + skipped if is_scrolled else 0)
         sheet.autofilter(1, 0, 1 + len(self.labels) * len(self.measures), len(widths) - 1)
 
         looks: list[dict[str, Any]] = []

@@ -30,8 +30,9 @@ GUIDE = {
     "rows or columns. Keep the two header rows, so that the sheet can be read back and scored.",
     planner.INTERVALS: "forecast-lo-80 and forecast-hi-80 bound the 80% interval, and forecast-q-90 is the 90% "
     "quantile. They do not follow a forecast that is overtyped.",
-    planner.TOTALS: "Sums of the series, with intervals of their own. A series that has failed or ended adds no "
-    "forecast. The sums do not follow a forecast that is overtyped.",
+    planner.TOTALS: "Sums of the series, with intervals of their own. A failed series is left out, and one "
+    "that ended early counts only on the dates of its own forecast. The sums do not follow a forecast that is "
+    "overtyped.",
     planner.EXCEPTIONS: "What to look at, with the largest volume at stake first. Steady data leaves it empty.",
     planner.SUMMARY: "What was done for each series, and why.",
 }

@@ -13,11 +13,12 @@ FORECAST_HEADER = {"bg_color": "#1F4E79", "font_color": "#FFFFFF"}
 ACTUAL = {"font_color": "#59626E", "bg_color": "#F3F4F6"}
 FORECAST = {"font_color": "#12395B", "bg_color": "#E3EFFA"}
 BOUND = {"font_color": "#3F6282", "italic": True}
+NAME = {"align": "left"}  # Also for text that runs from right to left.
 FIGURE = {"align": "right", "indent": 1}
 EDGE = {"left": 2, "left_color": "#1F4E79"}
 TEXT = "@"  # Excel then keeps 007 as text when the cell is edited.
 
-TINY = 1e-4
+TINY, HUGE = 1e-4, 1e15
 # The format of numbers from each size up.
 NUMBER_FORMATS = {
     0: "#,##0",
@@ -27,7 +28,7 @@ NUMBER_FORMATS = {
     1: "#,##0.00",
     10: "#,##0.0",
     100: "#,##0",
-    1e15: "0.00E+00",
+    HUGE: "0.00E+00",
 }
 
 

@@ -45,7 +45,7 @@ class Table:
             sheet.autofilter(0, 0, len(table), len(widths) - 1)
             sheet.set_row(0, 2 * LINE_HEIGHT)  # The filters' buttons sit in a line of their own.
         looks = [
-            styles.FIGURE if dtype.kind in "fiu" else {"text_wrap": wrap}
+            styles.FIGURE if dtype.kind in "fiu" else styles.NAME | {"text_wrap": wrap}
             for dtype, wrap in zip(table.dtypes, wraps, strict=True)
         ]
         for column, name in enumerate(table):
@@ -92,12 +92,16 @@ def width_of(column: pd.Series, widest: int = WIDEST_NAME) -> int:
     return min(max(cells, len(str(column.name)) + ARROW), widest)
 
 
+def frozen_columns(widths: list[int]) -> int:
+    return int((np.cumsum(widths) <= FROZEN_WIDTH).sum())
+
+
 def lay_out(sheet: Any, widths: list[int], frozen: int, headers: int, first_in_view: int = 0) -> None:
     """Set the widths, keep the headers and as many of the `frozen` columns as fit in view, and repeat them in print."""
     for column, width in enumerate(widths):
         sheet.set_column(column, column, width)
-    fitting = int((np.cumsum(widths[:frozen]) <= FROZEN_WIDTH).sum())
-    sheet.freeze_panes(headers, fitting, headers, max(first_in_view, fitting) if fitting == frozen else fitting)
+    fitting = frozen_columns(widths[:frozen])
+    sheet.freeze_panes(headers, fitting, headers, max(first_in_view, fitting))
     sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
     sheet.set_landscape()
     sheet.set_margins(0.4, 0.4, 0.5, 0.5)

@@ -61,7 +61,7 @@ class Reader:
 
     def search(self, query):
         self.page.fill("#search", query)
-        return self.texts("#matches bdi")
+        return self.texts("[role=option] > bdi")
 
     def go_to(self, query):
         self.search(query)

@@ -13,6 +13,7 @@ pytestmark = [
     pytest.mark.skipif(BROWSER is None, reason="Chromium or Chrome is not on the PATH"),
     pytest.mark.filterwarnings("ignore::fastes.SeriesWarning"),
 ]
+FORECAST_BLUE = 0x17, 0x63, 0xC6, 0xFF
 AIR = fastes.datasets.air_passengers()
 HOSTILE = [
     "</script><script>alert(1)</script>",
@@ -130,7 +131,7 @@ def test_exceptions_of_the_whole_table_and_of_vanished_series_are_listed(read, p
 def test_the_keyboard_is_enough(read, plan):
     reader = read(plan)
     reader.press("/", *"sku_1")
-    second = reader.texts("#matches bdi")[1]
+    second = reader.texts("[role=option] > bdi")[1]
     reader.press("ArrowDown", "Enter")
     assert reader.name == second
     reader.press("Tab", "Enter")  # From the heading to the first of its groups.
@@ -189,7 +190,11 @@ def test_it_fits_a_phone_and_prints_its_chart(read):
     for _ in range(2):
         assert reader.page.evaluate("() => document.documentElement.scrollWidth") == 360
         reader.go_to("xxx")
-    assert b"/Subtype /Image" in reader.page.pdf()
+    reader.page.pdf()
+    reader.page.emulate_media(media="print")
+    copy = reader.page.locator("#chart .printed canvas")
+    pixels = copy.evaluate("(c) => [...c.getContext('2d').getImageData(0, 0, c.width, c.height).data]")
+    assert copy.is_visible() and (np.reshape(pixels, (-1, 4)) == FORECAST_BLUE).all(axis=1).any()
 
 
 def test_a_page_that_leaves_series_out_says_so_where_they_are_missed(read, plan, monkeypatch):
@@ -214,6 +219,25 @@ def test_a_failed_series_has_its_reason_and_is_in_no_sum(read):
     assert {row[2] for row in reader.rows("breakdown")} == {"failed"}
     reader.go_to("sku_02")
     assert reader.texts("#failure") == [result.summary.reason[1]] and reader.cards() == {}
+
+
+def test_a_series_that_ended_early_is_marked_unless_a_hierarchy_brings_it_up_to_date(read):
+    table = shops().query("unique_id != 'sku_02' or ds <= '2024-01-01'")
+    reader = read(fastes.forecast(table, 8))
+    assert reader.texts("#facts")[0].startswith("24 series, of which 1 ended early")
+    reader.go_to("oslo")
+    reader.click("breakdown", "Series")
+    assert reader.texts("#breakdown .aside") == ["from 8 Jan 2024"]
+    reader = read(result := fastes.forecast(table, 8, hierarchy=[["region"], ["region", "town"]]))
+    assert reader.texts("#facts") == ["24 series"]
+    assert reader.texts("#breakdown .choices button") == ["region", "town", "Series"]
+    assert_shows(reader, result.total(by=[]))
+
+
+def test_counts_have_no_decimals(read):
+    reader = read(fastes.forecast(np.random.default_rng(0).poisson(3, 60), 4))
+    _, forecast, *intervals = reader.rows("periods")[0]
+    assert "." in forecast and "." not in "".join(intervals)
 
 
 def test_series_on_different_calendars_are_listed_without_a_total(read):

@@ -3,7 +3,7 @@
 function showHead(entry) {
   fill(
     "trail",
-    sumsAbove(entry).map((sum) => linkTo(sum)),
+    sumsAbove(entry).map((sum) => element("span", {}, linkTo(sum))),
   );
   fill("name", entry.name);
   fill("facts", facts(entry));
@@ -20,8 +20,15 @@ function facts(entry) {
     const value = sum && sum !== entry ? linkTo(sum, words[word]) : element("b", { dir: "auto" }, words[word]);
     return element("span", {}, element("bdi", {}, about.labels[column]), " ", value);
   });
-  const failed = entry.failedCount ? `, of which ${whole(entry.failedCount)} failed (not in the sum)` : "";
-  return [!entry.isSeries && element("span", {}, counted(entry.seriesCount, "series") + failed), ...labels];
+  return [!entry.isSeries && element("span", {}, membersOf(entry)), ...labels];
+}
+
+function membersOf({ seriesCount, failedCount, endedCount }) {
+  const absent = present([
+    failedCount && `${whole(failedCount)} failed (not in the sum)`,
+    endedCount && `${whole(endedCount)} ended early (in the sum only as far as forecast)`,
+  ]);
+  return counted(seriesCount, "series") + (absent.length ? `, of which ${absent.join(" and ")}` : "");
 }
 
 function cards(entry) {
@@ -33,14 +40,18 @@ function cards(entry) {
       element("strong", {}, figure),
       lines.map((line) => line && remark(line)),
     );
-  const bounds = ({ low, high }) => between(totalOf(entry, entry.totals[low]), totalOf(entry, entry.totals[high]));
+  const bounds = (interval) => totalBounds(entry, interval);
   const [first, last] = [entry.history.length, entry.axis.times.length - 1].map((place) => timeAt(entry.axis, place));
   const dates =
     about.horizon === 1 ? first : entry.forecast.length < about.horizon ? `from ${first}` : between(first, last);
   const [narrowest, ...wider] = intervals;
   const change = changeOf(entry);
   return [
-    card(`Forecast, ${counted(about.horizon, about.step)}`, totalOf(entry, entry.total), dates),
+    card(
+      about.horizon > 1 ? `Forecast, total of ${counted(about.horizon, about.step)}` : "Forecast",
+      totalOf(entry, entry.total),
+      about.dated ? dates : `Period: ${dates}`,
+    ),
     narrowest && card(narrowest.name, bounds(narrowest), ...wider.map((each) => `${each.name}: ${bounds(each)}`)),
     entry.before !== null &&
       card(about.comparison, totalOf(entry, entry.before), change !== null && changeInWords(change)),

@@ -114,10 +114,10 @@ function addReadout(plot, entry, first, x, y) {
 
   function tooltips(_, { index }) {
     const step = first + index - entry.history.length;
-    const text = (place) => fixed(entry.steps[place][step], entry.decimals);
+    const text = (place) => stepOf(entry, entry.steps[place], step);
     const lines =
       step < 0
-        ? [`Actual: ${isNaN(y[index]) ? "missing" : fixed(y[index], entry.decimals)}`]
+        ? [`Actual: ${isNaN(y[index]) ? "missing" : stepOf(entry, entry.history, first + index)}`]
         : [
             `Forecast: ${text(0)}`,
             ...intervals.map(({ name, low, high }) => `${name}: ${between(text(low), text(high))}`),

@@ -36,7 +36,12 @@ function linkTo(entry, text = entry.name) {
 }
 
 function describedLink(entry, within, text) {
-  return [linkTo(entry, text), element("small", { dir: "auto" }, description(entry, within))];
+  return [linkTo(entry, text), element("small", {}, isolated(description(entry, within)))];
+}
+
+/** Names in a row, of which one that runs from right to left does not reorder the others. */
+function isolated(names) {
+  return names.flatMap((name, place) => [place > 0 && " · ", element("bdi", {}, name)]);
 }
 
 function remark(text) {

@@ -23,9 +23,19 @@ function amount(value) {
   return fixed(value, Number.isInteger(value) ? 0 : Math.max(0, 2 - Math.floor(Math.log10(Math.abs(value)))));
 }
 
-/** A total, with no more decimals than its steps have. */
-function totalOf(entry, value) {
-  return fixed(value ?? null, Math.abs(value) >= 100 ? 0 : entry.decimals);
+/** A total, to three digits but with no more decimals than its steps have. */
+function totalOf(entry, value = null) {
+  const wanted = Number.isInteger(value) ? 0 : 2 - Math.floor(Math.log10(Math.abs(value)));
+  return fixed(value, Math.max(0, Math.min(wanted, entry.decimals)));
+}
+
+function totalBounds(entry, { low, high }) {
+  return between(totalOf(entry, entry.totals?.[low]), totalOf(entry, entry.totals?.[high]));
+}
+
+/** One of a column of values. Counts have no decimals. */
+function stepOf(entry, values, place) {
+  return fixed(values[place], values.every((value) => value % 1 === 0) ? 0 : entry.decimals);
 }
 
 function signed(text) {
@@ -49,7 +59,7 @@ function timeAt(axis, place) {
   if (axis.labels) return axis.labels[place];
   if (!about.dated) return String(axis.times[place]);
   axis.format ??= new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", ...dateParts(axis.times) });
-  return axis.format.format(1000 * axis.times[place]);
+  return axis.format.format(1000 * axis.times[place]).replace("Sept", "Sep");
 }
 
 function dateParts(times) {

@@ -43,7 +43,7 @@ function nameBy(entry, columns) {
 /** What its other columns say of a series, beyond what all of `within` share. */
 function description(entry, within = root) {
   const isNew = (column) => !within.labels.has(column) && !entry.name.includes(nameBy(entry, [column]));
-  return nameBy(entry, [...entry.labels.keys()].filter(isNew));
+  return [...entry.labels.keys()].filter(isNew).map((column) => nameBy(entry, [column]));
 }
 
 /** Whether each member of `lower` lies within one of `upper`, which has fewer. */
@@ -68,9 +68,15 @@ function columnsWithin(entry, level) {
 function levelName(level, within = root) {
   return level === seriesLevel
     ? "Series"
-    : columnsWithin(within, level)
+    : finest(columnsWithin(within, level), level)
         .map((column) => about.labels[column])
         .join(" × ");
+}
+
+/** The last column alone if each of its values has one member, as a region does among states and regions. */
+function finest(columns, level) {
+  const last = new Set(level.entries.map((entry) => entry.labels.get(columns.at(-1))));
+  return last.size === level.count ? columns.slice(-1) : columns;
 }
 
 function levelBy(column) {

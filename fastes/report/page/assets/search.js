@@ -36,7 +36,7 @@ function showMatches() {
 
 function matchOption(entry, place) {
   const kind = entry.isSeries
-    ? description(entry)
+    ? isolated(description(entry))
     : `${levelName(entry.level) || "total"}, ${counted(entry.seriesCount, "series")}`;
   const properties = { id: `match-${place}`, role: "option", onclick: () => goTo(entry) };
   return element("div", properties, element("bdi", {}, entry.name), element("small", {}, kind));

@@ -19,10 +19,13 @@ function breakdown(entry, level) {
   const differing = columnsWithin(entry, level);
   const figure = (title, key, cell, className = "") => ({ title, key, cell, className: `number ${className}` });
   // A series that ended early has its forecast on other dates than the sum.
-  const share = (part) =>
-    entry.total > 0 && part.total !== null && startOf(part) === startOf(entry) ? part.total / entry.total : null;
+  const isEarly = (part) => startOf(part) < startOf(entry);
+  const share = (part) => (entry.total > 0 && part.total !== null && !isEarly(part) ? part.total / entry.total : null);
   const [interval] = intervals;
-  const bounds = (part) => [interval.low, interval.high].map((place) => totalOf(part, part.totals?.[place]));
+  const forecast = (part) => [
+    totalOf(part, part.total),
+    isEarly(part) && element("small", { className: "aside" }, `from ${timeAt(part.axis, part.history.length)}`),
+  ];
   const columns = [
     {
       title: levelName(level, entry),
@@ -33,9 +36,9 @@ function breakdown(entry, level) {
     figure(
       "Forecast",
       (part) => part.total,
-      (part) => (part.failure ? "failed" : totalOf(part, part.total)),
+      (part) => (part.failure ? "failed" : forecast(part)),
     ),
-    interval && figure(interval.name, null, (part) => between(...bounds(part)), "optional faint"),
+    interval && figure(interval.name, null, (part) => totalBounds(part, interval), "optional faint"),
     figure("Share", share, (part) => percent(share(part)), "optional"),
     figure(
       about.comparison,
@@ -76,7 +79,7 @@ function sparkline(entry) {
 
 function showPeriods(entry) {
   if (!entry.forecast.length) return fill("periods");
-  const text = (place, step) => fixed(entry.steps[place][step], entry.decimals);
+  const text = (place, step) => stepOf(entry, entry.steps[place], step);
   const figures = entry.steps.map((_, place) => {
     const { kind, percent } = about.columns[place];
     const titles = {
@@ -86,7 +89,8 @@ function showPeriods(entry) {
       q: `${percent}% quantile`,
     };
     const cell = (step) => (kind === "lo" ? between(text(place, step), text(place + 1, step)) : text(place, step));
-    return kind !== "hi" && { title: titles[kind], className: place ? "number faint" : "number", cell };
+    const className = ["number", "number faint"][place] ?? "number faint optional";
+    return kind !== "hi" && { title: titles[kind], className, cell };
   });
   const period = {
     title: "Period",
