@@ -234,6 +234,12 @@ def test_a_series_that_ended_early_is_marked_unless_a_hierarchy_brings_it_up_to_
     assert_shows(reader, result.total(by=[]))
 
 
+def test_a_description_that_is_a_number_has_its_columns_name(read):
+    reader = read(fastes.forecast(shops().assign(aisle=lambda rows: (rows.town == "Oslo") * 1), 8))
+    reader.search(DEAD)
+    assert set(reader.texts("[role=option] small bdi")) == {"North", "Oslo", "Bread", "aisle 1"}
+
+
 def test_counts_have_no_decimals(read):
     reader = read(fastes.forecast(np.random.default_rng(0).poisson(3, 60), 4))
     _, forecast, *intervals = reader.rows("periods")[0]

@@ -26,7 +26,7 @@ function facts(entry) {
 function membersOf({ seriesCount, failedCount, endedCount }) {
   const absent = present([
     failedCount && `${whole(failedCount)} failed (not in the sum)`,
-    endedCount && `${whole(endedCount)} ended early (in the sum only as far as forecast)`,
+    endedCount && `${whole(endedCount)} ended early (missing from some or all periods ahead)`,
   ]);
   return counted(seriesCount, "series") + (absent.length ? `, of which ${absent.join(" and ")}` : "");
 }

@@ -40,10 +40,14 @@ function nameBy(entry, columns) {
   return columns.map((column) => words[entry.labels.get(column)]).join(" · ");
 }
 
-/** What its other columns say of a series, beyond what all of `within` share. */
+/** What its other columns say of a series, beyond its name and what all of `within` share. */
 function description(entry, within = root) {
-  const isNew = (column) => !within.labels.has(column) && !entry.name.includes(nameBy(entry, [column]));
-  return [...entry.labels.keys()].filter(isNew).map((column) => nameBy(entry, [column]));
+  const columns = [...entry.labels.keys()].filter((each) => !within.labels.has(each) && !entry.level.by.includes(each));
+  return columns.flatMap((column) => {
+    const text = nameBy(entry, [column]);
+    if (!/\p{L}/u.test(text)) return `${about.labels[column]} ${text}`; // A bare code says nothing.
+    return entry.name.includes(text) ? [] : text;
+  });
 }
 
 /** Whether each member of `lower` lies within one of `upper`, which has fewer. */

@@ -89,7 +89,7 @@ function showPeriods(entry) {
       q: `${percent}% quantile`,
     };
     const cell = (step) => (kind === "lo" ? between(text(place, step), text(place + 1, step)) : text(place, step));
-    const className = ["number", "number faint"][place] ?? "number faint optional";
+    const className = `number ${place ? "faint" : ""} ${kind === "lo" && place > 1 ? "optional" : ""}`;
     return kind !== "hi" && { title: titles[kind], className, cell };
   });
   const period = {
