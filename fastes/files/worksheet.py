@@ -17,7 +17,7 @@ from xlsxwriter.utility import xl_col_to_name
 
 from fastes.base.arrays import Floats, Ints
 
-from .excel import check_length, write_cell
+from .excel_cells import check_length, write_cell
 
 BATCH_CELLS = 200_000  # How much XML is in memory at once.
 CELL_START = '<c r="A1"'
@@ -40,7 +40,8 @@ class Worksheet(xlsxwriter.worksheet.Worksheet):
     def numbers(self, rows: Ints, columns: Ints, values: Floats, styles: list[Any], codes: Ints) -> Block:
         """Number i has the format `styles[codes[i]]`, and keeps every digit. What is not finite is left out."""
         starts = pa.array([f' s="{style._get_xf_index()}"><v>' for style in styles], TEXT)
-        rows, columns, values, codes = (each[np.isfinite(values)] for each in (rows, columns, values, codes))
+        finite = np.isfinite(values)
+        rows, columns, values, codes = rows[finite], columns[finite], values[finite], codes[finite]
         return Block(rows, columns, lambda part: _joined(starts.take(codes[part]), values[part], "</v></c>"))
 
     def column(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fastes.files import excel, worksheet
+from fastes.files import excel, excel_cells, worksheet
 
 TEXTS = ["=1+1", " a ", "<r>&</r>", "a\x01_x0041_\n", '<c r="A1"', "שלום 😀", "", "=1+1"]
 TABLE = pd.DataFrame(
@@ -45,7 +45,7 @@ def test_blocks_equal_single_cells(monkeypatch, batch):
     def singly(sheet, style):
         for row, cells in zip(rows.tolist(), TABLE.itertuples(index=False), strict=True):
             for column, cell in enumerate(cells):
-                excel.write_cell(sheet, row, column, cell, style)
+                excel_cells.write_cell(sheet, row, column, cell, style)
 
     def in_blocks(sheet, style):
         columns = [sheet.column(rows, place, TABLE[name], lambda _: style) for place, name in enumerate(TABLE)]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Floats, Ints
-from fastes.files import excel, planner
+from fastes.files import excel, excel_cells, planner
 from fastes.report.workbook import styles
 from fastes.report.workbook.periods import DATE, LINE, VALUE, Periods
 from fastes.report.workbook.styles import Styles
@@ -99,14 +99,14 @@ class Across:
             look = (styles.ACTUAL_HEADER if is_actual else styles.FORECAST_HEADER) | {"align": "right"}
             looks.append(look | styles.EDGE if role != before else look)
         for column, role in enumerate([*self.roles, planner.MEASURE][:first]):
-            excel.write_cell(sheet, 0, column, role, style(styles.ROLE))
+            excel_cells.write_cell(sheet, 0, column, role, style(styles.ROLE))
         for column, (role, look) in enumerate(zip(roles, looks, strict=True), first):
-            excel.write_cell(sheet, 0, column, role, style(styles.ROLE | look))
+            excel_cells.write_cell(sheet, 0, column, role, style(styles.ROLE | look))
 
         dates, form = self.periods.headers()
         # The filters' buttons sit in a line of their own, under the dates.
         sheet.set_row(1, LINE_HEIGHT * (3 if "hh" in form or "\n" in str(dates[0]) else 2))
         for column, label in enumerate(labels):
-            excel.write_cell(sheet, 1, column, str(label.name), style(styles.HEADER))
+            excel_cells.write_cell(sheet, 1, column, str(label.name), style(styles.HEADER))
         for column, (date, look) in enumerate(zip(dates, looks, strict=True), first):
-            excel.write_cell(sheet, 1, column, date, style(styles.HEADER | look | {"text_wrap": True}, form))
+            excel_cells.write_cell(sheet, 1, column, date, style(styles.HEADER | look | {"text_wrap": True}, form))

@@ -12,7 +12,7 @@ import pandas as pd
 
 from fastes.base.arrays import Ints, owners, ranges
 from fastes.data.panel import Panel
-from fastes.files import excel
+from fastes.files import excel_cells
 from fastes.files.planner import ACTUAL, EARLIER_ACTUAL, EARLIER_FORECAST, FORECAST
 
 # Columns of the long tables below, which are in order of line. A line is a series or a sum.
@@ -60,12 +60,12 @@ class Periods:
         dates = self.dates.to_timestamp() if isinstance(self.dates, pd.PeriodIndex) else self.dates
         if not isinstance(dates, pd.DatetimeIndex):
             return dates.tolist(), "0"
-        if dates.tz is not None or (dates != dates.floor("s")).any() or dates.year.min() < excel.FIRST_YEAR:
+        if dates.tz is not None or (dates != dates.floor("s")).any() or dates.year.min() < excel_cells.FIRST_YEAR:
             return [_as_text(date) for date in dates], "General"
         if not dates.is_normalized:
-            return dates.tolist(), excel.MOMENT if dates.second.any() else "yyyy-mm-dd hh:mm"
+            return dates.tolist(), excel_cells.MOMENT if dates.second.any() else "yyyy-mm-dd hh:mm"
         is_monthly = dates.is_month_start.all() or dates.is_month_end.all()
-        return dates.tolist(), "mmm yyyy" if is_monthly else excel.DAY
+        return dates.tolist(), "mmm yyyy" if is_monthly else excel_cells.DAY
 
 
 def _as_text(date: pd.Timestamp) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Floats, Ints
-from fastes.files import excel
+from fastes.files import excel, excel_cells
 from fastes.files.cells import as_text
 from fastes.report.workbook import styles
 from fastes.report.workbook.styles import Styles
@@ -49,7 +49,7 @@ class Table:
             for dtype, wrap in zip(table.dtypes, wraps, strict=True)
         ]
         for column, name in enumerate(table):
-            excel.write_cell(sheet, 0, column, str(name), style(styles.HEADER | looks[column]))
+            excel_cells.write_cell(sheet, 0, column, str(name), style(styles.HEADER | looks[column]))
         _fit_rows(sheet, table.loc[:, wraps])
         blocks, rows = [], np.arange(len(table)) + 1
         for column, look in enumerate(looks):
@@ -69,9 +69,9 @@ def by_type(sheet: Any, rows: Ints, column: int, cells: pd.Series, look: dict[st
 def _format_of(cell: Any) -> str:
     if isinstance(cell, str):
         return "General" if len(cell) > 255 else styles.TEXT  # Some versions of Excel show longer text as ####.
-    if excel.is_date(cell):
-        return excel.date_format(cell)
-    if not excel.is_number(cell) or isinstance(cell, bool):
+    if excel_cells.is_date(cell):
+        return excel_cells.date_format(cell)
+    if not excel_cells.is_number(cell) or isinstance(cell, bool):
         return "General"
     return "0" if float(cell).is_integer() else styles.number_format(abs(float(cell)))
 
