@@ -12,7 +12,7 @@ from fastes.base.errors import verb
 from fastes.data.columns import long_table, with_time_column
 from fastes.data.extract_columns import Placed, merged_covariates, merged_groups
 from fastes.data.foreign import as_table
-from fastes.data.inference import check_absent
+from fastes.data.inference import FEW_ABSENT
 from fastes.data.newcomers import with_calendars, with_newcomers
 from fastes.data.panel import Panel
 from fastes.data.rows import Rows, as_rows
@@ -134,6 +134,16 @@ def _check_follows_on(panel: Panel, placed: Placed, behind: Mask) -> None:
         panel.failures.add(series, message, date=panel.date_text(series, panel.lengths[series]))
 
 
+def _check_absent(panel: Panel, absent: Ints, spans: Ints) -> None:
+    """As in a first fit, but an update has no `gaps` of its own to advise."""
+    series = panel.failures.among(spans - absent <= (1 - FEW_ABSENT) * spans)
+    message = (
+        "would have no row for {absent:,} of its {span:,} dates. Give those rows too, or fit it again with "
+        'gaps="zero" if an absent row means zero, or gaps="missing" if it is unknown.'
+    )
+    panel.failures.add(series, message, absent=absent[series], span=spans[series])
+
+
 def _with_values(panel: Panel, placed: Placed, new: Floats, has_plan: bool) -> tuple[Panel, Placed, Ints]:
     """The merged panel, the rows on its steps, and each series' first step on the old ones.
 
@@ -142,13 +152,7 @@ def _with_values(panel: Panel, placed: Placed, new: Floats, has_plan: bool) -> t
     ok, before, is_known = panel.failures.ok, panel.lengths, ~np.isnan(new)
     usable = ok[placed.series]
     valued = placed.take(usable & is_known)
-    history = valued if has_plan else placed.take(usable)
-    firsts, ends = np.where(ok & (before == 0), np.iinfo(np.int64).max, 0), before.copy()
-    np.minimum.at(firsts, valued.series, valued.steps)
-    np.maximum.at(ends, history.series, history.steps + 1)
-    if panel.gaps == "zero" and len(series := np.flatnonzero(ok)):
-        lasts = as_times(panel.calendar[series].dates(ends[series] - 1, np.ones_like(series)), None)
-        ends[series] = panel.calendar.steps(series, lasts.take(np.full(len(series), lasts.utc.argmax()))) + 1
+    firsts, ends = _spans(panel, valued, history=valued if has_plan else placed.take(usable))
 
     # A blank is written only where there was no value yet.
     is_inside = usable & (placed.steps >= firsts[placed.series]) & (placed.steps < ends[placed.series])
@@ -156,7 +160,7 @@ def _with_values(panel: Panel, placed: Placed, new: Floats, has_plan: bool) -> t
     added = np.bincount(placed.series[is_inside & ~is_old], minlength=len(panel))
     absent = _still_absent(panel, placed.take(is_old), new[is_old]) + ends - firsts - before - added
     if panel.gaps is None:
-        check_absent(panel.failures, ends - firsts - absent, ends - firsts)
+        _check_absent(panel, absent, ends - firsts)
     firsts, lengths, absent = firsts * ok, np.where(ok, ends - firsts, before), np.where(ok, absent, panel.absent)
 
     offsets = offsets_of(lengths)
@@ -168,6 +172,18 @@ def _with_values(panel: Panel, placed: Placed, new: Floats, has_plan: bool) -> t
     values[offsets[placed.series[written]] + placed.steps[written]] = new[written]
     merged = replace(panel, values=values, offsets=offsets, calendar=panel.calendar.shifted(firsts), absent=absent)
     return merged, placed.take(ok[placed.series] & (placed.steps >= 0)), firsts
+
+
+def _spans(panel: Panel, valued: Placed, history: Placed) -> tuple[Ints, Ints]:
+    """On the old steps, each series runs from its first value to the end of its history, or of a sales log's."""
+    ok = panel.failures.ok
+    firsts, ends = np.where(ok & (panel.lengths == 0), np.iinfo(np.int64).max, 0), panel.lengths.copy()
+    np.minimum.at(firsts, valued.series, valued.steps)
+    np.maximum.at(ends, history.series, history.steps + 1)
+    if panel.gaps == "zero" and len(series := np.flatnonzero(ok)):
+        lasts = as_times(panel.calendar[series].dates(ends[series] - 1, np.ones_like(series)), None)
+        ends[series] = panel.calendar.steps(series, lasts.take(np.full(len(series), lasts.utc.argmax()))) + 1
+    return firsts, ends
 
 
 def _still_absent(panel: Panel, overlap: Placed, new: Floats) -> Ints:

@@ -80,3 +80,16 @@ def test_a_hopeless_series_has_nan_and_a_reason(method):
     assert_array_equal(result.fitted.fitted[:60], alone)
     assert np.isfinite(alone[30:]).all()
     assert_frame_equal(data, before)
+
+
+@pytest.mark.parametrize("method", METHODS + INTERMITTENT)
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_an_extreme_scale_changes_only_the_unit(method, scale):
+    y = wavy()
+    usual, scaled = (fastes.forecast(table([y * k, y]), 6, period=4, method=method) for k in (1, scale))
+    sized = r"^(forecast|fitted|drift|demand_size)"
+    for part in lambda r: r.table, lambda r: r.total(), lambda r: r.fitted, lambda r: r.summary:
+        expected, found = (part(result).set_index("unique_id").filter(regex=sized) for result in (usual, scaled))
+        assert_allclose(found.loc[[0]] / scale, expected.loc[[0]], rtol=1e-4)
+        assert_frame_equal(found.loc[[1]], expected.loc[[1]], check_exact=True)
+    assert list(scaled.summary.status) == list(usual.summary.status)

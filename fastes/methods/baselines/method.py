@@ -14,6 +14,7 @@ from fastes.data.panel import Panel
 from fastes.methods.baselines.rules import Rule, Rules, lags_and_shares, summary
 from fastes.results.distribution import Distribution, Normal
 from fastes.results.method import Fitted, Options, required_periods
+from fastes.results.units import at_any_scale
 
 USUAL_WINDOW = 3  # Of a moving average, where there is no season to cover.
 
@@ -38,10 +39,12 @@ class Baseline(Fitted):
         return {"period": 1, **self.columns}
 
 
+@at_any_scale()
 def naive(panel: Panel, options: Options) -> Fitted:
     return Baseline(Rules.on(panel, [_repeat(panel.failures.ok, 1)]))
 
 
+@at_any_scale()
 def seasonal_naive(panel: Panel, options: Options) -> Fitted:
     periods = required_periods(panel, options)
     short = panel.lengths < periods
@@ -51,12 +54,14 @@ def seasonal_naive(panel: Panel, options: Options) -> Fitted:
     return Baseline(Rules.on(panel, rules), {"period": lags, "reason": why})
 
 
+@at_any_scale()
 def mean(panel: Panel, options: Options) -> Fitted:
     counts, means, _ = summary(panel)
     rule = Rule(np.flatnonzero(panel.failures.ok), np.empty(0, np.int64), np.empty((1, 0)))
     return Baseline(Rules.on(panel, [rule], means), inflation=(counts + 1) / np.maximum(counts - 1, 1))
 
 
+@at_any_scale()
 def drift(panel: Panel, options: Options) -> Fitted:
     counts, _, drifts = summary(panel)
     changes = np.maximum(counts - 1, 1)
@@ -64,6 +69,7 @@ def drift(panel: Panel, options: Options) -> Fitted:
     return Baseline(Rules.on(panel, [_repeat(panel.failures.ok, 1)], drifts), inflation=changes * growth, growth=growth)
 
 
+@at_any_scale()
 def moving_average(panel: Panel, options: Options) -> Fitted:
     """Each forecast joins the values that the next one averages. The default window is one season."""
     ok, periods = panel.failures.ok, panel.periods(options.period)

@@ -12,17 +12,21 @@ from fastes.methods.croston.distribution import Intermittent
 from fastes.methods.croston.rates import ALPHA, RATE, smooth_rates
 from fastes.results.distribution import Distribution
 from fastes.results.method import Fitted, Options
+from fastes.results.units import at_any_scale
 
 
+@at_any_scale("demand_size")
 def croston(panel: Panel, options: Options) -> Fitted:
     return _fit(panel, every_step=False, correction=1)
 
 
+@at_any_scale("demand_size")
 def sba(panel: Panel, options: Options) -> Fitted:
     """Croston's forecast is too high on average, by about the share that this takes off."""
     return _fit(panel, every_step=False, correction=1 - ALPHA / 2)
 
 
+@at_any_scale("demand_size")
 def tsb(panel: Panel, options: Options) -> Fitted:
     """The chance falls at every step without demand, so the forecast of a dead item fades."""
     return _fit(panel, every_step=True, correction=1)

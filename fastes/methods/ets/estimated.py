@@ -14,11 +14,12 @@ from fastes.methods.ets.outlook import Outlook
 from fastes.methods.ets.selection import select
 from fastes.methods.ets.specification import Specification
 from fastes.methods.ets.transforms import Restored, Transform, as_lambdas, require_transformable, restored, transformed
-from fastes.methods.ets.trials import Estimates
-from fastes.methods.ets.units import Scaled, in_units
+from fastes.methods.ets.trials import Estimates, criteria
+from fastes.methods.ets.units import in_units
 from fastes.results.distribution import Distribution
 from fastes.results.method import Fitted
 from fastes.results.smoothed import Smoothed
+from fastes.results.units import Scaled
 from fastes.smoothing.model import parameter_columns
 from fastes.smoothing.recursion import MUL
 
@@ -78,6 +79,20 @@ class Estimated(Fitted):
     def restored(self, values: Floats) -> Floats:
         """Values beside the panel's, back in the data's units."""
         return values if self.lambdas is None else restored(values, self.lambdas.repeat(self.panel.lengths))
+
+    def statistics(self) -> dict[str, Floats]:
+        """For the series that have a model: its squared errors, its likelihood and its criteria."""
+        smoothed = self.measured
+        series, sums, sse, sigma2 = smoothed.series, smoothed.sums, smoothed.sums["errors"], smoothed.sigma2
+        with np.errstate(invalid="ignore"):
+            deviances = sums["observed"] * np.log(np.maximum(sums["innovations"], 1e-300)) + 2 * sums["log_fitted"]
+        if self.estimates.units is not None:
+            units, is_relative = self.estimates.units[series], smoothed.initial.models["error"] == MUL
+            deviances += 2 * sums["observed"] * np.log(units)
+            with np.errstate(over="ignore"):
+                sse, sigma2 = sse * units * units, np.where(is_relative, sigma2, sigma2 * units * units)
+        sizes = self.spec.counted_sizes(self.periods)[series, self.estimates.chosen[series]]
+        return {"sse": sse, "sigma2": sigma2, **criteria(deviances, sizes, sums["observed"])}
 
     def details(self) -> dict[str, Any]:
         models, seasonal = self.smoothed.models, self.spec.has_season

@@ -19,7 +19,7 @@ from fastes.methods.ets.estimated import Estimated
 from fastes.methods.ets.outlook import Outlook
 from fastes.methods.ets.transforms import Transform, restored
 from fastes.methods.ets.trials import criteria
-from fastes.methods.ets.updating import updated
+from fastes.methods.ets.updating import outgrown, updated
 from fastes.report import plots
 from fastes.results.adjustment import Adjustment
 from fastes.results.forecast import GIVES_NAN, RUNS_AWAY, TOO_FEW, Forecast
@@ -51,20 +51,9 @@ class Fit(Printable):
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row per series. `loglik` has no constants, as in R's `ets`."""
-        fitted, smoothed = self._fitted, self._fitted.measured
-        series, sums, sigma2 = smoothed.series, smoothed.sums, smoothed.sigma2
-        with np.errstate(invalid="ignore"):
-            deviances = sums["observed"] * np.log(np.maximum(sums["innovations"], 1e-300)) + 2 * sums["log_fitted"]
-        sse = sums["errors"]
-        if fitted.estimates.units is not None:
-            units, is_relative = fitted.estimates.units[series], smoothed.initial.models["error"] == MUL
-            deviances += 2 * sums["observed"] * np.log(units)
-            with np.errstate(over="ignore"):
-                sse, sigma2 = sse * units * units, np.where(is_relative, sigma2, sigma2 * units * units)
-        sizes = fitted.spec.counted_sizes(fitted.periods)[series, fitted.estimates.chosen[series]]
-        statistics = {"sse": sse, "sigma2": sigma2, **criteria(deviances, sizes, sums["observed"])}
+        fitted, statistics = self._fitted, self._fitted.statistics()
         table = np.full((len(statistics), len(self.panel)), np.nan)
-        table[:, series] = list(statistics.values())
+        table[:, fitted.smoothed.series] = list(statistics.values())
         columns = fitted.details() | dict(zip(statistics, table, strict=True))
         status = self.panel.failures.status_columns(columns.pop("reason"), self._doubts())
         return self.panel.labelled(columns | status)
@@ -161,11 +150,13 @@ class Fit(Printable):
     def update(self, new_data: Data | float) -> "Fit":
         """A new fit with these rows merged in, and the same parameters and effects. This one is left as it is.
 
-        A value for a date that the fit has replaces the old one. A series that is new, had no model, now starts
-        earlier or no longer suits the multiplicative model chosen for it, is fitted as the others were.
+        A value for a date that the fit has replaces the old one. A series is fitted as the others were if it is new,
+        had no model, had too few values for one that it can now take, now starts earlier, or no longer suits the
+        multiplicative model chosen for it.
         """
         panel, sources = extended(self.panel, new_data, self._fitted.estimates.chosen >= 0)
         panel.failures.require_any()
+        sources[outgrown(self._fitted, self.panel, panel, sources)] = -1
         adjustment = self._adjustment.carried_to(panel, sources)
         fitted = updated(self._fitted, adjustment.adjusted, sources, self._period, self._transform, self._n_jobs)
         panel.failures.report()

@@ -49,6 +49,10 @@ class Specification:
         """By series and candidate: its parameters, initial states and variance."""
         return self._parameters[0] + self._states(periods) + 1
 
+    def has_room(self, counts: Ints, periods: Ints) -> Mask:
+        """By series and candidate: whether so many values leave enough to spare for a criterion."""
+        return counts[:, None] > self.sizes(periods) + 1
+
     def counted_sizes(self, periods: Ints) -> Ints:
         """How many of them count in a criterion.
 

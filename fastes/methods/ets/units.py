@@ -1,15 +1,11 @@
-"""Units for series whose errors are so large or so small that their squares would overflow or vanish."""
-
-from dataclasses import dataclass
+"""Units for a fit whose errors are extreme. Its states stay in the data's own, unlike in `results.units`."""
 
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, ranges
-from fastes.results.distribution import Mapped
+from fastes.results.units import EXTREME
 from fastes.smoothing.recursion import MUL, SEASON, TREND
 from fastes.smoothing.smoothers import Smoothers
-
-EXTREME = 300  # Doublings or halvings from 1. Squares fail at about 500.
 
 
 def units_for(deviances: Floats, counts: Ints) -> Floats | None:
@@ -26,11 +22,3 @@ def in_units(smoothers: Smoothers, units: Floats) -> Smoothers:
     divisors[firsts[models["trend"] == MUL] + TREND] = 1
     divisors[ranges(firsts + SEASON, periods * (models["season"] == MUL))] = 1
     return Smoothers(models, smoothers.states / divisors)
-
-
-@dataclass(frozen=True)
-class Scaled(Mapped):
-    units: Floats
-
-    def apply(self, values: Floats) -> Floats:
-        return np.multiply(values, self.units, out=values)

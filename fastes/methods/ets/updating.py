@@ -4,7 +4,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from fastes.base.arrays import Ints, ranges
+from fastes.base.arrays import Ints, Mask, ranges
 from fastes.data.panel import Panel
 from fastes.methods.ets.estimated import Estimated
 from fastes.methods.ets.transforms import Transform, require_transformable, transformed
@@ -12,7 +12,19 @@ from fastes.methods.ets.trials import Estimates
 from fastes.smoothing.initial import RULES
 from fastes.smoothing.model import multiplies
 from fastes.smoothing.recursion import SEASON
+from fastes.smoothing.seasons import holds_season
 from fastes.smoothing.smoothers import Smoothers
+
+
+def outgrown(fitted: Estimated, old: Panel, new: Panel, sources: Ints) -> Mask:
+    """The series that were too short for some candidate, and no longer are. Their model was only a stopgap."""
+    spec, periods = fitted.spec, fitted.periods[sources]
+
+    def has_room(lengths: Ints, counts: Ints) -> Mask:
+        return spec.has_room(counts, periods) & (holds_season(lengths, periods)[:, None] | ~spec.has_season)
+
+    before = has_room(old.lengths[sources], old.counts()[sources])
+    return (has_room(new.lengths, new.counts()) & ~before).any(axis=1) & new.failures.ok
 
 
 def updated(

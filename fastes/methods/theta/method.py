@@ -12,11 +12,13 @@ from fastes.data.panel import Panel
 from fastes.methods.theta.estimation import THETA, fit_theta
 from fastes.results.distribution import Distribution, Normal, level_responses
 from fastes.results.method import Fitted, Options
+from fastes.results.units import at_any_scale
 from fastes.smoothing.seasons import holds_season
 
 NO_SEASON = "It has fewer than two seasons of data, so no season is used."
 
 
+@at_any_scale("drift")
 def theta(panel: Panel, options: Options) -> Fitted:
     periods = panel.periods(options.period)
     thetas = np.full(len(panel), np.array((1, False, np.nan, np.nan, np.nan, np.nan), THETA))

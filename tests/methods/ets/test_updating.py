@@ -181,6 +181,30 @@ def test_a_series_that_was_too_short_or_blank_is_fitted_when_it_has_the_rows(qua
     assert_same(later, fastes.holt_winters(quarters[:144].drop(range(96, 105))))
 
 
+@pytest.mark.parametrize("verb", [fastes.ses, fastes.holt, fastes.ets])
+def test_a_new_series_is_not_held_to_a_model_of_its_first_value(quarters, verb):
+    launch = table({"new": [5, *wavy(19)]}, "2026-10-01", "QS")
+    later = verb(quarters).update(launch[:1]).update(launch[1:])
+    assert_frame_equal(of(later.forecast(4).table, "new"), verb(launch).forecast(4).table)
+
+
+def test_a_series_gets_its_season_when_it_has_two_and_then_keeps_its_model():
+    y = wavy(40, 12)
+    short = fastes.ets(y[:20], period=12)
+    assert_frame_equal(short.update(y[20:23]).candidates, short.candidates)
+    grown = short.update(y[20:30])
+    assert_same(grown, fastes.ets(y[:30], period=12))
+    assert not grown.summary.model[0].endswith(",N)")
+    assert_frame_equal(grown.update(y[30:]).candidates, grown.candidates)
+
+
+def test_an_extract_that_skips_many_dates_gets_advice_that_works():
+    y = pd.Series(wavy())
+    with pytest.raises(ValueError, match=r"no row for 10 of its 60 dates\. Give those rows too, or fit it again"):
+        fastes.ses(y[:40]).update(y[50:])
+    assert fastes.ses(y[:40], gaps="missing").update(y[50:]).components.y.isna().sum() == 10
+
+
 def test_ambiguous_extracts_are_refused():
     with pytest.raises(ValueError, match="default index"):
         fastes.ses(wavy()).update(pd.Series([1.0, 2.0]))

@@ -1,0 +1,73 @@
+"""Units for series so large or so small that the squares of their errors would overflow or vanish."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import wraps
+from typing import Any
+
+import numpy as np
+
+from fastes.base.arrays import Floats, Mask
+from fastes.data.covariates import Future
+from fastes.data.panel import Panel
+from fastes.data.runs import find_first
+from fastes.data.scale import Scale
+from fastes.results.distribution import Distribution, Mapped
+from fastes.results.method import Fitted, Method, Options, Wrapper
+
+EXTREME = 300  # Doublings or halvings from 1. Squares fail at about 500.
+
+
+def at_any_scale(*sized: str) -> Callable[[Method], Method]:
+    """Let a method see each extreme series in a unit of its own. `sized` names its summary's columns that have one."""
+
+    def decorate(method: Method) -> Method:
+        @wraps(method)
+        def fit(panel: Panel, options: Options) -> Fitted:
+            if (units := _units(panel)) is None:
+                return method(panel, options)
+            by_value = units.repeat(panel.lengths)
+            return InUnits(method(replace(panel, values=panel.values / by_value), options), units, by_value, sized)
+
+        return fit
+
+    return decorate
+
+
+def _units(panel: Panel) -> Floats | None:
+    """1, or for an extreme series a power of two near its largest value. None if no series is extreme."""
+
+    def stays_within(bound: float) -> Mask:
+        return find_first(panel.values, panel.offsets[:-1], panel.offsets[1:], -bound, bound) == panel.lengths
+
+    is_extreme = ~stays_within(2.0**EXTREME) | (stays_within(2.0**-EXTREME) & ~stays_within(np.nextafter(0, 1)))
+    if not is_extreme.any():
+        return None
+    scale = Scale.of(panel.values, panel.offsets)
+    _, doublings = np.frexp(np.maximum(scale.highest, -scale.lowest))
+    return 2.0 ** np.where(is_extreme, doublings - 1, 0)
+
+
+@dataclass(frozen=True)
+class InUnits(Wrapper):
+    units: Floats  # By series.
+    by_value: Floats  # The same, beside the panel's values.
+    sized: tuple[str, ...]
+
+    def predict(self, future: Future) -> Distribution:
+        return Scaled(self.inner.predict(future), self.units[:, None])
+
+    def one_step(self, chosen: Mask) -> Floats:
+        return self.inner.one_step(chosen) * self.by_value
+
+    def details(self) -> dict[str, Any]:
+        columns = self.inner.details()
+        return columns | {name: columns[name] * self.units for name in self.sized}
+
+
+@dataclass(frozen=True)
+class Scaled(Mapped):
+    units: Floats
+
+    def apply(self, values: Floats) -> Floats:
+        return np.multiply(values, self.units, out=values)
