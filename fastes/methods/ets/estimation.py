@@ -15,8 +15,9 @@ from fastes.smoothing.decomposition import is_seen
 from fastes.smoothing.model import Model, Models
 from fastes.smoothing.recursion import ADD, LEVEL, MUL, NONE, SEASON, TREND
 
-# A HEAT descends from the most promising start, RESTARTS from all the others, and a POLISH from the best point so far.
-HEAT, RESTARTS, POLISH = range(3)
+# A HEAT descends from the most promising start, and RESTARTS from all the others. A CHASE descends from the best point
+# of the leading model, and a POLISH from the model's own.
+HEAT, RESTARTS, CHASE, POLISH = range(4)
 ENTRY = np.dtype(  # One candidate on one series.
     [
         ("deviance", "f8"),  # -2 log likelihood at its best point so far: inf before it has one.
@@ -74,7 +75,7 @@ def list_free(y: Floats, model: Model, region: Record, settings: Settings, free:
 @merged
 def is_due(model: Model, start: int, stage: int, heat: int) -> bool:
     """FROZEN begins at its bottom, and would win heats against starts that have yet to descend to a deeper one."""
-    if stage == POLISH:
+    if stage >= CHASE:
         return start == RESUMED
     return start < (FROZEN if stage == HEAT else RESUMED) and start != heat and has_start(model, start)
 
@@ -120,7 +121,7 @@ def estimate(
     inner_loops: Ints,  # By candidate, as are the regions.
     regions: Records,
     settings: Settings,
-    given: Floats,  # By job: a point with heuristic or fixed initial states, or the one to polish.
+    given: Floats,  # By job: a point with heuristic or fixed initial states, or the one to resume from.
     entries: Records,  # By series and candidate, as are the points.
     points: Floats,
     work: Floats,

@@ -34,10 +34,8 @@ def _compiled(trend_kind: int, season_kind: int) -> Any:
             at, phi, residual = SEASONS + phase * WIDTH, load(block, PHIS), spread(0.0)
             base, damped = advance(trend_kind, level, trend, phi)
             if y[t] == y[t]:
-                parameters, seasonal = (
-                    (load(block, ALPHAS), load(block, BETAS), load(block, GAMMAS), phi),
-                    load(block, at),
-                )
+                parameters = load(block, ALPHAS), load(block, BETAS), load(block, GAMMAS), phi
+                seasonal = load(block, at)
                 fitted = predict(season_kind, base, seasonal)
                 level, trend, seasonal, residual = update(
                     trend_kind, season_kind, y[t], level, trend, seasonal, parameters

@@ -7,7 +7,7 @@ import numpy as np
 from fastes.base import parallel
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.data.panel import Panel
-from fastes.methods.ets.estimation import HEAT, LONGEST_PERIOD, POLISH, RESTARTS, moves_season
+from fastes.methods.ets.estimation import CHASE, HEAT, LONGEST_PERIOD, POLISH, RESTARTS, moves_season
 from fastes.methods.ets.outlook import Outlook
 from fastes.methods.ets.specification import Specification
 from fastes.methods.ets.trials import PATIENCE, Estimates, Trials
@@ -21,7 +21,7 @@ ROUGH, FINE = 0.05, 1e-8  # The gain in -2 log likelihood at which a descent sto
 CONTENDER = 1.0  # How far behind the best criterion a model is still polished.
 # A model gets its other starts if its heat leaves it within this much of the best, plus a share of what the heat
 # gained: the further a start lay above its minimum, the less it says of the others.
-REACH, SHARE_OF_GAIN = 5.0, 0.5
+REACH, SHARE_OF_GAIN = 8.0, 0.5
 # Lane-steps for one model and one step: forty passes of differences and line searches, a third of that in a race, or
 # six over finer grids.
 DESCENT_WORK, RACE_WORK, LEVEL_WORK = 2000, 700, 200
@@ -65,7 +65,7 @@ def _competing(suits: Mask, spec: Specification, counts: Ints, periods: Ints) ->
     """A model competes only with values to spare. Where none has, or there is no criterion, the first is used."""
     if len(spec.models) == 1:
         return suits
-    roomy = suits & (counts[:, None] > spec.sizes(periods) + 1)
+    roomy = suits & spec.has_room(counts, periods)
     first = suits & (suits.cumsum(axis=1) == 1)
     return np.where(roomy.any(axis=1, keepdims=True) & bool(spec.criterion), roomy, first)
 
@@ -73,26 +73,37 @@ def _competing(suits: Mask, spec: Specification, counts: Ints, periods: Ints) ->
 def _choose(
     values: Floats, offsets: Ints, counts: Ints, periods: Ints, tried: Mask, outlook: Outlook, spec: Specification
 ) -> Estimates:
-    """One task: a race of rough fits, then a fine one of the contenders, until one wins that stays in scale."""
+    """One task: a race of rough fits, then a fine one of the contenders."""
     trials = Trials(values, offsets, counts, periods, tried, spec)
     if len(spec.models) == 1:
         return _fit_alone(trials)
-    has_starts = tried & ~spec.is_level_only
-    trials.descend(tried, HEAT, ROUGH, CONTENDER)
+    _race(trials)
+    return _decide(trials, outlook)
+
+
+def _race(trials: Trials) -> None:
+    """A heat for every model, the other starts for those within reach, then a chase from the leader's point."""
+    has_starts = trials.tried & ~trials.spec.is_level_only
+    trials.descend(trials.tried, HEAT, ROUGH, CONTENDER)
     within_reach = _within(REACH + SHARE_OF_GAIN * trials.entries["gain"], trials.scores())
     trials.descend(has_starts & within_reach, RESTARTS, ROUGH, CONTENDER, 2 * PATIENCE)
-    undecided = np.ones(len(periods), bool)
+    trials.descend(has_starts & trials.chasers(), CHASE, ROUGH, CONTENDER, 2 * PATIENCE)
+
+
+def _decide(trials: Trials, outlook: Outlook) -> Estimates:
+    """Polish the contenders. A winner that runs away is passed over, and its series is decided again."""
+    has_starts, undecided = trials.tried & ~trials.spec.is_level_only, np.ones(len(trials.periods), bool)
     while True:
         scores = trials.scores()
         contenders = _within(CONTENDER, scores) & (scores < np.inf) & undecided[:, None] & ~trials.finished
         trials.descend(contenders, POLISH, FINE)
         trials.finished |= contenders
         found = trials.best()
-        has_others = (np.count_nonzero(scores < np.inf, axis=1) > 1) & bool(spec.criterion)
+        has_others = (np.count_nonzero(scores < np.inf, axis=1) > 1) & bool(trials.spec.criterion)
         away = _running_away(found, trials, outlook, np.flatnonzero(undecided & has_others))
         if not len(away):
             return found
-        undecided = np.isin(np.arange(len(periods)), away)
+        undecided = np.isin(np.arange(len(undecided)), away)
         # Those that gave up the race against a runaway start afresh, with no leader to give up against.
         left_behind = has_starts & ~trials.finished & (undecided & ~trials.runaways.any(axis=1))[:, None]
         trials.entries["heat"][left_behind] = -1

@@ -15,7 +15,7 @@ from fastes.smoothing.initial_states import heuristic_states
 from fastes.smoothing.model import Model
 from fastes.smoothing.recursion import NONE
 
-# Only the level is updated; the trend too; the season too; nothing. RESUMED is an earlier result, as it is.
+# Only the level is updated; the trend too; the season too; nothing. RESUMED is a given point, as it is.
 DRIFTING, TRENDING, CHANGING, FROZEN, RESUMED = range(5)
 STARTS = RESUMED + 1
 _ALPHAS = 0.03, 0.1, 0.2, 0.33, 0.48, 0.64, 0.8, 0.97

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.methods.ets.descent import Workspace, make_workspace
-from fastes.methods.ets.estimation import ENTRY, POLISH, Settings, estimate, moves_season
+from fastes.methods.ets.estimation import CHASE, ENTRY, POLISH, Settings, estimate, moves_season
 from fastes.methods.ets.levels import TABLE, estimate_level
 from fastes.methods.ets.likelihood import ALPHA, BETA, GAMMA, PHI, STATE, to_parameters
 from fastes.methods.ets.residuals import inner_loop_for
@@ -16,7 +16,7 @@ from fastes.methods.ets.specification import Specification
 from fastes.methods.ets.starts import STARTS
 from fastes.methods.ets.units import units_for
 from fastes.smoothing.model import Models, with_periods
-from fastes.smoothing.recursion import SEASON
+from fastes.smoothing.recursion import MUL, SEASON, TREND
 from fastes.smoothing.smoothers import Smoothers
 
 PATIENCE = 15  # Steps. See `Settings`.
@@ -87,8 +87,12 @@ class Trials:
             series, numbers = np.nonzero(part)
             if len(series):
                 models = with_periods(spec.models.take(numbers), self.periods[series])
-                given = self.points[series, numbers] if stage == POLISH else self._initial_points(series, models)
-                estimator(series, numbers, models, given, settings)
+                estimator(series, numbers, models, self._given(stage, series, numbers, models), settings)
+
+    def chasers(self) -> Mask:
+        """The candidates that can start from their leader's point, since they have its kind of season."""
+        leaders, seasons = self.scores().argmin(axis=1, keepdims=True), self.spec.models["season"]
+        return (seasons == seasons[leaders]) & (np.arange(len(seasons)) != leaders)
 
     def scores(self) -> Floats:
         """The criterion; inf for a candidate that is out of the running."""
@@ -106,11 +110,26 @@ class Trials:
         )
         models = with_periods(models, self.periods)
         smoothers = Smoothers(models, points[self._in_state(models["period"])])
-        chosen, deviances = (
-            np.where(lowest < np.inf, chosen, -1),
-            np.where(self.tried, self.entries["deviance"], np.nan),
-        )
+        chosen = np.where(lowest < np.inf, chosen, -1)
+        deviances = np.where(self.tried, self.entries["deviance"], np.nan)
         return Estimates(chosen, smoothers, deviances, self.finished, self.runaways, self.counts)
+
+    def _given(self, stage: int, series: Ints, numbers: Ints, models: Models) -> Floats:
+        if stage == CHASE:
+            return self._leaders_points(series, numbers, models)
+        return self.points[series, numbers] if stage == POLISH else self._initial_points(series, models)
+
+    def _leaders_points(self, series: Ints, numbers: Ints, models: Models) -> Floats:
+        """As near as each model can come to the best point of its series. A trend of another kind starts flat."""
+        leaders, regions = self.scores().argmin(axis=1)[series], self.spec.regions[numbers]
+        points = self.points[series, leaders]
+        points[:, :STATE] = points[:, :STATE].clip(regions["lower"], regions["upper"])
+        if self.spec.initial.rule == "optimal":
+            differs = models["trend"] != self.spec.models["trend"][leaders]
+            points[differs, STATE + TREND] = models["trend"][differs] == MUL
+        else:
+            points[:, STATE:] = self._initial_points(series, models)[:, STATE:]
+        return points
 
     def _initial_points(self, series: Ints, models: Models) -> Floats:
         points = np.zeros((len(series), self.size))

@@ -32,6 +32,13 @@ def test_the_race_finds_the_best_of_the_models_fitted_alone():
     assert_allclose(best.aicc, best.alone, atol=0.01)
 
 
+def test_a_model_that_trails_after_its_own_start_finds_its_minimum_from_the_leader_s():
+    y = [50, 95, 83, 213, 371, 431, 635, 801, 971, 644, 812, 1232, 866, 1743, 1514, 1239]
+    raced, alone = fastes.ets(y).summary, fastes.ets(y, "mul", "add", None, damped=False).summary
+    assert raced.model[0] == "ETS(M,A,N)"
+    assert raced.aicc[0] < alone.aicc[0] + 0.01
+
+
 def test_a_series_races_alike_in_any_company():
     series = list(varied(6))
     together = fastes.ets(table(series), period=4).candidates
