@@ -104,6 +104,13 @@ def test_an_update_merges_later_restated_and_new_rows(months):
     assert_array_equal(model.predict([1, 2]).y, fastes.forecast(months, 2).table.forecast)
 
 
+def test_the_method_may_be_a_fit_and_a_wrong_one_fails_at_once(months):
+    fit, y = fastes.holt(months, damped=True), months.set_index(KEYS)
+    assert_array_equal(Forecaster(fit).fit(y).predict([1, 2]).y, fastes.forecast(months, 2, method=fit).table.forecast)
+    with pytest.raises(ValueError, match="A method is one of"):
+        Forecaster("arima").fit(y)
+
+
 def test_an_array_follows_on_from_the_last():
     y = wavy(30)
     expected = fastes.forecast(y, 2).table.forecast

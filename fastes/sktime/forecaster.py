@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.api.forecasting import forecast
-from fastes.api.registry import MethodChoice, as_method
+from fastes.api.registry import MethodChoice, as_method, resolved
 from fastes.base.arguments import Numbers, Table, Weights
 from fastes.base.arrays import Ints, Mask
 from fastes.base.checks import as_horizon
@@ -100,7 +100,7 @@ class Forecaster(BaseForecaster):
         return [{}, {"method": "ses", "lower": -100.0}]
 
     def _fit(self, y: pd.DataFrame, X: pd.DataFrame | None, fh: "ForecastingHorizon | None") -> "Forecaster":
-        as_method(self.method)
+        as_method(resolved(self.method))  # So that a wrong name fails here, not at the first prediction.
         self._past, self._known = y.copy(), None if X is None else X.copy()
         return self
 
