@@ -133,7 +133,8 @@ def test_the_sources_of_a_module_are_all_that_python_imports_for_it():
         f"import sys, {', '.join(modules)}; print(*(n for n, m in sys.modules.items() if '__path__' not in dir(m)))"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=root.parent, text=True).split()
-    covered = {name for module in modules for name in caching.sources(module)}
+    packages = {module.rpartition(".")[0] for module in modules}  # Python runs them, but kernels cannot reach them.
+    covered = {name for module in (*modules, *packages) for name in caching.sources(module)}
     assert covered >= {name for name in loaded if name.startswith("fastes.")} > set(modules)
 
 
