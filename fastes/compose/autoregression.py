@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask, offsets_of, ranges
+from fastes.base.errors import option
 from fastes.data.covariates import Future
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel
@@ -13,12 +14,14 @@ from fastes.methods.baselines.rules import Rule, Rules, summary
 from fastes.results.autocorrelations import autocorrelations
 from fastes.results.distribution import Distribution, Shifted, convolved, correlated, growth, level_responses
 from fastes.results.method import Fitted, Method, Options, Wrapper
+from fastes.results.units import require_squares
 
 ERRORS_PER_LAG = 4  # With fewer errors than this for each coefficient, a forecast is left as it is.
 TOO_FEW = "Its method gives too few one-step errors for this ar, so it is not corrected."
 
 
 def corrected(method: Method, order: int, panel: Panel, options: Options) -> Fitted:
+    require_squares(panel, option("ar"))
     inner = method(panel, options)
     predictions = inner.one_step(panel.failures.ok)
     errors = replace(panel, values=panel.values - predictions).only(panel.failures.ok)

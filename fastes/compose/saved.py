@@ -15,6 +15,7 @@ from fastes.data.panel import Panel
 from fastes.results.averaging import Average
 from fastes.results.method import Fitted, Method, Options, Places
 from fastes.results.smoothed import Smoothed, model_columns
+from fastes.results.units import require_squares
 from fastes.smoothing.model import CONVENTIONS, is_present, multiplies, no_models
 from fastes.smoothing.recursion import NONE
 from fastes.smoothing.seasons import holds_season
@@ -24,6 +25,7 @@ from fastes.smoothing.smoothers import Smoothers, state_offsets
 def saved(table: pd.DataFrame, otherwise: Method, panel: Panel, options: Options) -> Fitted:
     if options.of_sums:  # The table has sets for the series alone.
         return otherwise(panel, options)
+    require_squares(panel, option("params"))
     sets = read_sets(table, panel, panel.periods(options.period))
     models, given = sets.models, np.array([rule.given for rule in sets.rules])[sets.initials]
     too_short = (models["season"] > NONE) & ~given & ~holds_season(panel.lengths, models["period"])

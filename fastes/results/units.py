@@ -15,7 +15,7 @@ from fastes.data.scale import Scale
 from fastes.results.distribution import Distribution, Mapped
 from fastes.results.method import Fitted, Method, Options, Wrapper
 
-EXTREME = 300  # Doublings or halvings from 1. Squares fail at about 500.
+EXTREME, LIMIT = 300, 500  # Doublings or halvings from 1: where a series gets a unit, and where squares fail.
 
 
 def at_any_scale(*sized: str) -> Callable[[Method], Method]:
@@ -34,13 +34,26 @@ def at_any_scale(*sized: str) -> Callable[[Method], Method]:
     return decorate
 
 
-def _units(panel: Panel) -> Floats | None:
-    """1, or for an extreme series a power of two near its largest value. None if no series is extreme."""
+def require_squares(panel: Panel, what: str) -> None:
+    """For work that takes no units: a series fails if its squares cannot be held."""
+    message = f"is too large or too small for {what}, which takes sizes from 1e-150 to 1e150. Change its unit."
+    panel.failures.add(panel.failures.among(_is_beyond(panel, LIMIT)), message)
+
+
+def _is_beyond(panel: Panel, doublings: int) -> Mask:
+    """Whether each series' largest size is further than this from 1, and not zero."""
 
     def stays_within(bound: float) -> Mask:
         return find_first(panel.values, panel.offsets[:-1], panel.offsets[1:], -bound, bound) == panel.lengths
 
-    is_extreme = ~stays_within(2.0**EXTREME) | (stays_within(2.0**-EXTREME) & ~stays_within(np.nextafter(0, 1)))
+    if (is_tiny := stays_within(2.0**-doublings)).any():
+        is_tiny &= ~stays_within(np.nextafter(0, 1))
+    return is_tiny | ~stays_within(2.0**doublings)
+
+
+def _units(panel: Panel) -> Floats | None:
+    """1, or for an extreme series a power of two near its largest value. None if no series is extreme."""
+    is_extreme = _is_beyond(panel, EXTREME)
     if not is_extreme.any():
         return None
     scale = Scale.of(panel.values, panel.offsets)

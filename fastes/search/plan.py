@@ -13,6 +13,7 @@ from fastes.data.runs import gather
 from fastes.data.windows import Windows
 from fastes.results.adjustment import Adjustment
 from fastes.results.scales import naive_lags, naive_scales
+from fastes.results.units import require_squares
 from fastes.search.survey import survey_windows
 from fastes.smoothing.initial import Initial
 from fastes.smoothing.losses import ABSOLUTE, RELATIVE, SQUARED, SYMMETRIC
@@ -115,6 +116,7 @@ def make_plan(
     In a pool, a series with no volume has no WAPE of its own, but its errors count towards the pool's.
     """
     (trends, seasons), final, failures = kinds, adjustment.adjusted, adjustment.panel.failures
+    require_squares(final, "a search")
     check_suits(final, trends, seasons if season_asked else (), periods)
     origins, has_season = _place_windows(final, windows, periods, kinds, season_asked, initial)
     if (panel := adjustment.learned_before(first_origins(origins))) is not final:
