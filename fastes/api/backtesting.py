@@ -11,9 +11,9 @@ import pandas as pd
 
 from fastes.api.configured import Configured
 from fastes.api.entries import Choice, Entry, entries_of
-from fastes.api.histories import Backtest, History
 from fastes.api.partitioned import is_partitioned, lazy_table
 from fastes.api.registry import as_method, parts_of, with_ar
+from fastes.api.scores.histories import Backtest, History
 from fastes.base.arguments import Data, Numbers, Table, Weights
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.base.checks import as_horizon, check_size

@@ -6,11 +6,11 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from fastes.api.breakdown import LAG, Breakdown, break_down
-from fastes.api.histories import History, as_backtest, histories_of, history_before, scales_of
-from fastes.api.lineup import Actuals, Lineup, actuals_of, line_up
-from fastes.api.measuring import Pairs, measure
-from fastes.api.method_columns import method_columns
+from fastes.api.scores.breakdown import LAG, Breakdown, break_down
+from fastes.api.scores.histories import History, as_backtest, histories_of, history_before, scales_of
+from fastes.api.scores.lineup import Actuals, Lineup, actuals_of, line_up
+from fastes.api.scores.measuring import Pairs, measure
+from fastes.api.scores.method_columns import method_columns
 from fastes.base.arguments import Data
 from fastes.base.arrays import Floats
 from fastes.base.errors import invalid

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import fastes
-from fastes.api.lineup import Actuals, Lineup, actuals_of, line_up, partners
+from fastes.api.scores.lineup import Actuals, Lineup, actuals_of, line_up, partners
 from fastes.base.arrays import Mask, ranges
 from fastes.base.display import counted, without_midnight
 from fastes.cli import outputs

@@ -69,7 +69,7 @@ def test_a_column_of_the_actuals_may_change_with_the_date(data):
     scores, joined = fastes.accuracy(rows, data.sample(frac=1, random_state=0), by="promo"), rows.merge(data)
     assert scores.promo.tolist() == [False, True]
     assert_allclose(scores.bias[1], 100 * (joined.naive[joined.promo].sum() / joined.y[joined.promo].sum() - 1))
-    with pytest.raises(ValueError, match="changes within a series. Pass actuals"):
+    with pytest.raises(ValueError, match=r"changes within a series. Pass actuals"):
         fastes.accuracy(rows, by="promo")
 
 

@@ -94,7 +94,7 @@ def test_each_method_keeps_the_scale_of_its_own_backtest(data):
 
 def test_two_runs_of_one_method_are_not_mixed(data):
     parts = {scale: fastes.backtest(data.assign(y=data.y * scale), 4, "naive") for scale in (1, 10)}
-    with pytest.raises(ValueError, match="'a' has two values of 'naive'.*a column for the run in by"):
+    with pytest.raises(ValueError, match=r"'a' has two values of 'naive'.*a column for the run in by"):
         fastes.accuracy(pd.concat(parts))
     scores = fastes.accuracy(pd.concat(parts, names=["run"]), by="run")
     assert_allclose([scores.mae[1] / 10, scores.mase[1]], [scores.mae[0], scores.mase[0]])

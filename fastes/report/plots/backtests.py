@@ -7,9 +7,9 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from fastes.api.histories import histories_of
-from fastes.api.lineup import numeric_columns
-from fastes.api.method_columns import method_columns
+from fastes.api.scores.histories import histories_of
+from fastes.api.scores.lineup import numeric_columns
+from fastes.api.scores.method_columns import method_columns
 from fastes.base.arguments import SeriesIds, Table
 from fastes.data.foreign import as_table
 from fastes.data.panel import DataOptions, rows_of

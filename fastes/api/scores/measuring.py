@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fastes.api.lineup import Lineup, changes
+from fastes.api.scores.lineup import Lineup, changes
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.base.display import without_midnight
 from fastes.base.errors import OptionError, option, worded

@@ -6,7 +6,7 @@ from collections.abc import Collection, Hashable, Sequence
 import numpy as np
 import pandas as pd
 
-from fastes.api.histories import History
+from fastes.api.scores.histories import History
 from fastes.base.arrays import Floats
 from fastes.base.errors import invalid, option
 from fastes.data.failures import warn

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from fastes.api.lineup import Lineup, changes, partners
+from fastes.api.scores.lineup import Lineup, changes, partners
 from fastes.base.arrays import Floats, Ints, owners, ranges
 from fastes.data.panel import Gaps, Panel, joined, panel_of
 from fastes.data.rows import Rows

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fastes.api.histories import History, steps_ahead
-from fastes.api.lineup import Actuals, Lineup, partners
+from fastes.api.scores.histories import History, steps_ahead
+from fastes.api.scores.lineup import Actuals, Lineup, partners
 from fastes.base.arrays import Ints
 from fastes.base.errors import invalid
 from fastes.data.foreign import column_names
