@@ -17,7 +17,6 @@ from fastes.api.scores.histories import Backtest, History
 from fastes.base.arguments import Data, Numbers, Table, Weights
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.base.checks import as_horizon, check_size
-from fastes.compose.hierarchy.levels import as_levels
 from fastes.data import whole
 from fastes.data.groups import Columns
 from fastes.data.panel import DataOptions, Panel, as_panel, joined
@@ -67,10 +66,11 @@ def backtest(
     if is_partitioned(data):
         return lazy_table(backtest, dict(locals()))
     shared: dict[str, Any] = {"period": period, "window": window, "weights": weights, "ar": ar}
-    shared |= {"lower": lower, "upper": upper}
+    shared |= {"lower": lower, "upper": upper, "hierarchy": hierarchy}
     shared |= {"regressors": regressors, "holidays": holidays, "events": events, "exclude": exclude, "pool": pool}
-    entries, levels = entries_of(methods, as_horizon(horizon), n_jobs, **shared), as_levels(hierarchy)
-    runners = {name: entry.method(levels) for name, entry in entries.items()}
+    entries = entries_of(methods, as_horizon(horizon), n_jobs, **shared)
+    runners = {name: entry.method() for name, entry in entries.items()}
+    levels = [level for entry in entries.values() for level in entry.levels]
     # Trailing rows with only a plan are no history, so the windows lie in a panel that was read with regressors.
     distinct = sorted(dict.fromkeys(entry.drivers for entry in entries.values()), key=lambda each: not each.regressors)
     panels = {drivers: drivers.read(data, horizon=1, levels=levels, **options) for drivers in distinct}

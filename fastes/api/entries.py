@@ -18,7 +18,7 @@ from fastes.api.registry import (
 )
 from fastes.base.errors import OptionError, invalid, option, worded
 from fastes.compose.effects.drivers import Drivers
-from fastes.compose.hierarchy.levels import Levels
+from fastes.compose.hierarchy.levels import Levels, as_levels
 from fastes.results.limits import Limits
 from fastes.results.method import Method, Options, as_periods
 
@@ -33,9 +33,11 @@ class Entry:
     limits: Limits
     drivers: Drivers
     ar: int
+    levels: Levels
 
-    def method(self, levels: Levels) -> Method:
-        return with_drivers(with_hierarchy(with_ar(as_method(self.choice), self.ar), levels), self.choice, self.drivers)
+    def method(self) -> Method:
+        reconciled = with_hierarchy(with_ar(as_method(self.choice), self.ar), self.levels)
+        return with_drivers(reconciled, self.choice, self.drivers)
 
 
 def entries_of(methods: Any, horizon: int, n_jobs: int | None, **shared: Any) -> dict[str, Entry]:
@@ -57,7 +59,8 @@ def entries_of(methods: Any, horizon: int, n_jobs: int | None, **shared: Any) ->
                 "Pass the same to backtest, so that their effects are estimated in each window.",
             )
         settings = Options(horizon, as_periods(each["period"]), n_jobs, each["window"], each["weights"])
-        entries[name] = Entry(choice, settings, Limits.of(each["lower"], each["upper"]), drivers, each["ar"])
+        limits, levels = Limits.of(each["lower"], each["upper"]), as_levels(each["hierarchy"])
+        entries[name] = Entry(choice, settings, limits, drivers, each["ar"], levels)
     return entries
 
 

@@ -64,10 +64,8 @@ def accuracy(
     if groups is not None:
         breakdown = break_down(groups, lineup, histories, actuals, actual)
 
-    pairs, labels = (
-        Pairs.of(lineup, breakdown.of_rows, actuals.values, _columns(lineup, chosen)),
-        list(map(str, chosen)),
-    )
+    pairs = Pairs.of(lineup, breakdown.of_rows, actuals.values, _columns(lineup, chosen))
+    labels = list(map(str, chosen))
     scales = scales_of(scaling, pairs.lineup, pairs.blocks, pairs.actuals, labels, period) if scaling else {}
     by_step = bool({LAG, names.time} & set(groups or ()))
     scores = measure(pairs, labels, scales, groups is not None, by_step).sort_index(kind="stable")

@@ -1,4 +1,4 @@
-"""`fastes accuracy`: score a saved forecast against a later export, and say what the two files do not share."""
+"""`fastes accuracy`: score a saved forecast against a later export."""
 
 import warnings
 from typing import Any
@@ -8,17 +8,19 @@ import numpy as np
 import pandas as pd
 
 import fastes
-from fastes.api.scores.lineup import Actuals, Lineup, actuals_of, line_up, partners
-from fastes.base.arrays import Mask, ranges
-from fastes.base.display import counted, without_midnight
+from fastes.api.scores.lineup import Lineup, actuals_of, line_up
+from fastes.base.arrays import ranges
+from fastes.base.display import without_midnight
 from fastes.cli import outputs
-from fastes.cli.drivers import JOINT
+from fastes.cli.actual_sums import actual_sums
+from fastes.cli.coverage import any_in_series, mention_coverage, mention_part_filled, some_ids
+from fastes.cli.drivers import JOINT, listed
 from fastes.cli.inputs import Source
 from fastes.cli.process import plain_warnings, say
 from fastes.data.panel import DataOptions, names_of
 from fastes.data.rows import Names
 from fastes.data.times import as_times
-from fastes.files.cells import SHOWN, fold, joined, some, texts
+from fastes.files.cells import fold, joined, some, texts
 from fastes.files.forecasts import read_forecast
 
 MINOR = ["method", "me", "mse", "mpe", "smape", "rmsse", "acf1", "theil_u"]  # More than fit across a terminal.
@@ -32,15 +34,23 @@ def accuracy(
     overall: bool = False,
     period: int | None = None,
 ) -> None:
-    groups = [name.strip() for names in by for name in names.split(",") if name.strip()]
+    groups = listed(by)
     if groups and overall:
         raise click.UsageError("Give either --by or --overall, not both.")
     outputs.check([forecast, source.file], [output], None)
-    saved = read_forecast(forecast, **{name: source.reading.get(name) for name in ("date_order", "decimal")})
+    spelling = {name: source.reading.get(name) for name in ("date_order", "decimal")}
+    saved = read_forecast(forecast, sums=True, **spelling)
     ids = saved.attrs["columns"]["id_col"]
+    has_sums = fold(saved.attrs["columns"]["time_col"]) == "start" and "end" in saved
     data, columns = source.load([*ids, *(part for name in ids for part in name.split(JOINT)), *groups])
-    saved, data, columns = _under_the_same_names(saved, data, columns, forecast, source.file)
-    saved, data = _scorable(saved, data, names_of(columns), source, forecast)
+    saved, data, columns = _under_the_same_names(saved, data, columns, forecast, source.file, has_sums)
+    names = names_of(columns)
+    data = _dated_alike(saved, data, names, source, forecast)
+    if has_sums:
+        data = actual_sums(saved, data, names, source)
+    else:
+        _check_steps(line_up(saved, names), data, forecast, source.file)
+    saved, data = _scorable(saved, data, names, source, forecast)
 
     own = {fold(name): name for name in ("lag", *data, *saved)}
     chosen = [own.get(fold(name), name) for name in groups] if groups or overall else None
@@ -48,7 +58,7 @@ def accuracy(
     with plain_warnings():  # A measure that is undefined for a series does not make that series a failure.
         scores = fastes.accuracy(saved, data, by=chosen, **settings)
     with warnings.catch_warnings(action="ignore", category=fastes.SeriesWarning):
-        _sum_up((scores if overall else fastes.accuracy(saved, data, overall=True, **settings)).iloc[0])
+        _sum_up((scores if overall else fastes.accuracy(saved, data, overall=True, **settings)).iloc[0], has_sums)
     scores = scores[scores["mae"].notna()]
     outputs.save(scores, output)
     if output is None:
@@ -56,7 +66,7 @@ def accuracy(
 
 
 def _under_the_same_names(
-    saved: pd.DataFrame, data: pd.DataFrame, columns: DataOptions, forecast: str, actuals: str
+    saved: pd.DataFrame, data: pd.DataFrame, columns: DataOptions, forecast: str, actuals: str, has_sums: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame, DataOptions]:
     """Both tables with the forecast's id columns and the data's time column."""
     ids, time = saved.attrs["columns"]["id_col"], saved.attrs["columns"]["time_col"]
@@ -70,9 +80,9 @@ def _under_the_same_names(
     if not cells and len(theirs) == len(ids):  # The export has other headers.
         cells = {name: data[other] for name, other in zip(ids, theirs, strict=True)}
 
-    if _count(saved, list(cells)) < _count(saved, ids) or (
-        _count(data.assign(**cells), list(cells)) < _count(data, theirs)
-    ):
+    merges_forecasts = _count(saved, list(cells)) < _count(saved, ids)
+    merges_actuals = _count(data.assign(**cells), list(cells)) < _count(data, theirs)
+    if merges_forecasts or (merges_actuals and not has_sums):
         raise ValueError(
             f"{forecast} {_told_apart(ids)}, but {actuals} {_told_apart(theirs)}. Give both the same id columns, "
             "and name those of the actuals with --id."
@@ -108,10 +118,7 @@ def _with_zeros(ids: pd.Series, others: pd.Series, path: str) -> pd.Series:
     return ids.map(dict(zip(bare, padded, strict=True))).fillna(ids)
 
 
-def _scorable(
-    saved: pd.DataFrame, data: pd.DataFrame, names: Names, source: Source, path: str
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The forecasts of the series that can be scored, and the data without the series that failed."""
+def _dated_alike(saved: pd.DataFrame, data: pd.DataFrame, names: Names, source: Source, path: str) -> pd.DataFrame:
     ours, theirs = saved[names.time], data[names.time]
     if (ours.dtype.kind, hasattr(ours.dtype, "tz")) != (theirs.dtype.kind, hasattr(theirs.dtype, "tz")):
         raise ValueError(
@@ -119,22 +126,25 @@ def _scorable(
             f"{without_midnight(theirs.iloc[-1])}. Save both with the same kind, or name the right column with --time."
         )
     if not ours.isin(theirs).any() and theirs.max() >= ours.min():  # With holidays, weeks were dated otherwise.
-        data = source.dated_by_start(data, str(names.time))
+        return source.dated_by_start(data, str(names.time))
+    return data
+
+
+def _scorable(
+    saved: pd.DataFrame, data: pd.DataFrame, names: Names, source: Source, path: str
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The forecasts of the series that can be scored, and the data without the series that failed."""
     lineup = line_up(saved, names)
-    _check_steps(lineup, data, path, source.file)
     actuals = actuals_of(lineup, data, source.gaps)
     if actuals is None or not (scored := ~np.isnan(actuals.values + lineup.numbers("forecast"))).any():
         raise ValueError(_why_nothing_is_shared(saved, data, names, path, source.file))
-    _mention_coverage(lineup, actuals, scored, path, source)
+    mention_coverage(lineup, actuals, scored, path, source)
+    mention_part_filled(lineup, actuals, scored, source.file)
     rows = actuals.rows
     assert rows is not None
     usable = rows.source_rows(ranges(rows.starts, (rows.ends - rows.starts) * rows.failures.ok))
-    kept = lineup.source[_any_in_series(lineup, scored)[lineup.series]]
+    kept = lineup.source[any_in_series(lineup, scored)[lineup.series]]
     return saved.take(kept), data if rows.failures.ok.all() else data.take(usable)
-
-
-def _any_in_series(lineup: Lineup, flags: Mask) -> Mask:
-    return np.bincount(lineup.series, flags) > 0
 
 
 def _check_steps(lineup: Lineup, data: pd.DataFrame, forecast: str, actuals: str) -> None:
@@ -159,7 +169,7 @@ def _check_steps(lineup: Lineup, data: pd.DataFrame, forecast: str, actuals: str
 def _why_nothing_is_shared(saved: pd.DataFrame, data: pd.DataFrame, names: Names, forecast: str, actuals: str) -> str:
     keys = [key for key in names.keys if key in saved]
     if keys and saved[keys].drop_duplicates().merge(data[keys].drop_duplicates()).empty:
-        ours, theirs = (_listed(table[keys].drop_duplicates()) for table in (saved, data))
+        ours, theirs = (some_ids(table[keys].drop_duplicates()) for table in (saved, data))
         return f"The files share no series: {forecast} has {ours}, and {actuals} has {theirs}. Check --id."
     first, last = saved[names.time].min(), data[names.time][data[names.target].notna()].max()
     spans = f"{forecast} starts on {without_midnight(first)}, and {actuals} ends on {without_midnight(last)}"
@@ -171,47 +181,12 @@ def _why_nothing_is_shared(saved: pd.DataFrame, data: pd.DataFrame, names: Names
     )
 
 
-def _mention_coverage(lineup: Lineup, actuals: Actuals, scored: Mask, forecast: str, source: Source) -> None:
-    rows = actuals.rows
-    assert rows is not None and actuals.places is not None
-    in_scores, ticks = _any_in_series(lineup, scored), lineup.times.utc
-    places = np.flatnonzero(scored)
-    first, last = lineup.times.text(places[[ticks[places].argmin(), ticks[places].argmax()]])
-    span = f"for {first}" if first == last else f"from {first} to {last}"
-    say(f"Scored {counted(len(places), 'forecast')} of {counted(in_scores.sum(), 'series')}, {span}.")
-    is_due = ticks <= ticks[places].max()
-    if later := int(np.sum(~is_due & in_scores[lineup.series])):
-        say(f"Left out {counted(later, 'forecast')} for later dates, which have no actuals yet.")
-    has_forecast = ~np.isnan(lineup.numbers("forecast"))
-    advice = " If an absent row means zero, add --gaps zero." * (source.gaps is None)
-    if holes := int(np.sum(is_due & ~scored & has_forecast & in_scores[lineup.series])):
-        say(f"Left out {counted(holes, 'forecast')} for dates that a series lacks in {source.file}.{advice}")
-    if lineup.ids is None or rows.ids is None:
-        return
-
-    own, was_forecast = partners(lineup.ids, rows.ids, "the actuals"), _any_in_series(lineup, has_forecast)
-    if (zero := in_scores & ~_any_in_series(lineup, actuals.places >= 0)).any():
-        say(f"Took the actuals of {_named(lineup.ids, zero)} as zero, as {source.file} has no rows for these dates.")
-    if (unknown := was_forecast & ~in_scores & np.append(rows.failures.ok, True)[own]).any():
-        say(f"Left out {_named(lineup.ids, unknown)} with no actuals for the dates forecast.{advice}")
-    if (new := ~np.isin(np.arange(len(rows.ids)), own[was_forecast])).any():
-        say(f"Left out {_named(rows.ids, new)} with no forecast in {forecast}.")
-
-
-def _named(ids: pd.DataFrame, chosen: Mask) -> str:
-    return f"{counted(chosen.sum(), 'series')} ({_listed(ids[chosen])})"
-
-
-def _listed(ids: pd.DataFrame) -> str:
-    return some(map(JOINT.join, ids.head(SHOWN).to_numpy(str))) + ", ..." * (len(ids) > SHOWN)
-
-
-def _sum_up(scores: pd.Series) -> None:
+def _sum_up(scores: pd.Series, has_sums: bool) -> None:
     if not np.isnan(scores["wape"]):
         side = "too high" if scores["bias"] > 0 else "too low" if scores["bias"] < 0 else "right"
         scaled = f" The mean MASE is {scores['mase']:.2f}." if pd.notna(scores.get("mase")) else ""
         say(f"In all, WAPE is {scores['wape']:.1f}% and bias {scores['bias']:+.1f}%: the total was {side}.{scaled}")
-    if "mase" not in scores:
+    if "mase" not in scores and not has_sums:
         say("MASE needs over a season of history before the forecast, and --gaps if many rows are absent.")
 
 

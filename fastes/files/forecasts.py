@@ -1,6 +1,7 @@
 """Read a saved forecast back: as `fastes forecast -o` wrote it, or as a spreadsheet has saved it since."""
 
 import re
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from .cells import Coded, combine, fold, some, texts
 from .kept import or_none
 from .layout import DATE, EMPTY, NUMBER, TIME_NAME, Layout, Request, classified
 from .numbers import SPELLINGS, parse_numbers, proven_mark
-from .planner import read_planner
+from .planner import ACTUAL, FORECAST, ID, LONE, read_planner
 from .reading import check_width, warn_of
 from .series import Columns, complete_ids, dated_rows
 from .sources import Sheet, open_sheets
@@ -21,17 +22,23 @@ from .writing import FORMULA
 FIGURES = re.compile(r"forecast(-(lo|hi|q)-[\d.]+(e-\d+)?)?|baseline")
 
 
-def read_forecast(path: FilePath, *, date_order: str | None = None, decimal: str | None = None) -> pd.DataFrame:
+def read_forecast(
+    path: FilePath, *, date_order: str | None = None, decimal: str | None = None, sums: bool = False
+) -> pd.DataFrame:
     """The ids as text, the dates, `forecast` with its bounds, quantiles and baseline, and any other columns as text.
 
     `attrs["columns"]` is {"id_col": [...], "time_col": ...}; a single series has no id columns. `date_order` and
     `decimal` are those of `read`, though numbers that show their mark keep it. A planner's workbook gives the same
-    long table.
+    long table. With `sums`, a file of totals is read too: its time column is `start`, and `end` holds dates.
     """
     if (workbook := read_planner(path)) is not None:
         return workbook
     try:
         sheet, layout = _forecast_sheet(path)
+        if _end_column(layout) and not sums:
+            raise ValueError(
+                f"{path} holds sums. Give a forecast of each series and period, saved without --total or --by."
+            )
         request = Request(None, None, None, None, date_order, _decimal_mark(sheet, layout, decimal))
         table = _table(sheet, layout, request, path)
     except ValueError as error:
@@ -58,17 +65,20 @@ def _forecast_sheet(path: FilePath) -> tuple[Sheet, Layout]:
     if not found:
         raise ValueError(f"{path} has no column 'forecast'. Give a file that fastes forecast -o saved.")
     [(sheet, layout)] = found.values()
-    if layout.present("start") and layout.present("end"):
-        raise ValueError(
-            f"{path} holds sums. Give a forecast of each series and period, saved without --total or --by."
-        )
+    if {ACTUAL, FORECAST} <= set(layout.names) and layout.names[0] in (ID, LONE):
+        raise ValueError(f"{path} is one sheet of a planner's workbook. Give the workbook itself, as .xlsx.")
     if (layout.kinds == EMPTY).all():
         raise ValueError(f"{path} has no rows below its header. Give a file that fastes forecast -o saved.")
     names = [fold(name) for name in layout.names]
     if twice := [name for column, name in enumerate(names) if name in names[:column]]:
         raise ValueError(f"Several columns of {path} are named {some(twice[:1])}. Rename all but one.")
-    layout.time = [_time_column(layout, path)]
+    layout.time = layout.present("start") if _end_column(layout) else [_time_column(layout, path)]
     return sheet, layout
+
+
+def _end_column(layout: Layout) -> list[int]:
+    """Only a file of totals has one."""
+    return layout.present("end") if layout.present("start") else []
 
 
 def _figures(layout: Layout) -> list[int]:
@@ -97,7 +107,7 @@ def _table(sheet: Sheet, layout: Layout, request: Request, path: FilePath) -> pd
     figures = _figures(layout)
     body, time = dated_rows(_rows(sheet, layout, request.decimal), layout, Columns([], figures, [], []), request)
     check_width(body, layout)
-    others = sorted(set(range(len(layout.names))) - {*figures, *layout.time, *layout.unnamed})
+    others = sorted(set(range(len(layout.names))) - {*figures, *layout.time, *_end_column(layout), *layout.unnamed})
     labels = {column: _unguarded(texts(body[column]), sheet) for column in others}
     ids = complete_ids({column: labels[column] for column in _id_columns(labels, time, layout)}, body, layout, request)
     if (again := pd.Index(combine([time, *ids.values()])).duplicated()).any():
@@ -108,12 +118,23 @@ def _table(sheet: Sheet, layout: Layout, request: Request, path: FilePath) -> pd
     names = [name[1:] if name[0] == "'" and FORMULA.match(name) else name for name in layout.names]
     columns: dict[str, Any] = {names[column]: cells.expanded() for column, cells in ids.items()}
     columns[names[layout.time[0]]] = time.expanded()
+    if end := _end_column(layout):
+        columns["end"] = _dates(body, end, layout, request)
     for column in figures:
         columns[fold(names[column])] = _numbers(body[column], f"{names[column]!r} of {path}", sheet, request)
     columns |= {names[column]: or_none(cells) for column, cells in labels.items() if column not in ids}
     table = pd.DataFrame(columns)
     table.attrs["columns"] = {"id_col": [names[column] for column in ids], "time_col": names[layout.time[0]]}
     return table
+
+
+def _dates(body: pd.DataFrame, column: list[int], layout: Layout, request: Request) -> Any:
+    by_column = copy(layout)
+    by_column.time = column
+    dated, dates = dated_rows(body, by_column, Columns([], _figures(layout), [], []), request)
+    if len(dated) < len(body):
+        raise ValueError(f"Row {body.index.difference(dated.index)[0] + 1} has no date in column 'end'. Put it back.")
+    return dates.expanded()
 
 
 def _rows(sheet: Sheet, layout: Layout, mark: str | None) -> pd.DataFrame:

@@ -92,3 +92,18 @@ def test_series_that_end_apart_count_lags_from_their_own_ends():
 def test_an_unknown_column_is_refused_with_the_choices(data):
     with pytest.raises(ValueError, match=r"by names 'brand'.*'lag', 'family'"):
         fastes.accuracy(fastes.backtest(data, 4, "naive"), by="brand")
+
+
+def test_a_price_under_an_unknown_name_is_told_by_its_size():
+    rows = pd.DataFrame({"ds": [1, 2], "y": [100.0, 120], "good": [101.5, 118], "poor": 250.5, "Preis": [2.5, 2.9]})
+    with pytest.warns(fastes.SeriesWarning, match=r"Left out the columns \['Preis'\]"):
+        assert fastes.accuracy(rows).method.tolist() == ["good", "poor"]
+
+
+def test_a_reconciled_method_is_compared_with_a_plain_one(data):
+    data = data.fillna({"family": "jam"})
+    rows = fastes.backtest(data, 4, {"plain": "ses", "reconciled": {"method": "ses", "hierarchy": "family"}}, windows=1)
+    for name, hierarchy in ("plain", None), ("reconciled", "family"):
+        result = fastes.forecast(data[data.ds <= rows.cutoff[0]], 4, method="ses", hierarchy=hierarchy)
+        assert_allclose(rows[name], result.table.forecast)
+    assert not np.allclose(rows.plain, rows.reconciled)

@@ -160,3 +160,50 @@ def test_a_saved_search_is_backtested_beside_the_other_methods():
     assert scores.method.tolist() == ["params", "naive"]
     assert_allclose(scores.mae, [best.score.mean(), best.naive_score.mean()])
     assert "look better" in result.stderr
+
+
+def test_a_part_filled_last_period_is_pointed_out(sales):
+    assert "exported before" not in run("accuracy plan.csv new.csv").stderr
+    sales.assign(Sales=sales.Sales.mask(sales.Date == "2023-02-01", sales.Sales / 5)).to_csv("new.csv", index=False)
+    notes = run("accuracy plan.csv new.csv").stderr
+    assert "The actuals for 2023-02-01 are only 2" in notes
+    assert f"Without it, WAPE is {expected(sales, by='lag').wape[0]:.1f}%." in notes
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+def test_sums_over_periods_are_scored_once_they_are_complete(sales, suffix):
+    run(f"forecast old.csv --horizon 3 --method drift --total 2 -o sums.{suffix}")
+    plan = pd.read_csv("plan.csv").query("Date < '2023-03'").forecast.to_numpy().reshape(4, 2).sum(axis=1)
+    sold = sales[sales.Date >= "2023"].Sales.to_numpy().reshape(4, 2)
+    assert_allclose(parsed(run(f"accuracy sums.{suffix} new.csv").stdout).me, sold.sum(axis=1) - plan)
+    sales[:-1].to_csv("new.csv", index=False)
+    assert_allclose(parsed(run(f"accuracy sums.{suffix} new.csv").stdout).me, (sold.sum(axis=1) - plan)[:3])
+    assert_allclose(parsed(run(f"accuracy sums.{suffix} new.csv --gaps zero").stdout).me[3], sold[3, 0] - plan[3])
+    assert "nothing to score yet" in run(f"accuracy sums.{suffix} old.csv", 1).stderr
+
+
+@pytest.mark.parametrize("by", [["Family"], []])
+@pytest.mark.parametrize("every", [1, 2])
+def test_sums_across_series_are_scored_against_the_same_sums(sales, by, every):
+    totals = fastes.forecast(sales[sales.Date < "2023"], 2, method="drift", **COLUMNS).total(every=every, by=by)
+    totals.to_csv("sums.csv", index=False)
+    scores = parsed(run("accuracy sums.csv new.csv --overall").stdout)
+    assert_allclose(scores.bias, 100 * (totals.forecast.sum() / sales.Sales[sales.Date >= "2023"].sum() - 1))
+    assert ("mase" in scores) == (every == 1)
+
+
+def test_sums_of_months_are_not_scored_against_days():
+    days = pd.DataFrame({"Date": pd.date_range("2022-01-01", "2023-06-30"), "Sales": 2.0})
+    days.to_csv("new.csv", index=False)
+    days[days.Date < "2023"].to_csv("old.csv", index=False)
+    run("forecast old.csv --horizon 6 --method naive --aggregate month --total quarter -o sums.csv")
+    assert "periods are shorter" in run("accuracy sums.csv new.csv", 1).stderr
+    assert parsed(run("accuracy sums.csv new.csv --aggregate month --by lag").stdout).me.tolist() == [-6, -4]
+
+
+def test_a_workbook_scores_as_the_long_file_does(sales):
+    fastes.forecast(sales[sales.Date < "2023"], 3, method="drift", **COLUMNS).report("plan.xlsx")
+    assert_scores(run("accuracy plan.xlsx new.csv --by Family"), sales, by="Family")
+    sheet = pd.read_excel("plan.xlsx", "Forecast", header=None, engine="calamine")
+    sheet.to_csv("sheet.csv", header=False, index=False)
+    assert "Give the workbook itself" in run("accuracy sheet.csv new.csv", 1).stderr

@@ -13,9 +13,10 @@ from fastes.data.failures import warn
 from fastes.results.readout import SPREAD_COLUMN
 
 MERGED = re.compile(r"_[xy]$")  # What pandas adds to a name that both sides of a merge have.
+SIZE_FACTOR = 4
 NO_METHOD = re.compile(
     r"((unit|sell|selling|sale|sales|list|net|shelf|avg|log)_?)?(price|cost)s?|discount|promo(tion)?|on_?promo(tion)?"
-    r"|holiday|temp(erature)?|stock|baseline|lag|step|horizon|h|fold|index|level_\d+|unnamed_\d+"
+    r"|holiday|temp(erature)?|stock|revenue|turnover|margin|baseline|lag|step|horizon|h|fold|index|level_\d+|unnamed_\d+"
     r"|year|quarter|month|week|weekday|day|hour|(abs_)?(error|residual)|actuals?|is_.+|(.+_)?(id|code|nbr)"
 )
 
@@ -31,6 +32,7 @@ def method_columns(
 
     A column is surely one if fastes made it or it has bounds, and surely none if the data has it or its name says so.
     Any other is taken at its word, unless surer ones stand beside it: it must then be near those or the actuals.
+    Among unknown columns, those of the size of the actuals are the surer.
     """
     bounded = {name: found["method"] for name in numeric if (found := SPREAD_COLUMN.fullmatch(_plain(name)))}
     present = set(map(_plain, numeric))
@@ -45,7 +47,8 @@ def method_columns(
         others = unshared
     else:  # The actuals may be the very table of forecasts. Whole numbers beside fractions are often codes.
         others = unshared or others or (columns if len(columns) == 1 else [])
-        sure = [name for name in others if table[name].dtype.kind == "f"] or others
+        sized = [name for name in others if _has_size_of(_numbers(table, name), actuals)] or others
+        sure = [name for name in sized if table[name].dtype.kind == "f"] or sized
     doubtful = [name for name in others if name not in sure]
     references = [actuals, *(_numbers(table, name) for name in sure)] if doubtful else []
     if far := [name for name in doubtful if not _is_near(_numbers(table, name), references)]:
@@ -68,6 +71,13 @@ def _words(name: str) -> str:
 
 def _numbers(table: pd.DataFrame, name: Hashable) -> Floats:
     return np.asarray(table[name].to_numpy(float, na_value=np.nan))
+
+
+def _has_size_of(column: Floats, actuals: Floats) -> bool:
+    """Even a poor forecast does. So does one of zeros, which is a usual benchmark for rare demand."""
+    known = np.isfinite(column) & np.isfinite(actuals)
+    size, volume = np.abs(column[known]).sum(), np.abs(actuals[known]).sum()
+    return bool(size == 0 or volume / SIZE_FACTOR <= size <= volume * SIZE_FACTOR)
 
 
 @np.errstate(invalid="ignore")
