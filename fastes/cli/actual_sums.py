@@ -1,23 +1,38 @@
 """Add an export's rows up as a saved file of totals did: across series, and from each row's `start` to its `end`."""
 
+from collections.abc import Hashable
+
+import numpy as np
 import pandas as pd
 
 from fastes.base.display import counted
 from fastes.cli.inputs import Source
 from fastes.cli.process import say
 from fastes.data.rows import Names
+from fastes.files.cells import some
 
 
 def actual_sums(saved: pd.DataFrame, data: pd.DataFrame, names: Names, source: Source) -> pd.DataFrame:
     """The ids of `saved`, the first date of each sum, and its value. `saved` has its `start` in the time column."""
     ids, time, target = [key for key in names.keys if key in saved], names.time, names.target
+    values = pd.to_numeric(data[target], errors="coerce")
+    if (faulty := data[target].notna() & ~np.isfinite(values)).any():
+        say(f"Left out the sums that include {some(data[target][faulty].astype(str))} of {source.file}, not a number.")
+    data = data.assign(**{str(target): values.mask(faulty, np.inf)})  # Unlike NaN, it marks every sum that it is in.
     by_date = data.groupby([*ids, time], sort=False)[target].sum(min_count=1).dropna().reset_index()
     if len(by_date) < data[target].count():
         say(f"Added up the series of {source.file}, also any that are new since the forecast.")
-    if saved[time].equals(saved["end"]):  # Sums across series alone keep their history, which MASE needs.
-        return by_date
+    # Sums across series alone keep their history, which MASE needs.
+    sums = by_date if saved[time].equals(saved["end"]) else _over_spans(saved, by_date, ids, names, source)
+    return sums.replace({target: {np.inf: np.nan}})
 
-    dates = pd.Index(data[time].unique()).sort_values()
+
+def _over_spans(
+    saved: pd.DataFrame, by_date: pd.DataFrame, ids: list[Hashable], names: Names, source: Source
+) -> pd.DataFrame:
+    """NaN for a sum that lacks a period."""
+    time, target = names.time, names.target
+    dates = pd.Index(by_date[time].unique()).sort_values()
     spans = saved[ids].assign(_start=saved[time].astype(dates.dtype), _end=saved["end"].astype(dates.dtype))
     spans = spans.sort_values("_start")
     spans["_has_next"] = spans.duplicated(ids, keep="last") if ids else spans["_start"] < spans["_start"].max()

@@ -71,6 +71,11 @@ def _under_the_same_names(
     """Both tables with the forecast's id columns and the data's time column."""
     ids, time = saved.attrs["columns"]["id_col"], saved.attrs["columns"]["time_col"]
     theirs: Any = columns.get("id_col", [])
+    if fold(target := str(columns["target_col"])) in map(fold, ids):
+        raise ValueError(
+            f"The values of {actuals} were read from {target!r}, which names the series in {forecast}. "
+            "Name the column of actuals with --target."
+        )
     own = {fold(name): name for name in data}
     cells = {}
     for name in ids:
@@ -183,9 +188,10 @@ def _why_nothing_is_shared(saved: pd.DataFrame, data: pd.DataFrame, names: Names
 
 def _sum_up(scores: pd.Series, has_sums: bool) -> None:
     if not np.isnan(scores["wape"]):
-        side = "too high" if scores["bias"] > 0 else "too low" if scores["bias"] < 0 else "right"
+        bias = round(scores["bias"], 1) + 0.0  # Never -0.0.
+        side = "too high" if bias > 0 else "too low" if bias < 0 else "right"
         scaled = f" The mean MASE is {scores['mase']:.2f}." if pd.notna(scores.get("mase")) else ""
-        say(f"In all, WAPE is {scores['wape']:.1f}% and bias {scores['bias']:+.1f}%: the total was {side}.{scaled}")
+        say(f"In all, WAPE is {scores['wape']:.1f}% and bias {bias:+.1f}%: the total was {side}.{scaled}")
     if "mase" not in scores and not has_sums:
         say("MASE needs over a season of history before the forecast, and --gaps if many rows are absent.")
 

@@ -207,3 +207,16 @@ def test_a_workbook_scores_as_the_long_file_does(sales):
     sheet = pd.read_excel("plan.xlsx", "Forecast", header=None, engine="calamine")
     sheet.to_csv("sheet.csv", header=False, index=False)
     assert "Give the workbook itself" in run("accuracy sheet.csv new.csv", 1).stderr
+
+
+def test_a_sum_with_a_faulty_cell_is_left_out(sales):
+    run("forecast old.csv --horizon 2 --method drift --total all -o sums.csv")
+    sales.astype({"Sales": object}).replace({"Sales": {sales.Sales.iloc[-1]: "#REF!"}}).to_csv("new.csv", index=False)
+    result = run("accuracy sums.csv new.csv --gaps zero")
+    assert "NA" not in parsed(result.stdout).Store.tolist()
+    assert "'#REF!'" in result.stderr
+
+
+def test_ids_are_not_taken_for_actuals(sales):
+    sales[sales.Store.isin(["007", "12"])].drop(columns="Sales").to_csv("new.csv", index=False)
+    assert "which names the series in plan.csv" in run("accuracy plan.csv new.csv", 1).stderr

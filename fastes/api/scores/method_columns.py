@@ -14,6 +14,7 @@ from fastes.results.readout import SPREAD_COLUMN
 
 MERGED = re.compile(r"_[xy]$")  # What pandas adds to a name that both sides of a merge have.
 SIZE_FACTOR = 4
+MOST_ROWS = 0.7
 NO_METHOD = re.compile(
     r"((unit|sell|selling|sale|sales|list|net|shelf|avg|log)_?)?(price|cost)s?|discount|promo(tion)?|on_?promo(tion)?"
     r"|holiday|temp(erature)?|stock|revenue|turnover|margin|baseline|lag|step|horizon|h|fold|index|level_\d+|unnamed_\d+"
@@ -74,10 +75,14 @@ def _numbers(table: pd.DataFrame, name: Hashable) -> Floats:
 
 
 def _has_size_of(column: Floats, actuals: Floats) -> bool:
-    """Even a poor forecast does. So does one of zeros, which is a usual benchmark for rare demand."""
+    """Even a poor forecast does, or it errs to both sides. Zeros pass, as a usual benchmark for rare demand."""
     known = np.isfinite(column) & np.isfinite(actuals)
-    size, volume = np.abs(column[known]).sum(), np.abs(actuals[known]).sum()
-    return bool(size == 0 or volume / SIZE_FACTOR <= size <= volume * SIZE_FACTOR)
+    sizes, volumes = np.abs(column[known]), np.abs(actuals[known])
+    if not sizes.any() or not volumes.any():
+        return True
+    ratio, above = sizes.sum() / volumes.sum(), (sizes > volumes)[volumes > 0].mean()
+    is_large, is_small = ratio > SIZE_FACTOR and above > MOST_ROWS, ratio < 1 / SIZE_FACTOR and 1 - above > MOST_ROWS
+    return not (is_large or is_small)
 
 
 @np.errstate(invalid="ignore")
