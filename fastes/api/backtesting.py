@@ -84,8 +84,9 @@ def backtest(
     found = {name: np.empty((len(readout), len(series), layout.horizon)) for name in entries}
     seconds, blended = dict.fromkeys(entries, 0.0), {name: np.zeros(len(panel), bool) for name in entries}
     failures = {name: panels[entry.drivers].failures.copy() for name, entry in entries.items()}
-    for entry in entries.values():
-        _warm_up(entry, panel, readout)
+    with whole.aside():
+        for entry in entries.values():
+            _warm_up(entry, panel, readout)
     for turn in np.unique(turns):
         trains = {drivers: _training(each, origins[:, turn], layout.train_size) for drivers, each in panels.items()}
         rows = np.flatnonzero(turns == turn)
@@ -131,7 +132,6 @@ def _read(fitted: Fitted, train: Panel, entry: Entry, readout: Readout) -> list[
     return readout.read(distribution, train.failures)
 
 
-@whole.aside()
 def _warm_up(entry: Entry, panel: Panel, readout: Readout) -> None:
     """Load or compile a method's code, so that its time is that of the work alone."""
     for part in parts_of(entry.choice):
