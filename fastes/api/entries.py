@@ -19,6 +19,7 @@ from fastes.api.registry import (
 from fastes.base.errors import OptionError, invalid, option, worded
 from fastes.compose.effects.drivers import Drivers
 from fastes.compose.hierarchy.levels import Levels, as_levels
+from fastes.data import whole
 from fastes.results.limits import Limits
 from fastes.results.method import Method, Options, as_periods
 
@@ -60,6 +61,8 @@ def entries_of(methods: Any, horizon: int, n_jobs: int | None, **shared: Any) ->
             )
         settings = Options(horizon, as_periods(each["period"]), n_jobs, each["window"], each["weights"])
         limits, levels = Limits.of(each["lower"], each["upper"]), as_levels(each["hierarchy"])
+        if levels and whole.current() is not None:
+            raise invalid("methods", f"gives {name!r} a hierarchy, which needs all series in memory. Load the table.")
         entries[name] = Entry(choice, settings, limits, drivers, each["ar"], levels)
     return entries
 

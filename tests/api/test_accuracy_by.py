@@ -107,3 +107,9 @@ def test_a_reconciled_method_is_compared_with_a_plain_one(data):
         result = fastes.forecast(data[data.ds <= rows.cutoff[0]], 4, method="ses", hierarchy=hierarchy)
         assert_allclose(rows[name], result.table.forecast)
     assert not np.allclose(rows.plain, rows.reconciled)
+
+
+def test_a_table_in_parts_is_not_reconciled_part_by_part(data):
+    parts = pytest.importorskip("dask.dataframe").from_pandas(data, npartitions=2)
+    with pytest.raises(ValueError, match="gives 'reconciled' a hierarchy"):
+        fastes.backtest(parts, 4, {"reconciled": {"method": "ses", "hierarchy": "family"}})
