@@ -6,8 +6,19 @@ from demand import WEEKDAYS, long_table
 
 import fastes
 
-CALENDARS = {"monthly": ("MS", 48, 12), "weekly": ("W-MON", 156, 52.18), "daily": ("D", 800, 365.25)}
-KINDS = "noise", "skewed", "counts", "slow", "seasonal", "trending", "off-season"
+CALENDARS = {  # The step, the length, and the steps of a year.
+    "monthly": ("MS", 48, 12),
+    "weekly": ("W-MON", 156, 52.18),
+    "daily": ("D", 800, 365.25),
+    "hourly": ("h", 2016, 8766),
+}
+SPELLS = {  # The steps of a stock-out, of a dead item's silence, of a new item's life, and since a step.
+    "monthly": (2, 5, 4, 4),
+    "weekly": (3, 20, 8, 6),
+    "daily": (7, 100, 30, 21),
+    "hourly": (24, 1500, 300, 168),
+}
+KINDS = "noise", "skewed", "counts", "slow", "seasonal", "trending", "off-season", "promoted"
 HORIZON = 6
 
 
@@ -16,7 +27,8 @@ def steady(kind="noise", calendar="monthly", count=100, seed=0):
     step, length, year = CALENDARS[calendar]
     rng, shape = np.random.default_rng(seed), (count, length)
     dates, t = pd.date_range("2021-01-01", periods=length, freq=step), np.arange(length)
-    days = WEEKDAYS[dates.day_of_week] if calendar == "daily" else np.ones(length)
+    days = WEEKDAYS[dates.day_of_week] if calendar in ("daily", "hourly") else np.ones(length)
+    days = days * (1 - 0.6 * np.cos(2 * np.pi * dates.hour.to_numpy() / 24) * (calendar == "hourly"))
     wave = np.sin(2 * np.pi * (t / year + rng.random((count, 1))))
     noisy = 100 * days * rng.normal(1, 0.1, shape)
     values = {
@@ -27,6 +39,7 @@ def steady(kind="noise", calendar="monthly", count=100, seed=0):
         "seasonal": noisy * (1 + 0.6 * wave),
         "trending": noisy * (1 + rng.uniform(-0.7, 3, (count, 1)) * t / length),
         "off-season": rng.poisson(60 * days * np.maximum(wave + 0.3, 0)),
+        "promoted": noisy * np.where(rng.random(shape) < 0.12, 3, 1),
     }
     return dates, values[kind].astype(float)
 
@@ -41,7 +54,7 @@ def exceptions_of(dates, y, previous=None, **options):
 
 def plant(what, y, calendar):
     """In place, in these rows. Returns the flag that it should get."""
-    run, dead, young, since = {"monthly": (2, 5, 4, 4), "weekly": (3, 20, 8, 6), "daily": (7, 100, 30, 21)}[calendar]
+    run, dead, young, since = SPELLS[calendar]
     match what:
         case "dead":
             y[:, -dead:] = 0

@@ -89,6 +89,8 @@ def finish(
         size, shape = history["size"] * is_open[h], shapes[h]
         if latest == latest:  # A last value that was taken for a spike may be the new level.
             shape[0], shape[HIGHEST_KNOT] = least(latest, shape[0]), greatest(latest, shape[HIGHEST_KNOT])
+        for k in range(DEVIATION + 1):
+            shape[k] = least(shape[k], history["ceiling"])
         deviations[h] = deviation_of(shape, means[h], 0.0 if history["floored"] else -np.inf) * size
         means[h] *= size
         persistence += shape[PERSISTENCE]

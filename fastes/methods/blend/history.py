@@ -6,6 +6,7 @@ from fastes.base.arrays import Floats, Ints, Record, Records
 from fastes.data.runs import copy
 from fastes.jit.compiling import inlined, kernel, merged, shared
 from fastes.jit.lanes import greatest, least, root
+from fastes.results.review.endings import LEVELS, judge_ending
 from fastes.smoothing.seasons import usable_period
 
 SPIKE = 10.0  # Times the usual change, or eleven standard deviations of normal noise.
@@ -15,6 +16,7 @@ FEWEST = 5  # Other values that it takes to tell what is usual.
 MOST_SPIKES = 3  # More than that are part of the series.
 ODD_RATIO, ODD_CHANGES = 2.0, 4.0  # An odd value is off by this factor, and by this many usual changes.
 STEPS_PER_SLUMP = 36, 120  # Of history, for a slump of two steps to be shrugged off, and for each step more.
+FILLED = 0.4  # A last value under this share of what was due may be of a period that is not over.
 DUST, FEWEST_FALLS = 2e-3, 3  # Values under this share of the mean are zeros, if the series keeps falling to them.
 
 HISTORY = np.dtype(
@@ -23,9 +25,10 @@ HISTORY = np.dtype(
         ("end", "i8"),
         ("known", "i8"),
         ("spikes", "i8"),  # The values dropped.
-        ("size", "f8"),  # The mean absolute value, which is the unit of the next four.
+        ("size", "f8"),  # The mean absolute value, which is the unit of the next five.
         ("lowest", "f8"),
         ("highest", "f8"),
+        ("ceiling", "f8"),  # Of the quantiles.
         ("last", "f8"),
         ("dropped_last", "f8"),  # The very last value, if it is one of the spikes; else NaN.
         ("floored", "i8"),  # Whether its forecasts stop at zero. The caller sets it.
@@ -85,9 +88,9 @@ def is_spike(y: Floats, period: int, place: int, value: float, excess: float) ->
     count = total = squares = 0.0
     for other in y:
         if other == other:
-            count, total, squares = count + 1, total + (other - value), squares + (other - value) * (other - value)
-    distance = total / count
-    deviation = root(greatest(squares / count - distance * distance, 0.0))
+            away = (other - value) / excess  # In the data's units, its square could overflow or vanish.
+            count, total, squares = count + 1, total + away, squares + away * away
+    distance, deviation = excess * (total / count), excess * root(greatest(squares / count - (total / count) ** 2, 0.0))
     if count < FEWEST:  # So few say little about what is usual, and only a gross departure counts.
         return count > 1 and excess > SPIKE * greatest(SPIKE * deviation, abs(value + distance)) > 0
     if deviation < STEADY * abs(value + distance) and STEADY_SPIKE * deviation < abs(distance) < 2 * excess:
@@ -150,6 +153,25 @@ def drop_odd_run(y: Floats, period: int) -> int:
 
 
 @merged
+def drop_part_filled(y: Floats, period: int, work: Floats) -> int:
+    """Turn into NaN a last value that the review would call part-filled, if it is far short. A zero may last."""
+    n = len(y)
+    if not 0 < y[n - 1] < 2 * FILLED * greatest(value_at(y, n - 2, 0.0), value_at(y, n - 1 - period, 0.0)):
+        return 0
+    exposures, seasonal, levels = work[:n], work[n : 2 * n], work[2 * n :]
+    for t in range(n):
+        exposures[t] = y[t] == y[t]
+    _, is_short = judge_ending(y, period * (period > 1), FILLED, exposures, seasonal, levels)
+    if is_short:
+        y[n - 1] = np.nan
+    return 1 if is_short else 0
+
+
+def make_work(length: int) -> Floats:
+    return np.empty(2 * length + LEVELS)
+
+
+@merged
 def sweep_dust(y: Floats) -> None:
     """A zero that was stored as next to nothing would, in logs, outweigh all the rest."""
     falls = 0
@@ -172,13 +194,13 @@ def normalise(y: Floats, history: Record) -> None:
     sweep_dust(y)
     for t in range(len(y)):
         lowest, highest, last = least(y[t], lowest), greatest(y[t], highest), y[t] if y[t] == y[t] else last
-    history["known"], history["size"] = known, size
+    history["known"], history["size"], history["ceiling"] = known, size, np.inf
     history["lowest"], history["highest"], history["last"] = lowest, highest, last
 
 
 @kernel
 def take_histories(
-    values: Floats, offsets: Ints, periods: Ints, memories: Ints, scaled: Floats, histories: Records
+    values: Floats, offsets: Ints, periods: Ints, memories: Ints, scaled: Floats, histories: Records, work: Floats
 ) -> None:
     """Copy each series' history into `scaled`, at its own place, in units of its mean size."""
     for series in range(len(periods)):
@@ -192,5 +214,7 @@ def take_histories(
         period = usable_period(len(y), periods[series])
         history["spikes"] = drop_odd_run(y, period)
         history["spikes"] += drop_spikes(y, period)
+        if history["floored"]:
+            history["spikes"] += drop_part_filled(y, period, work)
         normalise(y, history)
         history["dropped_last"] = values[end - 1] / history["size"] if y[-1] != y[-1] else np.nan

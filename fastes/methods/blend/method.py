@@ -19,7 +19,8 @@ from fastes.data.panel import Panel
 from fastes.methods.blend.blending import REPORT, blend_series
 from fastes.methods.blend.distribution import Knotted
 from fastes.methods.blend.evidence import FEWEST, make_evidence
-from fastes.methods.blend.history import HISTORY, take_histories
+from fastes.methods.blend.falls import note_falls
+from fastes.methods.blend.history import HISTORY, make_work, take_histories
 from fastes.methods.blend.network import KNOTS, PERSISTENCE, make_layers, shipped_weights
 from fastes.results.distribution import Distribution
 from fastes.results.method import Fitted, Options, Places, up_to
@@ -27,7 +28,8 @@ from fastes.smoothing.seasons import holds_season, usable_period
 
 MEMORY, SEASONS_KEPT = 365, 5  # The history used is the longer of these.
 WORK_PER_STEP, WORK_PER_SERIES = 500, 30_000  # In lane-steps: the candidates and their backtests; the network.
-WEEK = 7 * 86_400  # Seconds.
+WEEK, YEAR = 7 * 86_400, 366 * 86_400  # Seconds.
+SHORTEST_YEAR, UNDATED_YEAR = 12, 52  # Steps.
 NO_SEASON = (
     "It has fewer than two seasons since its leading zeros, so no season is used.",
     "It has fewer than two seasons of data, so no season is used.",
@@ -112,8 +114,16 @@ def memories_for(lengths: Ints, periods: Ints) -> Ints:
 def histories_of(values: Floats, offsets: Ints, periods: Ints, memories: Ints, floored: Mask) -> tuple[Floats, Records]:
     scaled, histories = np.empty(len(values)), np.zeros(len(periods), HISTORY)
     histories["floored"] = floored
-    take_histories(values, offsets, periods[:, 0], memories, scaled=scaled, histories=histories)
+    work = make_work(np.diff(offsets).max(initial=0))
+    take_histories(values, offsets, periods[:, 0], memories, scaled=scaled, histories=histories, work=work)
     return scaled, histories
+
+
+def _years(panel: Panel, periods: Ints) -> Ints:
+    """The steps that it takes to know that a fall is no season."""
+    if panel.calendar.has_dates:
+        return np.maximum(YEAR // np.maximum(panel.calendar.seconds(), 1), periods.max(axis=1)).clip(SHORTEST_YEAR)
+    return np.maximum(2 * periods.max(axis=1), UNDATED_YEAR)
 
 
 def _run(panel: Panel, periods: Ints, options: Options, with_fitted: bool) -> Blended:
@@ -122,11 +132,9 @@ def _run(panel: Panel, periods: Ints, options: Options, with_fitted: bool) -> Bl
     multipliers = np.empty((len(panel), 0)) if multipliers is None else multipliers
     work = (WORK_PER_STEP * (np.minimum(lengths, memories) + 2 * horizon) + WORK_PER_SERIES) * (lengths > 0)
     runs = parallel.runs(work)
+    by_series = periods, memories, _years(panel, periods), floored, multipliers
     tasks = (
-        partial(
-            _task, *panel.slice(a, b), periods[a:b], memories[a:b], floored[a:b], multipliers[a:b], horizon, with_fitted
-        )
-        for a, b in runs
+        partial(_task, *panel.slice(a, b), *(each[a:b] for each in by_series), horizon, with_fitted) for a, b in runs
     )
     parts = parallel.perform(tasks, len(runs), work.sum(), options.n_jobs)
     if len(runs) == 1:
@@ -150,12 +158,14 @@ def _task(
     offsets: Ints,
     periods: Ints,
     memories: Ints,
+    years: Ints,
     floored: Mask,
     multipliers: Floats,
     horizon: int,
     with_fitted: bool,
 ) -> Blended:
     scaled, histories = histories_of(values, offsets, periods, memories, floored)
+    note_falls(scaled, years, histories=histories)
     found, lengths = _blank(histories, len(values) * with_fitted, horizon), histories["end"] - histories["begin"]
     for array in found[:4] if not lengths.all() else ():
         array[lengths == 0] = np.nan

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Record
-from fastes.jit.compiling import merged, shared
+from fastes.base.arrays import Floats
+from fastes.jit.compiling import shared
 from fastes.results.review.exposures import apply_year
 
 RECENT = 6  # The level is the mean of so many values, without their highest and lowest.
 TESTED = 48  # Values whose errors tell the noise.
+LEVELS = TESTED + RECENT  # The size of the workspace for levels.
 FEWEST = 4  # Errors that it takes.
 ALIKE = 0.8  # The share of the last error that makes an earlier one a precedent.
 DEVIATIONS = 3.6  # Of shortfall, and more where there are few errors to tell them.
@@ -21,7 +22,7 @@ def foretell(y: Floats, exposures: Floats, first: int, levels: Floats) -> tuple[
     """
     count = 0
     for t in range(len(y) - 1, max(first, 0) - 1, -1):  # Newest first.
-        if exposures[t] > 0 and count < TESTED + RECENT:
+        if exposures[t] > 0 and count < LEVELS:
             levels[count], count = max(y[t], 0.0) / exposures[t], count + 1
     if not exposures[len(y) - 1] > 0 or count < 4:
         return np.nan, np.nan, np.nan
@@ -45,11 +46,16 @@ def foretell(y: Floats, exposures: Floats, first: int, levels: Floats) -> tuple[
     return due, (DEVIATIONS + 12 / errors) * np.sqrt(np.pi / 2) * sizes / errors, before
 
 
-@merged
-def judge_ending(y: Floats, cycles: Record, exposures: Floats, seasonal: Floats, levels: Floats, signs: Record) -> None:
-    """By the recent level or by last year's pattern, whichever has done better. Another view must agree."""
-    n, year = len(y), cycles["year"]
-    first = n - 2 * (TESTED + RECENT)
+@shared
+def judge_ending(
+    y: Floats, year: int, filled: float, exposures: Floats, seasonal: Floats, levels: Floats
+) -> tuple[float, bool]:
+    """The last value that was due, and whether it fell suddenly to under the share `filled` of that.
+
+    It goes by the recent level or by last year's pattern, whichever has done better. Another view must agree.
+    """
+    n = len(y)
+    first = n - 2 * LEVELS
     due, limit, before = foretell(y, exposures, first, levels)
     second = np.nan
     if 0 < year < n:
@@ -63,6 +69,5 @@ def judge_ending(y: Floats, cycles: Record, exposures: Floats, seasonal: Floats,
             earlier = foretell(y, seasonal, first, levels)[0]
             second = second if np.isnan(earlier) else earlier
     error = np.sqrt(max(y[n - 1], 0.0) / due) - 1
-    is_sudden = before > error / 2 and not y[n - 1] >= cycles["filled"] ** 0.75 * second
-    signs["due"] = due
-    signs["is_short"] = is_sudden and error < -limit and y[n - 1] < cycles["filled"] * due
+    is_sudden = before > error / 2 and not y[n - 1] >= filled**0.75 * second
+    return due, is_sudden and error < -limit and y[n - 1] < filled * due

@@ -12,6 +12,7 @@ from fastes.data.panel import Panel
 from fastes.data.times import as_text
 
 NO_SERIES = -1
+LEAST_COUNT = 3  # Of whole items. A difference of fewer is trivial.
 MONTH = 2_629_746  # Seconds.
 UNITS = {86_400: "day", 604_800: "week", MONTH: "month", 3 * MONTH: "quarter", 12 * MONTH: "year"}
 

@@ -9,6 +9,7 @@ from fastes.base.arrays import Floats, Mask, Records
 from fastes.base.display import counted
 from fastes.data.panel import Panel
 from fastes.results.limits import Limited
+from fastes.results.method import Places
 from fastes.results.review.findings import Findings, dates_at, figure, figures, movement, spans, units
 from fastes.results.review.histories import Histories, steps_at
 
@@ -23,6 +24,7 @@ class Flags:
     means: Floats  # By series and step, as are the deviations.
     deviations: Floats
     volumes: Floats  # Of each series' forecast.
+    left_out: Places
 
     @property
     def panel(self) -> Panel:
@@ -80,10 +82,12 @@ class Flags:
         series = np.flatnonzero(chosen)
         lasts, dues = self.histories.values[self.histories.ends[series] - 1], self.signs["due"][series]
         dates = dates_at(self.panel, series, self.histories.lengths[series] - 1)
+        owners, steps = self.left_out
+        ignored = np.isin(series, owners[steps == self.histories.lengths[owners] - 1])
         details = [
             f"Its last value looks part-filled: {figure(last)} for {date} is {max(last, 0) / due:.0%} "
-            f"of the {figure(due)} expected"
-            for date, last, due in zip(dates, lasts.tolist(), dues.tolist(), strict=True)
+            f"of the {figure(due)} expected" + ", and the forecast leaves it out" * is_out
+            for date, last, due, is_out in zip(dates, lasts.tolist(), dues.tolist(), ignored.tolist(), strict=True)
         ]
         return Findings("part-filled", series, (dues - lasts) * self.horizon, details)
 
@@ -141,8 +145,10 @@ class Flags:
         """At stake is the recent volume if it failed, the forecast if doubtful, and its uncertainty for a fallback."""
         if flag == "failed":
             impacts = np.nan_to_num(np.abs(self.signs["level"])) * self.horizon
+        elif flag == "doubtful":
+            impacts = self.volumes
         else:
-            impacts = self.volumes if flag == "doubtful" else np.fmin(self.deviations.sum(axis=1), self.volumes)
+            impacts = np.fmin(np.hypot.reduce(self.deviations, axis=1), self.volumes)
         series = np.flatnonzero(chosen & (summary["status"] == flag).to_numpy())
         codes, reasons = pd.factorize(summary["reason"].to_numpy(object)[series])
         reasons, found = np.array([reason.removesuffix(".") for reason in reasons], object), []

@@ -10,12 +10,12 @@ from fastes.base.arrays import Floats, Ints, Mask
 from fastes.base.display import counted
 from fastes.data.panel import Panel
 from fastes.results.method import Places
-from fastes.results.review.findings import Findings, dates_at, figure, figures
+from fastes.results.review.findings import LEAST_COUNT, Findings, dates_at, figure, figures
 from fastes.results.review.histories import Histories
 
 NEIGHBOURS = np.array([-4, -3, -2, -1, 1, 2, 3, 4])  # In weeks for daily data, and else in steps.
 DEVIATIONS = 5  # An old outlier that is nearer than this may well be noise.
-LEAST_SHARE, LEAST_COUNT = 0.3, 3  # A departure is trivial under this share of the usual, or under so many items.
+LEAST_SHARE = 0.3  # A departure is trivial under this share of the usual.
 SPIKE = 3  # Times the usual.
 MANY = 10  # So many series with an outlier on one date get one row, if they are a third of the table.
 
@@ -92,7 +92,7 @@ class Outliers:
             f"where about {listed(list(dict.fromkeys(expected[a:b])))} would be usual"
             for a, b in pairwise([*firsts.tolist(), len(items)])
         ]
-        return Findings("outlier", series, np.bincount(self.series, stakes)[series], details)
+        return Findings("outlier", series, np.add.reduceat(stakes, firsts), details)
 
 
 def listed(items: list[str]) -> str:

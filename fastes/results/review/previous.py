@@ -16,7 +16,7 @@ from fastes.data.ids import match_ids
 from fastes.data.panel import Panel
 from fastes.data.scale import Scale
 from fastes.data.times import Times, as_text, as_times
-from fastes.results.review.findings import NO_SERIES, Findings, figure, figures, movement, spans
+from fastes.results.review.findings import LEAST_COUNT, NO_SERIES, Findings, figure, figures, movement, spans
 
 LARGE = 0.2  # Of the previous forecast.
 DEVIATIONS = 1.5  # Of the sum's noise. A slow mover's forecast moves by more than a fifth with every sale.
@@ -48,9 +48,10 @@ class Previous:
     def changes(self, panel: Panel, means: Floats, deviations: Floats, fell_together: Mask) -> Findings:
         """In the sum over the dates that both cover. The series of `fell_together` have had their fall explained."""
         both = ~np.isnan(self.means)
-        old, new, variance = (np.nansum(each * both, axis=1) for each in (self.means, means, deviations**2))
-        is_large = np.abs(new - old) > np.maximum(LARGE * np.abs(old), DEVIATIONS * np.sqrt(variance))
-        is_large &= np.abs(new - old) > 1e-6 * _sizes(panel)  # One next to nothing for another.
+        old, new = (np.nansum(each * both, axis=1) for each in (self.means, means))
+        noise = np.hypot.reduce(np.nan_to_num(deviations) * both, axis=1)
+        trifle = np.maximum(1e-6 * _sizes(panel), LEAST_COUNT * panel.whole_numbers())
+        is_large = np.abs(new - old) > np.max([LARGE * np.abs(old), DEVIATIONS * noise, trifle], axis=0)
         series = np.flatnonzero(is_large & ~(fell_together & (new < old)))
         old, new, both, lengths = old[series], new[series], both[series], panel.lengths[series]
         horizon = both.shape[1]
@@ -74,7 +75,7 @@ def _columns(previous: Any, panel: Panel) -> tuple[pd.DataFrame, Times, Floats]:
     if isinstance(previous, str | os.PathLike):
         from fastes.files.forecasts import read_forecast
 
-        previous = read_forecast(previous)
+        previous = _with_own_numbers(read_forecast(previous), panel)
     table = as_table(previous)
     table = table if isinstance(table, pd.DataFrame) else getattr(table, "table", None)
     if not isinstance(table, pd.DataFrame):
@@ -92,6 +93,20 @@ def _columns(previous: Any, panel: Panel) -> tuple[pd.DataFrame, Times, Floats]:
     if table.empty:
         raise invalid("previous", "has no row with a date and a forecast.")
     return table[keys], as_times(table[time], time), table["forecast"].to_numpy(float)
+
+
+def _with_own_numbers(saved: pd.DataFrame, panel: Panel) -> pd.DataFrame:
+    """Times such as 2024 or 202412 come out of a file as dates. If this forecast has numbers, spell them back."""
+    time = saved.attrs["columns"]["time_col"]
+    if panel.calendar.type.unit is not None or saved[time].dtype.kind != "M":
+        return saved
+    series = np.array([panel.failures.ok.argmax()])
+    [own] = panel.calendar[series].dates(panel.lengths[series], np.ones_like(series))
+    codes, dates = pd.factorize(saved[time])
+    spelling = {4: "%Y", 6: "%Y%m" if dates.is_month_start.all() else "%G%V", 8: "%Y%m%d"}.get(len(str(own)))
+    if spelling:
+        saved[time] = dates.strftime(spelling).astype(np.int64)[codes]
+    return saved
 
 
 def _distinct(ids: pd.DataFrame) -> tuple[Ints, pd.DataFrame]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask, Records
 from fastes.jit.compiling import kernel
-from fastes.results.review.endings import RECENT, TESTED, judge_ending
+from fastes.results.review.endings import LEVELS, judge_ending
 from fastes.results.review.exposures import CLOSED, apply_week, mean_of
 from fastes.results.review.steps import find_step
 from fastes.results.review.zeros import find_launch, find_zeros
@@ -47,7 +47,7 @@ SIGNS = np.dtype(
 def signs_of(values: Floats, multipliers: Floats, begins: Ints, ends: Ints, cycles: Records, closed: Mask) -> Records:
     """`multipliers` may be empty. `closed` marks steps of the current series to pass over, from the last backwards."""
     signs, (exposures, seasonal) = np.zeros(len(cycles), SIGNS), np.empty((2, (ends - begins).max()))
-    space = {"all_exposures": exposures, "seasonal": seasonal, "levels": np.empty(TESTED + RECENT)}
+    space = {"all_exposures": exposures, "seasonal": seasonal, "levels": np.empty(LEVELS)}
     scan(values, multipliers, begins, ends, cycles, closed, all_signs=signs, **space)
     return signs
 
@@ -84,7 +84,9 @@ def scan(
             if cycles["week"] > 1 and last_sale - launch >= 2 * cycles["week"]:
                 apply_week(y, cycles["week"], last_sale + 1 - launch, exposures)
             find_zeros(y, cycles, exposures, signs)
-            judge_ending(y, cycles, exposures, seasonal, levels, signs)
+            signs["due"], signs["is_short"] = judge_ending(
+                y, cycles["year"], cycles["filled"], exposures, seasonal, levels
+            )
             if signs["is_short"]:
                 exposures[len(y) - 1] = 0.0
         find_step(y, cycles, exposures, seasonal, signs)
@@ -94,7 +96,10 @@ def scan(
 def add_up(
     values: Floats, multipliers: Floats, begins: Ints, ends: Ints, totals: Floats, usual: Floats, sellers: Floats
 ) -> None:
-    """By step from the last backwards: the sum of these series, the sum that their means lead to, and how many sold."""
+    """By step from the last backwards: the sum of these series, the sum that their means lead to, and how many sold.
+
+    A spike that was left out, or any other missing value, is no sign of a closure. So it counts as sold.
+    """
     for series in range(len(begins)):
         begin, end = max(begins[series], ends[series] - len(totals)), ends[series]
         mean = mean_of(values, begin, end)
@@ -102,4 +107,4 @@ def add_up(
             if not np.isnan(values[t]):
                 totals[end - 1 - t] += values[t]
                 usual[end - 1 - t] += mean * (multipliers[t] if len(multipliers) else 1.0)
-                sellers[end - 1 - t] += values[t] > 0
+            sellers[end - 1 - t] += not values[t] <= 0

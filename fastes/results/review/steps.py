@@ -11,6 +11,7 @@ DEVIATIONS = 4.8  # Standard errors between the levels.
 OVER_A_LINE = 2.0  # Variances by which two levels must fit better than a line.
 FEWEST_BEFORE = 6
 MOST_CORRELATION = 0.8
+PARTS = 6
 
 
 @shared
@@ -46,6 +47,18 @@ def scatter(y: Floats, exposures: Floats, first: int, last: int, level: float) -
 
 
 @shared
+def is_held(y: Floats, exposures: Floats, first: int, last: int, own: float, other: float) -> bool:
+    """Whether most parts of a stretch lie nearer to its `own` level, which one burst of sales may have raised."""
+    nearer = 0
+    for part in range(PARTS):
+        level = level_of(
+            y, exposures, first + (last - first) * part // PARTS, first + (last - first) * (part + 1) // PARTS
+        )
+        nearer += not abs(level - other) < abs(level - own)
+    return 2 * nearer > PARTS
+
+
+@shared
 def clear_step(y: Floats, exposures: Floats, first: int, cycles: Record) -> int:
     """The first value at the new level, or 0."""
     n = len(y)
@@ -61,6 +74,8 @@ def clear_step(y: Floats, exposures: Floats, first: int, cycles: Record) -> int:
         return 0
     latest = level_of(y, exposures, n - max((n - split) // 3, 1), n)
     if abs(latest - old) < abs(latest - new):  # It has gone back.
+        return 0
+    if not is_held(y, exposures, first, split, old, new):
         return 0
     later = max(later, variance * (max(new / old, 1.0) if old > 0 else 1.0))  # Counts vary more as they grow.
     weight_before, weight_after = (

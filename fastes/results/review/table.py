@@ -26,10 +26,11 @@ def exceptions_table(
     with np.errstate(all="ignore"):  # A failed series may hold anything.
         means, deviations = (np.where(ok[:, None], each, np.nan) for each in (limited.mean, limited.deviations))
         histories = Histories.of(panel, fitted.explained(), period)
-        outliers = Outliers.of(fitted.outliers(), histories)
+        left_out = fitted.outliers()
+        outliers = Outliers.of(left_out, histories)
         histories = outliers.without_spikes(histories)
         of_table, signs, closed = _scan(histories, horizon)
-        flags = Flags(histories, signs, means, deviations, np.abs(means).sum(axis=1))
+        flags = Flags(histories, signs, means, deviations, np.abs(means).sum(axis=1), left_out)
 
         is_late = np.zeros(len(panel), bool)
         if late := late_rows(histories, flags.volumes):
@@ -130,8 +131,7 @@ def _ids(panel: Panel, found: list[Findings]) -> pd.DataFrame | None:
     series = np.concatenate([each.series for each in found if each.ids is None])
     ids = panel.ids.reset_index(drop=True)
     if (series == NO_SERIES).any():  # Whole numbers must stay whole beside a missing id.
-        ids = ids.convert_dtypes(infer_objects=False, convert_string=False, convert_floating=False)
-        ids = ids.astype({name: kind for name, kind in panel.ids.dtypes.items() if kind.kind not in "iub"})
+        ids = ids.apply(lambda column: column.convert_dtypes() if column.dtype.kind in "iub" else column)
     gone = [each.ids for each in found if each.ids is not None and len(each.ids)]
     parts = [ids.reindex(series)] * bool(len(series) or not gone) + gone
     return pd.concat(parts, ignore_index=True)

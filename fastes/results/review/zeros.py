@@ -9,6 +9,7 @@ from fastes.results.review.exposures import level_of, mean_exposure, mean_of
 SURPRISE = 8.5  # Minus the log of a chance of one in 5,000.
 SLOW = 0.5  # A slow mover sells nothing in more than this share of its steps, so its stock-outs cannot be told.
 OFF_SEASON = 0.25  # Of the year's mean.
+TAIL = 2.0  # Minus the log of what turns the density of t, relative to its peak, into the chance of its far tail.
 FEWEST = 6  # Values that it takes to tell how much they vary.
 FEWEST_DAYS = 3  # A shorter run in daily or finer data is taken for a holiday.
 
@@ -30,7 +31,8 @@ def surprise_of(y: Floats, exposures: Floats, first: int, last: int, begin: int,
             roots, squares = roots + math.sqrt(share), squares + share
     by_distance = 0.0
     if not zeros and count >= FEWEST:
-        by_distance = count / 2 * math.log(squares / max(squares - roots * roots / count, 1e-9))
+        spread = max(squares - roots * roots / count, 1e-9)
+        by_distance = TAIL + count / 2 * math.log(1 + (roots / count) ** 2 / spread)  # Student's t, for one more value.
         by_distance = by_distance if fractions else min(by_distance, level * usual)
     surprise = seen = 0.0
     for t in range(begin, end):
