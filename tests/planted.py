@@ -19,6 +19,8 @@ SPELLS = {  # The steps of a stock-out, of a dead item's silence, of a new item'
     "hourly": (24, 1500, 300, 168),
 }
 KINDS = "noise", "skewed", "counts", "slow", "seasonal", "trending", "off-season", "promoted"
+YEARS_LONG = "monthly", "weekly", "daily"  # The hourly panel is too short to show a yearly season.
+STEADY = [(kind, each) for kind in KINDS for each in (YEARS_LONG if kind == "off-season" else CALENDARS)]
 HORIZON = 6
 
 
@@ -65,7 +67,7 @@ def plant(what, y, calendar):
         case "launch":
             y[:, :-young] = 0
         case "part-filled":
-            y[:, -1] /= 5
+            y[:, -1] = y[:, -1] / 5 if (y % 1).any() else np.round(y[:, -1] / 5)
         case "stock-out":
             y[:, -run - since // 2 : -since // 2] = 0
         case "still out":

@@ -7,19 +7,20 @@ from fastes.jit.compiling import kernel, shared
 from fastes.jit.lanes import greatest
 
 FALL = 3.0  # A value is of the old level if it is this many times the highest since.
-FEWEST = 6  # Values at the old level, and since.
+FEWEST_BEFORE, FEWEST_SILENT = 10, 6  # Values at the old level, and zeros since.
+LULLS = 3  # By chance, one slow mover in 300 with ten sales has a last lull of this many times its longest.
 
 
 @shared
 def has_stayed_under(y: Floats, limit: float, steps: int) -> bool:
-    """For so many steps, and for over twice as long as ever before, so that it is no slow mover's or season's lull."""
+    """For so many steps, and for far longer than ever before, so that it is no slow mover's or season's lull."""
     run = longest = above = 0
     for value in y:
         if value > limit:
             run, longest, above = 0, greatest(longest, run), above + 1
         elif value == value:
             run += 1
-    return above >= FEWEST and run >= steps and run > 2 * longest
+    return above >= FEWEST_BEFORE and run >= steps and run > LULLS * longest
 
 
 @kernel
@@ -35,5 +36,5 @@ def note_falls(scaled: Floats, years: Ints, histories: Records) -> None:
             highest = greatest(value, highest)
         if FALL * highest < history["highest"] and has_stayed_under(y, FALL * highest, year):
             history["highest"], history["ceiling"] = highest, np.inf if highest else 0.0
-        elif history["last"] == 0 and has_stayed_under(y, 0.0, FEWEST):
+        elif history["last"] == 0 and has_stayed_under(y, 0.0, FEWEST_SILENT):
             history["ceiling"] = history["highest"]

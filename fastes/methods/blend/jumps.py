@@ -37,8 +37,8 @@ def mean_size(surprises: Floats, limit: float) -> float:
 
 
 @shared
-def remove_jumps(z: Floats, period: int, smooth: Floats) -> tuple[float, int]:
-    """Fill `smooth`. Returns the usual size of a surprise, and the step of the last jump, or 0."""
+def remove_jumps(z: Floats, period: int, smooth: Floats) -> tuple[float, int, float]:
+    """Fill `smooth`. Returns the usual size of a surprise, the step of the last jump or 0, and the jumps' sum."""
     find_surprises(z, period, smooth)
     surprises, last, jumped = smooth[1 : len(z)], 0, 0.0
     total = 0.0
@@ -51,4 +51,4 @@ def remove_jumps(z: Floats, period: int, smooth: Floats) -> tuple[float, int]:
         if abs(smooth[t]) > limit:
             jumped, last = jumped + smooth[t], t
         smooth[t] = z[t] - jumped
-    return usual, last
+    return usual, last, jumped

@@ -19,6 +19,7 @@ FEW_ZEROS = 0.1  # With more, demand is intermittent, and logs would forecast it
 LOG_SHIFT = 0.1  # Of the mean: added before taking logs of a series with zeros.
 HIDDEN = 0.1  # A step with a smaller seasonal index says too little about the level.
 CHANCE = 0.002  # That a phase with no sale in any season is open all the same.
+FAR_STEP = 3.0  # The noise changes with so large a step, and only in logs can jumps still be told from a slope.
 MOST_WEIGHT = 3.0  # Of an old error, from a time when the series was smaller.
 
 VIEW = np.dtype(
@@ -31,6 +32,7 @@ VIEW = np.dtype(
         ("freedom", "f8"),  # The degrees of freedom of its seasons,
         ("strength", "f8"),  # and their variance.
         ("last_jump", "i8"),
+        ("jumped", "f8"),  # The sum of the jumps.
     ]
 )
 
@@ -89,7 +91,7 @@ def weigh_steps(y: Floats, period: int, zeros: float, weights: Floats) -> float:
 def adjust(z: Floats, periods: Ints, longest: int, row: Record, pattern: Floats, work: Floats) -> None:
     """Take the seasons out of `z` and into `pattern`, and describe what is left."""
     n, smooth = len(z), work[: len(z)]
-    row["change"], row["last_jump"] = remove_jumps(z, longest, smooth)
+    row["change"], row["last_jump"], row["jumped"] = remove_jumps(z, longest, smooth)
     row["freedom"] = row["strength"] = 0.0
     for t in range(len(pattern)):
         pattern[t] = 0.0
@@ -136,7 +138,6 @@ def find_views(scaled: Floats, periods: Ints, horizon: int, views: Views) -> tup
     adjust(values[ADDITIVE, :n], own_periods, longest, rows[ADDITIVE], patterns[ADDITIVE, : n + horizon], views.work)
     is_seasonal = rows[ADDITIVE]["strength"] > 1e-20
     rows[ADDITIVE]["period"] = shortest * is_seasonal
-    describe_like(rows[ADDITIVE], rows[PLAIN], shortest)
     for t in range(n + horizon):
         patterns[PLAIN, t] = 0.0
 
@@ -145,7 +146,11 @@ def find_views(scaled: Floats, periods: Ints, horizon: int, views: Views) -> tup
         for t in range(n):
             values[LOGS, t], units[LOGS, t] = log(y[t] + shift), units[PLAIN, t] * (y[t] + shift)
         adjust(values[LOGS, :n], periods, longest, rows[LOGS], patterns[LOGS, : n + horizon], views.work)
+        if rows[ADDITIVE]["last_jump"] and abs(rows[LOGS]["jumped"]) > log(FAR_STEP):
+            rows[ADDITIVE]["fitted_slope"] = rows[LOGS]["fitted_slope"] * size
+            rows[ADDITIVE]["end_to_end_slope"] = rows[LOGS]["end_to_end_slope"] * size
 
+    describe_like(rows[ADDITIVE], rows[PLAIN], shortest)
     describe_like(rows[ADDITIVE], rows[RATIO], longest * (is_seasonal and lowest >= 0))
     indices, counted = patterns[RATIO], 0
     for t in range(n + horizon if rows[RATIO]["period"] else 0):

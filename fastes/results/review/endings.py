@@ -11,7 +11,7 @@ TESTED = 48  # Values whose errors tell the noise.
 LEVELS = TESTED + RECENT  # The size of the workspace for levels.
 FEWEST = 4  # Errors that it takes.
 ALIKE = 0.8  # The share of the last error that makes an earlier one a precedent.
-DEVIATIONS = 3.6  # Of shortfall, and more where there are few errors to tell them.
+DEVIATIONS = 3.1  # Of shortfall, and more where there are few errors to tell them.
 
 
 @shared

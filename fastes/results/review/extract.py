@@ -6,8 +6,8 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask, Records
 from fastes.base.display import counted
-from fastes.results.review.findings import Findings, dates_at, figure, spans, units
-from fastes.results.review.histories import DAY, Histories, commonest
+from fastes.results.review.findings import DAY, Findings, dates_at, figure, spans, units
+from fastes.results.review.histories import Histories, commonest
 from fastes.results.review.scanning import add_up, signs_of
 
 FEWEST = 5  # Series that it takes to speak of the table.
@@ -75,7 +75,7 @@ class Extract:
         first, last = histories.lengths[series] - len(totals) + [[begin], [end - 1]]
         detail = (
             f"The whole table sold next to nothing {spans(histories.panel, series, first, last)[0]}, against "
-            f"{figure(total['rate'])} a {units(histories.panel, series)[0]} before, "
+            f"{figure(total['rate'])} per {units(histories.panel, series)[0]} before, "
             "which looks like a closure or lost data"
         )
         return Findings.of_table("stock-out", total["lost"] * min(horizon / (len(totals) - begin), 1), detail)

@@ -13,8 +13,8 @@ from fastes.data.times import as_text
 
 NO_SERIES = -1
 LEAST_COUNT = 3  # Of whole items. A difference of fewer is trivial.
-MONTH = 2_629_746  # Seconds.
-UNITS = {86_400: "day", 604_800: "week", MONTH: "month", 3 * MONTH: "quarter", 12 * MONTH: "year"}
+DAY, MONTH = 86_400, 2_629_746  # Seconds.
+UNITS = {3600: "hour", DAY: "day", 7 * DAY: "week", MONTH: "month", 3 * MONTH: "quarter", 12 * MONTH: "year"}
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,12 @@ def dates_at(panel: Panel, series: Ints, steps: Ints) -> list[str]:
     if not len(series):
         return []
     codes, distinct = pd.factorize(panel.calendar[series].dates(steps, np.ones_like(steps)))
-    texts = [text if panel.calendar.has_dates else f"period {text}" for text in as_text(distinct)]
+    if not panel.calendar.has_dates:
+        texts = [f"period {text}" for text in as_text(distinct)]
+    elif (panel.calendar[series].seconds() < DAY).any():  # Without its time, midnight would read as the whole day.
+        texts = [str(moment) for moment in pd.Index(distinct)]
+    else:
+        texts = as_text(distinct)
     return np.array(texts, object)[codes].tolist()
 
 

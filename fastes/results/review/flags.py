@@ -35,16 +35,19 @@ class Flags:
         return self.means.shape[1]
 
     def stale(self, chosen: Mask) -> Findings:
+        """At stake is the forecast; or what it used to sell, if a hierarchy has lately taken it to have ended."""
         series = np.flatnonzero(chosen)
         lasts, behind = self.histories.lengths[series] - 1, self.histories.behind[series]
         dates = (dates_at(self.panel, series, steps) for steps in (lasts, lasts + behind, self.panel.lengths[series]))
         gaps = map(counted, behind.tolist(), units(self.panel, series))
+        volumes, ended = self.volumes[series], self.panel.ended[series]
         details = [
             f"Its last value is for {last}, {gap} before the table's end at {end}, "
-            f"and its forecast of {volume} starts at {start}"
-            for last, end, start, gap, volume in zip(*dates, gaps, figures(self.volumes[series]), strict=True)
+            + ("so it is taken to have ended" if has_ended else f"and its forecast of {volume} starts at {start}")
+            for last, end, start, gap, volume, has_ended in zip(*dates, gaps, figures(volumes), ended, strict=True)
         ]
-        return Findings("stale", series, self.volumes[series], details)
+        lately = ended & (behind <= self.histories.cycles["recent"][series])
+        return Findings("stale", series, np.fmax(volumes, self.signs["level"][series] * self.horizon * lately), details)
 
     def never_sold(self, chosen: Mask) -> Findings:
         series = np.flatnonzero(chosen)
@@ -60,7 +63,7 @@ class Flags:
         dates = dates_at(self.panel, series, signs["zeros_begin"] - 1)
         rows = zip(counts, units(self.panel, series), dates, figures(signs["rate"]), figures(volumes), strict=True)
         details = [
-            f"It has sold nothing in the {counted(count, unit)} since {date}, against {rate} a {unit} before, "
+            f"It has sold nothing in the {counted(count, unit)} since {date}, against {rate} per {unit} before, "
             f"and its forecast adds up to {volume}"
             for count, unit, date, rate, volume in rows
         ]
@@ -97,7 +100,7 @@ class Flags:
         dates = dates_at(self.panel, series, signs["step"])
         rows = zip(dates, units(self.panel, series), signs["old"].tolist(), signs["new"].tolist(), strict=True)
         details = [
-            f"It stepped {movement(old, new)} at {date}, to {figure(new)} a {unit} where {figure(old)} was expected"
+            f"It stepped {movement(old, new)} at {date}, to {figure(new)} per {unit} where {figure(old)} was expected"
             for date, unit, old, new in rows
         ]
         return Findings("step", series, np.abs(signs["new"] - signs["old"]) * self.horizon, details)

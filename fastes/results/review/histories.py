@@ -9,10 +9,11 @@ from fastes.data.panel import Panel
 from fastes.data.runs import trim_missing
 from fastes.data.times import as_times
 from fastes.results.method import Explained
+from fastes.results.review.findings import DAY
 from fastes.results.review.scanning import CYCLES, signs_of
 
-DAY = 86_400  # Seconds.
 FILLED = 0.6  # Of what was due.
+COUNT_SHORTFALL = 1.75  # In square roots, where a Poisson count has a deviation of a half.
 FEWEST_RECENT, UNDATED_RECENT = 6, 12
 LONG_DEAD, UNDATED_LONG_DEAD = 36, 365  # Steps. With dates, it takes a year too.
 
@@ -29,7 +30,7 @@ class Histories:
     @classmethod
     def of(cls, panel: Panel, explained: Explained | None, period: int | None) -> "Histories":
         values, multipliers = explained or (panel.values, np.empty(0))
-        ends = panel.offsets[1:].copy()
+        ends = panel.offsets[1:] - (0 if panel.since_end is None else panel.since_end)  # Those zeros are no data.
         trim_missing(panel.values, starts=panel.offsets[:-1].copy(), ends=ends)
         lengths = ends - panel.offsets[:-1]
         behind, cycles = _steps_behind(panel, lengths), _cycles(panel, period)
@@ -50,6 +51,9 @@ class Histories:
         signs = signs_of(self.values, self.multipliers, self.begins, self.ends, self.cycles, closed)
         for name, found in ("zeros_begin", "zeros_end"), ("zeros_end", "zeros_end"), ("step", "step"):
             signs[name] += signs["launch"] * (signs[found] > 0)
+        short = np.flatnonzero(signs["is_short"] & self.panel.whole_numbers())
+        lasts = np.maximum(self.values[self.ends[short] - 1], 0)
+        signs["is_short"][short] = np.sqrt(signs["due"][short]) - np.sqrt(lasts) > COUNT_SHORTFALL
         return signs
 
 

@@ -128,3 +128,40 @@ def test_two_wild_values_near_the_end_leave_the_level(factor, since):
 
 def test_a_trend_from_three_values_does_not_go_on_for_ever():
     assert points([93.5, 98.3, 116.6], 500).max() < 300
+
+
+@pytest.mark.parametrize(("growth", "swing"), [(2, 0), (0, 0.6)], ids=["trend", "season"])
+def test_a_last_month_one_fifth_complete_is_left_out(growth, swing):
+    t = np.arange(60)
+    mean = 100 * (1 + growth * t / 48) * (1 + swing * np.sin(2 * np.pi * t / 12))
+    sales = jitter(np.tile(mean[:48], (20, 1)))
+    sales[:, -1] /= 5
+    assert_allclose(by_series(sales, 12, period=12).sum(axis=1), mean[48:].sum(), rtol=0.12)
+
+
+def test_an_item_dead_for_a_year_stays_at_zero_however_far_ahead():
+    assert_array_equal(bands(np.r_[np.random.default_rng(6).poisson(5, 90), np.zeros(60)], 500), 0)
+
+
+def test_an_item_that_fell_silent_is_never_bound_to_sell_more_than_it_did():
+    sales = np.r_[np.random.default_rng(6).poisson(8, 42), np.zeros(6)]
+    assert bands(sales, 500, period=12).max() <= sales.max()
+
+
+def test_a_slow_movers_lull_is_no_death():
+    sales = np.zeros(460)
+    sales[:400:45] = 3
+    assert points(sales, 12).min() > 0.02
+
+
+def test_a_tenfold_rise_gives_daily_sales_no_slope():
+    mean = np.resize(WEEKDAYS, 364) * np.where(np.arange(364) < 264, 100, 1000)
+    weeks = by_series(jitter(np.tile(mean, (20, 1)), 0.1), 364, period=7)[:, -7:].sum(axis=1)
+    assert np.median(weeks) == pytest.approx(mean[-7:].sum(), rel=0.12)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_spikes_are_found_alike_at_any_scale(scale):
+    y = np.array([41, 42, 40, 43, 9000, 41, 42, 44, 41, 43, 42, 41])
+    assert fastes.forecast(y * scale, 2).summary.outliers.tolist() == [1]
+    assert_allclose(points(y * scale), points(y) * scale, rtol=1e-9)

@@ -1,7 +1,7 @@
 """Print the share of steady series that get a row, and of planted faults that get their flag."""
 
 import pandas as pd
-from planted import CALENDARS, KINDS, PLANTS, exceptions_of, plant, steady
+from planted import PLANTS, STEADY, exceptions_of, plant, steady
 
 EACH = 40
 
@@ -17,6 +17,6 @@ def rates(kind, calendar):
 
 
 if __name__ == "__main__":
-    found = pd.DataFrame({(kind, calendar): rates(kind, calendar) for kind in KINDS for calendar in CALENDARS}).T
+    found = pd.DataFrame({case: rates(*case) for case in STEADY}).T
     print((100 * found).round(1).to_string())
     print((100 * found.groupby(level=0, sort=False).mean()).round(1).to_string())

@@ -1,30 +1,30 @@
 """False alarms on steady panels, and hits on planted cases."""
 
+from itertools import product
+
 import numpy as np
 import pytest
-from planted import CALENDARS, KINDS, PLANTS, exceptions_of, forecast_of, plant, steady
+from planted import CALENDARS, PLANTS, STEADY, YEARS_LONG, exceptions_of, forecast_of, plant, steady
 
 EACH = 20
 
 
-@pytest.mark.parametrize("calendar", CALENDARS)
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("kind", "calendar"), STEADY)
 def test_a_steady_panel_has_next_to_no_rows(kind, calendar):
     table = exceptions_of(*steady(kind, calendar, 300))
-    assert len(table) <= 6
+    assert (table.flag != "outlier").sum() <= 6
+    assert len(table) <= (36 if kind == "promoted" else 6)  # The blend does leave out a promotion that is rare.
     assert table.unique_id.notna().all()
 
 
-@pytest.mark.parametrize("calendar", CALENDARS)
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("kind", "calendar"), STEADY)
 def test_a_steady_panel_has_next_to_no_changes_a_period_later(kind, calendar):
     dates, y = steady(kind, calendar, 200)
     table = exceptions_of(dates, y, previous=forecast_of(dates[:-1], y[:, :-1]))
     assert (table.flag == "change").sum() <= 6
 
 
-@pytest.mark.parametrize("calendar", CALENDARS)
-@pytest.mark.parametrize("kind", ["noise", "seasonal"])
+@pytest.mark.parametrize(("kind", "calendar"), [*product(["noise", "seasonal"], YEARS_LONG), ("noise", "hourly")])
 def test_a_planted_cause_gets_its_flag_and_no_other(kind, calendar):
     dates, y = steady(kind, calendar, 2 * EACH * len(PLANTS), seed=1)
     flags = [plant(what, y[EACH * k : EACH * (k + 1)], calendar) for k, what in enumerate(PLANTS)]
@@ -47,7 +47,7 @@ def test_a_part_filled_extract_is_one_row(kind, calendar):
     assert f"The whole table looks part-filled for {dates[-1].date()}" in table.detail[0]
 
 
-@pytest.mark.parametrize("calendar", CALENDARS)
+@pytest.mark.parametrize("calendar", YEARS_LONG)
 def test_a_season_that_all_share_is_no_fault_of_the_extract_wherever_it_ends(calendar):
     dates, y = steady("noise", calendar, 20)
     y *= np.where(dates.month == 1, 0.5, 1) * np.where(dates.month == 8, 0, 1)

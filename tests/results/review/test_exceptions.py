@@ -13,10 +13,11 @@ from fastes.api.registry import METHODS
 from fastes.results.review.findings import figure
 
 MONTHS = pd.date_range("2022-01-01", periods=36, freq="MS")
+LEFT_OUT = ", and the forecast leaves it out."
 
 
 def flat(*ending):
-    """About 100, with a trimmed mean of exactly that, and then these values."""
+    """99 and 101 in turn, and then these values."""
     return np.append(np.resize([99.0, 101], 36 - len(ending)), ending)
 
 
@@ -26,15 +27,21 @@ def flat(*ending):
         (
             flat(20),
             "part-filled",
-            "Its last value looks part-filled: 20 for 2024-12-01 is 20% of the 100 expected.",
-            480,
+            "Its last value looks part-filled: 20 for 2024-12-01 is 20% of the 101 expected" + LEFT_OUT,
+            486,
         ),
-        (flat(0), "part-filled", "Its last value looks part-filled: 0 for 2024-12-01 is 0% of the 100 expected.", 600),
-        (flat(*[200] * 4), "step", "It stepped up 100% at 2024-09-01, to 200 a month where 100 was expected.", 600),
+        (
+            flat(0),
+            "part-filled",
+            "Its last value looks part-filled: 0 for 2024-12-01 is 0% of the 101 expected" + LEFT_OUT,
+            606,
+        ),
+        (flat(*[200] * 4), "step", "It stepped up 100% at 2024-09-01, to 200 per month where 100 was expected.", 600),
         (
             flat(0, 0, 99, 101),
             "stock-out",
-            "It sold nothing from 2024-09-01 to 2024-10-01, where about 200 was expected, which looks like a stock-out.",
+            "It sold nothing from 2024-09-01 to 2024-10-01, where about 200 was expected, "
+            "which looks like a stock-out.",
             300,
         ),
         (
@@ -58,7 +65,7 @@ def test_dead_stale_and_new_items_are_ranked_by_volume():
         [
             1,
             "dead",
-            "It has sold nothing in the 4 months since 2024-08-01, against 300 a month before, "
+            "It has sold nothing in the 4 months since 2024-08-01, against 300 per month before, "
             "and its forecast adds up to 0.",
             1800,
         ],
@@ -147,8 +154,46 @@ def test_one_large_series_does_not_speak_for_the_table():
 def test_an_outlier_that_most_share_is_one_row():
     dates, y = steady(count=30)
     y[:, -9] *= 10
-    [detail] = exceptions_of(dates, y).detail
+    [detail] = (each for each in exceptions_of(dates, y).detail if "2024-04-01" in each)
     assert detail.startswith("The forecasts of 30 series leave out 2024-04-01 as an outlier")
+
+
+def test_values_that_are_missing_for_all_are_no_closure():
+    dates, y = steady(calendar="daily", count=30)
+    y[:, -40:-30] = np.nan
+    assert exceptions_of(dates, y, method="mean").empty
+
+
+def test_a_last_value_that_the_method_kept_is_not_said_to_be_left_out():
+    [detail] = fastes.forecast(pd.Series(flat(20), MONTHS), 3, method="naive").exceptions().detail
+    assert detail.endswith("expected.")
+
+
+def test_a_series_that_a_hierarchy_takes_to_have_ended_is_stale_and_no_stock_out():
+    y = np.array([flat(), flat(), flat(), flat(*[np.nan] * 4)])
+    table = long_table(MONTHS, y).dropna().eval("family = unique_id % 2")
+    [row] = fastes.forecast(table, HORIZON, hierarchy=[["family"]]).exceptions().values.tolist()
+    detail = "Its last value is for 2024-08-01, 4 months before the table's end at 2024-12-01"
+    assert row == [3, "stale", detail + ", so it is taken to have ended.", 600]
+
+
+def test_hourly_data_is_told_in_hours_and_midnight_has_its_time():
+    dates, y = steady(calendar="hourly", count=1)
+    y[:, -168:] *= 2
+    [detail] = exceptions_of(dates, y).detail
+    assert "at 2021-03-19 00:00:00, to " in detail and " per hour " in detail
+
+
+def test_the_end_of_a_burst_is_no_step():
+    y = np.random.default_rng(0).poisson(20, (30, 400)) * np.where(np.abs(np.arange(400) - 303) < 12, 12, 1)
+    y[:, 292:315:2] //= 12
+    assert "step" not in set(exceptions_of(pd.date_range("2023-01-01", periods=400), y, method="mean").flag)
+
+
+def test_one_zero_in_very_skewed_sales_is_no_stock_out():
+    y = np.random.default_rng(0).exponential(30, (50, 36))
+    y[:, -3] = 0
+    assert exceptions_of(MONTHS, y, method="mean").dropna().empty
 
 
 def troubled():
@@ -218,7 +263,7 @@ def test_what_the_drivers_explain_is_no_exception():
 
 def test_undated_data_is_told_in_periods():
     assert fastes.forecast(flat(20), 3).exceptions().detail.tolist() == [
-        "Its last value looks part-filled: 20 for period 35 is 20% of the 100 expected."
+        "Its last value looks part-filled: 20 for period 35 is 20% of the 100 expected" + LEFT_OUT
     ]
 
 

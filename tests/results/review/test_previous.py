@@ -49,7 +49,7 @@ def test_a_change_is_measured_on_the_dates_that_both_cover():
         pd.Categorical([1, 2, 3]),
         pd.to_datetime(["2020-01-01", "2020-01-02", "2020-01-03"]),
     ],
-    ids=lambda ids: str(list(ids)[0]),
+    ids=lambda ids: str(next(iter(ids))),
 )
 def test_a_saved_file_matches_ids_of_any_type(tmp_path, ids, suffix):
     now, before = two_months(ids)
@@ -72,6 +72,9 @@ def test_a_saved_file_matches_ids_of_any_type(tmp_path, ids, suffix):
         pd.date_range("2024-03-29 12:00", periods=37, freq="h", tz="Europe/Berlin"),
         pd.RangeIndex(1990, 2027),
         pd.Index(MONTHS.year * 100 + MONTHS.month),
+        pd.date_range("2020-01-01", periods=37).strftime("%Y%m%d").astype(int),
+        pd.date_range("2020-06-01", periods=37, freq="W").strftime("%G%V").astype(int),
+        pd.date_range("2020-10-01", periods=37, freq="W").strftime("%G%V").astype(int),
     ],
     ids=lambda dates: str(dates[0]),
 )
@@ -80,6 +83,20 @@ def test_a_saved_file_matches_any_kind_of_time(tmp_path, dates, suffix):
     write(before.table, path := tmp_path / f"last{suffix}")
     for previous in before, str(path):
         assert now.exceptions(previous).impact.tolist() == [300, 120]
+
+
+def test_a_planners_workbook_serves_as_previous(tmp_path):
+    now, before = two_months(["007", "7", "NA"])
+    before.report(path := tmp_path / "last.xlsx")
+    pd.testing.assert_frame_equal(now.exceptions(path), now.exceptions(before))
+
+
+def test_a_change_of_under_three_items_is_none():
+    y = np.zeros((1, 37))
+    y[0, 3] = 1
+    now = forecast_of(MONTHS, y, method="naive")
+    assert "change" not in set(now.exceptions(now.table.assign(forecast=0.4)).flag)
+    assert now.exceptions(now.table.assign(forecast=4.0)).flag.tolist() == ["change"]
 
 
 def test_a_single_series_and_several_id_columns(tmp_path):
