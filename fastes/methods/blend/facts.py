@@ -12,7 +12,8 @@ from fastes.methods.blend.views import ADDITIVE, LOGS, PLAIN, RATIO, Views
 
 ERROR_FACTS, SALES_FACTS, SHAPE_FACTS, LEVEL_FACTS, CHANGE_FACTS = 19, 24, 30, 35, 38  # Where each kind starts.
 FACTS = 42
-ZEROS, OVERDUE, MEDIUM_WANDER, LONG_WANDER = 5, SALES_FACTS + 2, LEVEL_FACTS + 1, LEVEL_FACTS + 2
+ZEROS, LAST_ZEROS, OVERDUE = 5, SALES_FACTS + 1, SALES_FACTS + 2
+MEDIUM_WANDER, LONG_WANDER = LEVEL_FACTS + 1, LEVEL_FACTS + 2
 RECENT_STEPS, LATE_STEPS, LAST_STEPS = 60, 24, 6
 
 
@@ -154,7 +155,8 @@ def state_facts(
 
 @shared
 def is_steady_slow_mover(facts: Floats, known: int) -> bool:
-    """A long history, four fifths of it zeros, with no more ups and downs or late silence than chance would give."""
+    """A long history, four fifths of it zeros, with no more ups and downs, silence or late sales than chance gives."""
     is_slow = known >= 100 and facts[ZEROS] >= 3 * 0.8
     is_level = facts[MEDIUM_WANDER] < log(1.8) and facts[LONG_WANDER] < log(2.5) / 2
-    return is_slow and is_level and facts[OVERDUE] < log(1 + 4.0)
+    has_woken = facts[LAST_ZEROS] < 2 * 1.5 / LAST_STEPS  # At most one of its last steps had no sale.
+    return is_slow and is_level and not has_woken and facts[OVERDUE] < log(1 + 4.0)

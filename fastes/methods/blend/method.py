@@ -132,7 +132,7 @@ def _run(panel: Panel, periods: Ints, options: Options, with_fitted: bool) -> Bl
     multipliers = np.empty((len(panel), 0)) if multipliers is None else multipliers
     work = (WORK_PER_STEP * (np.minimum(lengths, memories) + 2 * horizon) + WORK_PER_SERIES) * (lengths > 0)
     runs = parallel.runs(work)
-    by_series = periods, memories, _years(panel, periods), floored, multipliers
+    by_series: tuple[Any, ...] = periods, memories, _years(panel, periods), floored, multipliers
     tasks = (
         partial(_task, *panel.slice(a, b), *(each[a:b] for each in by_series), horizon, with_fitted) for a, b in runs
     )

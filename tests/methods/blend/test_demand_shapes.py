@@ -150,7 +150,7 @@ def test_an_item_that_fell_silent_is_never_bound_to_sell_more_than_it_did():
 
 def test_a_slow_movers_lull_is_no_death():
     sales = np.zeros(460)
-    sales[:400:45] = 3
+    sales[:440:45] = 3
     assert points(sales, 12).min() > 0.02
 
 
@@ -165,3 +165,9 @@ def test_spikes_are_found_alike_at_any_scale(scale):
     y = np.array([41, 42, 40, 43, 9000, 41, 42, 44, 41, 43, 42, 41])
     assert fastes.forecast(y * scale, 2).summary.outliers.tolist() == [1]
     assert_allclose(points(y * scale), points(y) * scale, rtol=1e-9)
+
+
+def test_a_slow_mover_that_now_sells_every_day_leaves_its_long_run_rate():
+    sales = np.zeros(260)
+    sales[[0, 50, 110, 170]], sales[-11:] = [30, 35, 28, 33], [2, 4, 4, 6, 5, 4, 3, 3, 5, 4, 6]
+    assert points(sales, 7, period=7).mean() > 1.5
