@@ -132,9 +132,10 @@ def _run(panel: Panel, periods: Ints, options: Options, with_fitted: bool) -> Bl
     multipliers = np.empty((len(panel), 0)) if multipliers is None else multipliers
     work = (WORK_PER_STEP * (np.minimum(lengths, memories) + 2 * horizon) + WORK_PER_SERIES) * (lengths > 0)
     runs = parallel.runs(work)
-    by_series: tuple[Any, ...] = periods, memories, _years(panel, periods), floored, multipliers
+    years, task = _years(panel, periods), partial(_task, horizon=horizon, with_fitted=with_fitted)
     tasks = (
-        partial(_task, *panel.slice(a, b), *(each[a:b] for each in by_series), horizon, with_fitted) for a, b in runs
+        partial(task, *panel.slice(a, b), periods[a:b], memories[a:b], years[a:b], floored[a:b], multipliers[a:b])
+        for a, b in runs
     )
     parts = parallel.perform(tasks, len(runs), work.sum(), options.n_jobs)
     if len(runs) == 1:
