@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 GIVES_NAN = "Its model gives NaN. Use an additive one."
 TOO_FEW = "It has too few values to tell how wide an interval should be."
-RUNS_AWAY = "Its forecast or a bound leaves the scale of its history. Use a damped or an additive model, or the blend."
+RUNS_AWAY = "Its forecast or a bound leaves the scale of its history. Check the data, or try another method."
 
 
 class Forecast(Printable):
