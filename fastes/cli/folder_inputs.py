@@ -9,6 +9,7 @@ import click
 import pandas as pd
 import pyarrow as pa
 
+import fastes
 from fastes.base.display import counted
 from fastes.base.errors import option
 from fastes.cli import drivers
@@ -30,7 +31,7 @@ KINDS = {"id_col": TEXT.equals, "time_col": pa.types.is_timestamp, "target_col":
 class Inputs:
     """`settings` are the API's, with names as the data spells them. `sides` are folders that are cut with the data."""
 
-    def __init__(self, source: Source, settings: dict[str, Any], command: str, scratch: Path) -> None:
+    def __init__(self, source: Source, settings: dict[str, Any], lists_pools: bool, scratch: Path) -> None:
         _check_reading(source)
         drivers.check(source, settings)
         self.folder, self.scratch, self.sides = _opened(source.file), scratch, dict[str, Files]()
@@ -40,7 +41,7 @@ class Inputs:
 
         claimed = [*settings.get("regressors", []), *map(settings.get, ("holidays", "exclude", "pool"))]
         self.ids, [self.time], [target] = (self._columns(name, source.reading.get(name), claimed) for name in USUAL)
-        if command == "search" and isinstance(settings.get("pool"), str):  # Its sets are listed under its series.
+        if lists_pools and isinstance(settings.get("pool"), str):  # A search lists a pool's sets under its series.
             self.ids = list(dict.fromkeys([settings["pool"], *self.ids]))
         columns = DataOptions(id_col=list(self.ids), time_col=self.time, target_col=target, gaps=source.gaps)
         settings |= columns
@@ -129,6 +130,13 @@ class Inputs:
         labels = [name for name in names if name in table and name not in (self.time, "event")]
         numbers = [name for name in labels if _is_number(self.folder.type_of(name))]
         return table.assign(**{name: pd.to_numeric(table[name].astype("string")) for name in numbers})
+
+
+def backtest_with_sets(data: pd.DataFrame, params: pd.DataFrame | None = None, **settings: Any) -> pd.DataFrame:
+    """Saved sets come as an argument of their own, so that a folder of them is cut along with the data."""
+    if params is not None:
+        settings["methods"] = [params, *settings.get("methods", ("blend", "naive"))]
+    return fastes.backtest(data, **settings)
 
 
 def on_history(verb: Callable[..., Any], data: pd.DataFrame, **settings: Any) -> Any:

@@ -257,7 +257,7 @@ def panel_of(
         spans[usable] = calendar.steps(usable, rows.times.take(ends[usable] - 1)) + 1
     counts, own_spans = ends - starts, spans
     if to_table_end and (last := _last_date(rows, ends)):
-        table_end = Times(rows.times.type, *(np.full(len(counts), tick) for tick in last))
+        table_end = Times(rows.times.type, np.full(len(counts), last[0]), np.full(len(counts), last[1]))
         spans = np.where(failures.ok, calendar.steps(np.arange(len(counts)), table_end) + 1, spans)
     whole.reached("panel")
     absent = np.where(failures.ok, spans - counts, 0)

@@ -9,7 +9,7 @@ Given the same answers, all parts must ask the same questions in the same order.
 
 import pickle
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial, reduce
@@ -65,9 +65,11 @@ def working_on(part: Part | None) -> Iterator[None]:
         _part.reset(token)
 
 
-def aside() -> AbstractContextManager[None]:
+@contextmanager
+def aside() -> Iterator[None]:
     """For work on other data, which is a whole table of its own."""
-    return working_on(None)
+    with working_on(None):
+        yield
 
 
 def combined(combine: Combine, shares: Iterable[Any]) -> Any:

@@ -38,7 +38,7 @@ class Arrangement(NamedTuple):
 
 def arranged(data: Source, ids: list[Hashable], pool: Hashable, sides: Mapping[str, Source]) -> Arrangement:
     """`sides` are tables with the same ids, such as the future."""
-    has_pools = pool is not False and pool is not None
+    has_pools = pool is not False
     if sides:
         count = _parts_for(data)
         shuffled = {name: source.shuffled(ids, count) for name, source in {"data": data, **sides}.items()}

@@ -1,26 +1,34 @@
 """One verb on one part: the call, its failures, and the rows of a part in which every series failed."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import pandas as pd
 
 from fastes.base.errors import OptionError, invalid, option
+from fastes.compose.effects.drivers import Drivers
 from fastes.data import whole
 from fastes.data.failures import Failures, NoSeriesLeft
-from fastes.data.foreign import as_table
 from fastes.data.panel import DataOptions, names_of
+from fastes.data.pools import pool_columns
 from fastes.data.rows import Names
+from fastes.data.tally import Tally
 from fastes.partitioned.pieces import Piece
 
+DRIVERS = [field.name for field in fields(Drivers)]
 ACROSS_PARTS = "adds up series that lie in different parts of the data, so it needs them all in memory."
 
 
 def sample_of(table: pd.DataFrame) -> pd.DataFrame:
     """Its first row, which unlike a slice keeps no other in memory."""
     return pd.DataFrame({name: column.take(range(min(len(table), 1))) for name, column in table.items()})
+
+
+def nothing_left(tallies: Sequence[Tally]) -> ValueError:
+    """The error when no part has a result. A part with no rows has no tally."""
+    return ValueError(str(Tally.joined(tallies)) if tallies else "The data is empty: there is nothing to work on.")
 
 
 @dataclass(frozen=True)
@@ -60,11 +68,16 @@ class Job:
 
     @property
     def pool(self) -> Hashable:
-        return self.settings.get("pool", False)
+        """True, as if all series were one pool, if a backtest's methods pool in several ways."""
+        pools = [each.get("pool") for each in self._variants()]
+        pools = [pool for pool in pools if pool is not None and pool is not False]
+        if not pools:
+            return False
+        return pools[0] if all(pool == pools[0] for pool in pools) else True
 
     def columns(self, present: list[Hashable]) -> list[Hashable]:
         """Those of the data that the verb needs."""
-        given, names = self.settings, self.names
+        names = self.names
         if missing := [name for name in (*names.keys, names.time, names.target) if name not in present]:
             raise OptionError(
                 f"The table has no column {' or '.join(map(repr, missing))}; it has {present[:12]}. Data in parts is "
@@ -72,11 +85,16 @@ class Job:
                 f"{option('target_col', ...)}.",
                 "id_col",
             )
-        regressors, events = given.get("regressors"), as_table(given.get("events"))
-        named = [*names.keys, names.time, names.target, given.get("holidays"), given.get("exclude")]
-        named += list(regressors) if isinstance(regressors, list | tuple | pd.Index) else [regressors]
-        named += [*([] if isinstance(self.pool, bool) else [self.pool]), *getattr(events, "columns", [])]
+        named = [*names.keys, names.time, names.target]
+        for options in self._variants():
+            drivers = Drivers.of(**{name: options[name] for name in DRIVERS if name in options})
+            named += [*drivers.regressors, drivers.holidays, drivers.exclude, *pool_columns(drivers.pool)]
+            named += [] if drivers.events is None else list(drivers.events)
         return [name for name in present if name in named]
+
+    def is_by_pool(self, table: pd.DataFrame) -> bool:
+        """Whether a result's table has rows for pools, not for series."""
+        return not set(self.names.keys) <= set(table)
 
     def check(self, empty: pd.DataFrame, sides: Mapping[str, pd.DataFrame]) -> None:
         """Raise before the long work for what is wrong with the options, or with the columns that they name."""
@@ -93,9 +111,15 @@ class Job:
         try:
             result = self.verb(data, **self.settings | tables | {"n_jobs": 1}) if len(data) else None
         except NoSeriesLeft:
-            named = [] if isinstance(self.pool, bool) or self.pool is None or part.splits_pools else [self.pool]
+            named = [] if part.splits_pools else pool_columns(self.pool)
             pools = data[named].dropna().drop_duplicates() if named else pd.DataFrame()
             return Done(None, part.failures, pools, False)
         if part.is_waiting:
             raise whole.Unanswered
         return None if result is None else Done(result, part.failures, pd.DataFrame(), part.has_numbers)
+
+    def _variants(self) -> list[dict[str, Any]]:
+        """The settings, and those of each method of a backtest that has options of its own."""
+        methods = self.settings.get("methods")
+        listed = methods.values() if isinstance(methods, Mapping) else methods if isinstance(methods, Sequence) else ()
+        return [self.settings, *({**self.settings, **each} for each in listed if isinstance(each, Mapping))]

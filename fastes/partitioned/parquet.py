@@ -5,6 +5,7 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -121,12 +122,12 @@ class Folder:
     def of(cls, path: str) -> "Folder":
         root, files, left_out = Path(path).expanduser().absolute(), [], []
         for each in _listed(root) if root.is_dir() else [root]:
-            if each == root or _is_parquet(each):
+            if _is_parquet(each):
                 files.append(_described(each, each.relative_to(root).parent.parts))
             else:
-                left_out.append(str(each.relative_to(root)))
+                left_out.append(each.name)
         if not (files := [file for file in files if sum(file.sizes)] or files[:1]):
-            raise ValueError(f"{path} holds no Parquet file. Name a folder of them, or one file of any format.")
+            raise ValueError(f"{path} holds no Parquet file. Only Parquet is worked through in parts.")
         return cls(path, files, left_out)
 
     @property
@@ -163,7 +164,7 @@ class Folder:
             if spans and (len(cut) > 1 or rows + cut[0].rows > pieces.ROWS):
                 chunks.append(Chunk(spans, schema, ids))
                 spans, rows = [], 0
-            chunks += [Chunk([span], schema, ids, following) for span, following in zip(cut, cut[1:], strict=False)]
+            chunks += [Chunk([span], schema, ids, following) for span, following in pairwise(cut)]
             spans, rows = [*spans, cut[-1]], rows + cut[-1].rows
         return [*chunks, Chunk(spans, schema, ids)]
 

@@ -1,24 +1,19 @@
-"""A verb from a folder to folders, which appear whole or not at all."""
+"""A verb from a folder to folders. Each part saves its own files, and the caller learns only counts."""
 
-import os
-import secrets
-import shutil
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fastes.data import whole
-from fastes.data.failures import warn
 from fastes.data.tally import Tally
-from fastes.files.writing import REMEDIES
 from fastes.partitioned.arranging import Source, arranged
-from fastes.partitioned.jobs import Done, Job, sample_of
+from fastes.partitioned.jobs import Done, Job, nothing_left, sample_of
 from fastes.partitioned.parquet import Folder
 from fastes.partitioned.pieces import Piece, as_arrow, as_frame
 from fastes.partitioned.settling import settled
@@ -44,118 +39,71 @@ class Files(Source):
         return spilled(self.pieces, keys, count, self.scratch)
 
 
-def check_destinations(paths: Sequence[str], reads: Sequence[str]) -> None:
-    """Refuse now a folder that could not be saved later, or whose files would mix with others."""
-    taken = {_real(path): "which this command reads" for path in reads}
-    for path in paths:
-        real = _real(path)
-        for other, role in taken.items():
-            if real.is_relative_to(other):
-                raise ValueError(f"{path} is, or lies in, {other}, {role}. Choose a folder outside it.")
-        if os.path.lexists(real) and (not real.is_dir() or not os.access(real, os.R_OK) or any(real.iterdir())):
-            raise ValueError(f"{path} exists, and is not an empty folder. Remove it, or choose another name.")
-        if os.path.ismount(real) or real == Path.cwd():
-            raise ValueError(f"{path} is in use as a drive or as the working folder. Name a new folder inside it.")
-        if not real.parent.is_dir() or not os.access(real.parent, os.W_OK):
-            raise ValueError(f"{path} cannot be written. Name a folder in one that exists and that you may change.")
-        if any(other.is_relative_to(real) for other in taken):
-            raise ValueError(f"{path} would hold another output. Put them side by side.")
-        taken[real] = "which is another output"
-
-
-def _real(path: str) -> Path:
-    return Path(os.path.realpath(os.path.expanduser(path)))
-
-
-@contextmanager
-def drafts_for(paths: Mapping[str, str]) -> Iterator[dict[str, Path]]:
-    """Hidden folders beside these, which take their names if the block succeeds. The first does so last."""
-    homes = {name: _real(path).with_name(f".fastes-unfinished-{secrets.token_hex(8)}") for name, path in paths.items()}
-    drafts = {name: home / "unfinished" for name, home in homes.items()}
-    try:
-        for name, draft in drafts.items():
-            homes[name].mkdir(mode=0o700 if _real(paths[name]).exists() else 0o777)
-            draft.mkdir()
-        yield drafts
-        for name in reversed(drafts):
-            if (real := _real(paths[name])).is_dir():
-                shutil.copymode(real, drafts[name])
-                real.rmdir()  # Which fails if it has got a file since.
-            drafts[name].rename(real)
-    except OSError as error:
-        reason = os.strerror(error.errno) if error.errno else error
-        remedy = REMEDIES.get(error.errno or 0, "Check the name, and that every worker can reach it.")
-        raise ValueError(f"{next(iter(paths.values()))} cannot be written: {reason}. {remedy}") from error
-    finally:
-        for home in homes.values():
-            with suppress(OSError):  # Under another name, tasks that are still running can add nothing to it.
-                shutil.rmtree(home.rename(home.with_suffix(".removed")))
-
-
 @dataclass(frozen=True)
-class Saved:
-    """What the caller learns of a part."""
+class Receipt:
+    """What became of one part."""
 
     tally: Tally
-    has_numbers: bool
-    rows: dict[str, int]
-    samples: dict[str, pd.DataFrame]
+    has_numbers: bool = False
+    rows: dict[str, int] = field(default_factory=dict)  # By table, as are the samples.
+    samples: dict[str, pd.DataFrame] = field(default_factory=dict)
     remarks: Any = None
-    gave_up: Done | None = None
+    unsaved: Done | None = None  # If the verb gave up, the part's rows wait for another's samples.
+
+
+class Saved(NamedTuple):
+    rows: Mapping[str, int]
+    tally: Tally
+    remarks: list[Any]
 
 
 @dataclass(frozen=True)
 class Saver:
     job: Job
     tables: Mapping[str, Callable[[Any], pd.DataFrame]]  # From a result to the table for each draft.
-    remarks: Callable[[Any], Any]  # From a result to a few facts for the caller.
+    remarks: Callable[[Any], Any] | None  # From a result to a few facts for the caller.
     drafts: Mapping[str, Path]
 
-    def run(self, data: Files, sides: Mapping[str, Files], doing: str) -> tuple[dict[str, int], list[Any]]:
-        """The rows of each table, and the parts' remarks. It warns once of the series that failed."""
+    def run(self, data: Files, sides: Mapping[str, Files], doing: str) -> Saved:
         self.job.check(data.empty(), {name: side.empty() for name, side in sides.items()})
         parts, splits_pools = arranged(data, self.job.names.keys, self.job.pool, sides)
         calls = [(self._save, number, list(part), *part.values()) for number, part in enumerate(parts)]
         _, results = settled(calls, doing, splits_pools)
-        found = dict(enumerate(gathered([task(_without_series, each) for each in results], doing)))
-        saved = {number: each for number, each in found.items() if each}
-        if not saved:
-            raise ValueError("The data is empty: there is nothing to work on.")
-        tally = Tally.joined([each.tally for each in saved.values()])
-        if (typical := next((number for number, each in saved.items() if each.has_numbers), None)) is None:
-            raise ValueError(str(tally))
+        found = gathered([task(_without_series, each) for each in results], doing)
+        receipts = {number: each for number, each in enumerate(found) if each}
+        tallies = [each.tally for each in receipts.values()]
+        if not (sound := [number for number, each in receipts.items() if each.has_numbers]):
+            raise nothing_left(tallies)
 
-        samples, late = saved[typical].samples, [number for number, each in saved.items() if not each.samples]
-        counts = gathered([task(self._save_failed, number, results[number], samples) for number in late], doing)
-        rows = {
-            name: sum(each.get(name, 0) for each in [*counts, *(each.rows for each in saved.values())])
-            for name in samples
-        }
-        for name, sample in samples.items():
-            if splits_pools and not set(self.job.names.keys) <= set(sample):  # Every part has all the pools' rows.
-                rows[name] = saved[typical].rows[name]
-                for number in saved.keys() - {typical}:
+        typical = receipts[sound[0]]
+        numbers = [number for number, each in receipts.items() if not each.samples]
+        late = [task(self._save_failed, number, results[number], typical.samples) for number in numbers]
+        rows = Counter[str]()
+        for counts in [each.rows for each in receipts.values()] + gathered(late, doing):
+            rows.update(counts)
+        for name, sample in typical.samples.items():
+            if splits_pools and self.job.is_by_pool(sample):  # Every part has saved the same rows.
+                rows[name] = typical.rows[name]
+                for number in receipts.keys() - {sound[0]}:
                     self._path(name, number).unlink()
-        if tally.causes:
-            warn(str(tally))
-        return rows, [each.remarks for each in saved.values() if each.has_numbers]
+        return Saved(rows, Tally.joined(tallies), [receipts[number].remarks for number in sound])
 
-    def _save(self, number: int, arguments: list[str], *pieces: Piece) -> Saved | None:
+    def _save(self, number: int, arguments: list[str], *pieces: Piece) -> Receipt | None:
         for name in self.tables:  # An earlier pass may have guessed wrong.
             self._path(name, number).unlink(missing_ok=True)
         if (done := self.job.run(arguments, *pieces)) is None:
             return None
         if done.result is None:
-            return Saved(done.failures.tally(), False, {}, {}, gave_up=done)
+            return Receipt(done.failures.tally(), unsaved=done)
         tables = {name: getter(done.result) for name, getter in self.tables.items()}
         samples = {name: sample_of(table) for name, table in tables.items()}
         with whole.aside():
-            remarks = self.remarks(done.result) if done.has_numbers else None
-        return Saved(done.failures.tally(), done.has_numbers, self._write(number, tables), samples, remarks)
+            remarks = self.remarks(done.result) if self.remarks and done.has_numbers else None
+        return Receipt(done.failures.tally(), done.has_numbers, self._write(number, tables), samples, remarks)
 
-    def _save_failed(self, number: int, saved: Saved, samples: dict[str, pd.DataFrame]) -> dict[str, int]:
-        assert saved.gave_up is not None
-        return self._write(number, {name: saved.gave_up.rows_like(sample) for name, sample in samples.items()})
+    def _save_failed(self, number: int, receipt: Receipt, samples: dict[str, pd.DataFrame]) -> dict[str, int]:
+        assert receipt.unsaved is not None
+        return self._write(number, {name: receipt.unsaved.rows_like(sample) for name, sample in samples.items()})
 
     def _write(self, number: int, tables: Mapping[str, pd.DataFrame]) -> dict[str, int]:
         for name, frame in tables.items():
@@ -168,5 +116,5 @@ class Saver:
         return self.drafts[name] / f"part-{number:05}.parquet"
 
 
-def _without_series(saved: Saved | None) -> Saved | None:
-    return saved and replace(saved, gave_up=None)
+def _without_series(receipt: Receipt | None) -> Receipt | None:
+    return receipt and replace(receipt, unsaved=None)

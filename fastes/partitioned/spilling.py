@@ -1,4 +1,4 @@
-"""Shuffle through Arrow files: each piece is saved as a batch for each bucket, and each bucket reads its own batches."""
+"""Shuffle through Arrow files: each piece is saved as a batch for each bucket, and each bucket reads its own."""
 
 import secrets
 import shutil

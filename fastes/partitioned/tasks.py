@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
+from uuid import uuid4
 
 import dask
 from dask.callbacks import Callback
@@ -21,8 +22,8 @@ def task(function: Callable[..., Any], *arguments: Any) -> Delayed:
     """Only the arguments that are tasks are Dask's business. It would look into any other, and rebuild it."""
     plain = [None if isinstance(each, Delayed) else (each,) for each in arguments]
     name = getattr(function, "__name__", "work").strip("_")
-    call = delayed(partial(_call, function, plain), name=f"fastes-{name}", pure=False)
-    return call(*(each for each in arguments if isinstance(each, Delayed)))
+    call, key = delayed(partial(_call, function, plain), pure=False), f"fastes-{name}-{uuid4().hex}"
+    return call(*(each for each in arguments if isinstance(each, Delayed)), dask_key_name=key)
 
 
 def _call(function: Callable[..., Any], plain: list[tuple[Any] | None], *results: Any) -> Any:
@@ -50,4 +51,4 @@ def kept(tasks: Sequence[Delayed], doing: str) -> list[Delayed]:
 
 
 def gathered(tasks: Sequence[Delayed], doing: str) -> list[Any]:
-    return list(dask.compute(*kept(tasks, doing)))
+    return list(dask.compute(*kept(tasks, doing))) if tasks else []

@@ -10,6 +10,7 @@ import pandas as pd
 from fastes.base.arrays import Ints, owners, ranges
 from fastes.base.checks import LONGEST_HORIZON, check_choice, whole_number
 from fastes.base.errors import invalid
+from fastes.data import whole
 from fastes.data.ids import match_ids
 from fastes.data.numbering import DATES
 from fastes.data.panel import Panel
@@ -67,7 +68,8 @@ def _calendar_periods(panel: Panel, horizon: int, every: str) -> Ints:
     calendar = panel.calendar
     if not calendar.has_dates:
         raise invalid("every", f"must be a number of steps, not {every!r}, since the data has no dates.")
-    if panel.failures.ok.any() and (calendar.seconds()[panel.failures.ok] > 86_400 * MOST_DAYS[every]).all():
+    fits = calendar.seconds()[panel.failures.ok] <= 86_400 * MOST_DAYS[every]
+    if whole.ask("span fits", lambda: bool(fits.any()) if len(fits) else None, any) is False:
         raise invalid("every", f"cannot be {every!r}, which is shorter than a step of the data. Take a longer period.")
     plain = replace(calendar, numbering=None, type=DATES if calendar.numbering else replace(calendar.type, period=None))
     dates = pd.DatetimeIndex(plain.dates(panel.lengths, np.full(len(panel), horizon))).tz_localize(None)

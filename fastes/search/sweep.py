@@ -6,13 +6,14 @@ Scores are kept by unit: a series, or a pool of series whose scores are averaged
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
 from fastes.base import parallel
 from fastes.base.arrays import Floats, Ints, Mask, owners, ranges
 from fastes.base.errors import option, worded
+from fastes.data import whole
 from fastes.data.panel import Panel
 from fastes.data.pools import Pools
 from fastes.jit.lanes import WIDTH, aligned
@@ -36,6 +37,7 @@ class Sweep:
     units: Ints  # The unit of each.
     count: int  # Of units, including any with no series.
     n_jobs: int | None
+    split_periods: Ints | None = None  # `periods`, for pools that have series in other parts of the table too.
 
     @classmethod
     def by_series(cls, panel: Panel, plan: Plan, n_jobs: int | None) -> "Sweep":
@@ -50,23 +52,33 @@ class Sweep:
         """
         plan, count = plan.pooled(), len(pools)
         series = panel.failures.among(plan.scored_windows > 0)
-        pool, seasonal = pools.of_series[series], plan.suits[series, ADD]
-        mostly_seasonal = 2 * np.bincount(pool, seasonal, count) >= np.bincount(pool, minlength=count)
-        series = series[seasonal | ~mostly_seasonal[pool]]
+
+        def total(series: Ints, values: Floats | Ints | None = None) -> Floats:
+            return whole.over_pools("voters", np.bincount(pools.of_series[series], values, count))
+
+        seasonal = plan.suits[series, ADD]
+        mostly_seasonal = total(series, np.where(seasonal, 1, -1)) >= 0
+        series = series[seasonal | ~mostly_seasonal[pools.of_series[series]]]
         series = series[np.argsort(pools.of_series[series], kind="stable")]
         if plan.metric == "wape":
-            volumes = np.bincount(pools.of_series[series], plan.volumes[series].sum(axis=1), count)
+            volumes = total(series, plan.volumes[series].sum(axis=1))
             series = series[volumes[pools.of_series[series]] > 0]
             message = f"is in a pool that has {NO_VOLUME} Use {option('metric', 'mae')}, or a larger pool."
         else:
             advice = worded("Use pool=False.", command="Search without pooling.")
             message = f"is in a pool of constant series, which have no scale to pool by. {advice}"
-        speechless = np.bincount(pools.of_series[series], minlength=count) == 0
+        speechless = total(series) == 0
         panel.failures.add(panel.failures.among(speechless[pools.of_series]), message)
         sweep = cls(plan, series, pools.of_series[series], count, n_jobs)
+        if whole.splits_pools():
+            sweep = replace(sweep, split_periods=whole.over_pools("periods", sweep.periods(), np.maximum))
         if plan.metric != "wape":
             return sweep
         return sweep._by_volume(plan.volumes.sum(axis=1, keepdims=True), np.ones((len(panel), 1)))
+
+    @property
+    def is_split(self) -> bool:
+        return self.split_periods is not None
 
     def on(self, plan: Plan) -> "Sweep":
         return replace(self, plan=plan)
@@ -89,7 +101,7 @@ class Sweep:
         """Each unit's sum of its series' rows."""
         by_unit = np.zeros((self.count, by_series.shape[1]))
         np.add.at(by_unit, self.units, by_series[self.series])
-        return by_unit
+        return whole.over_pools("sums", by_unit) if self.is_split else by_unit
 
     def batches(self, scores_each: int) -> Iterator[Ints]:
         """The units, a few at a time, for work that holds this many scores for each."""
@@ -100,11 +112,12 @@ class Sweep:
         """The sweep of these units (in rising order), numbered afresh."""
         firsts = np.searchsorted(self.units, units)
         counts = np.searchsorted(self.units, units, "right") - firsts
-        return Sweep(self.plan, self.series[ranges(firsts, counts)], owners(counts), len(units), self.n_jobs)
+        periods = None if self.split_periods is None else self.split_periods[units]
+        return Sweep(self.plan, self.series[ranges(firsts, counts)], owners(counts), len(units), self.n_jobs, periods)
 
     def periods(self) -> Ints:
         """Each unit's longest season."""
-        return self._greatest(self.plan.periods)
+        return self._greatest(self.plan.periods) if self.split_periods is None else self.split_periods
 
     def windows(self) -> Ints:
         """The most windows that a series of each unit is scored on."""
@@ -117,7 +130,7 @@ class Sweep:
 
     def leaders(self, grid: Grid, top: int) -> tuple[Floats, Ints]:
         """Each unit's best scores and the numbers of their sets, ranked. NO_SET fills in where too few suit it."""
-        if top * WIDTH > grid.count or np.count_nonzero(self.units[1:] == self.units[:-1]):
+        if self.is_split or top * WIDTH > grid.count or np.count_nonzero(self.units[1:] == self.units[:-1]):
             found = np.empty((self.count, 0)), np.empty((self.count, 0), np.int64)
             for first, slab in self.slabs(grid, max(SCORES_AT_ONCE, self.count * top)):
                 numbers = np.where(np.isnan(slab), NO_SET, np.arange(first, first + slab.shape[1]))
@@ -130,7 +143,8 @@ class Sweep:
 
     def slabs(self, grid: Grid, at_once: int = SCORES_AT_ONCE) -> Iterator[tuple[int, Floats]]:
         """Every score, a run of sets at a time: the first set's number, and a row for each unit."""
-        width = max(at_once // max(self.count, min(len(self.series), parallel.TASKS)), WIDTH)
+        tasks = parallel.TASKS if self.is_split else min(len(self.series), parallel.TASKS)  # All parts cut alike.
+        width = max(at_once // max(self.count, tasks), WIDTH)
         for first in range(0, grid.count, width):
             yield first, self.scores(grid, first, min(first + width, grid.count))
 
@@ -139,6 +153,13 @@ class Sweep:
 
         `by_window` adds an axis of windows, which are NaN where they are not scored.
         """
+        own = partial(self._totals, grid, first, last, by_window)
+        totals, members = whole.ask_pools("scores", own, _added) if self.is_split else own()
+        means = np.divide(totals, np.where(members > 0, members, np.nan), out=None if self.is_split else totals)
+        return means.reshape(self.count, -1)
+
+    def _totals(self, grid: Grid, first: int, last: int, by_window: bool) -> tuple[Floats, Floats]:
+        """By unit, set and window: the sum of its series' scores, and their number."""
         depth = self.plan.windows.count if by_window else 1
         totals = np.zeros((self.count, last - first, depth))
         for units, number, (found, _) in self._run(grid, first, last, WINDOWS if by_window else SUMS):
@@ -146,7 +167,7 @@ class Sweep:
             totals[units, number - first : number - first + found.shape[1]] += found
         members = np.zeros((self.count, 1, depth))
         np.add.at(members[:, 0], self.units, self.plan.weights[self.series] > 0 if by_window else 1)
-        return np.divide(totals, np.where(members > 0, members, np.nan), out=totals).reshape(self.count, -1)
+        return totals, members
 
     def _run(
         self, grid: Grid, first: int, last: int, what: int, leaders: Floats | None = None
@@ -175,6 +196,10 @@ class Sweep:
 
         for cut, result in zip(cuts, parallel.perform(tasks(), len(cuts), total, self.n_jobs), strict=True):
             yield cut[2], cut[4], result
+
+
+def _added(shares: list[tuple[Floats, Floats]]) -> list[Floats]:
+    return [reduce(np.add, each) for each in zip(*shares, strict=True)]
 
 
 def _numbered(units: Ints) -> tuple[Ints, Ints]:

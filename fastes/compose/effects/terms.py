@@ -1,6 +1,7 @@
 """Decide which terms a panel has, and lay them out on its past and its future."""
 
 from collections.abc import Hashable, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -47,6 +48,11 @@ class Terms:
 
     @classmethod
     def of(cls, panel: Panel, drivers: Drivers, period: int | None, with_calendar: Mask) -> "Terms":
+        with whole.aside() if drivers.pool is False else nullcontext():  # Another method of a backtest may pool.
+            return cls._of(panel, drivers, period, with_calendar)
+
+    @classmethod
+    def _of(cls, panel: Panel, drivers: Drivers, period: int | None, with_calendar: Mask) -> "Terms":
         regions, codes = regions_of(panel, drivers.holidays)
         if whole.splits_pools():
             regions, codes = _among_all_regions(regions, codes)

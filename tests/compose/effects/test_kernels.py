@@ -227,7 +227,8 @@ cells = st.sampled_from([0, 1, 2, 3, np.nan])
 def test_a_survey_sees_each_series_own_rows(panel):
     parts = [np.reshape(np.array(rows, float), (-1, 2)) for rows in panel]
     (values, column), offsets = np.concatenate(parts).T, np.cumsum([0, *map(len, parts)])
-    surveys, usual = survey(values, column, offsets), usual_categories(column, offsets, 4, np.arange(len(parts)))
+    surveys = survey(values, column, offsets)
+    usual = usual_categories(column, offsets, pd.RangeIndex(4), np.arange(len(parts)), len(parts))
     for part, seen, commonest in zip(parts, surveys, usual, strict=True):
         assert commonest == np.bincount(np.nan_to_num(part[:, 1], nan=4).astype(int), minlength=5).argmax()
         y, x = part[~np.isnan(part).any(axis=1)].T
