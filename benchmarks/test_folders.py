@@ -1,6 +1,6 @@
 """`fastes forecast` on a folder: its peak memory, and its time for each series beside a forecast in memory.
 
-FASTES_SERIES sets the size. The default, five million, takes about 15 GB of disk while the series are gathered.
+FASTES_SERIES sets the size. The default, five million, needs about 6 GB of disk, and 6 GB of memory for the run in memory.
 """
 
 import os
@@ -14,7 +14,7 @@ import fastes
 
 SERIES = int(os.environ.get("FASTES_SERIES", 5_000_000))
 POINTS, HORIZON = 104, 13
-IN_MEMORY = min(SERIES, 1_000_000)
+IN_MEMORY = SERIES // 10
 BLOCK = 50_000  # Series made at a time.
 QUARTER = 13  # Weeks.
 
@@ -42,18 +42,15 @@ def command(folder):
     return once(lambda: printed.append(python(script))), int(printed[0])
 
 
-@pytest.fixture(scope="module")
-def in_memory():
-    """The seconds for each series, with nothing to read or write."""
-    data, call = f"fastes.datasets.skus({IN_MEMORY}, {POINTS})", f"fastes.forecast(data, {HORIZON}).table"
-    return measured(data, call).seconds / IN_MEMORY
-
-
 @pytest.mark.parametrize("series_are", ["whole in files", "spread over files"])
-def test_folder(series_are, in_memory, tmp_path, row):
-    for name, count in ("small", 2 * BLOCK), ("sales", SERIES):  # The first run loads the kernels.
+def test_folder(series_are, tmp_path, row):
+    """In memory, the first series of the same files are loaded beforehand, and nothing is saved."""
+    for name, count in ("head", IN_MEMORY), ("all", SERIES):
         save(tmp_path / name, count, series_are == "spread over files")
-        seconds, peak = command(tmp_path / name)
+    loaded = f"__import__('pandas').read_parquet({str(tmp_path / 'head')!r})"
+    in_memory = measured(loaded, f"fastes.forecast(data, {HORIZON}).table").seconds / IN_MEMORY
+    _, head_peak = command(tmp_path / "head")  # Which also compiles the kernels.
+    seconds, peak = command(tmp_path / "all")
     shutil.rmtree(tmp_path)
     row(
         f"A folder of {SERIES:,} series of {POINTS} points, all cores",
@@ -63,4 +60,5 @@ def test_folder(series_are, in_memory, tmp_path, row):
         per_series_in_memory=shown(in_memory),
         cost=f"{seconds / SERIES / in_memory:.2f}x",
         process_peak=gigabytes(peak),
+        peak_for_a_tenth=gigabytes(head_peak),
     )

@@ -20,6 +20,7 @@ from fastes.partitioned.pieces import TEXT, Piece, hashes_of, plain_type
 SUFFIXES = (".parquet", ".parq", ".pq")
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,17}")  # Not 007, which as a number would be the id 7.
+BATCH = 1 << 17  # Rows decoded at a time.
 BUFFER = 1 << 20  # Bytes read at a time, so that no large row group is held whole.
 
 
@@ -47,21 +48,22 @@ class Chunk(Piece):
     def tables(self, columns: Sequence[Hashable] | None = None) -> Iterator[pa.Table]:
         names = self.schema.names if columns is None else list(dict.fromkeys([*map(str, columns), *self.ids]))
         schema = pa.schema([self.schema.field(name) for name in names])
-        held = [schema.empty_table()]
+        held, rows = [schema.empty_table()], 0
         for table in self._read(schema):
-            held.append(table)
-            if sum(map(len, held)) >= pieces.ROWS:
+            if rows >= pieces.ROWS * pieces.OVERSIZE:
                 yield pa.concat_tables(held)
-                held = held[:1]
+                held, rows = held[:1], 0
+            held.append(table)
+            rows += len(table)
         yield pa.concat_tables(held)
 
     def _read(self, schema: pa.Schema) -> Iterator[pa.Table]:
         for span in self.spans:
             if span.groups.start:
-                yield from (rest for _, rest in self._after_first_id(span, schema, 1 << 20))
+                yield from (rest for _, rest in self._after_first_id(span, schema, BATCH))
             else:
-                yield from _batches(span, schema, 1 << 20)
-        for opening, rest in self._after_first_id(self.following, schema, 1 << 14) if self.following else ():
+                yield from _batches(span, schema, BATCH)
+        for opening, rest in self._after_first_id(self.following, schema, BATCH // 8) if self.following else ():
             yield opening
             if len(rest):
                 break
@@ -83,15 +85,9 @@ def _batches(span: Span, schema: pa.Schema, size: int) -> Iterator[pa.Table]:
     with _opened(span.path) as file:
         stored = [name for name in schema.names if name in file.schema_arrow.names]
         for batch in file.iter_batches(min(size, pieces.ROWS), list(span.groups), stored, use_threads=False):
-            columns = [
-                batch[field.name]
-                if field.name in stored
-                else pa.repeat(pa.scalar(span.keys[field.name], TEXT), len(batch))
-                for field in schema
-            ]
-            yield pa.table(
-                [column.cast(kind) for column, kind in zip(columns, schema.types, strict=True)], schema=schema
-            )
+            for name in set(schema.names) - set(stored):
+                batch = batch.append_column(name, pa.repeat(pa.scalar(span.keys[name], TEXT), len(batch)))
+            yield pa.table(batch).select(schema.names).cast(schema)
 
 
 @contextmanager

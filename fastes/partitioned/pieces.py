@@ -13,8 +13,8 @@ from fastes.base.arrays import Ints
 from fastes.data.foreign import as_table
 from fastes.partitioned.texts import hash_texts
 
-ROWS = 2_000_000  # In a part. It takes about half a second, and 100 bytes a row.
-OVERSIZE = 3  # Times that, up to which a file or a pool is kept in one part.
+ROWS = 1 << 21  # In a part: two of the row groups that Arrow writes. A row takes about 130 bytes while it is run.
+OVERSIZE = 2  # Times that, up to which a file or a pool is kept in one part.
 TEXT = pa.large_string()
 
 
