@@ -9,13 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from click import UsageError
 from click.testing import CliRunner
 from pandas.testing import assert_frame_equal
 from parts import PART_ROWS, assert_same, by_series, scattered, stores, with_failures
 
-from fastes.cli import folders, main
-from fastes.cli.inputs import Source
+from fastes.cli import main
 from fastes.partitioned import pieces
 
 STORES = stores().rename(columns={"unique_id": "Store", "ds": "Date", "y": "Sales"})
@@ -179,7 +177,6 @@ def test_columns_are_found_by_type():
     [
         (f"forecast sales {NAMES}", 2, "-o FOLDER/"),
         (f"forecast sales {NAMES} -o out.csv", 2, "names one file"),
-        (f"forecast sales {NAMES} -o out/ --plot a.png", 2, "--plot chooses among all the series"),
         (f"forecast sales {NAMES} -o out/ --aggregate week", 2, "--aggregate is not for folders"),
         (f"forecast sales {NAMES} -o out/ --regressors rain", 1, "has only"),
         (f"forecast sales {NAMES} -o out/ --ar -1", 1, "--ar"),
@@ -203,10 +200,22 @@ def test_a_refusal_changes_nothing(line, status, message):
     assert sorted(Path().rglob("*")) == before
 
 
-@pytest.mark.parametrize("name", ["hierarchy", "by", "layout", "report", "exceptions", "previous"])
-def test_what_needs_the_whole_table_is_refused_with_the_reason(name):
-    with pytest.raises(UsageError, match=rf"{name} .*(in memory|one file)"):
-        folders.run("forecast", Source("sales"), horizon=7, output="out/", **{name: "x"})
+@pytest.mark.parametrize(
+    ("command", "given", "reason"),
+    [
+        ("forecast", "--hierarchy family", "adds up series that lie in different parts"),
+        ("backtest", "--hierarchy family", "adds up series that lie in different parts"),
+        ("forecast", "--by family", "adds up series that lie in different parts"),
+        ("forecast", "--layout planner", "arranges one file"),
+        ("forecast", "--report plan.html", "shows all the series"),
+        ("forecast", "--exceptions list.csv", "weighs each series against the whole table"),
+        ("forecast", "--previous old.csv", "serves the exceptions"),
+        ("search", "--plot grid.png", "chooses among all the series"),
+    ],
+)
+def test_what_needs_the_whole_table_is_refused_with_the_reason(command, given, reason):
+    os.mkdir("sales")
+    assert f"{given.split()[0]} {reason}" in run(f"{command} sales {NAMES} -o out/ {given}", 2).stderr
 
 
 def test_a_bad_file_is_named():

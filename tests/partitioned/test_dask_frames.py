@@ -30,9 +30,10 @@ TABLES = {
 }
 
 
-def frame_of(parts):
+def frame_of(parts, meta=None):
+    meta = parts[0][:0] if meta is None else meta
     with dask.config.set({"dataframe.convert-string": False}):
-        return dd.from_map(lambda number: parts[number], range(len(parts)), meta=parts[0][:0], enforce_metadata=False)
+        return dd.from_map(lambda number: parts[number], range(len(parts)), meta=meta, enforce_metadata=False)
 
 
 def check(verb, table, cut=by_series, exact=True, **options):
@@ -158,7 +159,7 @@ def test_awkward_ids(ids, cut):
 def test_parts_with_their_own_categories():
     parts = [part.astype({"unique_id": "category"}) for part in scattered(STORES[STORES.ds > "2023-04-15"], 20)]
     meta = clear_known_categories(parts[0][:0])
-    found = fastes.forecast(dd.from_map(parts.__getitem__, range(20), meta=meta, enforce_metadata=False), 7)
+    found = fastes.forecast(frame_of(parts, meta), 7)
     assert_same(found.compute(), fastes.forecast(pd.concat(parts), 7).table)
 
 
