@@ -1,7 +1,6 @@
 """What a command on a folder reads: the columns of its data, and the files of parameters, futures and events."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,23 +8,27 @@ import click
 import pandas as pd
 import pyarrow as pa
 
-import fastes
 from fastes.base.display import counted
 from fastes.base.errors import option
 from fastes.cli import drivers
 from fastes.cli.inputs import Source, saved_sets
 from fastes.cli.process import say
-from fastes.data import whole
 from fastes.data.panel import DataOptions
 from fastes.files.cells import fold, some
 from fastes.files.plans import Spelling, read_events, read_future
-from fastes.partitioned.jobs import Job
+from fastes.partitioned.jobs import columns_for
 from fastes.partitioned.parquet import Folder
 from fastes.partitioned.pieces import TEXT, as_frame
 from fastes.partitioned.saving import Files
 
 USUAL = {"id_col": "unique_id", "time_col": "ds", "target_col": "y"}
-KINDS = {"id_col": TEXT.equals, "time_col": pa.types.is_timestamp, "target_col": lambda kind: _is_number(kind)}
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind)
+
+
+KINDS = {"id_col": TEXT.equals, "time_col": pa.types.is_timestamp, "target_col": _is_number}
 
 
 class Inputs:
@@ -37,17 +40,15 @@ class Inputs:
         self.folder, self.scratch, self.sides = _opened(source.file), scratch, dict[str, Files]()
         self.spelling = Spelling(**{name: source.reading[name] for name in Spelling._fields if name in source.reading})
         self.settings = settings = self._with_names(settings)
-        events = settings.get("events") and self._events(settings["events"], source.reading.get("time_col", ()))
 
-        claimed = [*settings.get("regressors", []), *map(settings.get, ("holidays", "exclude", "pool"))]
-        self.ids, [self.time], [target] = (self._columns(name, source.reading.get(name), claimed) for name in USUAL)
+        self.ids, [self.time], [target] = (self._columns(name, source.reading.get(name)) for name in USUAL)
         if lists_pools and isinstance(settings.get("pool"), str):  # A search lists a pool's sets under its series.
             self.ids = list(dict.fromkeys([settings["pool"], *self.ids]))
         columns = DataOptions(id_col=list(self.ids), time_col=self.time, target_col=target, gaps=source.gaps)
         settings |= columns
-        if events is not None:
-            settings["events"] = self._typed(events.rename(columns={"ds": self.time}), self.folder.names)
-        self.data = self._files(self.folder, list(map(str, Job(print, settings).columns(list(self.folder.names)))))
+        if "events" in settings:
+            settings["events"] = self._events(settings["events"], source.reading.get("time_col", ()))
+        self.data = self._files(self.folder, list(map(str, columns_for(settings, self.folder.names))))
         say(f"Found {counted(self.folder.rows, 'row')} in {counted(len(self.folder.files), 'file')}.")
 
         if "grid" in settings:
@@ -79,16 +80,18 @@ class Inputs:
             raise ValueError(f"{option(keyword, name)}: {self.folder.path} has only {some(self.folder.names, 12)}.")
         return own
 
-    def _columns(self, keyword: str, given: tuple[str, ...] | None, claimed: list[Any]) -> list[str]:
+    def _columns(self, keyword: str, given: tuple[str, ...] | None) -> list[str]:
         """Those given, or the one with the usual name, or the only one of its type."""
         if given:
             return [self._named(name, keyword) for name in given]
         if usual := _spelt(USUAL[keyword], self.folder):
             return [usual]
-        stored = self.folder.files[0].schema.names
+        claimed = [*self.settings.get("regressors", []), *map(self.settings.get, ("holidays", "exclude", "pool"))]
         free = [name for name in self.folder.names if name not in claimed and not name.startswith("__index_level_")]
         found = [name for name in free if KINDS[keyword](self.folder.type_of(name))]
-        if len(found := found if keyword == "id_col" else [name for name in found if name in stored]) != 1:
+        if keyword != "id_col":  # A folder's name, as in year=2024, is not the value.
+            found = [name for name in found if name in self.folder.files[0].schema.names]
+        if len(found) != 1:
             raise ValueError(f"{self.folder.path} has the columns {some(free, 12)}. Name one with {option(keyword)}.")
         say(f"Took {option(keyword, found[0])}.")
         return found
@@ -113,7 +116,7 @@ class Inputs:
         for name in (name for name, spelt in own.items() if spelt is None):
             say(f"Left out the column {name!r} of {path}. The data lacks it, so it limits no event to some series.")
             events = events.drop(columns=name)
-        return events.rename(columns=own)
+        return self._typed(events.rename(columns={**own, "ds": self.time}), self.folder.names)
 
     def _future(self, path: str) -> pd.DataFrame:
         types = {name: self.folder.type_of(name) for name in self.settings["regressors"]}
@@ -130,35 +133,6 @@ class Inputs:
         labels = [name for name in names if name in table and name not in (self.time, "event")]
         numbers = [name for name in labels if _is_number(self.folder.type_of(name))]
         return table.assign(**{name: pd.to_numeric(table[name].astype("string")) for name in numbers})
-
-
-def backtest_with_sets(data: pd.DataFrame, params: pd.DataFrame | None = None, **settings: Any) -> pd.DataFrame:
-    """Saved sets come as an argument of their own, so that a folder of them is cut along with the data."""
-    if params is not None:
-        settings["methods"] = [params, *settings.get("methods", ("blend", "naive"))]
-    return fastes.backtest(data, **settings)
-
-
-def on_history(verb: Callable[..., Any], data: pd.DataFrame, **settings: Any) -> Any:
-    """The verb on a part, less the dates at the end that are blank for every series. None if that leaves nothing."""
-    if len(data):
-        time, known = data[settings["time_col"]], data[settings["target_col"]].notna()
-        is_full = known.all()
-        last = whole.ask("last value", lambda: _latest(time if is_full else time[known]), max, not is_full)
-        if last is not None and not len(data := data[known | ~(time > last).fillna(False)]):
-            return None
-        future, ids = settings.get("future"), settings["id_col"]
-        if future is not None and not set(ids) & set(future):  # One plan for every series.
-            settings["future"] = data[ids].drop_duplicates().merge(future, how="cross")
-    return verb(data, **settings)
-
-
-def _latest(times: pd.Series) -> Any:
-    return None if pd.isna(latest := times.max()) else latest
-
-
-def _is_number(kind: pa.DataType) -> bool:
-    return pa.types.is_integer(kind) or pa.types.is_floating(kind)
 
 
 def _spelt(name: str, folder: Folder) -> str | None:

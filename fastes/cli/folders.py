@@ -15,7 +15,8 @@ from fastes.base.display import counted
 from fastes.base.errors import option
 from fastes.cli import folder_scores, outputs, running
 from fastes.cli.drivers import unlisted
-from fastes.cli.folder_inputs import Inputs, backtest_with_sets, on_history
+from fastes.cli.folder_inputs import Inputs
+from fastes.cli.folder_verbs import backtest_with_sets, on_history
 from fastes.cli.folder_workers import stoppable, workers
 from fastes.cli.forecasting import DOUBTS, mention_absent
 from fastes.cli.inputs import Source

@@ -20,7 +20,7 @@ import numpy as np
 Result = TypeVar("Result")
 Combine: TypeAlias = Callable[[list[Any]], Any]  # It travels between machines, so it is no closure.
 Answers: TypeAlias = dict[tuple[Hashable, int], Any]  # By branch, and place among that branch's questions.
-NO_GUESS = b""
+NO_GUESS = b""  # The pickle of no answer, so the part always runs again.
 
 
 class Unanswered(Exception):
@@ -93,6 +93,7 @@ def ask(topic: str, share: Callable[[], Any], combine: Combine, needed: bool = T
 
 
 def anywhere(topic: str, holds: Any) -> bool:
+    """Whether it holds in any part."""
     return ask(topic, lambda: bool(holds), any)
 
 

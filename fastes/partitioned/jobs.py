@@ -64,33 +64,16 @@ class Job:
 
     @property
     def names(self) -> Names:
-        return names_of({name: self.settings[name] for name in DataOptions.__optional_keys__ & self.settings.keys()})
+        return _names(self.settings)
 
     @property
     def pool(self) -> Hashable:
         """True, as if all series were one pool, if a backtest's methods pool in several ways."""
-        pools = [each.get("pool") for each in self._variants()]
+        pools = [each.get("pool") for each in _variants(self.settings)]
         pools = [pool for pool in pools if pool is not None and pool is not False]
         if not pools:
             return False
         return pools[0] if all(pool == pools[0] for pool in pools) else True
-
-    def columns(self, present: list[Hashable]) -> list[Hashable]:
-        """Those of the data that the verb needs."""
-        names = self.names
-        if missing := [name for name in (*names.keys, names.time, names.target) if name not in present]:
-            raise OptionError(
-                f"The table has no column {' or '.join(map(repr, missing))}; it has {present[:12]}. Data in parts is "
-                f"a long table with ids. Name its columns with {option('id_col', ...)}, {option('time_col', ...)} and "
-                f"{option('target_col', ...)}.",
-                "id_col",
-            )
-        named = [*names.keys, names.time, names.target]
-        for options in self._variants():
-            drivers = Drivers.of(**{name: options[name] for name in DRIVERS if name in options})
-            named += [*drivers.regressors, drivers.holidays, drivers.exclude, *pool_columns(drivers.pool)]
-            named += [] if drivers.events is None else list(drivers.events)
-        return [name for name in present if name in named]
 
     def is_by_pool(self, table: pd.DataFrame) -> bool:
         """Whether a result's table has rows for pools, not for series."""
@@ -118,8 +101,31 @@ class Job:
             raise whole.Unanswered
         return None if result is None else Done(result, part.failures, pd.DataFrame(), part.has_numbers)
 
-    def _variants(self) -> list[dict[str, Any]]:
-        """The settings, and those of each method of a backtest that has options of its own."""
-        methods = self.settings.get("methods")
-        listed = methods.values() if isinstance(methods, Mapping) else methods if isinstance(methods, Sequence) else ()
-        return [self.settings, *({**self.settings, **each} for each in listed if isinstance(each, Mapping))]
+
+def columns_for(settings: dict[str, Any], present: Sequence[Hashable]) -> list[Hashable]:
+    """Those of the data that a verb needs."""
+    names = _names(settings)
+    named = [*names.keys, names.time, names.target]
+    if missing := [name for name in named if name not in present]:
+        raise OptionError(
+            f"The table has no column {' or '.join(map(repr, missing))}; it has {present[:12]}. Data in parts is "
+            f"a long table with ids. Name its columns with {option('id_col', ...)}, {option('time_col', ...)} and "
+            f"{option('target_col', ...)}.",
+            "id_col",
+        )
+    for options in _variants(settings):
+        drivers = Drivers.of(**{name: options[name] for name in DRIVERS if name in options})
+        named += [*drivers.regressors, drivers.holidays, drivers.exclude, *pool_columns(drivers.pool)]
+        named += [] if drivers.events is None else list(drivers.events)
+    return [name for name in present if name in named]
+
+
+def _names(settings: dict[str, Any]) -> Names:
+    return names_of({name: settings[name] for name in DataOptions.__optional_keys__ & settings.keys()})
+
+
+def _variants(settings: dict[str, Any]) -> list[dict[str, Any]]:
+    """The settings, and those of each method of a backtest that has options of its own."""
+    methods = settings.get("methods")
+    listed = methods.values() if isinstance(methods, Mapping) else methods if isinstance(methods, Sequence) else ()
+    return [settings, *({**settings, **each} for each in listed if isinstance(each, Mapping))]

@@ -90,6 +90,7 @@ def _work_of(outcome: Outcome, key: Key) -> Callable[[], Any]:
 
 
 def _judge(known: Answers, *outcomes: Outcome) -> Verdict:
+    """The first error counts only if no part is to run again."""
     verdict = Verdict({}, set(), {}, next((each.error for each in outcomes if each.error), None))
     _judge_branch(None, known, outcomes, verdict)
     if not verdict.wrong:  # The other branches start from the trunk's answers.
@@ -99,6 +100,7 @@ def _judge(known: Answers, *outcomes: Outcome) -> Verdict:
 
 
 def _judge_branch(branch: Hashable, known: Answers, outcomes: Sequence[Outcome], verdict: Verdict) -> None:
+    """Answer its questions in order, up to the first that some part got wrong. That part's later shares are void."""
     for place, row in enumerate(zip_longest(*(each.asked.get(branch, []) for each in outcomes))):
         if (key := (branch, place)) in known:
             continue
@@ -107,8 +109,8 @@ def _judge_branch(branch: Hashable, known: Answers, outcomes: Sequence[Outcome],
         assert len(topics) == 1, f"The parts ask different questions: {topics}"
         if combine := next(iter(questions.values())).combine:
             verdict.answers[key] = combined(combine, (question.share for question in questions.values()))
-            right = None, pickle.dumps(verdict.answers[key])
-            wrong = [part for part, question in questions.items() if question.guess not in right]
+            right = pickle.dumps(verdict.answers[key])
+            wrong = [part for part, question in questions.items() if question.guess not in (None, right)]
         else:
             verdict.work[key] = wrong = list(questions)
         verdict.wrong.update(wrong)

@@ -17,7 +17,7 @@ from fastes.data.failures import warn
 from fastes.data.tally import Tally
 from fastes.partitioned.arranging import arranged
 from fastes.partitioned.frames import Frame, dtypes_of, open_categoricals
-from fastes.partitioned.jobs import ACROSS_PARTS, Done, Job, nothing_left, sample_of
+from fastes.partitioned.jobs import ACROSS_PARTS, Done, Job, columns_for, nothing_left, sample_of
 from fastes.partitioned.pieces import with_types
 from fastes.partitioned.settling import settled
 from fastes.partitioned.tasks import task
@@ -42,7 +42,7 @@ class Tables:
     def __init__(self, job: Job, data: dd.DataFrame) -> None:
         sides, job = _sides_apart(job)
         data = _flat(data)
-        data = data[job.columns(list(data.columns))]
+        data = data[columns_for(job.settings, list(data.columns))]
         job.check(data._meta, {name: frame._meta for name, frame in sides.items()})
         sources = {name: Frame(frame) for name, frame in sides.items()}
         parts, splits_pools = arranged(Frame(data), job.names.keys, job.pool, sources)

@@ -128,6 +128,12 @@ def test_failed_series_and_a_part_that_has_no_other(verb, pool):
     check(verb, with_failures(STORES), exact=pool is False, pool=pool, **GRID if verb is fastes.grid_search else {})
 
 
+def test_a_series_that_a_window_leaves_out_has_no_say_in_its_pool():
+    table = long(a=MONTHS[8:], b=MONTHS[:2])
+    check(fastes.backtest, table, partial(by_series, each=1), exact=False, pool=True)
+    assert_same(fastes.backtest(table, 7, pool=True), fastes.backtest(table[table.unique_id == "a"], 7, pool=True))
+
+
 @pytest.mark.parametrize("verb", TABLES)
 def test_failures_are_listed_and_warned_of(verb):
     result = fastes.lazily(verb, frame_of(by_series(with_failures(STORES))), 7)

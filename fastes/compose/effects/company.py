@@ -22,13 +22,14 @@ class Company:
             distinct = np.array(whole.union("pools", distinct.tolist()))
         pools, count = np.searchsorted(distinct, keys), len(distinct)
         firsts, lasts = np.full(count, np.iinfo(np.int64).max), np.zeros(count, np.int64)
-        np.minimum.at(firsts, pools, dates)
-        np.maximum.at(lasts, pools, dates + lengths)
-        own = firsts, lasts, np.bincount(pools, minlength=count)
+        present = lengths > 0  # One that has failed, or that a backtest's window leaves out, has no say.
+        np.minimum.at(firsts, pools[present], dates[present])
+        np.maximum.at(lasts, pools[present], (dates + lengths)[present])
+        own = firsts, lasts, np.bincount(pools[present], minlength=count)
         firsts, lasts, members = whole.ask_pools("pools' dates", lambda: own, _spanning)
         is_any = whole.anywhere("company", members.max() > 1)
         whole.reached("pools")
-        return pools, cls(firsts, lasts, is_any)
+        return pools, cls(np.minimum(firsts, lasts), lasts, is_any)
 
 
 def _spanning(shares: list[tuple[Ints, Ints, Ints]]) -> tuple[Ints, Ints, Ints]:
