@@ -1,6 +1,6 @@
 """`fastes forecast` on a folder: its peak memory, and its time for each series beside a forecast in memory.
 
-FASTES_SERIES sets the size. The default, five million, needs about 6 GB of disk, and 6 GB of memory for the run in memory.
+FASTES_SERIES sets the size. The default, five million, needs about 6 GB of disk, and as much memory for the baseline.
 """
 
 import os

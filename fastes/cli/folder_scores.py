@@ -3,8 +3,8 @@
 import pandas as pd
 
 import fastes
-from fastes.api.histories import Backtest
-from fastes.api.measuring import UNDEFINED
+from fastes.api.scores.histories import Backtest
+from fastes.api.scores.measuring import UNDEFINED
 from fastes.cli.process import say
 
 BY_VOLUME = ["wape", "bias"]

@@ -12,16 +12,16 @@ import pandas as pd
 import pytest
 from parts import by_series, stores
 
-# The second part saves nothing until the test lets it, so a signal always finds the run half done.
+# The last part saves nothing until the test lets it, so a signal always finds the run half done.
 HELD = """
 import signal, sys, time
 from fastes.cli import main
 from fastes.partitioned import pieces, saving
 
-def write(self, number, tables, write=saving.Saver._write):
-    if number == 1:
+def write(self, number, tables, write=saving.Saver._write, turns=iter(range(3))):
+    if (turn := next(turns)) == 0:
         time.sleep(1.1)  # The bar shows after a second.
-    if number == 2:
+    if turn == 2:
         print(flush=True)
         sys.stdin.readline()
     return write(self, number, tables)
