@@ -24,8 +24,8 @@ def lazily(verb: Callable[..., Any], data: Any, horizon: int, **options: Any) ->
         raise invalid("verb", f"must be fastes.forecast, fastes.grid_search or fastes.backtest, not {verb!r}.")
     if not is_partitioned(data) or not hasattr(data, "columns"):
         raise invalid("data", f"must be a Dask DataFrame with ids, dates and values, not a {type(data).__name__}.")
-    from fastes.partitioned.tables import Tables
     from fastes.partitioned.jobs import Job
+    from fastes.partitioned.tables import Tables
 
     return Tables(Job(verb, {"horizon": horizon, **options}), data)
 
