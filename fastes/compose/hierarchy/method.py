@@ -22,6 +22,7 @@ from fastes.results.recent import RecentErrors, norms, unit_of
 
 SIZE_RANGE = 0.3, 1.5  # Past errors count as no smaller or larger than this, in deviations of the forecast.
 LEVEL_BIAS = 0.1  # The forecasts of one level share a bias, with this share of the diagonal's variance.
+SELDOM = 0.1  # A series with up to this share of negative values is not moved below zero.
 ENDED = "Its rows end long before the others', so it is taken to have ended, and its forecast is zero."
 
 
@@ -38,18 +39,30 @@ def reconciled(method: Method, levels: Levels, panel: Panel, options: Options) -
     options = replace(options, keeps_one_step=True)
     fitted, future = method(panel, options), panel.future(options.horizon)
     distribution, usable = fitted.predict(future), panel.fork()
-    usable.failures.ok &= np.isfinite(distribution.mean).all(axis=1) & ~just_came_or_went(panel)
+    usable.failures.ok &= _is_finite(distribution) & ~just_came_or_went(panel)
     shifts = np.zeros(distribution.mean.shape)
     if usable.failures.ok.any() and (memberships := memberships_of(usable, levels)).max() >= 0:
         shifts = _shifts(method, usable, fitted, memberships, options)
         shifts[distribution.deviations == 0] = 0  # What is certain, such as a closed day, stays.
+        shifts = np.fmax(shifts, np.where(_seldom_negative(panel)[:, None], -distribution.mean.clip(0), -np.inf))
     return Reconciled(fitted, shifts, panel.ended)
+
+
+def _is_finite(distribution: Distribution) -> Mask:
+    """One infinite mean or deviation would spread to every series."""
+    return np.all(np.isfinite(distribution.mean) & ~np.isinf(distribution.deviations), axis=1)
+
+
+def _seldom_negative(panel: Panel) -> Mask:
+    """Sales, even with returns too large for a floor at zero; not a balance, which may take either sign."""
+    negatives = np.diff(np.searchsorted(np.flatnonzero(panel.values < 0), panel.offsets))
+    return negatives <= SELDOM * panel.lengths
 
 
 def _shifts(method: Method, panel: Panel, fitted: Fitted, memberships: Ints, options: Options) -> Floats:
     sums = summed_levels(panel, memberships, pd.DataFrame({"sum": np.arange(memberships.max() + 1)}))
     of_sums = method(sums, replace(options, multipliers=None, calendar_is_out=np.False_, of_sums=True))
-    sums.failures.ok &= np.isfinite(of_sums.predict(Future(options.horizon)).mean).all(axis=1)
+    sums.failures.ok &= _is_finite(of_sums.predict(Future(options.horizon)))
     if not sums.failures.ok.any():
         return np.zeros((len(panel), options.horizon))
     constraints = Constraints(np.where(np.append(sums.failures.ok, False)[memberships], memberships, -1), len(sums))

@@ -203,3 +203,20 @@ def test_a_result_can_be_pickled():
 def test_a_wrong_hierarchy_is_explained(hierarchy, message):
     with pytest.raises(ValueError, match=message):
         fastes.forecast(ITEMS, 3, hierarchy=hierarchy)
+
+
+def test_returns_do_not_let_a_quiet_item_be_moved_below_zero():
+    data = with_item([90, -60, 80, 0, 70] + [0] * 33 + [40, -30] + [0] * 8, "2020-01-01")
+    own, moved = (fastes.forecast(data, 12, hierarchy=levels).table.forecast for levels in (None, LEVELS))
+    assert (moved >= own.clip(upper=0)).all() and (moved != own).mean() > 0.9
+
+
+def test_a_balance_may_be_moved_across_zero():
+    data = ITEMS.assign(y=ITEMS.y - 100)
+    own, moved = (fastes.forecast(data, 12, hierarchy=levels).table.forecast for levels in (None, LEVELS))
+    assert ((own > 0) & (moved < 0)).any()
+
+
+def test_a_last_value_too_large_to_square_does_not_fail_the_others():
+    result = fastes.forecast(with_item([40.0, 44, 37] * 15 + [41, 39, 1e200], "2020-01-01"), 6, hierarchy=LEVELS)
+    assert_allclose(levels_of(result).drop("large"), levels_of(fastes.forecast(ITEMS, 6)), rtol=0.05)
