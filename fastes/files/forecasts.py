@@ -20,6 +20,7 @@ from .sources import Sheet, open_sheets
 from .writing import FORMULA
 
 FIGURES = re.compile(r"forecast(-(lo|hi|q)-[\d.]+(e-\d+)?)?|baseline")
+LIKE_A_FIGURE = re.compile(r"(forecast)?[\W_]*(lo|hi|q|low|high|lower|upper)[\W_]*\d[\d.,]*\s*%?")
 
 
 def read_forecast(
@@ -108,6 +109,11 @@ def _table(sheet: Sheet, layout: Layout, request: Request, path: FilePath) -> pd
     body, time = dated_rows(_rows(sheet, layout, request.decimal), layout, Columns([], figures, [], []), request)
     check_width(body, layout)
     others = sorted(set(range(len(layout.names))) - {*figures, *layout.time, *_end_column(layout), *layout.unnamed})
+    if respelled := layout.named(LIKE_A_FIGURE, [column for column in others if column > layout.time[0]]):
+        request.notes.append(
+            f"Read no bounds from the columns {layout.listed(respelled)}. Spell them as they were saved, "
+            "as in 'forecast-lo-80' or 'forecast-q-95'."
+        )
     labels = {column: _unguarded(texts(body[column]), sheet) for column in others}
     ids = complete_ids({column: labels[column] for column in _id_columns(labels, time, layout)}, body, layout, request)
     if (again := pd.Index(combine([time, *ids.values()])).duplicated()).any():

@@ -254,6 +254,12 @@ def find_values(body: pd.DataFrame, ids: list[int], layout: Layout, columns: Col
             "target_col",
         )
     if ids and len(values) > 1 and not layout.periods:
+        if columns.targets:
+            raise OptionError(
+                f"{setting('target_col')} names {layout.listed(values)}, but the ids in {layout.listed(ids)} already "
+                "tell the series apart, so one column holds their values. Name one, and forecast the others in turn.",
+                "target_col",
+            )
         raise OptionError(
             f"Several columns hold numbers: {layout.listed(values)}. Choose one with {setting('target_col')}. "
             f"Keep those that are known ahead, such as a price, with {setting('regressors')}.",

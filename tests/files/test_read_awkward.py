@@ -193,6 +193,12 @@ def test_steady_sales_do_not_make_the_price_the_target(load, header, cells):
         load(f"Item,Date,{header}\n" + "".join(rows))
 
 
+def test_several_targets_beside_ids_are_refused_with_the_reason(load):
+    rows = [f"{item},{day.date()},{k},{k}.5\n" for item in "ab" for k, day in enumerate(MONTHS)]
+    with pytest.raises(ValueError, match=r"names 'Units', 'Revenue', but the ids in 'Item' already tell"):
+        load("Item,Date,Units,Revenue\n" + "".join(rows), target_col=["Units", "Revenue"])
+
+
 def test_steady_sales_beside_a_price_stay_a_series(load):
     assert load(lines("Date,Sales,Price", "{day},5,{k}.5")).unique_id.unique().tolist() == ["Sales", "Price"]
 

@@ -52,6 +52,13 @@ def test_a_spreadsheet_may_have_saved_it_again(tmp_path, text):
     }
 
 
+@pytest.mark.parametrize("name", ["forecast_lo_80", "Forecast Hi 80%", "forecast.q.97.5", "lo-80"])
+def test_a_respelled_bound_is_mentioned(tmp_path, name):
+    with pytest.warns(UserWarning, match=f"Read no bounds from the columns '{name}'"):
+        found = from_text(tmp_path, f"Item,Month,forecast,{name}\nA,2025-01-31,5,4\nA,2025-02-28,6,3\n")
+    assert found.forecast.tolist() == [5, 6] and found.attrs["columns"]["id_col"] == ["Item"]
+
+
 def test_a_single_series_has_no_ids_and_added_columns_are_text(tmp_path):
     found = from_text(tmp_path, "step,forecast,Comment\n25,1.5,\n26,2.5,high\n")
     assert found.attrs["columns"] == {"id_col": [], "time_col": "step"}
