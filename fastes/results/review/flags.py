@@ -13,7 +13,7 @@ from fastes.results.method import Places
 from fastes.results.review.findings import Findings, dates_at, figure, figures, movement, spans, units
 from fastes.results.review.histories import Histories, steps_at
 
-FLOOR_MATTERS = 0.01  # Of the volume over the horizon. A forecast that only grazes zero is no news.
+FLOOR_MATTERS = 0.01  # Of its own volume, and of the median series'. A forecast that only grazes zero is no news.
 MANY = 10  # So many series that share a fallback get one row, if they are over half of the table.
 
 
@@ -127,7 +127,8 @@ class Flags:
         moves = limited.mean - limited.inner.mean
         raised, cut = np.maximum(moves, 0).sum(axis=1), np.maximum(-moves, 0).sum(axis=1)
         size = np.fmax(self.volumes, np.abs(self.signs["level"]) * self.horizon)
-        raised[raised <= np.where(limited.lower[:, 0] == 0, FLOOR_MATTERS, 1e-9) * size] = 0
+        usual = np.median(size[chosen]) if chosen.any() else 0
+        raised[raised <= np.where(limited.lower[:, 0] == 0, FLOOR_MATTERS * np.fmax(size, usual), 1e-9 * size)] = 0
         cut[cut <= 1e-9 * size] = 0
         series = np.flatnonzero(chosen & (raised + cut > 0))
         moved = moves[series] != 0

@@ -99,6 +99,12 @@ def test_bounds_say_what_they_changed():
         assert table.values.tolist() == [["bound", detail, pytest.approx(impact)]]
 
 
+@pytest.mark.parametrize(("others", "flags"), [(100.0, ["bound"]), (10_000.0, [])])
+def test_the_floor_is_no_news_where_it_adds_next_to_nothing_beside_the_others(others, flags):
+    wide = pd.DataFrame({"falling": np.arange(360.0, 0, -10) + 20, "a": others, "b": others}, MONTHS)
+    assert fastes.forecast(wide, 6, method="drift").exceptions().flag.tolist() == flags
+
+
 def test_failed_series_and_fallbacks_give_their_reasons():
     y = np.array([flat(), flat(np.inf), np.append([np.nan] * 16, flat()[:20])])
     with pytest.warns(fastes.SeriesWarning):
