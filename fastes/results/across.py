@@ -23,6 +23,7 @@ from fastes.results.limits import Limited
 from fastes.results.recent import RecentErrors, norms
 
 LEAST_VARIANCE = 0.05  # Members that offset one another leave at least this share of the variance of independent ones.
+LARGEST_ERROR = 5.0  # In a member's deviations. Else one spike that its method left out would set the correlation.
 
 
 @dataclass(frozen=True)
@@ -60,18 +61,19 @@ def sums_of(panel: Panel, members: Limited, recent: RecentErrors, grouping: Grou
     """For the steps after the table's end. A series that ends earlier counts on those dates that it is forecast for."""
     lags, (count, horizon) = Timeline.of(panel).lags, members.mean.shape
     counts = panel.failures.ok & (lags < horizon)
-    _mention_lacking(panel, counts & (lags > 0))
+    _mention_lacking(panel, panel.failures.ok & (lags > 0))
     groups = np.where(counts, grouping.of_series, -1)
 
     def add(rows: np.ndarray) -> Floats:
         return sums_by(groups, len(grouping), rows)
 
     means, deviations = (_from_table_end(each, lags) / recent.unit for each in (members.mean, members.deviations))
+    weights = deviations.mean(axis=1, keepdims=True)
+    recent = recent.within(LARGEST_ERROR * weights)
     first, late = (_correlations(errors, groups, len(grouping)) for errors in (recent.errors, recent.lasting))
     correlations = first + (late - first) * np.minimum(np.arange(horizon) / (recent.run - 1), 1)
     apart, as_one = add(deviations**2), add(deviations) ** 2
     variances = np.maximum(apart + correlations * (as_one - apart), LEAST_VARIANCE * apart)
-    weights = deviations.mean(axis=1, keepdims=True)
     responses = add(members.responses * weights)
     responses = np.divide(responses, responses[:, :1], out=np.ones_like(responses), where=responses[:, :1] > 0)
 
@@ -100,15 +102,16 @@ def _correlations(errors: Floats, groups: Ints, count: int) -> Floats:
     return np.divide(together - apart, room, out=np.ones_like(room), where=room > 1e-12 * apart)
 
 
-def _mention_lacking(panel: Panel, in_part: np.ndarray) -> None:
+def _mention_lacking(panel: Panel, end_early: np.ndarray) -> None:
     notes = []
     if failed := int(np.sum(~panel.failures.ok)):
         notes.append(f"The sums leave out {counted(failed, 'series')} that failed.")
-    if len(early := np.flatnonzero(in_part)):
+    if len(early := np.flatnonzero(end_early)):
         hierarchy = option("hierarchy", ...) + worded("[]", command=" total")
         notes.append(
-            f"The sums count {counted(len(early), 'series')} on only their first dates, for ending before the others, "
-            f"as {panel.failures.names(early[:1])[0]} does. Pass {hierarchy} to forecast all for the same dates."
+            f"The sums count {counted(len(early), 'series')} on only their first dates, or on none, for ending before "
+            f"the others, as {panel.failures.names(early[:1])[0]} does. "
+            f"Pass {hierarchy} to forecast all for the same dates."
         )
     if notes:
         warn(" ".join(notes))

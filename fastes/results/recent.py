@@ -1,6 +1,6 @@
 """The recent one-step errors of a panel's series, side by side by date. They show which series err together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +33,11 @@ class RecentErrors:
         laid[unknown] = 0
         laid /= unit
         return cls(laid, norms(laid) / np.sqrt(np.maximum(dates - unknown.sum(axis=1), 1)), unit)
+
+    def within(self, limits: Floats) -> "RecentErrors":
+        """With each series' errors cut off at its row of `limits`. NaN is no limit."""
+        errors = np.fmin(self.errors, limits)
+        return replace(self, errors=np.fmax(errors, -limits, out=errors))
 
     @property
     def run(self) -> int:

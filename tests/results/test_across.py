@@ -76,6 +76,12 @@ def test_a_series_counts_only_on_the_dates_that_it_is_forecast_for():
     assert len(fastes.forecast(data, 6, hierarchy=[]).total(by=[], every=1)) == 6
 
 
+def test_a_series_that_counts_on_no_date_is_named_too():
+    result = fastes.forecast(ITEMS[(ITEMS.unique_id != "item_00") | (ITEMS.ds < "2023-12")], 1)
+    with pytest.warns(fastes.SeriesWarning, match="or on none, .* as 'item_00' does"):
+        result.total(by=[])
+
+
 def test_failed_series_are_left_out_with_a_warning():
     data = ITEMS.assign(y=ITEMS.y.where((ITEMS.family != "c") & (ITEMS.unique_id != "item_00")))
     with pytest.warns(fastes.SeriesWarning):
@@ -109,3 +115,12 @@ def test_a_result_keeps_the_groups_that_it_was_given():
 def test_what_cannot_be_summed_is_explained(data, message):
     with pytest.raises(ValueError, match=message):
         fastes.forecast(data, 3).total(by="family")
+
+
+@pytest.mark.parametrize("slip", [1e7, -1e7])
+@pytest.mark.parametrize("row", [20, 30, 40])
+def test_a_spike_that_was_left_out_does_not_set_the_width_of_a_sum(slip, row):
+    data = families(shared=8)
+    slipped = data.assign(y=data.y.mask(data.index == row, slip))
+    clean, found = (width(fastes.forecast(each, 3).total(by=[], every=1)) for each in (data, slipped))
+    assert_allclose(found, clean, rtol=0.25)
