@@ -14,6 +14,7 @@ from fastes.data.panel import DataOptions
 from fastes.files.cells import fold, some
 from fastes.files.kept import kind_of_column
 from fastes.files.plans import Spelling, read_events, read_future
+from fastes.files.subtotals import subtotal_rows
 
 JOINT = " / "  # Between the columns of an id or a date that the reader has joined.
 SUMS = "hierarchy", "by"  # Each is a list of lists of columns.
@@ -41,6 +42,8 @@ def load(
         offered += list(events.columns.drop(["ds", "event"]))
     flags = [settings["exclude"]] if "exclude" in settings else []
     data, columns = source.load(offered, describe, regressors=regressors, flags=flags, groups=groups)
+    if describe or settings.keys() & SUMS:
+        data = _without_subtotals(data, columns)
     if settings.keys() & {"holidays", "events"}:
         data = source.dated_by_start(data, str(columns["time_col"]))
 
@@ -105,6 +108,15 @@ def naming(path: str) -> Iterator[None]:
 def _ids(columns: DataOptions) -> list[str]:
     ids: Any = columns.get("id_col", [])
     return list(ids)
+
+
+def _without_subtotals(data: pd.DataFrame, columns: DataOptions) -> pd.DataFrame:
+    ids = _ids(columns)
+    if not (rows := subtotal_rows(data, ids, str(columns["time_col"]), str(columns["target_col"]))).any():
+        return data
+    names = [JOINT.join(map(str, row)).strip(JOINT) for row in data.loc[rows, ids].drop_duplicates().to_numpy()]
+    say(f"Left out the file's own totals, which the sums would count twice: {some(names)}.")
+    return data[~rows]
 
 
 def _future(

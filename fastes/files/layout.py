@@ -279,6 +279,9 @@ def _find_time(layout: Layout, request: Request) -> None:
         layout.time = time
     elif periods := _numbered_columns(layout, free):
         layout.periods = periods
+    elif kept := [name for name, (column, _) in layout.kept.items() if column in _date_columns(layout.kinds)]:
+        keyword = layout.kept[kept[0]][1]
+        raise OptionError(f"{setting(keyword)} names {kept[0]!r}, which holds the dates. Name another column.", keyword)
     elif NUMBER not in layout.kinds:
         raise ValueError(f"No column of numbers was found among {layout.listed()}. Add the values to forecast.")
     elif (layout.kinds != EMPTY).any(axis=0).sum() > 1:
