@@ -23,7 +23,7 @@ def subtotal_rows(table: pd.DataFrame, ids: list[str], time: str, target: str) -
     series = table.groupby(ids, sort=False, observed=True, dropna=False).ngroup().to_numpy()
     values = pd.to_numeric(table[target], errors="coerce").to_numpy(float)
     weights = 2 + np.cos(pd.factorize(table[time])[0])  # Equal volumes then mean equal values, date by date.
-    volumes = np.bincount(series, weights * np.nan_to_num(values, posinf=0, neginf=0))
+    volumes = np.bincount(series, weights * np.nan_to_num(values, posinf=0, neginf=0)).astype(float)
     named = (np.bincount(series, is_named) > 0) & (volumes != 0)
     found = _sum_those_before(volumes, named)
     found |= _sum_those_before((volumes * ~found)[::-1], (named & ~found)[::-1])[::-1]
