@@ -74,11 +74,13 @@ def measure_noise(space: Workspace, n: int, unit: float) -> Noise:
     errors = space.scratch
     for t in range(n + WIDTH):
         errors[t] = (space.y[t] - space.mean[t]) / root(space.mean[t] + floor)
-    squares = products = spread(0.0)
+    squares = products = raw_squares = spread(0.0)
     for at in range(0, n, WIDTH):
-        error = load(errors, at)
+        error, raw = load(errors, at), load(space.y, at) - load(space.mean, at)
+        raw_squares = fma(raw, raw, raw_squares)
         squares, products = fma(error, error, squares), fma(error, load(errors, at + 1), products)
     sum_of_squares = lane_sum(squares) + TINY
     dispersion = sum_of_squares / greatest(count - 2, 0.5) + floor * unit * unit * LEAST_NOISE
     correlation = least(greatest(lane_sum(products) / sum_of_squares, 0.0), HIGHEST_CORRELATION)
-    return Noise(dispersion, correlation, floor * (QUIET / FLOOR))
+    busy_dispersion = greatest(lane_sum(raw_squares) / (lane_sum(total) + TINY), dispersion)
+    return Noise(dispersion, busy_dispersion, correlation, floor * (QUIET / FLOOR))

@@ -55,13 +55,16 @@ def start_term(exposure: Floats, mean: Floats, rows: Ints, place: Record, centre
 @shared
 def count_term(
     values: Floats, means: Floats, rows: Ints, place: Record, noise: Noise, robust: bool
-) -> tuple[float, float]:
-    """What was seen on its rows, and expected at the prior's size.
+) -> tuple[float, float, float]:
+    """What was seen on its rows, what was expected at the prior's size, and what was seen that bears out an effect.
+
+    For a robust term, the last leaves out the excess of the run that shows most: once is no pattern.
 
     Quiet rows count for less. So do neighbouring rows, as their errors run together.
     """
     origin, per_quiet = place["origin"], 1 / (place["prior"] * place["factor"] * noise.quiet)
-    seen = expected = 0.0
+    seen = expected = excess = highest = lowest = 0.0
+    per_factor, last = 1 / place["factor"], -2
     for row in rows[place["first"] : place["last"]]:
         t = np.uint64(row - origin)
         y, mean = values[t], means[t]
@@ -70,9 +73,14 @@ def count_term(
             y = least(greatest(y, mean - limit), mean + limit)
         say = least(mean * per_quiet, 1.0) ** 2
         seen, expected = seen + say * y, expected + say * mean
-    dispersion = noise.dispersion * least(place["run"], (1 + noise.correlation) / (1 - noise.correlation))
+        excess, last = excess * (row == last + 1) + say * (y - mean * per_factor), row
+        highest, lowest = greatest(highest, excess), least(lowest, excess)
+    expected *= per_factor
+    repeated = least(greatest(expected, seen - highest), seen - lowest) if robust else seen
+    dispersion = noise.busy_dispersion if robust else noise.dispersion
+    dispersion *= least(place["run"], (1 + noise.correlation) / (1 - noise.correlation))
     dispersion *= 1 + 3 * noise.correlation**8  # Errors that last, as the weather's do, reach the terms nearby too.
-    return seen / dispersion, expected / (dispersion * place["factor"])
+    return seen / dispersion, expected / dispersion, repeated / dispersion
 
 
 @shared
@@ -114,10 +122,10 @@ def information_in(seen: float, expected: float) -> float:
 
 
 @shared
-def judge_term(seen: float, expected: float, variance: float, prior: float, spread: Record) -> float:
+def judge_term(seen: float, expected: float, repeated: float, variance: float, prior: float, spread: Record) -> float:
     """The variance to shrink a term by: its own if it stands out. Otherwise it counts towards its family's."""
     surprise = surprise_of(seen, expected)
-    if surprise > STANDS_OUT * (1 + variance * expected):
+    if surprise_of(repeated, expected) > STANDS_OUT * (1 + variance * expected):
         return surprise / expected
     noise = 1 / expected
     weight = 1 / (prior + noise) ** 2
@@ -146,11 +154,11 @@ def step_terms(
         if term["column"] != NO_COLUMN and term["column"] != anchored:
             anchored, usual = term["column"], anchor_column(space, n, design, k, noise)
         kind, spread = families[term["family"]], space.spreads[term["family"]]
-        seen, expected = count_term(space.y, space.mean, design.rows, place, noise, kind["of_month"])
+        seen, expected, repeated = count_term(space.y, space.mean, design.rows, place, noise, kind["of_month"])
         if not expected > 1e-100:
             continue
         variance = own.variances[k] if own.variances[k] == own.variances[k] else spread["variance"]
-        variance = judge_term(seen, expected, variance, (kind["spread"] * unit) ** 2, spread)
+        variance = judge_term(seen, expected, repeated, variance, (kind["spread"] * unit) ** 2, spread)
         factor = (seen * variance + 1) / (expected * variance + 1)  # The mean under a gamma prior.
         move_term(space.exposure, space.mean, design.rows, place, factor / place["factor"])
         place["factor"] = factor

@@ -45,6 +45,7 @@ class Workspace(NamedTuple):
 
 class Noise(NamedTuple):
     dispersion: float  # The variance of a value over its mean.
+    busy_dispersion: float  # The same where the volume is, if that is more. A long quiet time does not dilute it.
     correlation: float  # Of neighbouring errors.
     quiet: float  # A row whose mean is below this, as on a day that is usually closed, cannot tell a multiplier.
 
