@@ -9,6 +9,7 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Record, Records
 from fastes.compose.effects.layout import NO_COLUMN, Design
+from fastes.compose.effects.occasions import ANY_HOLIDAY
 from fastes.compose.effects.workspace import Noise, Workspace
 from fastes.jit.compiling import shared
 from fastes.jit.exponentials import exp, log
@@ -54,17 +55,16 @@ def start_term(exposure: Floats, mean: Floats, rows: Ints, place: Record, centre
 
 @shared
 def count_term(
-    values: Floats, means: Floats, rows: Ints, place: Record, noise: Noise, robust: bool
+    values: Floats, means: Floats, rows: Ints, place: Record, noise: Noise, robust: bool, must_recur: bool
 ) -> tuple[float, float, float]:
-    """What was seen on its rows, what was expected at the prior's size, and what was seen that bears out an effect.
+    """What was seen on its rows, what was expected at the prior's size, and what was seen without a lone shock.
 
-    For a robust term, the last leaves out the excess of the run that shows most: once is no pattern.
-
-    Quiet rows count for less. So do neighbouring rows, as their errors run together.
+    Quiet rows count for less. So do neighbouring rows, as their errors run together. A run of rows is a shock as far
+    as its excess is more than all the others' together. A term's only run is none, unless it `must_recur`.
     """
     origin, per_quiet = place["origin"], 1 / (place["prior"] * place["factor"] * noise.quiet)
-    seen = expected = excess = highest = lowest = 0.0
     per_factor, last = 1 / place["factor"], -2
+    seen = expected = says = excess = highest = lowest = 0.0
     for row in rows[place["first"] : place["last"]]:
         t = np.uint64(row - origin)
         y, mean = values[t], means[t]
@@ -72,15 +72,17 @@ def count_term(
             limit = WILD * root(noise.dispersion * mean) + noise.dispersion
             y = least(greatest(y, mean - limit), mean + limit)
         say = least(mean * per_quiet, 1.0) ** 2
-        seen, expected = seen + say * y, expected + say * mean
-        excess, last = excess * (row == last + 1) + say * (y - mean * per_factor), row
+        seen, expected, says = seen + say * y, expected + say * mean, says + say
+        excess, last = (excess if row == last + 1 else 0.0) + say * (y - mean * per_factor), row
         highest, lowest = greatest(highest, excess), least(lowest, excess)
-    expected *= per_factor
-    repeated = least(greatest(expected, seen - highest), seen - lowest) if robust else seen
+    expected, calm = expected * per_factor, seen
+    if must_recur or says > 1.5 * place["run"]:
+        others = seen - expected - (highest if seen > expected else lowest)
+        calm = least(greatest(expected + 2 * others, least(seen, expected)), greatest(seen, expected))
     dispersion = noise.busy_dispersion if robust else noise.dispersion
     dispersion *= least(place["run"], (1 + noise.correlation) / (1 - noise.correlation))
     dispersion *= 1 + 3 * noise.correlation**8  # Errors that last, as the weather's do, reach the terms nearby too.
-    return seen / dispersion, expected / dispersion, repeated / dispersion
+    return seen / dispersion, expected / dispersion, calm / dispersion
 
 
 @shared
@@ -122,10 +124,15 @@ def information_in(seen: float, expected: float) -> float:
 
 
 @shared
-def judge_term(seen: float, expected: float, repeated: float, variance: float, prior: float, spread: Record) -> float:
+def stands_out(seen: float, expected: float, variance: float) -> bool:
+    return surprise_of(seen, expected) > STANDS_OUT * (1 + variance * expected)
+
+
+@shared
+def judge_term(seen: float, expected: float, variance: float, prior: float, spread: Record) -> float:
     """The variance to shrink a term by: its own if it stands out. Otherwise it counts towards its family's."""
     surprise = surprise_of(seen, expected)
-    if surprise_of(repeated, expected) > STANDS_OUT * (1 + variance * expected):
+    if stands_out(seen, expected, variance):
         return surprise / expected
     noise = 1 / expected
     weight = 1 / (prior + noise) ** 2
@@ -154,11 +161,14 @@ def step_terms(
         if term["column"] != NO_COLUMN and term["column"] != anchored:
             anchored, usual = term["column"], anchor_column(space, n, design, k, noise)
         kind, spread = families[term["family"]], space.spreads[term["family"]]
-        seen, expected, repeated = count_term(space.y, space.mean, design.rows, place, noise, kind["of_month"])
+        must_recur = kind["of_month"] or term["family"] == ANY_HOLIDAY  # One holiday must not speak for the others.
+        seen, expected, calm = count_term(space.y, space.mean, design.rows, place, noise, kind["of_month"], must_recur)
         if not expected > 1e-100:
             continue
         variance = own.variances[k] if own.variances[k] == own.variances[k] else spread["variance"]
-        variance = judge_term(seen, expected, repeated, variance, (kind["spread"] * unit) ** 2, spread)
+        if stands_out(seen, expected, variance):
+            seen = calm
+        variance = judge_term(seen, expected, variance, (kind["spread"] * unit) ** 2, spread)
         factor = (seen * variance + 1) / (expected * variance + 1)  # The mean under a gamma prior.
         move_term(space.exposure, space.mean, design.rows, place, factor / place["factor"])
         place["factor"] = factor
