@@ -27,12 +27,13 @@ def drop_shocks(cells: Cells, count: int, reach: int) -> bool:
     """Leave out each departure that the other years do not share, and say if there was any."""
     accumulate(cells, count, cells.departures, cells.weights, True)
     window_means(cells, count, reach, cells.layer)
-    limit, found = SHOCK * SHOCK * compare_years(cells, count, cells.layer), False
+    noise, found = compare_years(cells, count, cells.layer), False
+    limit = SHOCK * root(noise) + noise  # Where sales are rare, an ordinary one departs by about the variance.
     for c in range(count):
         slot, weight, value = cells.by_slot[cells.slots[c]], cells.weights[c], cells.layer[c]
         rest = slot["weight"] - weight
         others = (slot["total"] - weight * value) / (rest + TINY)
-        is_far = rest > 0.1 * weight > 0 and (value - others) ** 2 > limit
+        is_far = rest > 0.1 * weight > 0 and abs(value - others) > limit
         if is_far and others / value < SHARED and abs(value) > abs(others):
             cells.seen[c] = cells.expected[c] * (1 + others)
             cells.kept[c], cells.weights[c], found = 0.0, 0.0, True
