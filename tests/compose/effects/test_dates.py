@@ -99,3 +99,44 @@ def test_a_step_does_not_distort_the_season(factor, seed):
     level, season = np.where(t >= 136, 100.0 * factor, 100), 1 + 0.3 * np.sin(2 * np.pi * t / 52 + 0.5)
     without_season = fastes.forecast(jitter(level, 0.05, seed)[:-52], 52).table.forecast.to_numpy()
     assert last_of(dates, level * season, 52, seed).to_numpy() / without_season == pytest.approx(season[-52:], rel=0.1)
+
+
+@seeds
+@pytest.mark.parametrize("length", [260, 1500])
+@pytest.mark.parametrize("before", [0, 2])
+@pytest.mark.parametrize("earlier_burst", [False, True])
+def test_a_step_or_a_burst_makes_no_days_of_the_month(earlier_burst, before, length, seed):
+    dates, t = pd.date_range("2019-01-01", periods=length), np.arange(length)
+    is_open = (t >= length - 11) | earlier_burst & (abs(t - 100) < 6) | (t == 0)
+    y = np.random.default_rng(seed).poisson(np.where(is_open, 60, before))
+    dated, plain = (fastes.forecast(pd.Series(y, dates), 31, period=period).table.forecast for period in (None, 7))
+    ratios = dated / plain
+    assert ratios.max() < 1.5 * ratios.min()
+
+
+@seeds
+def test_the_turn_of_the_month_returns_beside_a_shock(seed):
+    dates = pd.date_range("2022-05-01", "2023-06-30")
+    mean = 100 * WEEKDAYS[dates.day_of_week] * (1 + 0.5 * (dates.is_month_end | (dates.day <= 2)))
+    assert relative_error(last_of(dates, mean * (1 + 2 * on(dates, 9, 12)), 45, seed), mean[-45:]) < 0.06
+
+
+@seeds
+def test_one_shock_near_a_holiday_does_not_return(seed):
+    dates = pd.date_range("2019-01-01", "2023-07-15")
+    mean = np.where(dates == "2021-07-06", 600.0, 100)
+    assert last_of(dates, mean, 20, seed, holidays="US").to_numpy() == pytest.approx(100, rel=0.15)
+
+
+@seeds
+def test_the_peak_of_one_holiday_does_not_pass_to_the_others(seed):
+    dates = pd.date_range("2022-12-01", "2023-11-15")
+    mean = np.where(on(dates, 12, 24), 600.0, 100)  # The only eve of a holiday on a Saturday, until 11 November.
+    assert last_of(dates, mean, 30, seed, holidays="US").max() < 130
+
+
+def test_rare_sales_that_share_a_date_by_chance_make_no_peak():
+    dates = pd.date_range("2019-01-01", periods=1400)
+    sales = pd.DataFrame(np.random.default_rng(0).poisson(0.04, (len(dates), 40)), dates)
+    table = sales.rename_axis("ds").melt(var_name="unique_id", value_name="y", ignore_index=False).reset_index()
+    assert fastes.forecast(table, 365).table.forecast.max() < 0.5
