@@ -10,7 +10,7 @@ import numpy as np
 from fastes.base.arrays import Floats, Ints, Record, Records
 from fastes.compose.effects.layout import NO_COLUMN, Design
 from fastes.compose.effects.occasions import ANY_HOLIDAY
-from fastes.compose.effects.workspace import Noise, Workspace
+from fastes.compose.effects.workspace import TINY, Noise, Workspace
 from fastes.jit.compiling import shared
 from fastes.jit.exponentials import exp, log
 from fastes.jit.lanes import greatest, least, root
@@ -56,15 +56,16 @@ def start_term(exposure: Floats, mean: Floats, rows: Ints, place: Record, centre
 @shared
 def count_term(
     values: Floats, means: Floats, rows: Ints, place: Record, noise: Noise, robust: bool, must_recur: bool
-) -> tuple[float, float, float]:
-    """What was seen on its rows, what was expected at the prior's size, and what was seen without a lone shock.
+) -> tuple[float, float]:
+    """What was seen on its rows, less a lone shock, and what was expected at the prior's size.
 
     Quiet rows count for less. So do neighbouring rows, as their errors run together. A run of rows is a shock as far
-    as its excess is more than all the others' together. A term's only run is none, unless it `must_recur`.
+    as its excess is more than all the others' together. Unless the term `must_recur`, its only run is none, and one
+    may show twice the others' rate.
     """
     origin, per_quiet = place["origin"], 1 / (place["prior"] * place["factor"] * noise.quiet)
     per_factor, last = 1 / place["factor"], -2
-    seen = expected = says = excess = highest = lowest = 0.0
+    seen = expected = says = excess = highest = lowest = volume = largest = 0.0
     for row in rows[place["first"] : place["last"]]:
         t = np.uint64(row - origin)
         y, mean = values[t], means[t]
@@ -73,16 +74,19 @@ def count_term(
             y = least(greatest(y, mean - limit), mean + limit)
         say = least(mean * per_quiet, 1.0) ** 2
         seen, expected, says = seen + say * y, expected + say * mean, says + say
-        excess, last = (excess if row == last + 1 else 0.0) + say * (y - mean * per_factor), row
-        highest, lowest = greatest(highest, excess), least(lowest, excess)
-    expected, calm = expected * per_factor, seen
-    if must_recur or says > 1.5 * place["run"]:
-        others = seen - expected - (highest if seen > expected else lowest)
-        calm = least(greatest(expected + 2 * others, least(seen, expected)), greatest(seen, expected))
+        if row != last + 1:
+            excess = volume = 0.0
+        excess, volume, last = excess + say * (y - mean * per_factor), volume + say * mean, row
+        highest, lowest, largest = greatest(highest, excess), least(lowest, excess), greatest(largest, volume)
+    allowed = 1.0 if must_recur else greatest(2 * largest / (expected - largest + TINY), 1.0)
     dispersion = noise.busy_dispersion if robust else noise.dispersion
     dispersion *= least(place["run"], (1 + noise.correlation) / (1 - noise.correlation))
     dispersion *= 1 + 3 * noise.correlation**8  # Errors that last, as the weather's do, reach the terms nearby too.
-    return seen / dispersion, expected / dispersion, calm / dispersion
+    expected *= per_factor
+    if (must_recur or says > 1.5 * place["run"]) and surprise_of(seen, expected) > STANDS_OUT * dispersion:
+        others = seen - expected - (highest if seen > expected else lowest)
+        seen = least(greatest(expected + (1 + allowed) * others, least(seen, expected)), greatest(seen, expected))
+    return seen / dispersion, expected / dispersion
 
 
 @shared
@@ -124,15 +128,10 @@ def information_in(seen: float, expected: float) -> float:
 
 
 @shared
-def stands_out(seen: float, expected: float, variance: float) -> bool:
-    return surprise_of(seen, expected) > STANDS_OUT * (1 + variance * expected)
-
-
-@shared
 def judge_term(seen: float, expected: float, variance: float, prior: float, spread: Record) -> float:
     """The variance to shrink a term by: its own if it stands out. Otherwise it counts towards its family's."""
     surprise = surprise_of(seen, expected)
-    if stands_out(seen, expected, variance):
+    if surprise > STANDS_OUT * (1 + variance * expected):
         return surprise / expected
     noise = 1 / expected
     weight = 1 / (prior + noise) ** 2
@@ -162,12 +161,10 @@ def step_terms(
             anchored, usual = term["column"], anchor_column(space, n, design, k, noise)
         kind, spread = families[term["family"]], space.spreads[term["family"]]
         must_recur = kind["of_month"] or term["family"] == ANY_HOLIDAY  # One holiday must not speak for the others.
-        seen, expected, calm = count_term(space.y, space.mean, design.rows, place, noise, kind["of_month"], must_recur)
+        seen, expected = count_term(space.y, space.mean, design.rows, place, noise, kind["of_month"], must_recur)
         if not expected > 1e-100:
             continue
         variance = own.variances[k] if own.variances[k] == own.variances[k] else spread["variance"]
-        if stands_out(seen, expected, variance):
-            seen = calm
         variance = judge_term(seen, expected, variance, (kind["spread"] * unit) ** 2, spread)
         factor = (seen * variance + 1) / (expected * variance + 1)  # The mean under a gamma prior.
         move_term(space.exposure, space.mean, design.rows, place, factor / place["factor"])

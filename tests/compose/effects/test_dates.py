@@ -130,9 +130,17 @@ def test_one_shock_near_a_holiday_does_not_return(seed):
 
 @seeds
 def test_the_peak_of_one_holiday_does_not_pass_to_the_others(seed):
-    dates = pd.date_range("2022-12-01", "2023-11-15")
-    mean = np.where(on(dates, 12, 24), 600.0, 100)  # The only eve of a holiday on a Saturday, until 11 November.
-    assert last_of(dates, mean, 30, seed, holidays="US").max() < 130
+    dates = pd.date_range("2022-02-01", "2022-12-31")
+    mean = np.where(on(dates, 5, 1), 600.0, 100)  # The only public holiday at a weekend, until Christmas.
+    assert last_of(dates, mean, 30, seed, holidays="DE").max() < 130
+
+
+@seeds
+def test_an_event_whose_series_has_grown_is_no_shock(seed):
+    dates = pd.date_range("2020-08-01", "2023-07-15")
+    mean = np.geomspace(100, 2700, len(dates)) * (1 + on(dates, 7, 7))
+    forecast = last_of(dates, mean, 15, seed, events=pd.DataFrame({"ds": dates[on(dates, 7, 7)], "event": "fair"}))
+    assert forecast["2023-07-07"] == pytest.approx(2 * forecast.median(), rel=0.1)
 
 
 def test_rare_sales_that_share_a_date_by_chance_make_no_peak():
