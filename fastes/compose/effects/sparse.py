@@ -11,7 +11,7 @@ from fastes.base.arrays import Floats, Ints, Record, Records
 from fastes.compose.effects.layout import NO_COLUMN, Design
 from fastes.compose.effects.occasions import ANY_HOLIDAY
 from fastes.compose.effects.workspace import TINY, Noise, Workspace
-from fastes.jit.compiling import shared
+from fastes.jit.compiling import inlined, shared
 from fastes.jit.exponentials import exp, log
 from fastes.jit.lanes import greatest, least, root
 
@@ -53,37 +53,48 @@ def start_term(exposure: Floats, mean: Floats, rows: Ints, place: Record, centre
         move_term(exposure, mean, rows, place, place["prior"])
 
 
+@inlined
+def weigh_row(y: float, mean: float, per_quiet: float, noise: Noise, robust: bool) -> tuple[float, float]:
+    """The value that counts, and its weight. Quiet rows count for less."""
+    if robust and (y - mean) ** 2 > WILD * WILD * noise.dispersion * mean:  # Most rows are spared the root.
+        limit = WILD * root(noise.dispersion * mean) + noise.dispersion
+        y = least(greatest(y, mean - limit), mean + limit)
+    return y, least(mean * per_quiet, 1.0) ** 2
+
+
 @shared
 def count_term(
     values: Floats, means: Floats, rows: Ints, place: Record, noise: Noise, robust: bool, must_recur: bool
 ) -> tuple[float, float]:
     """What was seen on its rows, less a lone shock, and what was expected at the prior's size.
 
-    Quiet rows count for less. So do neighbouring rows, as their errors run together. A run of rows is a shock as far
-    as its excess is more than all the others' together. Unless the term `must_recur`, its only run is none, and one
-    may show twice the others' rate.
+    Neighbouring rows count for less, as their errors run together. A run of rows is a shock as far as its excess is
+    more than all the others' together. Unless the term `must_recur`, its only run is none, and one may show twice the
+    others' rate.
     """
     origin, per_quiet = place["origin"], 1 / (place["prior"] * place["factor"] * noise.quiet)
-    per_factor, last = 1 / place["factor"], -2
-    seen = expected = says = excess = highest = lowest = volume = largest = 0.0
-    for row in rows[place["first"] : place["last"]]:
+    own, seen, expected = rows[place["first"] : place["last"]], 0.0, 0.0
+    for row in own:
         t = np.uint64(row - origin)
-        y, mean = values[t], means[t]
-        if robust and (y - mean) ** 2 > WILD * WILD * noise.dispersion * mean:  # Most rows are spared the root.
-            limit = WILD * root(noise.dispersion * mean) + noise.dispersion
-            y = least(greatest(y, mean - limit), mean + limit)
-        say = least(mean * per_quiet, 1.0) ** 2
-        seen, expected, says = seen + say * y, expected + say * mean, says + say
-        if row != last + 1:
-            excess = volume = 0.0
-        excess, volume, last = excess + say * (y - mean * per_factor), volume + say * mean, row
-        highest, lowest, largest = greatest(highest, excess), least(lowest, excess), greatest(largest, volume)
-    allowed = 1.0 if must_recur else greatest(2 * largest / (expected - largest + TINY), 1.0)
+        y, say = weigh_row(values[t], means[t], per_quiet, noise, robust)
+        seen, expected = seen + say * y, expected + say * means[t]
+    expected /= place["factor"]
     dispersion = noise.busy_dispersion if robust else noise.dispersion
     dispersion *= least(place["run"], (1 + noise.correlation) / (1 - noise.correlation))
     dispersion *= 1 + 3 * noise.correlation**8  # Errors that last, as the weather's do, reach the terms nearby too.
-    expected *= per_factor
-    if (must_recur or says > 1.5 * place["run"]) and surprise_of(seen, expected) > STANDS_OUT * dispersion:
+    if surprise_of(seen, expected) <= STANDS_OUT * dispersion:
+        return seen / dispersion, expected / dispersion
+
+    says, excess, volume, highest, lowest, largest, last = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, -2
+    for row in own:
+        if row != last + 1:
+            excess = volume = 0.0
+        y, say = weigh_row(values[row - origin], means[row - origin], per_quiet, noise, robust)
+        usual = means[row - origin] / place["factor"]
+        says, excess, volume, last = says + say, excess + say * (y - usual), volume + say * usual, row
+        highest, lowest, largest = greatest(highest, excess), least(lowest, excess), greatest(largest, volume)
+    if must_recur or says > 1.5 * place["run"]:
+        allowed = 1.0 if must_recur else greatest(2 * largest / (expected - largest + TINY), 1.0)
         others = seen - expected - (highest if seen > expected else lowest)
         seen = least(greatest(expected + (1 + allowed) * others, least(seen, expected)), greatest(seen, expected))
     return seen / dispersion, expected / dispersion
