@@ -124,3 +124,12 @@ def test_a_spike_that_was_left_out_does_not_set_the_width_of_a_sum(slip, row):
     slipped = data.assign(y=data.y.mask(data.index == row, slip))
     clean, found = (width(fastes.forecast(each, 3).total(by=[], every=1)) for each in (data, slipped))
     assert_allclose(found, clean, rtol=0.25)
+
+
+@pytest.mark.parametrize("slip", [1e4, 4e12])
+@pytest.mark.parametrize("hierarchy", [None, "family"])
+def test_a_slip_in_one_last_value_leaves_the_sums_as_they_were(slip, hierarchy):
+    slipped = ITEMS.assign(y=[*ITEMS.y[:-1], slip])
+    clean, result = (fastes.forecast(data, 6, hierarchy=hierarchy) for data in (ITEMS, slipped))
+    for by in None, []:
+        assert_allclose(result.total(by=by).iloc[:, -5:], clean.total(by=by).iloc[:, -5:], rtol=0.1)

@@ -87,11 +87,12 @@ def finish(
     persistence, latest = 0.0, history["dropped_last"]
     for h in range(len(means)):
         size, shape = history["size"] * is_open[h], shapes[h]
-        if latest == latest:  # A last value that was taken for a spike may be the new level.
-            shape[0], shape[HIGHEST_KNOT] = least(latest, shape[0]), greatest(latest, shape[HIGHEST_KNOT])
         for k in range(DEVIATION + 1):
             shape[k] = least(shape[k], history["ceiling"])
         deviations[h] = deviation_of(shape, means[h], 0.0 if history["floored"] else -np.inf) * size
+        if latest == latest:  # It may be the new level. In the deviation, one slip of the keys would wreck every sum.
+            highest = greatest(least(latest, history["ceiling"]), shape[HIGHEST_KNOT])
+            shape[0], shape[HIGHEST_KNOT] = least(latest, shape[0]), highest
         means[h] *= size
         persistence += shape[PERSISTENCE]
         for k in range(len(KNOTS)):

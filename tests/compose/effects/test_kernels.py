@@ -17,7 +17,7 @@ from fastes.compose.effects.regressors import survey, usual_categories
 from fastes.compose.effects.year import add_smoothly
 
 SPREADS = np.array([0.3, 0.3, 0.3, 0.2, 0.1, 0.1, 0.02])
-MONTH_DAYS = 6
+ANY_HOLIDAY, MONTH_DAYS = 2, 6
 
 
 def effects_of(table, calendar, **options):
@@ -73,6 +73,7 @@ def slow_terms(y, x, masks, terms, span=21, period=7, quiet=0.3):
         floor = 0.05 * mean[mean > 0].mean()
         errors = (y - mean) / np.sqrt(mean + floor)
         dispersion = errors @ errors / ((mean > 0).sum() - 2) + 1e-5 * floor
+        busy = max(((y - mean) ** 2).sum() / mean.sum(), dispersion)
         rho = np.clip(errors[1:] @ errors[:-1] / (errors @ errors), 0, 0.98)
 
         both = rho * np.clip((changes[:, 1:] * changes[:, :-1]) @ mean[:-1] / (changes**2 @ mean), 0, 1)
@@ -92,11 +93,20 @@ def slow_terms(y, x, masks, terms, span=21, period=7, quiet=0.3):
             if not mean[mask].any():
                 continue
             limit = 2.5 * np.sqrt(dispersion * mean) + dispersion if family == MONTH_DAYS else np.inf
-            runs = (np.diff(mask * 1, prepend=0) == 1).sum()
-            noise = dispersion * min(mask.sum() / runs, (1 + rho) / (1 - rho)) * (1 + 3 * rho**8)
+            runs = np.cumsum(np.diff(mask * 1, prepend=0) == 1)
+            length = mask.sum() / runs[-1]
+            noise = busy if family == MONTH_DAYS else dispersion
+            noise *= min(length, (1 + rho) / (1 - rho)) * (1 + 3 * rho**8)
             without = mean / np.exp(sizes[k])
             weights = mask * np.minimum(without / (quiet * floor / 0.05), 1) ** 2 / noise
             seen, expected = weights @ y.clip(mean - limit, mean + limit), weights @ without
+            must_recur = family in (ANY_HOLIDAY, MONTH_DAYS)
+            if (must_recur or weights.sum() * noise > 1.5 * length) and 4 * (seen**0.5 - expected**0.5) ** 2 > 9:
+                so_far = pd.Series(weights * (y.clip(mean - limit, mean + limit) - without)).groupby(runs).cumsum()
+                others = seen - expected - (so_far.max() if seen > expected else so_far.min())
+                largest = np.bincount(runs, weights * without).max()
+                allowed = 1 if must_recur else max(2 * largest / (expected - largest), 1)
+                seen = np.clip(expected + (1 + allowed) * others, *sorted([seen, expected]))
             variance, surprise = spreads[family], 4 * (seen**0.5 - expected**0.5) ** 2
             if surprise > 9 * (1 + variance * expected):
                 variance = surprise / expected
