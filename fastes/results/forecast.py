@@ -69,7 +69,7 @@ class Forecast(Printable):
     def summary(self) -> pd.DataFrame:
         details = dict(self._fitted.details())
         status = self.panel.failures.status_columns(details.pop("reason", ""), self._doubts())
-        return self.panel.labelled({**status, **details, "absent": self.panel.absent})
+        return self.panel.labelled({**status, **details, "absent": self.panel.absent.copy()})
 
     @cached_property
     def effects(self) -> pd.DataFrame:

@@ -69,6 +69,8 @@ def level_step(cells: Cells, count: int, year: int) -> bool:
         jump = growth(cells, c, quarter, year) / growth(cells, c - quarter, quarter, year)
         if jump > largest or jump * largest < 1:
             at_once, lasting = growth(cells, c, quarter, quarter), growth(cells, c, least(count - c, year), year)
+            if not OFF < at_once / jump < 1 / OFF:  # It was last year that jumped, into or out of a gap in sales.
+                continue
             if (at_once > 1 and lasting > STEP) if jump > 1 else (at_once < 1 and lasting < 1 / STEP):
                 at, factor, largest = c, jump, greatest(jump, 1 / jump)
     if not at:

@@ -16,6 +16,7 @@ from fastes.data.panel import Panel
 from fastes.data.patterns import months_of
 
 HOURS_ALIKE = 3  # A holiday changes the shape of the day, in parts of this length.
+WEEKDAYS = "", " on a Saturday", " on a Sunday"  # One may be the busiest day, and the other the quietest.
 EASTER_YEARS = 1583, 4099  # Those for which it can be computed.
 
 
@@ -50,14 +51,14 @@ def holiday_entries(timelines: Timelines, regions: Sequence[str]) -> Iterator[En
 
 
 def _any_holiday(timelines: Timelines, nearby: Nearby) -> Entries:
-    """A term for the day before, the day and the day after; in the week or at a weekend; in each part of the day."""
+    """A term for the day before, the day and the day after; on each of WEEKDAYS; in each part of the day."""
     starts, is_hourly = timelines.starts[nearby.rows], timelines.steps[timelines.runs[nearby.rows]] < DAY
     hours = starts % DAY // (3600 * HOURS_ALIKE) * HOURS_ALIKE * is_hourly
-    is_weekend, shape = (starts // DAY + 3) % 7 >= 5, (24, 2, 3)  # 1970 began on a Thursday.
-    keys, places = np.unique(np.ravel_multi_index((hours, is_weekend, nearby.offsets + 1), shape), return_inverse=True)
+    weekdays, shape = np.maximum((starts // DAY + 3) % 7 - 4, 0), (24, len(WEEKDAYS), 3)  # 1970 began on a Thursday.
+    keys, places = np.unique(np.ravel_multi_index((hours, weekdays, nearby.offsets + 1), shape), return_inverse=True)
     names = [
-        occasions.near("any holiday", day - 1) + " at a weekend" * bool(weekend) + f" from {hour}:00" * bool(hour)
-        for hour, weekend, day in zip(*np.unravel_index(keys, shape), strict=True)
+        occasions.near("any holiday", day - 1) + WEEKDAYS[weekday] + f" from {hour}:00" * bool(hour)
+        for hour, weekday, day in zip(*np.unravel_index(keys, shape), strict=True)
     ]
     return Entries([Term(occasions.ANY_HOLIDAY, NO_COLUMN, name, True) for name in names], places, nearby.rows)
 

@@ -1,5 +1,6 @@
 """With no option at all, a dated series gets its calendar."""
 
+import holidays
 import numpy as np
 import pandas as pd
 import pytest
@@ -148,3 +149,19 @@ def test_rare_sales_that_share_a_date_by_chance_make_no_peak():
     sales = pd.DataFrame(np.random.default_rng(0).poisson(0.04, (len(dates), 40)), dates)
     table = sales.rename_axis("ds").melt(var_name="unique_id", value_name="y", ignore_index=False).reset_index()
     assert fastes.forecast(table, 365).table.forecast.max() < 0.5
+
+
+@seeds
+@pytest.mark.parametrize("left", [0, 4])
+def test_a_gap_in_last_year_s_sales_is_no_step_in_this_year_s(left, seed):
+    months, mean = pd.date_range("2014-07", periods=27, freq="MS"), np.full(27, 100.0)
+    mean[:3], mean[6:9], mean[13] = 20, (0, 0, left), 0
+    assert last_of(months, mean, 6, seed).between(60, 140).all()
+
+
+@seeds
+def test_a_quiet_sunday_before_a_holiday_says_nothing_of_a_busy_saturday(seed):
+    dates = pd.date_range("2019-01-01", "2021-07-05")  # It ends with a holiday on a Sunday.
+    mondays = pd.to_datetime([day for day in holidays.US(years=range(2019, 2022)) if day.weekday() == 0])
+    mean = np.where((dates + pd.Timedelta(days=1)).isin(mondays), 100, np.take([50] * 5 + [100, 15], dates.day_of_week))
+    assert last_of(dates, mean, 7, seed, holidays="US")["2021-07-03"] < 150
