@@ -98,8 +98,8 @@ class Search(Printable):
             {
                 **members.columns(0, self._convention),
                 "score": np.where(failures.ok & ~np.isnan(self._naive), scores.ravel(), np.nan),
-                "naive_score": self._naive,
-                "windows": self._plan.scored_windows,
+                "naive_score": self._naive.copy(),
+                "windows": self._plan.scored_windows.copy(),
                 **failures.status_columns(self._fallbacks(winners), doubts),
             }
         )

@@ -185,3 +185,11 @@ def test_a_pool_keeps_its_season_and_short_series_go_without():
 def test_a_single_point_fails_alone():
     with pytest.warns(fastes.SeriesWarning, match="has 1 point, but"):
         assert list(fastes.grid_search(table([wavy(), [1.0]]), 4).best.status) == ["ok", "failed"]
+
+
+def test_editing_the_winners_changes_nothing_else():
+    edited, untouched = (fastes.grid_search(table([wavy(40), wavy(50)]), 4, period=4) for _ in range(2))
+    edited.best.loc[:, edited.best.select_dtypes("number").columns] = 0
+    for name in "leaderboard", "window_scores":
+        assert_frame_equal(getattr(edited, name), getattr(untouched, name))
+    assert_frame_equal(edited.forecast().table, untouched.forecast().table)
