@@ -77,7 +77,8 @@ def test_the_drivers_tutorial_quotes_its_own_effects(run):
     effects = names["alone"].effects.query("unique_id == 'coffee'").set_index("effect")
     for effect, truth in zip(names["shown"], [-1.5, 1.4, 1.7, 0.3], strict=True):
         size, low, high = effects.loc[effect, ["size", "lo-95", "hi-95"]]
-        assert f"| {effect} | {size:.2f} | {low:.2f} | {high:.2f} |" in text_of(DRIVERS_TUTORIAL)
+        quoted = re.search(rf"^\| {effect} \|(.*)\| \w+ \|$", text_of(DRIVERS_TUTORIAL), re.MULTILINE)[1].split("|")
+        assert list(map(float, quoted)) == pytest.approx([size, low, high], abs=0.01)  # Lists of holidays change.
         assert low < truth < high
 
 

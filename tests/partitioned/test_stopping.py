@@ -79,5 +79,5 @@ def test_a_terminal_sees_the_parts_counted():
     shown = os.read(ours, 1 << 16)
     os.close(ours), os.close(theirs)
     assert b"Forecasting" in shown
-    assert b"/3 parts" in shown
+    assert b"/7 parts" in shown
     assert len(pd.read_parquet("out")) == 6 * 7

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fastes.base.arrays import Ints, Mask, owners, ranges
 from fastes.base.errors import invalid
-from fastes.compose.effects import occasions
+from fastes.compose.effects import families, occasions
 from fastes.compose.effects.occasions import PERIODS_AROUND, Entries, Nearby
 from fastes.compose.effects.timelines import DAY, Timelines
 from fastes.data.ids import match_ids
@@ -89,4 +89,4 @@ def _nearest(labels: pd.Index, codes: Ints, nearby: Nearby, by_date: bool) -> En
     """An event of several days has its days before and after only at its ends."""
     nearest_first = np.lexsort((-nearby.offsets, np.abs(nearby.offsets)))
     nearby = nearby.first_of_each(nearby.rows * len(labels) + codes[nearby.spans], nearest_first)
-    return occasions.by_name(labels, codes, nearby, occasions.EVENTS, occasions.NEAR_EVENTS, by_date)
+    return occasions.by_name(labels, codes, nearby, families.EVENTS, families.NEAR_EVENTS, by_date)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fastes.base.arrays import Ints, Mask
 from fastes.base.errors import invalid, option
-from fastes.compose.effects import occasions
+from fastes.compose.effects import families, occasions
 from fastes.compose.effects.layout import NO_COLUMN
 from fastes.compose.effects.occasions import DAYS_AROUND, MONTH, Entries, Nearby, Term
 from fastes.compose.effects.regions import is_region, moving_names, named_days
@@ -46,7 +46,7 @@ def holiday_entries(timelines: Timelines, regions: Sequence[str]) -> Iterator[En
     spans, offsets, rows = nearby
     nearest_first = np.lexsort((codes[spans], ~is_public[spans], -offsets, np.abs(offsets)))
     nearby = nearby.first_of_each(rows * len(DAYS_AROUND) + offsets * ~is_daily[spans], nearest_first)
-    yield occasions.by_name(labels, codes, nearby, occasions.HOLIDAYS, occasions.NEAR_HOLIDAYS, True)
+    yield occasions.by_name(labels, codes, nearby, families.HOLIDAYS, families.NEAR_HOLIDAYS, True)
     yield _any_holiday(timelines, nearby.take((is_public & is_daily)[nearby.spans] & (np.abs(nearby.offsets) <= 1)))
 
 
@@ -60,7 +60,7 @@ def _any_holiday(timelines: Timelines, nearby: Nearby) -> Entries:
         occasions.near("any holiday", day - 1) + WEEKDAYS[weekday] + f" from {hour}:00" * bool(hour)
         for hour, weekday, day in zip(*np.unravel_index(keys, shape), strict=True)
     ]
-    return Entries([Term(occasions.ANY_HOLIDAY, NO_COLUMN, name, True) for name in names], places, nearby.rows)
+    return Entries([Term(families.ANY_HOLIDAY, NO_COLUMN, name, True) for name in names], places, nearby.rows)
 
 
 def _named_days(timelines: Timelines, regions: Sequence[str]) -> tuple[Ints, Ints, np.ndarray, Mask]:

@@ -10,10 +10,10 @@ from fastes.base.arrays import Floats, Ints, Mask, ranges
 from fastes.base.errors import invalid, option
 from fastes.compose.effects import reporting, tasks
 from fastes.compose.effects.drivers import Drivers
+from fastes.compose.effects.families import CATEGORIES, EVENTS, MONTH_DAYS
 from fastes.compose.effects.laid import Laid
 from fastes.compose.effects.layout import Estimates, Priors
 from fastes.compose.effects.notes import notes
-from fastes.compose.effects.occasions import CATEGORIES, EVENTS, MONTH_DAYS
 from fastes.compose.effects.pooling import pool_priors
 from fastes.compose.effects.terms import Terms, past_columns
 from fastes.compose.effects.timelines import DAY

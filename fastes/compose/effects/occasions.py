@@ -7,22 +7,11 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Floats, Ints, ranges
-from fastes.compose.effects.layout import FAMILY, NO_COLUMN
+from fastes.compose.effects.families import CATEGORIES, MONTH_DAYS
+from fastes.compose.effects.layout import NO_COLUMN
 from fastes.compose.effects.timelines import DAY, Timelines
 from fastes.data.patterns import month_starts, months_of
 
-# In the order of fitting. Any holiday comes before each by name, so that a rare one borrows from the rest.
-CATEGORIES, EVENTS, ANY_HOLIDAY, HOLIDAYS, NEAR_HOLIDAYS, NEAR_EVENTS, MONTH_DAYS = range(7)
-SPREADS = {
-    CATEGORIES: 0.3,
-    EVENTS: 0.3,
-    ANY_HOLIDAY: 0.3,
-    HOLIDAYS: 0.2,
-    NEAR_HOLIDAYS: 0.1,
-    NEAR_EVENTS: 0.1,
-    MONTH_DAYS: 0.02,
-}
-FAMILIES = np.array([(spread, family == MONTH_DAYS) for family, spread in sorted(SPREADS.items())], FAMILY)
 DAYS_AROUND, PERIODS_AROUND = (0, 1, -1, 2, -2, 3, -3), (0, -1, 1)  # The nearest first. Before is negative.
 MONTH = 27 * DAY  # Periods at least so long have no terms around a holiday.
 

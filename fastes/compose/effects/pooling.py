@@ -11,9 +11,9 @@ import numpy as np
 from fastes.base.arrays import Floats, Ints, Records, offsets_of
 from fastes.compose.effects import tasks
 from fastes.compose.effects.dense import NUMBER_SPREAD
+from fastes.compose.effects.families import FAMILIES
 from fastes.compose.effects.laid import Laid
 from fastes.compose.effects.layout import Estimates, Priors
-from fastes.compose.effects.occasions import FAMILIES
 from fastes.compose.effects.terms import Terms
 from fastes.data import whole
 

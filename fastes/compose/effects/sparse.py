@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Record, Records
+from fastes.compose.effects.families import ANY_HOLIDAY
 from fastes.compose.effects.layout import NO_COLUMN, Design
-from fastes.compose.effects.occasions import ANY_HOLIDAY
 from fastes.compose.effects.workspace import TINY, Noise, Workspace
 from fastes.jit.compiling import inlined, shared
 from fastes.jit.exponentials import exp, log

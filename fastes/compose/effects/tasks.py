@@ -10,10 +10,10 @@ from fastes.base import parallel
 from fastes.base.arrays import Floats, Ints
 from fastes.compose.effects.cells import make_cells
 from fastes.compose.effects.estimation import add_to_pools, estimate
+from fastes.compose.effects.families import FAMILIES
 from fastes.compose.effects.laid import Laid
 from fastes.compose.effects.layout import Design, Estimates, Priors
 from fastes.compose.effects.multipliers import find_multipliers, take_out
-from fastes.compose.effects.occasions import FAMILIES
 from fastes.compose.effects.timelines import SLOTS
 from fastes.compose.effects.workspace import make_workspace
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask, Records, offsets_of
 from fastes.base.checks import check_size
-from fastes.compose.effects import occasions
+from fastes.compose.effects import families, occasions
 from fastes.compose.effects.company import Company
 from fastes.compose.effects.drivers import Drivers
 from fastes.compose.effects.events import event_entries
@@ -143,7 +143,7 @@ class Terms:
     def _meets_new_events(self, entries: list[Entries], series: Records, horizon: int) -> Mask:
         meets, known = np.zeros(len(series), bool), set(self.sparse)
         for each in entries:
-            is_new = np.array([term.family == occasions.EVENTS and term not in known for term in each.terms], bool)
+            is_new = np.array([term.family == families.EVENTS and term not in known for term in each.terms], bool)
             if len(rows := each.rows[is_new[each.places]]):
                 firsts = series["date" if each.terms[0].by_date else "row"]
                 meets |= np.searchsorted(rows, firsts) < np.searchsorted(rows, firsts + horizon)
