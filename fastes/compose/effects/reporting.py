@@ -8,8 +8,17 @@ import pandas as pd
 
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.base.display import words_at
-from fastes.compose.effects import families
 from fastes.compose.effects.dense import NUMBER_SPREAD
+from fastes.compose.effects.families import (
+    ANY_HOLIDAY,
+    CATEGORIES,
+    EVENTS,
+    FAMILIES,
+    HOLIDAYS,
+    MONTH_DAYS,
+    NEAR_EVENTS,
+    NEAR_HOLIDAYS,
+)
 from fastes.compose.effects.layout import Estimates, Priors
 from fastes.compose.effects.multipliers import average_over_terms
 from fastes.compose.effects.terms import Terms
@@ -21,8 +30,8 @@ MULTIPLIER, ELASTICITY, DIFFERENCE = range(3)
 KINDS = ("multiplier", "elasticity", "difference")
 NUMBERS = -1  # As their family.
 DRIVERS = {
-    **dict.fromkeys((families.ANY_HOLIDAY, families.HOLIDAYS, families.NEAR_HOLIDAYS), "holidays"),
-    **dict.fromkeys((families.EVENTS, families.NEAR_EVENTS), "events"),
+    **dict.fromkeys((ANY_HOLIDAY, HOLIDAYS, NEAR_HOLIDAYS), "holidays"),
+    **dict.fromkeys((EVENTS, NEAR_EVENTS), "events"),
 }
 
 
@@ -34,7 +43,7 @@ def terms_by_driver(terms: Terms) -> dict[Hashable, Mask]:
     for place, name in enumerate(terms.names):
         masks[name][place] = True
     for place, term in enumerate(terms.sparse, count):
-        if term.family == families.CATEGORIES:
+        if term.family == CATEGORIES:
             masks[drivers.regressors[term.column]][place] = True
         elif term.family in DRIVERS:
             masks[DRIVERS[term.family]][place] = True
@@ -86,11 +95,11 @@ def _listed(terms: Terms, found: Estimates, bounds: Floats) -> Mask:
     families, numbers, (sizes, lows, highs) = _families(terms), terms.past.numbers, bounds
     listed = (found.information > 0) | (found.sizes != 0)
     listed[:, families == NUMBERS] = np.isfinite(numbers["scale"]) | ~np.isnan(numbers["closed"])
-    listed &= ~np.isin(families, (families.ANY_HOLIDAY, families.MONTH_DAYS))
+    listed &= ~np.isin(families, (ANY_HOLIDAY, MONTH_DAYS))
 
     sizes, is_sure = np.abs(sizes) / terms.past.series["unit"][:, None], (lows > 0) | (highs < 0)
     matters = (sizes >= LARGE) | (sizes >= NOTABLE) & is_sure
-    listed &= matters | ~np.isin(families, (families.NEAR_HOLIDAYS, families.NEAR_EVENTS))
+    listed &= matters | ~np.isin(families, (NEAR_HOLIDAYS, NEAR_EVENTS))
     return listed & terms.panel.failures.ok[:, None]
 
 
@@ -109,8 +118,8 @@ def _share_of_any_holiday(terms: Terms, found: Estimates) -> Floats:
     """What the terms of any holiday add to each one by name, on average over its rows in the series or its pool."""
     past, count, shares = terms.past, len(terms.names), np.zeros_like(found.sizes)
     families = past.terms["family"]
-    if (is_general := families == families.ANY_HOLIDAY).any():
-        holidays = past.terms_within(is_general | np.isin(families, (families.HOLIDAYS, families.NEAR_HOLIDAYS)))
+    if (is_general := families == ANY_HOLIDAY).any():
+        holidays = past.terms_within(is_general | np.isin(families, (HOLIDAYS, NEAR_HOLIDAYS)))
         firsts, lasts = (dates[terms.pools] for dates in terms.pool_dates())
         sizes, sums = found.sizes[:, count:] * is_general, np.empty((lasts - firsts).max())
         averages = np.empty(sizes.shape)
@@ -122,7 +131,7 @@ def _share_of_any_holiday(terms: Terms, found: Estimates) -> Floats:
 def _posteriors(terms: Terms, priors: Priors, found: Estimates) -> tuple[Floats, Floats]:
     """Means and variances, under twice the family's spread, or twice the pool's variance."""
     count, series = len(terms.names), terms.past.series
-    spreads = np.append(np.full(count, NUMBER_SPREAD), families.FAMILIES["spread"][terms.past.terms["family"]])
+    spreads = np.append(np.full(count, NUMBER_SPREAD), FAMILIES["spread"][terms.past.terms["family"]])
     wide, pooled = (2 * spreads * series["unit"][:, None]) ** 2, priors.variances[series["prior"]]
     precisions = 1 / np.where(np.isnan(pooled), wide, 2 * pooled)
     evidence = found.evidence + precisions * priors.sizes[series["prior"]]
