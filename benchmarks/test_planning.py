@@ -75,8 +75,8 @@ def seconds_for(name, case, folder):
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize("name", CALLS)
 def test_planning_in_python(name, case, tmp_path, row):
-    if case.startswith("a") and name in ("with a hierarchy", "total(by=)"):
-        pytest.skip("One series has no sums.")
+    if (case.startswith("a") and name in ("with a hierarchy", "total(by=)")) or (name, case) == ("accuracy", CASES[0]):
+        pytest.skip("One series has no sums, and an array no dates to match.")
     seconds_for(name, "100 series", tmp_path)
     row("Planning in Python, two cores", call=name, **{case: shown(seconds_for(name, case, tmp_path))})
 

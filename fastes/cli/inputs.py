@@ -14,6 +14,7 @@ from pandas.tseries.frequencies import to_offset
 import fastes
 from fastes.base.display import counted, without_midnight
 from fastes.cli.process import say
+from fastes.data.ids import cells_of, group
 from fastes.data.panel import DataOptions, Gaps
 from fastes.files.cells import fold
 from fastes.files.layout import Request
@@ -52,15 +53,17 @@ class Source:
         table = read_as(Request(**given, offered=offered, describe=describe), self.file, **opening)
         width, own = list(table).index("y") + 1, table.attrs["columns"]
         main = [own[name] for name in table.columns[:width]]
-        table = table.drop(columns=[name for name in table.columns[width:] if own[name] in main])  # An id is there.
+        for name in table.columns[width:]:  # In place, since pandas 2 would copy every row.
+            if own[name] in main:  # It is an id too.
+                del table[name]
         if len({own[name] for name in table}) == table.shape[1]:
-            table = table.rename(columns=own)
+            table.columns = [own[name] for name in table]
         *ids, time, target = table.columns[:width]
         options = DataOptions(time_col=time, target_col=target, gaps=self.gaps)
         if ids:
             options["id_col"] = ids
         first, last = without_midnight(table[time].min()), without_midnight(table[time].max())
-        series = table.groupby(ids, sort=False).ngroups if ids else 1
+        series = len(group({name: cells_of(table[name]) for name in ids}).starts) if ids else 1
         say(f"Read {counted(len(table), 'row')} of {counted(series, 'series')}, from {first} to {last}.")
         return (table if self.freq is None else self._aggregated(table, self.freq, options)), options
 

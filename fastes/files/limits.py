@@ -17,9 +17,13 @@ def check_unpacked(source: object, packed: int, unpacked: int, advice: str) -> N
         )
 
 
-def check_area(culprit: str, rows: int, columns: int, cells: int) -> None:
+def fits(rows: int, columns: int, cells: int) -> bool:
     """A table is held as a rectangle, however few `cells` of it the file has."""
-    if rows * columns > max(ANY_CELLS, GROWTH * cells):
+    return rows * columns <= max(ANY_CELLS, GROWTH * cells)
+
+
+def check_area(culprit: str, rows: int, columns: int, cells: int) -> None:
+    if not fits(rows, columns, cells):
         raise ValueError(
             f"{culprit} stretches the table to {rows:,} rows by {columns:,} columns, nearly all empty. The limit is "
             f"{ANY_CELLS:,} cells, or {GROWTH} times those in use if that is more. Delete what lies outside the table."

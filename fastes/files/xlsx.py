@@ -14,10 +14,11 @@ from zipfile import ZipFile
 import pandas as pd
 
 from .cells import TOTAL, fold
-from .limits import check_area
+from .limits import check_area, fits
 
 BOOK, LINKS = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
 CELL = rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"'
+ROW, THREE_LETTERS = re.compile(rb'<row r="(\d+)"'), re.compile(rb'r="[A-Z]{3}')
 FILLED = re.compile(CELL + rb"[^>/]*>\s*<(?!/)")
 ERROR = re.compile(CELL + rb'[^>]* t="e"')
 FORMULA = re.compile(
@@ -65,6 +66,8 @@ def _column(letters: bytes) -> int:
 
 
 def _check_extent(xml: bytes, sheet: str) -> None:
+    if _is_full_enough(xml):
+        return
     columns: Counter[bytes] = Counter()
     for cell in FILLED.finditer(xml):
         columns[cell[1]] += 1
@@ -72,6 +75,12 @@ def _check_extent(xml: bytes, sheet: str) -> None:
         rows, last = int(cell[2]), max(columns, key=_column)
         culprit = f"In sheet {sheet!r}, a cell in row {rows} or column {last.decode()}"
         check_area(culprit, rows, _column(last) + 1, columns.total())
+
+
+def _is_full_enough(xml: bytes) -> bool:
+    """A quick bound, which most sheets pass: as wide as two letters go, and as long as its last row."""
+    last = ROW.match(xml, xml.rfind(b"<row "))
+    return bool(last and not THREE_LETTERS.search(xml) and fits(int(last[1]), _column(b"ZZ") + 1, xml.count(b"</c>")))
 
 
 def mend(rows: list[list[object]], flaws: Flaws, sheet: str) -> None:
