@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from inputs import SHARED, needs_shared, seasonal
+from memory import python
 from numba import njit
 from peers import scalar_sweep, statsmodels_backtest
 from timing import best_time, shown, times
@@ -30,6 +31,7 @@ CASES = {  # Length, period, horizon, windows, trend, season, train_size.
     "10,000 points, period 168": (10_000, 168, 168, 6, "add", "add", 0),
 }
 FIRST = next(iter(CASES))
+TABLE = "Sweep: time per set, of 100,000, one core"
 
 
 def job(length, period, horizon, windows, trend, season, train_size):
@@ -46,13 +48,16 @@ def job(length, period, horizon, windows, trend, season, train_size):
     return y, initial, length - horizon * np.arange(windows, 0, -1), options
 
 
-@pytest.mark.parametrize(("name", "alphas"), [(FIRST, 25), (FIRST, 500), *((name, 25) for name in list(CASES)[1:])])
-def test_sweep(name, alphas, ours, row):
-    _, _, horizon, _, trend, season, train_size = CASES[name]
+def label_of(name, alphas):
+    return name if alphas == len(AXES["alpha"]) else f"the same, {alphas * 4000:,} sets"
+
+
+def rivals(name, alphas):
+    """The search, the scalar loop, and their number of sets."""
+    _, _, horizon, _, _, season, train_size = CASES[name]
     axes = AXES | {"alpha": np.linspace(0.02, 1, alphas)}
     y, initial, origins, options = job(*CASES[name])
     grid = np.stack(np.meshgrid(*axes.values(), indexing="ij"), axis=-1).reshape(-1, 4)
-    label = name if axes["alpha"].size == AXES["alpha"].size else f"the same, {len(grid):,} sets"
 
     def search():
         return fastes.grid_search(y, horizon, **axes, **options, top=10, n_jobs=1).leaderboard
@@ -61,15 +66,37 @@ def test_sweep(name, alphas, ours, row):
         scores = scalar_sweep(y, *initial.values(), season == "mul", grid, origins, horizon, train_size)
         return np.sort(np.partition(scores, 10)[:10])
 
+    return search, scalar, len(grid)
+
+
+def ratio_to_the_loop(name, alphas):
+    search, scalar, _ = rivals(name, alphas)
+    np.testing.assert_allclose(search().score, scalar(), rtol=1e-9)
+    return best_time(scalar) / best_time(search)
+
+
+@pytest.mark.parametrize(("name", "alphas"), [(FIRST, 25), (FIRST, 500), *((name, 25) for name in list(CASES)[1:])])
+def test_sweep(name, alphas, ours, row):
+    _, _, horizon, _, trend, season, train_size = CASES[name]
+    (y, initial, origins, _), (search, scalar, sets) = job(*CASES[name]), rivals(name, alphas)
     seconds, cells = ours(search), {}
     if trend == "add":
         np.testing.assert_allclose(search().score, scalar(), rtol=1e-9)
-        cells = {"scalar_loop": shown((loop := best_time(scalar)) / len(grid)), "ratio": times(loop / seconds)}
+        cells = {"scalar_loop": shown((loop := best_time(scalar)) / sets), "ratio": times(loop / seconds)}
     slow = best_time(
         lambda: statsmodels_backtest(y, trend, season, initial, (0.3, 0.1, 0.2, 0.9), origins, horizon, train_size)
     )
-    row("Sweep: time per set, of 100,000, one core", case=label, fastes=shown(seconds / len(grid)), **cells,
-        statsmodels=shown(slow), its_ratio=times(slow * len(grid) / seconds))  # fmt: skip
+    cells |= {"statsmodels": shown(slow), "its_ratio": times(slow * sets / seconds)}
+    row(TABLE, case=label_of(name, alphas), fastes=shown(seconds / sets), **cells)
+
+
+@pytest.mark.skipif(WIDTH < 32, reason="The processor has no AVX-512 to leave out.")
+@pytest.mark.parametrize(("name", "alphas"), [(FIRST, 25), (FIRST, 500), ("30 points, period 4", 25)])
+def test_sweep_with_avx2(name, alphas, row):
+    """Both kernels are compiled as for Zen 3, in a process of their own."""
+    script = f"from test_sweep import ratio_to_the_loop; print(ratio_to_the_loop({name!r}, {alphas}))"
+    ratio = float(python(script, NUMBA_CPU_NAME="znver3", NUMBA_CPU_FEATURES="+avx,+avx2,+fma"))
+    row(TABLE, case=label_of(name, alphas), AVX2_ratio=times(ratio))
 
 
 @njit

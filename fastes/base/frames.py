@@ -18,7 +18,8 @@ def frame(columns: Mapping[Any, Any]) -> pd.DataFrame:
     lengths = {None if block is None else block.shape[-1] for block in blocks}
     if len(lengths) != 1 or (length := lengths.pop()) is None or set(map(type, columns)) != {str}:
         return pd.DataFrame(columns, copy=False)
-    return _from_blocks(blocks, pd.RangeIndex.from_range(range(length)), _header(*columns).copy(deep=True))
+    header = _header(*columns).repeat(1)  # The quickest copy.
+    return _from_blocks(blocks, pd.RangeIndex.from_range(range(length)), header)
 
 
 def _as_block(column: Any) -> Any:

@@ -19,7 +19,7 @@ from fastes.base.errors import invalid
 
 Result = TypeVar("Result")
 
-SMALLEST_TASK = 2e7  # Five milliseconds: far more than it costs to hand a task out.
+SMALLEST_TASK = 4e7  # Ten milliseconds: far more than it costs to hand a task out.
 LARGEST_TASK = 8e8  # A fifth of a second, so that Ctrl-C is heard soon.
 SHORT_JOB = 1.2e8  # Threads save less on such a job than it takes to import joblib, which counts the cores.
 TASKS = 256  # Enough to keep a large machine evenly busy.

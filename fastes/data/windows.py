@@ -42,18 +42,18 @@ class Windows:
         needed = training + self.horizon + (count - 1) * self.step
         if whole.anywhere("room", (panel.lengths >= needed)[panel.failures.ok].any()):
             count, needed = 1, training + self.horizon
-        series = panel.failures.among(panel.lengths < needed)
-        message = (
-            f"has {{length}}, but needs {{needed}}: {{training}} to train on, then {count} test window"
-            f"{'s' * (count > 1)} of {self.horizon}. "
-            f"Use fewer {option('windows')} or a shorter {option('horizon')}{advice}."
-        )
-        details = {
-            "length": [counted(n, "point") for n in panel.lengths[series]],
-            "needed": needed[series],
-            "training": training[series],
-        }
-        panel.failures.add(series, message, **details)
+        if len(series := panel.failures.among(panel.lengths < needed)):
+            message = (
+                f"has {{length}}, but needs {{needed}}: {{training}} to train on, then {count} test window"
+                f"{'s' * (count > 1)} of {self.horizon}. "
+                f"Use fewer {option('windows')} or a shorter {option('horizon')}{advice}."
+            )
+            details = {
+                "length": [counted(n, "point") for n in panel.lengths[series]],
+                "needed": needed[series],
+                "training": training[series],
+            }
+            panel.failures.add(series, message, **details)
         whole.reached("windows")
         panel.failures.require_any()
 

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Mask
+from fastes.base.arrays import Floats, Ints, Mask
 from fastes.data.covariates import Future
 from fastes.data.panel import Panel
-from fastes.data.runs import find_first
 from fastes.data.scale import Scale
 from fastes.results.distribution import Distribution, Mapped
 from fastes.results.method import Fitted, Method, Options, Wrapper
@@ -37,28 +36,20 @@ def at_any_scale(*sized: str) -> Callable[[Method], Method]:
 def require_squares(panel: Panel, what: str) -> None:
     """For work that takes no units: a series fails if its squares cannot be held."""
     message = f"is too large or too small for {what}, which takes sizes from 1e-150 to 1e150. Change its unit."
-    panel.failures.add(panel.failures.among(_is_beyond(panel, LIMIT)), message)
+    panel.failures.add(panel.failures.among(np.abs(_doublings(panel)) > LIMIT), message)
 
 
-def _is_beyond(panel: Panel, doublings: int) -> Mask:
-    """Whether each series' largest size is further than this from 1, and not zero."""
-
-    def stays_within(bound: float) -> Mask:
-        return find_first(panel.values, panel.offsets[:-1], panel.offsets[1:], -bound, bound) == panel.lengths
-
-    if (is_tiny := stays_within(2.0**-doublings)).any():
-        is_tiny &= ~stays_within(np.nextafter(0, 1))
-    return is_tiny | ~stays_within(2.0**doublings)
+def _doublings(panel: Panel) -> Ints:
+    """From 1 to each series' largest size; negative for halvings."""
+    scale = Scale.of(panel.values, panel.offsets)
+    return np.frexp(np.maximum(scale.highest, -scale.lowest))[1]
 
 
 def _units(panel: Panel) -> Floats | None:
     """1, or for an extreme series a power of two near its largest value. None if no series is extreme."""
-    is_extreme = _is_beyond(panel, EXTREME)
-    if not is_extreme.any():
-        return None
-    scale = Scale.of(panel.values, panel.offsets)
-    _, doublings = np.frexp(np.maximum(scale.highest, -scale.lowest))
-    return 2.0 ** np.where(is_extreme, doublings - 1, 0)
+    doublings = _doublings(panel)
+    is_extreme = np.abs(doublings) > EXTREME
+    return 2.0 ** np.where(is_extreme, doublings - 1, 0) if is_extreme.any() else None
 
 
 @dataclass(frozen=True)

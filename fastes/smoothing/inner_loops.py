@@ -93,7 +93,8 @@ def update_from(form: tuple[int, int, int], y: Any, count: int, at: int, end: in
 @inlined
 def base_ahead(level: Real, h: int, end: int, block: Any) -> Real:
     """An AHEAD trend's forecast, h steps after the next: one step with phi + ... + phi^h for phi."""
-    forget_loads()
+    if REGISTERS < 32:  # There is no room to hold the trend.
+        forget_loads()
     return advance(ADD, level, load(block, TRENDS), load(block, end + h * WIDTH))[0]
 
 
