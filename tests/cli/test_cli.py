@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
+from commands import run
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -17,18 +17,12 @@ from saved_files import for_each_file
 
 import fastes
 from fastes.api.registry import METHODS
-from fastes.cli import main, options, outputs
+from fastes.cli import options, outputs
 from fastes.cli.values import AXIS
 
 COLUMNS = {"id_col": "Store", "time_col": "Date", "target_col": "Sales"}
 GRID = "--horizon 4 --alpha 0.1:0.7:0.3 --beta 0.1,0.2 --gamma 0.2 --phi 0.9"
 AXES = {"alpha": [0.1, 0.4, 0.7], "beta": [0.1, 0.2], "gamma": 0.2, "phi": 0.9}
-
-
-def run(line, status=0, **settings):
-    result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False, **settings)
-    assert result.exit_code == status, result.output
-    return result
 
 
 def parsed(text):

@@ -1,17 +1,15 @@
 """Regressors, holidays, events and pools give the API's numbers, from files as people save them."""
 
 import io
-import shlex
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
+from commands import run
 from numpy.testing import assert_allclose
 
 import fastes
-from fastes.cli import main
 
 COLUMNS = {"id_col": "Store", "time_col": "Date", "target_col": "Sales"}
 TYPED = "--horizon 4 --regressors price,promo --exclude out --pool-by family --holidays country --events events.csv"
@@ -25,12 +23,6 @@ DRIVERS = {
     "holidays": "Country",
     "events": EVENTS,
 }
-
-
-def run(line, status=0):
-    result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
 
 
 def table_of(line):

@@ -2,18 +2,16 @@
 
 import io
 import os
-import shlex
 from pathlib import Path
 
+import commands
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from click.testing import CliRunner
 from pandas.testing import assert_frame_equal
 from parts import PART_ROWS, assert_same, by_series, scattered, stores, with_failures
 
-from fastes.cli import main
 from fastes.partitioned import pieces
 
 STORES = stores().rename(columns={"unique_id": "Store", "ds": "Date", "y": "Sales"})
@@ -32,8 +30,7 @@ def small_parts(tmp_path, monkeypatch):
 
 
 def run(line, status=0):
-    result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
-    assert result.exit_code == status, result.output
+    result = commands.run(line, status)
     assert not list(Path().glob(".fastes-*"))
     return result
 

@@ -2,26 +2,18 @@
 
 import io
 import re
-import shlex
 import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from click.testing import CliRunner
+from commands import run
 from numpy.testing import assert_allclose
 
 import fastes
-from fastes.cli import main
 
 DOCS = Path(__file__).parents[2] / "docs"
 SEPTEMBER = "forecast sales-2026-09.csv --horizon 6"
-
-
-def run(line, status=0):
-    result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
 
 
 def table_of(line):

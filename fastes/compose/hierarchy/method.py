@@ -22,7 +22,8 @@ from fastes.results.recent import RecentErrors, norms, unit_of
 
 SIZE_RANGE = 0.3, 1.5  # Past errors count as no smaller or larger than this, in deviations of the forecast.
 LEVEL_BIAS = 0.1  # The forecasts of one level share a bias, with this share of the diagonal's variance.
-SELDOM = 0.1  # A series with up to this share of negative values is not moved below zero.
+SELDOM = 0.1  # A series with up to this share of negative values is demand.
+FURTHEST = 1.5  # The factor by which demand may be moved, up or down.
 ENDED = "Its rows end long before the others', so it is taken to have ended, and its forecast is zero."
 
 
@@ -44,7 +45,7 @@ def reconciled(method: Method, levels: Levels, panel: Panel, options: Options) -
     if usable.failures.ok.any() and (memberships := memberships_of(usable, levels)).max() >= 0:
         shifts = _shifts(method, usable, fitted, memberships, options)
         shifts[distribution.deviations == 0] = 0  # What is certain, such as a closed day, stays.
-        shifts = np.fmax(shifts, np.where(_seldom_negative(panel)[:, None], -distribution.mean.clip(0), -np.inf))
+        shifts = np.where(_seldom_negative(panel)[:, None], _bounded(shifts, distribution.mean), shifts)
     return Reconciled(fitted, shifts, panel.ended)
 
 
@@ -57,6 +58,12 @@ def _seldom_negative(panel: Panel) -> Mask:
     """Sales, even with returns too large for a floor at zero; not a balance, which may take either sign."""
     negatives = np.diff(np.searchsorted(np.flatnonzero(panel.values < 0), panel.offsets))
     return negatives <= SELDOM * panel.lengths
+
+
+def _bounded(shifts: Floats, means: Floats) -> Floats:
+    """Items that were promoted together look as if they erred as one, and MinT would let them take up any gap."""
+    sizes = np.fmax(means, 0)
+    return shifts.clip(sizes / FURTHEST - sizes, sizes * FURTHEST - sizes)
 
 
 def _shifts(method: Method, panel: Panel, fitted: Fitted, memberships: Ints, options: Options) -> Floats:
