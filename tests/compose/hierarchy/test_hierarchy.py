@@ -222,12 +222,8 @@ def test_a_last_value_too_large_to_square_does_not_fail_the_others():
     assert_allclose(levels_of(result).drop("large"), levels_of(fastes.forecast(ITEMS, 6)), rtol=0.05)
 
 
-def test_items_that_are_promoted_together_keep_their_scale():
-    rng = np.random.default_rng(0)
-    promotions = 1 + 6 * (rng.random((8, 120)) < 0.06)
-    items = {f"{item}_{store}": rng.poisson(50 * promotions[item]) for item in range(8) for store in range(30)}
-    data = table(items, "2020-01-06", "7D")
-    data = data.assign(item=data.unique_id.str[0], store=data.unique_id.str[2:])
-    plain, reconciled = (fastes.forecast(data, 8, hierarchy=levels).table for levels in (None, ["item", "store"]))
-    ratios = reconciled.forecast / plain.forecast
-    assert ratios.between(0.666, 1.501).all() and ratios.std() > 0.01
+@pytest.mark.parametrize(("of_sums", "furthest"), [(0, 100 / 1.5), (1e5, 150)])
+def test_demand_keeps_its_scale_whatever_the_sums_say(of_sums, furthest):
+    result = fastes.forecast(ITEMS, 3, hierarchy=LEVELS, method=lambda y, horizon: 100 if y.mean() < 150 else of_sums)
+    assert result.table.forecast.between(66.66, 150.01).all()
+    assert np.isclose(result.table.forecast, furthest).any()
