@@ -1,5 +1,7 @@
 """How a command talks on standard error, and how it ends: messages in place of tracebacks, and the exit status."""
 
+import atexit
+import gc
 import signal
 import warnings
 from collections.abc import Iterator
@@ -50,6 +52,7 @@ def on_interrupt(handler: Any) -> Iterator[None]:
 @contextmanager
 def guarded() -> Iterator[None]:
     """Run a command. Ctrl-C ends the process outright, because compiled code and the compiler would not hear it."""
+    atexit.register(gc.freeze)  # A last collection of pandas' and numba's objects would take a sixth of a second.
     try:
         with on_interrupt(signal.SIG_DFL), plain_warnings() as categories:
             yield

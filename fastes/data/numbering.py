@@ -11,6 +11,7 @@ from fastes.data.patterns import CYCLE_YEARS, Pattern, month_starts
 from fastes.data.times import Times, TimeType
 
 FIRST_YEAR, LAST_YEAR = 1800, 2199
+SCALES = 10, 100, 10_000  # What the year is multiplied by.
 FEW_WRONG = 0.05  # Less than one in thirteen, so that a count from 1 to 13 is not months with a slip.
 YEARS = 1970 + np.arange(CYCLE_YEARS)
 DATES = TimeType("s")
@@ -37,10 +38,15 @@ def find_numbering(times: Times) -> Numbering | None:
     """Months, weeks and days are known by their look. Other parts of a year must show where the year ends."""
     if times.type.unit is not None:
         return None
-    sample = times.utc[:: len(times.utc) // 61 + 1]
-    if whole.current() is None and not ((sample >= 10 * FIRST_YEAR) & (sample < 10_000 * (LAST_YEAR + 1))).any():
+    if whole.current() is None and not _may_be_dates(times.utc[:: len(times.utc) // 61 + 1]):
         return None
     return whole.ask("numbering", pd.Series(times.utc).value_counts, _numbering)
+
+
+def _may_be_dates(sample: Ints) -> bool:
+    """A quick look, which spares counting the rows of a long series of plain steps."""
+    years = sample // np.array(SCALES)[:, None]
+    return ((years >= FIRST_YEAR) & (years <= LAST_YEAR)).mean(axis=1).max() >= 0.25
 
 
 def _numbering(shares: list[pd.Series]) -> Numbering | None:
@@ -48,7 +54,7 @@ def _numbering(shares: list[pd.Series]) -> Numbering | None:
     rows = pd.concat(shares).groupby(level=0).sum()
     numbers, total = rows.index.to_numpy(), rows.sum()
     low, high = numbers[np.searchsorted(rows.to_numpy().cumsum(), [total // 4, (total - 1) * 3 // 4], "right")]
-    scale = next((each for each in (10, 100, 10_000) if low // each >= FIRST_YEAR and high // each <= LAST_YEAR), None)
+    scale = next((each for each in SCALES if low // each >= FIRST_YEAR and high // each <= LAST_YEAR), None)
     if scale is None:
         return None
     turns = numbers[0] // scale < numbers[-1] // scale

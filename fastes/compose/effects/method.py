@@ -184,9 +184,10 @@ class Driven(Fitted):
         return details
 
     def _past_effects(self) -> tuple[Floats, Floats]:
-        """The multipliers and the shifts, beside the values."""
+        """The multipliers and the shifts, beside the values; or one zero for no shifts."""
         past = self.effects.terms.past
-        return self.effects.multipliers(past), past.series["shift"].repeat(past.series["end"] - past.series["begin"])
+        shifts, lengths = past.series["shift"], past.series["end"] - past.series["begin"]
+        return self.effects.multipliers(past), shifts.repeat(lengths) if shifts.any() else np.zeros(1)
 
     def _calendar_terms(self) -> Mask:
         terms = self.effects.terms
