@@ -9,6 +9,7 @@ import pandas as pd
 
 from fastes.cli.inputs import Source
 from fastes.cli.process import say
+from fastes.cli.values import listed
 from fastes.compose.effects.holidays import is_region
 from fastes.data.panel import DataOptions
 from fastes.files.cells import fold, some
@@ -29,7 +30,6 @@ def load(
     """
     check(source, settings)
     settings = dict(settings)
-    spelling = Spelling(**{name: source.reading[name] for name in Spelling._fields if name in source.reading})
     regressors = listed(settings.get("regressors", ()))
     groups = [settings["pool_by"]] if "pool_by" in settings else []
     groups += [name for keyword in SUMS for level in settings.get(keyword, ()) for name in level]
@@ -38,7 +38,7 @@ def load(
         offered.append(settings["holidays"])
     if "events" in settings:
         with naming(settings["events"]):
-            events = read_events(settings["events"], source.reading.get("time_col", ()), spelling)
+            events = read_events(settings["events"], source.reading.get("time_col", ()), source.spelling)
         offered += list(events.columns.drop(["ds", "event"]))
     flags = [settings["exclude"]] if "exclude" in settings else []
     data, columns = source.load(offered, describe, regressors=regressors, flags=flags, groups=groups)
@@ -65,15 +65,11 @@ def load(
         settings["regressors"] = [own.get(fold(name), name) for name in regressors]
     if "future" in settings:
         with naming(settings["future"]):
-            settings["future"] = _future(settings["future"], data, columns, settings["regressors"], spelling)
+            settings["future"] = _future(settings["future"], data, columns, settings["regressors"], source.spelling)
     if regressors and ("future" in settings or not forecasts):  # The data's own plan is not history.
         time = data[columns["time_col"]]
         data = data[time <= time[data[columns["target_col"]].notna()].max()]
     return data, columns, settings
-
-
-def listed(given: tuple[str, ...]) -> list[str]:
-    return [name.strip() for names in given for name in names.split(",") if name.strip()]
 
 
 def unlisted(settings: dict[str, Any], *names: str) -> dict[str, Any]:
@@ -92,6 +88,11 @@ def check(source: Source, settings: dict[str, Any]) -> None:
                 f"--aggregate cannot be used with --{keyword}: a period has no one price or flag, and a sum, a mean "
                 "or a share may be meant. Give a file with a row for each period, or leave one option out."
             )
+
+
+def check_effects(settings: dict[str, Any]) -> None:
+    if not settings.keys() & {"regressors", "holidays", "events"}:
+        raise click.UsageError("--effects needs --regressors, --holidays or --events.")
 
 
 @contextmanager

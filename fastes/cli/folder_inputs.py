@@ -13,6 +13,7 @@ from fastes.base.errors import option
 from fastes.cli import drivers
 from fastes.cli.inputs import Source, saved_sets
 from fastes.cli.process import say
+from fastes.cli.values import listed
 from fastes.data.panel import DataOptions
 from fastes.files.cells import fold, some
 from fastes.files.plans import Spelling, read_events, read_future
@@ -38,7 +39,7 @@ class Inputs:
         _check_reading(source)
         drivers.check(source, settings)
         self.folder, self.scratch, self.sides = _opened(source.file), scratch, dict[str, Files]()
-        self.spelling = Spelling(**{name: source.reading[name] for name in Spelling._fields if name in source.reading})
+        self.spelling = source.spelling
         self.settings = settings = self._with_names(settings)
 
         self.ids, [self.time], [target] = (self._columns(name, source.reading.get(name)) for name in USUAL)
@@ -64,9 +65,7 @@ class Inputs:
     def _with_names(self, settings: dict[str, Any]) -> dict[str, Any]:
         settings = dict(settings)
         if "regressors" in settings:
-            settings["regressors"] = [
-                self._named(name, "regressors") for name in drivers.listed(settings["regressors"])
-            ]
+            settings["regressors"] = [self._named(name, "regressors") for name in listed(settings["regressors"])]
         if "exclude" in settings:
             settings["exclude"] = self._named(settings["exclude"], "exclude")
         if "pool_by" in settings:

@@ -5,15 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-import fastes
 from fastes.data import whole
-
-
-def backtest_with_sets(data: pd.DataFrame, params: pd.DataFrame | None = None, **settings: Any) -> pd.DataFrame:
-    """Saved sets come as an argument of their own, so that a folder of them is cut along with the data."""
-    if params is not None:
-        settings["methods"] = [params, *settings.get("methods", ("blend", "naive"))]
-    return fastes.backtest(data, **settings)
 
 
 def on_history(verb: Callable[..., Any], data: pd.DataFrame, **settings: Any) -> Any:

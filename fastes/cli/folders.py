@@ -14,9 +14,9 @@ import fastes
 from fastes.base.display import counted
 from fastes.base.errors import option
 from fastes.cli import folder_scores, outputs, running
-from fastes.cli.drivers import unlisted
+from fastes.cli.drivers import check_effects, unlisted
 from fastes.cli.folder_inputs import Inputs
-from fastes.cli.folder_verbs import backtest_with_sets, on_history
+from fastes.cli.folder_verbs import on_history
 from fastes.cli.folder_workers import stoppable, workers
 from fastes.cli.forecasting import DOUBTS, mention_absent
 from fastes.cli.inputs import Source
@@ -62,8 +62,8 @@ def _forecast(source: Source, settings: dict[str, Any]) -> None:
 
 def _backtest(source: Source, settings: dict[str, Any]) -> None:
     if "params" in settings:
-        say("If the search saw these windows, its winners look better here than they will be on new data.")
-    verb = partial(on_history, backtest_with_sets)
+        say(running.SEEN_BY_SEARCH)
+    verb = partial(on_history, running.backtest_with_sets)
     scores = folder_scores.overall(_save(verb, source, settings, pd.DataFrame, folder_scores.sums_of, "Backtesting"))
     outputs.show(running.by_measure(scores) if outputs.is_terminal() else scores)
 
@@ -114,8 +114,8 @@ def _check(settings: dict[str, Any]) -> None:
                 f"{option(name, settings[name])} names one file, but data in parts is saved as a folder of Parquet "
                 f"files. Name a folder, such as {name}/."
             )
-    if "effects" in settings and not _given(settings, ["regressors", "holidays", "events"]):
-        raise click.UsageError("--effects needs --regressors, --holidays or --events.")
+    if "effects" in settings:
+        check_effects(settings)
     if "scheduler" in settings and "n_jobs" in settings:
         raise click.UsageError("--jobs is for this machine. A cluster uses all its workers' threads.")
 

@@ -8,7 +8,7 @@ import pandas as pd
 import fastes
 from fastes.base.display import counted
 from fastes.cli import outputs
-from fastes.cli.drivers import load, unlisted
+from fastes.cli.drivers import check_effects, load, unlisted
 from fastes.cli.inputs import Source, saved_forecast, saved_sets
 from fastes.cli.process import plain_warnings, say
 
@@ -35,8 +35,8 @@ def forecast(
     reports = [path for path in (output if layout == "planner" else None, report) if path is not None]
     if previous is not None and not reports and exceptions is None:
         raise click.UsageError("--previous needs --exceptions, --report or --layout planner, which list the changes.")
-    if effects is not None and not settings.keys() & {"regressors", "holidays", "events"}:
-        raise click.UsageError("--effects needs --regressors, --holidays or --events.")
+    if effects is not None:
+        check_effects(settings)
     reads = [source.file, params, previous, settings.get("events"), settings.get("future")]
     outputs.check(reads, [output, summary, effects, exceptions], plot, report)
 

@@ -17,7 +17,9 @@ from fastes.cli.process import say
 from fastes.data.ids import cells_of, group
 from fastes.data.panel import DataOptions, Gaps
 from fastes.files.cells import fold
+from fastes.files.forecasts import read_forecast
 from fastes.files.layout import Request
+from fastes.files.plans import Spelling
 from fastes.files.reading import read_as
 from fastes.files.writing import read_saved
 
@@ -40,6 +42,7 @@ class Source:
         if self.combining and freq is None:
             raise click.UsageError("--how and --partial belong to --aggregate.")
         self.reading = options
+        self.spelling = Spelling(**{name: options[name] for name in Spelling._fields if name in options})
 
     def load(
         self, offered: Sequence[str] = (), describe: bool = False, **kept: list[str]
@@ -117,8 +120,7 @@ def saved_sets(path: str, options: DataOptions) -> pd.DataFrame:
     return table.rename(columns=lambda name: spellings.get(fold(name), name))
 
 
-def saved_forecast(path: str, source: Source) -> pd.DataFrame:
+def saved_forecast(path: str, source: Source, sums: bool = False) -> pd.DataFrame:
     """The options that settle the data's dates and numbers settle this file's too."""
-    from fastes.files.forecasts import read_forecast
-
-    return read_forecast(path, date_order=source.reading.get("date_order"), decimal=source.reading.get("decimal"))
+    reading = source.reading
+    return read_forecast(path, sums=sums, date_order=reading.get("date_order"), decimal=reading.get("decimal"))

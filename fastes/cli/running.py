@@ -17,6 +17,8 @@ from fastes.data import whole
 from fastes.files.cells import fold
 from fastes.report import plots
 
+SEEN_BY_SEARCH = "If the search saw these windows, its winners look better here than they will be on new data."
+
 
 def backtest(
     source: Source, output: str | None = None, plot: str | None = None, params: str | None = None, **settings: Any
@@ -24,9 +26,9 @@ def backtest(
     outputs.check([source.file, params, settings.get("events")], [output], plot)
     data, columns, settings = load(source, settings)
     if params is not None:
-        settings["methods"] = [saved_sets(params, columns), *settings.get("methods", ("blend", "naive"))]
-        say("If the search saw these windows, its winners look better here than they will be on new data.")
-    rows = fastes.backtest(data, **settings, **columns)
+        settings["params"] = saved_sets(params, columns)
+        say(SEEN_BY_SEARCH)
+    rows = backtest_with_sets(data, **settings, **columns)
     with plain_warnings():  # A measure that is undefined for a series does not make that series a failure.
         scores = fastes.accuracy(rows, overall=True)
     outputs.save(rows, output)
@@ -34,6 +36,13 @@ def backtest(
         outputs.save_picture(plots.plot_backtest(rows), plot)
     if output != "-":
         outputs.show(by_measure(scores) if outputs.is_terminal() else scores)
+
+
+def backtest_with_sets(data: pd.DataFrame, params: pd.DataFrame | None = None, **settings: Any) -> pd.DataFrame:
+    """Saved sets come as an argument of their own, so that a folder of them is cut along with the data."""
+    if params is not None:
+        settings["methods"] = [params, *settings.get("methods", ("blend", "naive"))]
+    return fastes.backtest(data, **settings)
 
 
 def search(

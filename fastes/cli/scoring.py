@@ -14,14 +14,14 @@ from fastes.base.display import without_midnight
 from fastes.cli import outputs
 from fastes.cli.actual_sums import actual_sums
 from fastes.cli.coverage import any_in_series, mention_coverage, mention_part_filled, some_ids
-from fastes.cli.drivers import JOINT, listed
-from fastes.cli.inputs import Source
+from fastes.cli.drivers import JOINT
+from fastes.cli.inputs import Source, saved_forecast
 from fastes.cli.process import plain_warnings, say
+from fastes.cli.values import listed
 from fastes.data.panel import DataOptions, names_of
 from fastes.data.rows import Names
 from fastes.data.times import as_times
 from fastes.files.cells import fold, joined, some, texts
-from fastes.files.forecasts import read_forecast
 
 MINOR = ["method", "me", "mse", "mpe", "smape", "rmsse", "acf1", "theil_u"]  # More than fit across a terminal.
 
@@ -38,8 +38,7 @@ def accuracy(
     if groups and overall:
         raise click.UsageError("Give either --by or --overall, not both.")
     outputs.check([forecast, source.file], [output], None)
-    spelling = {name: source.reading.get(name) for name in ("date_order", "decimal")}
-    saved = read_forecast(forecast, sums=True, **spelling)
+    saved = saved_forecast(forecast, source, sums=True)
     ids = saved.attrs["columns"]["id_col"]
     has_sums = fold(saved.attrs["columns"]["time_col"]) == "start" and "end" in saved
     data, columns = source.load([*ids, *(part for name in ids for part in name.split(JOINT)), *groups])

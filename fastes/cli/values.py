@@ -66,10 +66,13 @@ def span(text: str) -> dict[str, Any]:
     return {} if word == "all" else {"every": word}
 
 
+def listed(given: tuple[str, ...]) -> list[str]:
+    return [name.strip() for names in given for name in names.split(",") if name.strip()]
+
+
 def columns_of_sums(text: str) -> list[str]:
     """The columns to sum within. The grand total has none."""
-    names = [name.strip() for name in text.split(",") if name.strip()]
-    if not names:
+    if not (names := listed((text,))):
         raise ValueError("Name a column, several between commas, or total.")
     return [] if [name.lower() for name in names] == ["total"] else names
 

@@ -17,7 +17,8 @@ from functools import partial
 import joblib
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from clusters import local_cluster
+from distributed import Client
 from hypothesis import given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
@@ -146,14 +147,7 @@ def test_a_task_carries_only_its_own_slice(monkeypatch):
 
 
 def test_a_dask_cluster_gives_the_same_bits_even_if_a_worker_dies(expected):
-    cluster = LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        worker_dashboard_address="127.0.0.1:0",
-    )
+    cluster = local_cluster()
     with cluster, Client(cluster) as client, joblib.parallel_config(backend="dask"):
         assert_same(everything(), expected)
         assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())

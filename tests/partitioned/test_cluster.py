@@ -7,7 +7,8 @@ import dask.dataframe as dd
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from distributed import Client, LocalCluster, WorkerPlugin
+from clusters import local_cluster
+from distributed import Client, WorkerPlugin
 from parts import assert_same, scattered, stores
 
 import fastes
@@ -18,14 +19,7 @@ STORES = stores(12)[["unique_id", "ds", "y", "family"]]
 
 @pytest.fixture(scope="module")
 def cluster():
-    with LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        worker_dashboard_address="127.0.0.1:0",
-    ) as cluster:
+    with local_cluster() as cluster:
         yield cluster
 
 
