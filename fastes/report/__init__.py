@@ -1,4 +1,4 @@
-"""What users look at. It loads on first use."""
+"""Plots, the HTML report and the planner's workbook. Each loads, with its library, on first use."""
 
 import lazy_loader
 

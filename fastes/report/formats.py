@@ -1,4 +1,4 @@
-"""The kinds of report, by the file's name. Each one's code loads when it is first asked for."""
+"""Choose the kind of report by the file's name. Each kind's code loads when it is first asked for."""
 
 import os
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from fastes.base.extras import extra
 
 
 def writer_for(path: FilePath) -> Callable[..., None]:
-    """Call it before long work: it raises if the name tells no kind of report, or a library is missing."""
+    """The function that writes this report. Call it before long work: it raises for a bad name or a missing library."""
     name = os.fspath(path).lower()
     if name.endswith((".html", ".htm")):
         from fastes.report import page

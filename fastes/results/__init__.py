@@ -1,1 +1,1 @@
-"""What every method returns: a distribution, `Forecast` on top of it, and the measures of its errors."""
+"""What every method returns: a distribution, the tables that are read from it, and the measures of its errors."""

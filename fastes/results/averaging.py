@@ -9,12 +9,13 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.data.covariates import Future
-from fastes.results.distribution import Distribution, growth
+from fastes.results.distribution import Distribution
 from fastes.results.method import Fitted
+from fastes.results.psi_weights import normalise_psi_weights, unit_deviations
 
 
 def weighted_mean(parts: Iterable[Floats], weights: Iterable[Floats]) -> Floats:
-    """A part with no weight is left out, whatever it holds. Weights add up to 1, or to 0 for a result of NaN."""
+    """A part with no weight is left out, even if it is NaN. The weights add up to 1, or to 0 for a result of NaN."""
     total, counted = np.zeros(()), np.zeros((), bool)
     for part, weight in zip(parts, weights, strict=True):
         total, counted = total + weight * np.where(weight > 0, part, 0), counted | (weight > 0)
@@ -22,13 +23,13 @@ def weighted_mean(parts: Iterable[Floats], weights: Iterable[Floats]) -> Floats:
 
 
 def equal_weights(used: Mask) -> Floats:
-    """By part and series."""
+    """Weights by part and series, shared equally among the parts that each series uses."""
     return used / np.maximum(used.sum(axis=0), 1)
 
 
 @dataclass(frozen=True)
-class Mean(Distribution):
-    """The parts' paths share their shocks, so that the mean path has the mean of their quantiles."""
+class MeanDistribution(Distribution):
+    """The weighted mean of distributions. Their paths share their shocks, so paths and quantiles agree."""
 
     parts: Sequence[Distribution]
     weights: Floats  # By part and series.
@@ -43,10 +44,8 @@ class Mean(Distribution):
 
     @property
     def responses(self) -> Floats:
-        """The parts' own, each in proportion to the size of its shocks."""
-        responses = self._mean_of(map(_sized_responses, self.parts))
-        first = responses[:, :1]
-        return np.divide(responses, first, out=np.ones_like(responses), where=first > 0)
+        """The parts' psi weights, each in proportion to the size of its shocks."""
+        return normalise_psi_weights(self._mean_of(map(_scaled_psi_weights, self.parts)))
 
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
         return self._mean_of(part.quantiles(probabilities) for part in self.parts)
@@ -67,14 +66,14 @@ class Mean(Distribution):
         return weighted_mean(values, self.weights[..., None])
 
 
-def _sized_responses(part: Distribution) -> Floats:
-    responses = part.responses
-    return responses * (part.deviations / growth(responses)).mean(axis=1, keepdims=True)
+def _scaled_psi_weights(part: Distribution) -> Floats:
+    psi = part.responses
+    return psi * (part.deviations / unit_deviations(psi)).mean(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True)
 class Average(Fitted):
-    """A subclass says what the parts are."""
+    """A fitted method that is the weighted mean of others. A subclass says which, and with what weights."""
 
     lengths: Ints  # Of the series.
 
@@ -88,7 +87,7 @@ class Average(Fitted):
         """By part and series."""
 
     def predict(self, future: Future) -> Distribution:
-        return Mean([part.predict(future) for part in self.parts], self.weights)
+        return MeanDistribution([part.predict(future) for part in self.parts], self.weights)
 
     def one_step(self, chosen: Mask) -> Floats:
         predictions = (part.one_step(chosen) for part in self.parts)

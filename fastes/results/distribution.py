@@ -9,6 +9,7 @@ from statistics import NormalDist
 import numpy as np
 
 from fastes.base.arrays import Floats, Mask
+from fastes.results.psi_weights import correlate_shocks
 
 
 class Distribution(ABC):
@@ -27,7 +28,7 @@ class Distribution(ABC):
     @property
     @abstractmethod
     def responses(self) -> Floats:
-        """How the errors run together over the steps. See `correlated`."""
+        """The psi weights, which say how the errors are correlated over the steps. See `psi_weights.py`."""
 
     @abstractmethod
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
@@ -39,7 +40,7 @@ class Distribution(ABC):
 
     @property
     def has_spread(self) -> bool:
-        """If not, quantiles and paths are NaN."""
+        """Whether the size of the errors is known. If not, quantiles and paths are NaN."""
         return True
 
     @property
@@ -50,7 +51,7 @@ class Distribution(ABC):
 
 @dataclass(frozen=True)
 class Points(Distribution):
-    """Forecasts that say nothing of their errors."""
+    """Point forecasts that say nothing of their errors."""
 
     points: Floats
 
@@ -81,7 +82,7 @@ class Points(Distribution):
 class Normal(Distribution):
     points: Floats
     variances: Floats
-    shock_responses: Floats
+    psi_weights: Floats
 
     @property
     def mean(self) -> Floats:
@@ -93,13 +94,13 @@ class Normal(Distribution):
 
     @property
     def responses(self) -> Floats:
-        return self.shock_responses
+        return self.psi_weights
 
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
         return normal_quantiles(self.points, self.variances, probabilities)
 
     def paths(self, shocks: Floats) -> Floats:
-        return self.points + self.deviations * correlated(shocks, self.responses)
+        return self.points + self.deviations * correlate_shocks(shocks, self.responses)
 
 
 @np.errstate(invalid="ignore", over="ignore")
@@ -108,34 +109,9 @@ def normal_quantiles(means: Floats, variances: Floats, probabilities: Sequence[f
     return means + scores[:, None, None] * np.sqrt(variances)
 
 
-def correlated(shocks: Floats, responses: Floats) -> Floats:
-    """Standard normal errors that run together over the steps, as those of a linear model do.
-
-    `responses[series, k]` is the part of a shock that is still felt k steps later.
-    """
-    return convolved(shocks, responses) / growth(responses)
-
-
-def convolved(shocks: Floats, responses: Floats) -> Floats:
-    """What all the shocks so far add up to at each step."""
-    horizon = shocks.shape[-1]
-    spectrum = np.fft.rfft(shocks, 2 * horizon) * np.fft.rfft(responses, 2 * horizon)
-    return np.fft.irfft(spectrum, 2 * horizon)[..., :horizon]
-
-
-def growth(responses: Floats) -> Floats:
-    """The deviation at each step, for shocks with a deviation of 1."""
-    return np.sqrt(np.cumsum(responses**2, axis=-1))
-
-
-def level_responses(alphas: Floats, horizon: int) -> Floats:
-    """Those of simple smoothing: the level keeps a share alpha of each shock."""
-    return np.where(np.arange(horizon) == 0, 1.0, alphas[:, None])
-
-
 @dataclass(frozen=True)
 class Mapped(Distribution):
-    """Another distribution through a function that never falls, which maps its quantiles and paths exactly."""
+    """Another distribution passed through a non-decreasing function, which maps its quantiles and paths exactly."""
 
     inner: Distribution
 
@@ -149,7 +125,7 @@ class Mapped(Distribution):
 
     @property
     def deviations(self) -> Floats:
-        """How far one deviation up leads. That is exact for a function that is a line."""
+        """The distance that one standard deviation above the mean maps to. This is exact for a linear function."""
         return self.apply(self.inner.mean + self.inner.deviations) - self.mean
 
     @property
@@ -186,10 +162,16 @@ class Clipped(Mapped):
 
     @property
     def deviations(self) -> Floats:
-        """Under a ceiling, the way down may be the longer one."""
+        """With an upper limit, the larger of the distances above and below the mean."""
         if self.upper is None:
             return super().deviations
         return np.maximum(super().deviations, self.mean - self.apply(self.inner.mean - self.inner.deviations))
 
     def apply(self, values: Floats) -> Floats:
         return values.clip(self.lower, self.upper, out=values)
+
+
+from fastes.results.psi_weights import accumulate_shocks as convolved  # noqa  # SHIM
+from fastes.results.psi_weights import correlate_shocks as correlated  # noqa  # SHIM
+from fastes.results.psi_weights import level_psi_weights as level_responses  # noqa  # SHIM
+from fastes.results.psi_weights import unit_deviations as growth  # noqa  # SHIM

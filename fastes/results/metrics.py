@@ -1,12 +1,16 @@
-"""The error measures, for blocks of forecasts laid end to end. An error is the actual value less the forecast."""
+"""The error measures, for blocks of forecasts laid end to end, and the scales of MASE and RMSSE.
+
+An error is the actual value less the forecast. A scale is the naive forecast's error in the training data.
+"""
 
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask, owners
+from fastes.jit.compiling import kernel
 
 
-class Tally:
-    """Rows that each belong to one of `count` owners. NaN rows are left out of every sum and mean."""
+class RowGroups:
+    """Rows in `count` groups; `owners` has the group of each. NaN rows are left out of every sum and mean."""
 
     def __init__(self, owners: Ints, count: int) -> None:
         self.owners, self.count = owners, count
@@ -18,8 +22,8 @@ class Tally:
         return self.sum(values) / np.bincount(self.owners, ~np.isnan(values), self.count)
 
 
-class Blocks(Tally):
-    """Runs of rows, each one forecast of one series."""
+class Blocks(RowGroups):
+    """Groups of consecutive rows, each one forecast of one series."""
 
     def __init__(self, counts: Ints) -> None:
         super().__init__(owners(counts), len(counts))
@@ -30,6 +34,7 @@ class Blocks(Tally):
         return cls(np.diff(np.flatnonzero(starts), append=len(starts)))
 
     def previous(self, values: Floats) -> Floats:
+        """The value of the row before each; NaN at the start of a block."""
         earlier = np.roll(values, 1)
         earlier[self.firsts] = np.nan
         return earlier
@@ -37,7 +42,7 @@ class Blocks(Tally):
 
 @np.errstate(divide="ignore", invalid="ignore")
 def point_measures(blocks: Blocks, actual: Floats, forecast: Floats, scales: Floats | None) -> dict[str, Floats]:
-    """Per block; inf where a measure divides by zero. `scales` is the naive forecast's MAE and MSE in training."""
+    """The measures of each block; inf where one divides by zero. `scales` is the result of `naive_scales`."""
     errors = actual - forecast
     ratios = np.where((actual == 0) & ~np.isnan(errors), np.inf, 100 * errors / actual)
     me, mse, mae = blocks.mean(errors), blocks.mean(errors**2), blocks.mean(np.abs(errors))
@@ -56,12 +61,12 @@ def point_measures(blocks: Blocks, actual: Floats, forecast: Floats, scales: Flo
     return measures | {"theil_u": np.where(np.isfinite(theil), theil, np.nan)}
 
 
-def volume_measures(tally: Tally, actual: Floats, forecast: Floats) -> dict[str, Floats]:
-    """In per cent of the volume; NaN where there is none. Unlike an error, bias is positive for too high a forecast."""
+def volume_measures(groups: RowGroups, actual: Floats, forecast: Floats) -> dict[str, Floats]:
+    """WAPE and bias, in per cent of the volume; NaN if that is zero. Bias is positive for too high a forecast."""
     excess = forecast - actual
-    volume = tally.sum(np.where(np.isnan(excess), np.nan, np.abs(actual)))
+    volume = groups.sum(np.where(np.isnan(excess), np.nan, np.abs(actual)))
     volume[volume == 0] = np.nan
-    return {"wape": 100 * tally.sum(np.abs(excess)) / volume, "bias": 100 * tally.sum(excess) / volume}
+    return {"wape": 100 * groups.sum(np.abs(excess)) / volume, "bias": 100 * groups.sum(excess) / volume}
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -88,3 +93,33 @@ def quantile_measures(
 
 def _scaled(values: Floats, scales: Floats) -> Floats:
     return np.where(scales == 0, np.inf, values / scales)
+
+
+def naive_lags(periods: Ints, lengths: Ints | int) -> Ints:
+    """The lag of the naive forecast: the period if the training data is longer than one season, else 1."""
+    return np.where((periods > 0) & (periods < lengths), periods, 1)
+
+
+def naive_scales(values: Floats, begins: Ints, ends: Ints, lags: Ints) -> Floats:
+    """The mean absolute and the mean squared change over `lag` steps in each `values[begin:end]`; NaN if none."""
+    scales = np.empty((2, len(begins)))
+    _mean_changes(values, begins, ends, lags, absolute=scales[0], squared=scales[1])
+    return scales
+
+
+@kernel
+def _mean_changes(values: Floats, begins: Ints, ends: Ints, lags: Ints, absolute: Floats, squared: Floats) -> None:
+    """Where a slice extends the one before, as an expanding window does, the sums carry on from that one."""
+    done, count, total, squares = 0, 0, 0.0, 0.0
+    for run in range(len(begins)):
+        y, lag = values[begins[run] : ends[run]], lags[run]
+        if not (run and begins[run] == begins[run - 1] and lag == lags[run - 1] and len(y) >= done):
+            done, count, total, squares = lag, 0, 0.0, 0.0
+        for t in range(done, len(y)):
+            change, done = abs(y[t] - y[t - lag]), t + 1
+            if change == change:
+                count, total, squares = count + 1, total + change, squares + change * change
+        absolute[run], squared[run] = total / count, squares / count
+
+
+Tally = RowGroups  # SHIM

@@ -1,4 +1,4 @@
-"""One smoother to a series, as a fitted method and as a distribution. Fits, searches and saved sets all end here."""
+"""One smoother per series, as a fitted method and as a distribution. Fits, searches and saved sets all use it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from fastes.data.covariates import Future
 from fastes.data.panel import Panel
 from fastes.results.distribution import Distribution, normal_quantiles
 from fastes.results.method import Fitted
-from fastes.results.responses import smoother_responses
+from fastes.results.psi_weights import smoother_psi_weights
 from fastes.smoothing.model import Models, no_models, parameter_columns
 from fastes.smoothing.paths import TRACE, has_exact_variance
 from fastes.smoothing.smoothers import Smoothers
@@ -26,10 +26,12 @@ ONE_DEVIATION = NormalDist().cdf(-1), NormalDist().cdf(1)
 
 @dataclass(frozen=True)
 class Smoothed(Fitted):
+    """Smoothers with their initial states, which are run over the panel when first needed."""
+
     panel: Panel
     series: Ints  # Those that have a smoother, in rising order.
     initial: Smoothers
-    estimated: Ints | int = 0  # The degrees of freedom that each has taken from its errors.
+    estimated: Ints | int = 0  # The number of each one's estimated parameters, for the variance of its errors.
 
     def predict(self, future: Future) -> Distribution:
         return Projection(self.final, self.sigma2, self.series, (len(self.panel), future.horizon))
@@ -42,7 +44,7 @@ class Smoothed(Fitted):
 
     @property
     def models(self) -> Models:
-        """One for each series of the panel."""
+        """A model for each series of the panel; an empty one where it has no smoother."""
         models = no_models(len(self.panel))
         models[self.series] = self.initial.models
         return models
@@ -60,7 +62,7 @@ class Smoothed(Fitted):
         return innovation_variances(self.sums, self.estimated)
 
     def trace(self) -> Records:
-        """Every step of the runs, beside the panel's values."""
+        """The prediction and the states at every step, aligned with the panel's values."""
         trace = np.full(len(self.panel.values), np.nan, TRACE)
         self.initial.run(*self._data, trace)
         return trace
@@ -84,7 +86,7 @@ def model_columns(models: Models) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Projection(Distribution):
-    """Quantiles are normal where the variance has a formula, and from seeded simulation elsewhere."""
+    """The forecast of smoothers. Quantiles are normal where the variance has a formula, and simulated elsewhere."""
 
     final: Smoothers
     sigma2: Floats
@@ -105,9 +107,9 @@ class Projection(Distribution):
 
     @property
     def responses(self) -> Floats:
-        responses = np.empty((len(self.series), self.shape[1]))
-        smoother_responses(self.final.models, responses=responses)
-        return self._by_series(responses)
+        psi = np.empty((len(self.series), self.shape[1]))
+        smoother_psi_weights(self.final.models, psi=psi)
+        return self._by_series(psi)
 
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
         quantiles = normal_quantiles(*self._moments, probabilities)
@@ -124,6 +126,7 @@ class Projection(Distribution):
         return self.final.project(self.shape[1], self.sigma2)
 
     def _by_series(self, by_row: Floats) -> Floats:
+        """From a row for each smoother to a row for each series of the panel, with NaN for those that have none."""
         if len(self.series) == self.shape[0]:
             return by_row
         values = np.full((*by_row.shape[:-2], *self.shape), np.nan)

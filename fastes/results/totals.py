@@ -1,24 +1,48 @@
-"""Totals over spans of steps. Their quantiles are normal, gamma above a floor at zero, or a single step's own."""
+"""Totals of a forecast with their intervals: over spans of steps, and across series.
+
+A total over steps takes its variance from the psi weights. A sum across series takes its variance from one correlation
+that all its members share, which is estimated from their recent one-step errors. Quantiles are normal, or gamma where
+the total cannot be negative. A total of one step of one series keeps that step's own quantiles.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from fastes.base.arrays import Floats
+from fastes.base.arrays import Floats, Ints
 from fastes.base.checks import check_size
+from fastes.base.display import counted
+from fastes.base.errors import option, worded
+from fastes.data.addition import sums_by
+from fastes.data.failures import warn
+from fastes.data.groups import Grouping
 from fastes.data.panel import Panel
-from fastes.results.gamma import moment_quantiles
-from fastes.results.limits import Limited, rounded
-from fastes.results.readout import Readout
+from fastes.data.runs import copy_runs
+from fastes.data.summing import Timeline
+from fastes.results.distribution import Distribution, Normal
+from fastes.results.gamma_quantiles import moment_quantiles
+from fastes.results.method import Fitted
+from fastes.results.postprocessing import Limited, RequestedQuantiles, round_counts
+from fastes.results.psi_weights import normalise_psi_weights, sum_steps
 from fastes.results.spans import Spans
-from fastes.results.sums import sum_steps
+
+LEAST_VARIANCE = 0.05  # Members whose errors cancel keep at least this share of the variance of independent ones.
+LARGEST_ERROR = 5.0  # In standard deviations. Without a cap, one outlier would set the correlation.
+
+RECENT_DATES = 200  # The correlations are estimated from at most this many.
+LONGEST_RUN = 8  # Steps. Added up over so many, a shared drift stands out of each series' own noise.
 
 
-def totals_table(panel: Panel, distribution: Limited, spans: Spans, readout: Readout) -> pd.DataFrame:
+def totals_table(panel: Panel, distribution: Limited, spans: Spans, requested: RequestedQuantiles) -> pd.DataFrame:
+    """A row for each span of steps, with its first and last date, its total and the requested quantiles."""
     series, ones = spans.series, np.ones_like(spans.series)
-    check_size("The totals", len(series) * (3 + len(readout)), "Ask for fewer quantiles or longer periods.")
+    check_size("The totals", len(series) * (3 + len(requested)), "Ask for fewer quantiles or longer periods.")
     (means, variances), scales = np.empty((2, len(series))), np.empty(distribution.mean.shape[1])
     deviations = distribution.deviations
-    units = np.ldexp(0.5, np.frexp(deviations.max(axis=1))[1])  # In these, no variance underflows or overflows.
+    units = _power_of_two_below(deviations.max(axis=1))  # In these, no variance underflows or overflows.
     moments = distribution.mean, deviations / units[:, None], distribution.responses
     sum_steps(*moments, *spans, means=means, variances=variances, scales=scales)
     failed = ~panel.failures.ok[series]
@@ -26,19 +50,19 @@ def totals_table(panel: Panel, distribution: Limited, spans: Spans, readout: Rea
 
     calendar, origins = panel.calendar[series], panel.lengths[series]
     start, end = calendar.dates(origins + spans.firsts, ones), calendar.dates(origins + spans.ends - 1, ones)
-    quantiles = _quantiles(means, variances, units[series], readout.probabilities, distribution, spans)
+    quantiles = _total_quantiles(means, variances, units[series], requested.probabilities, distribution, spans)
     single = np.flatnonzero((spans.ends - spans.firsts == 1) & ~failed)
     if len(single):
-        for values, probability in zip(quantiles, readout.probabilities, strict=True):
+        for values, probability in zip(quantiles, requested.probabilities, strict=True):
             values[single] = distribution.quantiles([probability])[0, series[single], spans.firsts[single]]
-    numbers = dict(zip(readout.names("forecast"), [means, *quantiles], strict=True))
+    numbers = dict(zip(requested.names("forecast"), [means, *quantiles], strict=True))
     return panel.labelled({"start": start, "end": end, **numbers}, series)
 
 
-def _quantiles(
+def _total_quantiles(
     means: Floats, variances: Floats, units: Floats, probabilities: list[float], steps: Limited, spans: Spans
 ) -> Floats:
-    """The variances are in squared `units`."""
+    """Quantiles by probability and span, within the summed limits. The variances are in squared `units`."""
     counts = spans.ends - spans.firsts
     lower = steps.lower[spans.series, 0] * counts
     upper = None if steps.upper is None else steps.upper[spans.series, 0] * counts
@@ -46,4 +70,163 @@ def _quantiles(
         return np.empty((0, len(means)))
     quantiles = moment_quantiles((means / units)[:, None], variances[:, None], lower >= 0, probabilities)[..., 0]
     quantiles *= units
-    return rounded(quantiles.clip(lower, upper, out=quantiles), steps.whole[spans.series], lower, upper)
+    return round_counts(quantiles.clip(lower, upper, out=quantiles), steps.whole[spans.series], lower, upper)
+
+
+def sum_across_series(panel: Panel, members: Limited, recent: "RecentErrors", grouping: Grouping) -> Limited:
+    """The distribution of each group's sum, for the steps after the table's last date.
+
+    A series that ends earlier counts only on those dates that its own forecast covers.
+    """
+    lags, (count, horizon) = Timeline.of(panel).lags, members.mean.shape
+    included = panel.failures.ok & (lags < horizon)
+    _warn_of_missing_members(panel, panel.failures.ok & (lags > 0))
+    groups = np.where(included, grouping.of_series, -1)
+
+    def add(rows: np.ndarray) -> Floats:
+        return sums_by(groups, len(grouping), rows)
+
+    means, deviations = (_align_to_table_end(each, lags) / recent.unit for each in (members.mean, members.deviations))
+    weights = deviations.mean(axis=1, keepdims=True)
+    recent = recent.clip(LARGEST_ERROR * weights)
+    # The correlation moves from that of single errors, at the first step, to that of their sums over runs of dates.
+    first, late = (_correlations(errors, groups, len(grouping)) for errors in (recent.errors, recent.lasting))
+    correlations = first + (late - first) * np.minimum(np.arange(horizon) / (recent.run_length - 1), 1)
+    # The variance lies between that of independent members and that of members which move in lockstep.
+    independent, lockstep = add(deviations**2), add(deviations) ** 2
+    variances = np.maximum(independent + correlations * (lockstep - independent), LEAST_VARIANCE * independent)
+    psi = normalise_psi_weights(add(members.responses * weights))
+
+    sizes, places, fractional = add(np.column_stack([np.ones(count), np.arange(count), ~members.whole])).T
+    is_alone = (sizes == 1) & (add(lags[:, None])[:, 0] == 0)
+    lower = add(np.where(lags[:, None] > 0, np.minimum(members.lower, 0), members.lower))
+    upper = None if members.upper is None else add(np.where(lags[:, None] > 0, members.upper.clip(0), members.upper))
+    only_member = np.where(is_alone, places, -1).astype(np.int64)
+    sums = SeriesSums(Normal(add(means), variances, psi), recent.unit, lower[:, 0] >= 0, members, only_member)
+    return Limited(sums, lower, upper, whole=fractional == 0)
+
+
+@dataclass(frozen=True)
+class SeriesSums(Distribution):
+    """The distribution of sums across series, with a row for each group."""
+
+    in_units: Normal  # In multiples of `unit`.
+    unit: float
+    floored: np.ndarray  # The sums that cannot be negative.
+    members: Distribution
+    only_member: Ints  # Of a sum of one series, whose quantiles it keeps; -1 for the others.
+
+    @property
+    def mean(self) -> Floats:
+        return self.in_units.mean * self.unit
+
+    @property
+    def deviations(self) -> Floats:
+        return self.in_units.deviations * self.unit
+
+    @property
+    def responses(self) -> Floats:
+        return self.in_units.responses
+
+    def quantiles(self, probabilities: Sequence[float]) -> Floats:
+        quantiles = moment_quantiles(self.in_units.points, self.in_units.variances, self.floored, probabilities)
+        quantiles *= self.unit
+        if (alone := self.only_member >= 0).any():
+            quantiles[:, alone] = self.members.quantiles(probabilities)[:, self.only_member[alone]]
+        return quantiles
+
+    def paths(self, shocks: Floats) -> Floats:
+        return self.in_units.paths(shocks) * self.unit
+
+
+def _align_to_table_end(by_step: Floats, lags: Ints) -> Floats:
+    """Shift each series' steps so that the first follows the table's last date. Steps past its forecast are 0."""
+    if not lags.any():
+        return by_step
+    horizon = by_step.shape[1]
+    steps = np.arange(horizon) + lags[:, None]
+    return np.where(steps < horizon, np.take_along_axis(by_step, steps.clip(max=horizon - 1), axis=1), 0)
+
+
+def _correlations(errors: Floats, groups: Ints, count: int) -> Floats:
+    """For each group, the one correlation that explains the size of its summed errors; 1 if they do not tell."""
+    sizes = row_norms(errors)[:, None]
+    independent, lockstep = sums_by(groups, count, sizes**2), sums_by(groups, count, sizes) ** 2
+    observed, room = row_norms(sums_by(groups, count, errors))[:, None] ** 2, lockstep - independent
+    return np.divide(observed - independent, room, out=np.ones_like(room), where=room > 1e-12 * independent)
+
+
+def _warn_of_missing_members(panel: Panel, end_early: np.ndarray) -> None:
+    notes = []
+    if failed := int(np.sum(~panel.failures.ok)):
+        notes.append(f"The sums leave out {counted(failed, 'series')} that failed.")
+    if len(early := np.flatnonzero(end_early)):
+        hierarchy = option("hierarchy", ...) + worded("[]", command=" total")
+        notes.append(
+            f"The sums count {counted(len(early), 'series')} on only their first dates, or on none, for ending before "
+            f"the others, as {panel.failures.names(early[:1])[0]} does. "
+            f"Pass {hierarchy} to forecast all for the same dates."
+        )
+    if notes:
+        warn(" ".join(notes))
+
+
+@dataclass(frozen=True)
+class RecentErrors:
+    """The recent one-step errors of a panel's series, aligned by date. They show how the series are correlated."""
+
+    errors: Floats  # By series and date, in units of `unit`. Zero where a series has none.
+    sizes: Floats  # Each series' root mean square.
+    unit: float
+
+    @classmethod
+    def of(cls, panel: Panel, fitted: Fitted, unit: float) -> "RecentErrors":
+        timeline, errors = Timeline.of(panel), panel.values - _one_step_predictions(panel, fitted)
+        dates = min(len(timeline), RECENT_DATES)
+        counts = (timeline.ends - np.maximum(timeline.firsts, len(timeline) - dates)).clip(0)
+        places = np.arange(1, len(panel) + 1) * dates - timeline.lags - counts
+        by_date = np.full((len(panel), dates), np.nan)
+        copy_runs(errors, panel.offsets[1:] - counts, counts, places * (counts > 0), target=by_date.ravel())
+        unknown = ~np.isfinite(by_date)
+        by_date[unknown] = 0
+        by_date /= unit
+        return cls(by_date, row_norms(by_date) / np.sqrt(np.maximum(dates - unknown.sum(axis=1), 1)), unit)
+
+    def clip(self, limits: Floats) -> "RecentErrors":
+        """Cap the size of each series' errors at its row of `limits`. NaN is no limit."""
+        errors = np.fmin(self.errors, limits)
+        return replace(self, errors=np.fmax(errors, -limits, out=errors))
+
+    @property
+    def run_length(self) -> int:
+        """The dates in each sum of `lasting`: fewer for a short history, so that there are several sums."""
+        return 2 * int(np.clip(self.errors.shape[1] // 8, 1, LONGEST_RUN // 2))
+
+    @cached_property
+    def lasting(self) -> Floats:
+        """The errors added up over runs of dates, which overlap by half."""
+        dates, half = self.errors.shape[1], self.run_length // 2
+        halves = np.add.reduceat(self.errors, np.arange(dates % half, dates, half), axis=1)
+        return halves[:, 1:] + halves[:, :-1]
+
+
+def safe_unit(values: Floats) -> float:
+    """A power of two in whose units no square of these values, or of their errors, overflows or underflows."""
+    return float(_power_of_two_below(np.abs(values[np.isfinite(values)]).max(initial=0)))
+
+
+def _power_of_two_below(sizes: Floats) -> Floats:
+    return np.ldexp(0.5, np.frexp(sizes)[1])
+
+
+def row_norms(rows: Floats) -> Floats:
+    return np.sqrt(np.einsum("ij,ij->i", rows, rows))
+
+
+def _one_step_predictions(panel: Panel, fitted: Fitted) -> Floats:
+    """The method's own, or each value's predecessor if the method gives none."""
+    predictions = fitted.one_step(panel.failures.ok)
+    if np.isnan(predictions).all():
+        predictions = np.roll(panel.values, 1)
+        predictions[panel.offsets[:-1][panel.lengths > 0]] = np.nan
+    return predictions

@@ -1,4 +1,4 @@
-"""Units for series so large or so small that the squares of their errors would overflow or vanish."""
+"""Rescale series so large or so small that the squares of their errors would overflow or underflow."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,11 +14,15 @@ from fastes.data.scale import Scale
 from fastes.results.distribution import Distribution, Mapped
 from fastes.results.method import Fitted, Method, Options, Wrapper
 
-EXTREME, LIMIT = 300, 500  # Doublings or halvings from 1: where a series gets a unit, and where squares fail.
+# Binary exponents, of either sign: beyond the first a series is rescaled, and beyond the second its squares fail.
+EXTREME, UNSQUARABLE = 300, 500
 
 
-def at_any_scale(*sized: str) -> Callable[[Method], Method]:
-    """Let a method see each extreme series in a unit of its own. `sized` names its summary's columns that have one."""
+def at_any_scale(*scaled_columns: str) -> Callable[[Method], Method]:
+    """Decorate a method to fit each extreme series in a unit of its own.
+
+    `scaled_columns` names the columns of its summary that must be converted back.
+    """
 
     def decorate(method: Method) -> Method:
         @wraps(method)
@@ -26,7 +30,9 @@ def at_any_scale(*sized: str) -> Callable[[Method], Method]:
             if (units := _units(panel)) is None:
                 return method(panel, options)
             by_value = units.repeat(panel.lengths)
-            return InUnits(method(replace(panel, values=panel.values / by_value), options), units, by_value, sized)
+            return Rescaled(
+                method(replace(panel, values=panel.values / by_value), options), units, by_value, scaled_columns
+            )
 
         return fit
 
@@ -34,29 +40,31 @@ def at_any_scale(*sized: str) -> Callable[[Method], Method]:
 
 
 def require_squares(panel: Panel, what: str) -> None:
-    """For work that takes no units: a series fails if its squares cannot be held."""
+    """For work that does not rescale: fail each series whose squares would overflow or underflow."""
     message = f"is too large or too small for {what}, which takes sizes from 1e-150 to 1e150. Change its unit."
-    panel.failures.add(panel.failures.among(np.abs(_doublings(panel)) > LIMIT), message)
+    panel.failures.add(panel.failures.among(np.abs(_exponents(panel)) > UNSQUARABLE), message)
 
 
-def _doublings(panel: Panel) -> Ints:
-    """From 1 to each series' largest size; negative for halvings."""
+def _exponents(panel: Panel) -> Ints:
+    """The binary exponent of each series' largest absolute value."""
     scale = Scale.of(panel.values, panel.offsets)
     return np.frexp(np.maximum(scale.highest, -scale.lowest))[1]
 
 
 def _units(panel: Panel) -> Floats | None:
     """1, or for an extreme series a power of two near its largest value. None if no series is extreme."""
-    doublings = _doublings(panel)
-    is_extreme = np.abs(doublings) > EXTREME
-    return 2.0 ** np.where(is_extreme, doublings - 1, 0) if is_extreme.any() else None
+    exponents = _exponents(panel)
+    is_extreme = np.abs(exponents) > EXTREME
+    return 2.0 ** np.where(is_extreme, exponents - 1, 0) if is_extreme.any() else None
 
 
 @dataclass(frozen=True)
-class InUnits(Wrapper):
+class Rescaled(Wrapper):
+    """A method that was fitted to rescaled series, with its results back in the data's units."""
+
     units: Floats  # By series.
-    by_value: Floats  # The same, beside the panel's values.
-    sized: tuple[str, ...]
+    by_value: Floats  # The same, repeated for each value of the panel.
+    scaled_columns: tuple[str, ...]
 
     def predict(self, future: Future) -> Distribution:
         return Scaled(self.inner.predict(future), self.units[:, None])
@@ -66,7 +74,7 @@ class InUnits(Wrapper):
 
     def details(self) -> dict[str, Any]:
         columns = self.inner.details()
-        return columns | {name: columns[name] * self.units for name in self.sized}
+        return columns | {name: columns[name] * self.units for name in self.scaled_columns}
 
 
 @dataclass(frozen=True)

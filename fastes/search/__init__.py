@@ -1,1 +1,1 @@
-"""The grid search: its sets, its scoring plan, the sweep that joins them, and the result."""
+"""The grid search: its parameter sets, the plan of its backtest, the sweep that scores them, and their ranking."""

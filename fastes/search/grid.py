@@ -1,4 +1,8 @@
-"""The parameter sets of a search. Grid order is trend, season, alpha, beta, gamma, phi, with the last fastest."""
+"""The parameter sets of a search, numbered without ever being listed in full.
+
+A form is a kind of trend and of season. A set is a form with values of alpha, beta, gamma and phi. Grid order is trend,
+season, alpha, beta, gamma, phi, with the last changing fastest.
+"""
 
 import math
 from collections.abc import Iterator
@@ -13,7 +17,7 @@ from fastes.base.arrays import Floats, Ints, Records
 from fastes.base.checks import MOST_CELLS, as_shares
 from fastes.base.errors import OptionError, invalid, option
 from fastes.jit.lanes import WIDTH
-from fastes.search.scoring import AXIS
+from fastes.search.window_scoring import AXIS
 from fastes.smoothing.model import NEUTRAL, PARAMETERS, Model, Models, has_parameters, no_models
 from fastes.smoothing.tables import kinds_in
 
@@ -48,6 +52,7 @@ class Sets:
         return math.prod(self.lengths) if self.crossed else self.lengths[0]
 
     def models(self, numbers: Ints, rows: Ints | int = 0) -> Models:
+        """The sets with these numbers. `rows` picks the series or pool, where each has axes of its own."""
         places = np.unravel_index(numbers, self.lengths) if self.crossed else [numbers % n for n in self.lengths]
         columns = [axis[rows, at] for axis, at in zip(self.axes, places, strict=True)]
         models = self.form.repeat(columns[0].size).reshape(columns[0].shape)
@@ -56,7 +61,7 @@ class Sets:
         return models
 
     def patterns(self) -> tuple[Floats, Records]:
-        """The axes as `scoring.load_axis` reads them."""
+        """The axes as `window_scoring.load_axis` reads them."""
         patterns, layout, start, stride = [], [], 0, self.count
         for axis in self.axes:
             length = axis.shape[1]
@@ -68,21 +73,22 @@ class Sets:
         return np.concatenate(patterns, axis=1), np.array(layout, AXIS)
 
 
-def listed(form: Model, models: Models) -> Sets:
+def sets_from_models(form: Model, models: Models) -> Sets:
     """The parameters of these models, by row and place, as sets of one form."""
     return Sets(form, tuple(models[name] for name in PARAMETERS), False)
 
 
 @dataclass(frozen=True)
-class Part:
-    """`count` of the sets, from their `first`, which has `number` in the whole grid."""
+class GridSlice:
+    """`count` consecutive sets of one form, starting at `first` within the form and at `number` within the grid."""
 
     sets: Sets
     first: int
     count: int
     number: int
 
-    def for_rows(self, rows: Ints) -> "Part":
+    def for_rows(self, rows: Ints) -> "GridSlice":
+        """The slice for just these series or pools."""
         if len(self.sets.axes[0]) == 1:
             return self
         return replace(self, sets=replace(self.sets, axes=tuple(axis[rows] for axis in self.sets.axes)))
@@ -108,19 +114,19 @@ class Grid:
             return self
         samples = []
         for sets in self.forms:
-            numbers = np.arange(math.ceil(sets.count * count / self.count)) * leap(sets.count) % sets.count
-            samples.append(listed(sets.form, sets.models(np.sort(numbers))[None]))
+            numbers = np.arange(math.ceil(sets.count * count / self.count)) * coprime_stride(sets.count) % sets.count
+            samples.append(sets_from_models(sets.form, sets.models(np.sort(numbers))[None]))
         return Grid(samples)
 
-    def parts(self, first: int, last: int) -> Iterator[Part]:
-        """The sets numbered from `first` to before `last`. A part of a table holds only its own rows."""
+    def parts(self, first: int, last: int) -> Iterator[GridSlice]:
+        """The sets numbered from `first` to before `last`, as a slice for each form."""
         for sets, number in zip(self.forms, self.firsts, strict=False):
             low, high = max(first - number, 0), min(last - number, sets.count)
             if low < high and sets.crossed:
-                yield Part(sets, low, high - low, number + low)
+                yield GridSlice(sets, low, high - low, number + low)
             elif low < high:
                 axes = tuple(axis[:, low:high] if axis.shape[1] > 1 else axis for axis in sets.axes)
-                yield Part(replace(sets, axes=axes), 0, high - low, number + low)
+                yield GridSlice(replace(sets, axes=axes), 0, high - low, number + low)
 
     def models(self, numbers: Ints) -> Models:
         """The set that has each number, with no period yet. A number past the end has no model."""
@@ -134,13 +140,13 @@ class Grid:
 def crossed_grid(forms: list[Model], given: tuple[Numbers | None, ...]) -> Grid:
     """Every combination of the given or default axes, for each form. A value given twice counts once."""
     axes = [
-        default if values is None else _distinct(as_shares(name, values))
+        default if values is None else _drop_repeats(as_shares(name, values))
         for name, values, default in zip(PARAMETERS, given, DEFAULT_AXES, strict=True)
     ]
-    return Grid([Sets(form, _used(form, axes), True) for form in forms])
+    return Grid([Sets(form, _axes_of_form(form, axes), True) for form in forms])
 
 
-def _distinct(axis: Floats) -> Floats:
+def _drop_repeats(axis: Floats) -> Floats:
     return pd.unique(axis) if np.count_nonzero(axis[1:] <= axis[:-1]) else axis
 
 
@@ -162,18 +168,23 @@ def table_grid(forms: list[Model], table: pd.DataFrame) -> Grid:
             rows = rows.drop_duplicates()
         if len(rows):
             axes = [as_shares(name, rows[name]) if name in rows else np.ones(1) for name in PARAMETERS]
-            found.append(Sets(form, _used(form, axes), False))
+            found.append(Sets(form, _axes_of_form(form, axes), False))
     return Grid(found)
 
 
-def _used(form: Model, axes: list[Floats]) -> tuple[Floats, ...]:
+def _axes_of_form(form: Model, axes: list[Floats]) -> tuple[Floats, ...]:
+    """The axes, with one neutral value in place of each parameter that the form lacks."""
     choices = zip(axes, has_parameters(form), NEUTRAL, strict=True)
     return tuple(axis[None] if has else np.full((1, 1), neutral) for axis, has, neutral in choices)
 
 
-def leap(count: int) -> int:
+def coprime_stride(count: int) -> int:
     """A stride that visits each of `count` places once, and spreads its first visits over all of them."""
     stride = max(round(count * GOLDEN), 1)
     while math.gcd(stride, count) > 1:
         stride -= 1
     return stride
+
+
+Part = GridSlice  # SHIM
+leap = coprime_stride  # SHIM

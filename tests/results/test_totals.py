@@ -11,8 +11,8 @@ from samples import table, wavy
 from scipy import signal, stats
 
 import fastes
-from fastes.results.gamma import gamma_quantiles
-from fastes.results.sums import sum_steps
+from fastes.results.gamma_quantiles import gamma_quantiles
+from fastes.results.psi_weights import sum_steps
 
 WANDERING = wavy(80) + np.random.default_rng(2).normal(0, 3, 80).cumsum()
 TWO = table({"a": wavy(), "b": wavy(seed=1)}, "2023-12-01", "D")  # The forecast starts on Tuesday 30 January.

@@ -1,14 +1,20 @@
-"""What all plots share: figures, colours, lines over time, and text that is drawn as typed."""
+"""What all plots share: the choice of series to draw, figures, colours, lines over time, and legends."""
 
 import textwrap
 from collections.abc import Sequence
+from dataclasses import dataclass
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from fastes.base.arguments import SeriesId, SeriesIds
+from fastes.base.arrays import Floats, Ints, Mask
+from fastes.base.errors import invalid
 from fastes.base.extras import extra
+from fastes.data.panel import Panel
+from fastes.data.rows import Rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes as Axes
@@ -16,14 +22,84 @@ if TYPE_CHECKING:
 else:
     Axes = Figure = Any
 
+FIRST_FEW = 6
+MOST_SERIES = 40  # More small multiples than this take long to lay out, and cannot be read.
+
 Size: TypeAlias = tuple[float, float] | None
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PINK, SKY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"
 INK, GREY = "#222222", "#8a8a8a"
 WIDTH = 9.0  # Inches.
-CORNERS = ["", "%Y", "%Y", "%Y", "%Y-%m-%d", "%Y-%m-%d %H:%M"]  # What ticks in years, months, days... leave unsaid.
-AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
+# The date in an axis' corner, for ticks in years, months, days, hours, minutes and seconds.
+OFFSET_FORMATS = ["", "%Y", "%Y", "%Y", "%Y-%m-%d", "%Y-%m-%d %H:%M"]
+AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}  # So a name with $ or _ is not read as maths.
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The series that a plot draws, by their numbers in the panel."""
+
+    numbers: Ints
+    titles: list[str]
+    heading: str  # Says that series were left out, if the caller did not choose.
+
+
+def choose_series(ids: pd.DataFrame | None, series: SeriesIds, usable: Mask, few: int = FIRST_FEW) -> Choice:
+    """The series with these ids, or else the first few that are usable."""
+    if ids is None:
+        if series is not None:
+            raise ValueError(f"series={series!r} picks by id, but there are no ids to pick from. Leave it out.")
+        return Choice(np.zeros(1, np.int64), [""], "")
+    numbers = np.flatnonzero(usable if usable.any() else ~usable)[:few] if series is None else _find_ids(ids, series)
+    rows = ids.take(numbers).itertuples(index=False)
+    titles = [textwrap.fill(", ".join(map(str, row)), 48) for row in rows]
+    partial = series is None and len(numbers) < len(ids)
+    return Choice(numbers, titles, f"{len(numbers)} of {len(ids):,} series" * partial)
+
+
+def choose_one_series(ids: pd.DataFrame | None, series: SeriesId, usable: Mask) -> tuple[int, str]:
+    """The number and name of the one series that a plot has room for."""
+    choice = choose_series(ids, series, usable, 1)
+    if len(choice.numbers) > 1:
+        raise ValueError(f"This plot shows one series, not {len(choice.numbers)}. Pass one id as series=.")
+    return int(choice.numbers[0]), choice.titles[0] + f" ({choice.heading})" * bool(choice.heading)
+
+
+def _find_ids(ids: pd.DataFrame, series: Any) -> Ints:
+    compound = ids.shape[1] > 1
+    several = pd.api.types.is_list_like(series) and not (compound and isinstance(series, tuple))
+    wanted = list(dict.fromkeys(series)) if several else [series]
+    if not 1 <= len(wanted) <= MOST_SERIES:
+        raise invalid("series", f"must name from 1 to {MOST_SERIES} series, not {len(wanted):,}.")
+    known = pd.MultiIndex.from_frame(ids) if compound else pd.Index(ids.iloc[:, 0])
+    if compound and not all(isinstance(each, tuple) and len(each) == ids.shape[1] for each in wanted):
+        raise ValueError(f"An id is a tuple of {list(ids)}, such as {known[:1].tolist()[0]!r}, not {series!r}.")
+    numbers = known.get_indexer(wanted)
+    if (numbers < 0).any():
+        raise ValueError(f"There is no series {wanted[numbers.argmin()]!r}. The ids begin {known[:3].tolist()}.")
+    return numbers
+
+
+def join_title(name: str, subject: str) -> str:
+    return f"{name}: {subject}" if name else subject
+
+
+def series_history(panel: Panel, number: int) -> tuple[Any, Floats]:
+    """One series' dates and values."""
+    values, _ = panel.slice(number, number + 1)
+    return series_dates(panel, number, len(values)), values
+
+
+def series_dates(panel: Panel, number: int, count: int) -> Any:
+    return panel.calendar[number : number + 1].dates(np.zeros(1, np.int64), np.array([count]))
+
+
+def series_rows(table: pd.DataFrame, rows: Rows, number: int) -> pd.DataFrame:
+    """One series' part of the long table that `rows` was read from, in the order of time."""
+    places = np.arange(rows.starts[number], rows.ends[number])
+    part, times = table.take(rows.source_rows(places)), rows.times
+    return part.assign(**{"_time": times.type.restore(times.utc[places])}).set_index("_time")
 
 
 def matplotlib(module: str) -> ModuleType:
@@ -37,7 +113,7 @@ def new_figure(size: Size, height: float, heading: str = "") -> Figure:
     return figure
 
 
-def styled(axes: Axes, title: str = "", label: Any = "") -> Axes:
+def style_axes(axes: Axes, title: str = "", label: Any = "") -> Axes:
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.25)
     axes.set_axisbelow(True)
@@ -54,7 +130,7 @@ def small_multiples(titles: Sequence[str], label: Any, heading: str, size: Size)
     rows = -(-len(titles) // columns)
     figure = new_figure(size, max(4.0, 0.6 + 2.2 * rows), heading)
     return figure, [
-        styled(figure.add_subplot(rows, columns, place + 1), title, "" if place % columns else label)
+        style_axes(figure.add_subplot(rows, columns, place + 1), title, "" if place % columns else label)
         for place, title in enumerate(titles)
     ]
 
@@ -67,17 +143,17 @@ def wall_clock(dates: Any) -> pd.Index:
     return dates.tz_localize(None) if isinstance(dates, pd.DatetimeIndex) else dates
 
 
-def time_axis(axes: Axes, dates: Any) -> None:
+def set_time_axis(axes: Axes, dates: Any) -> None:
     if wall_clock(dates).dtype.kind == "M":
         locator = matplotlib("dates").AutoDateLocator(minticks=3, maxticks=8)
-        axes.xaxis.set_major_formatter(matplotlib("dates").ConciseDateFormatter(locator, offset_formats=CORNERS))
+        axes.xaxis.set_major_formatter(matplotlib("dates").ConciseDateFormatter(locator, offset_formats=OFFSET_FORMATS))
     else:
         locator = matplotlib("ticker").MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
         axes.ticklabel_format(axis="x", style="plain", useOffset=False)
     axes.xaxis.set_major_locator(locator)
 
 
-def line(axes: Axes, places: Any, values: Any, color: str = INK, **style: Any) -> None:
+def draw_line(axes: Axes, places: Any, values: Any, color: str = INK, **style: Any) -> None:
     """A line that breaks at NaN. A value with no neighbour would not show, so it gets a dot."""
     values = np.asarray(values, float)
     known = np.pad(np.isfinite(values), 1)
@@ -86,7 +162,7 @@ def line(axes: Axes, places: Any, values: Any, color: str = INK, **style: Any) -
     axes.plot(wall_clock(places).to_numpy(), values, color=color, **{"linewidth": 1.2, **dots, **style})
 
 
-def legend(figure: Figure) -> None:
+def add_legend(figure: Figure) -> None:
     """One row under the plots, with each label once."""
     handles = {
         label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
@@ -96,7 +172,7 @@ def legend(figure: Figure) -> None:
         figure.legend(handles=list(handles.values()), loc="outside lower center", **style)
 
 
-def explain(axes: Axes, reason: str) -> None:
+def draw_failure(axes: Axes, reason: str) -> None:
     """Say why a series has no result, in the place where it would be."""
     style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": "small", "color": RED, **AS_TYPED}
     box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85}
@@ -105,12 +181,12 @@ def explain(axes: Axes, reason: str) -> None:
         axes.set(xticks=[], yticks=[])
 
 
-def rounded(number: float) -> str:
+def format_number(number: float) -> str:
     """Four digits, with no exponent at the sizes that people write out."""
     return f"{number:,.0f}" if 1e3 <= abs(number) < 1e9 else f"{number:.4g}"
 
 
-def label_some(axis: Any, places: Any, labels: Sequence[str], most: int) -> None:
+def set_spaced_ticks(axis: Any, places: Any, labels: Sequence[str], most: int) -> None:
     """Ticks at evenly spread places, no more than fit."""
     stride = -(-len(labels) // most)
     axis.set_ticks(places[::stride], labels[::stride])

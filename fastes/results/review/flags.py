@@ -8,8 +8,8 @@ import pandas as pd
 from fastes.base.arrays import Floats, Mask, Records
 from fastes.base.display import counted
 from fastes.data.panel import Panel
-from fastes.results.limits import Limited
 from fastes.results.method import Places
+from fastes.results.postprocessing import Limited
 from fastes.results.review.findings import Findings, dates_at, figure, figures, movement, spans, units
 from fastes.results.review.histories import Histories, steps_at
 

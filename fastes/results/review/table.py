@@ -8,8 +8,8 @@ import pandas as pd
 
 from fastes.base.arrays import Mask
 from fastes.data.panel import Panel, labelled
-from fastes.results.limits import Limited
 from fastes.results.method import Fitted
+from fastes.results.postprocessing import Limited
 from fastes.results.review.extract import Extract, late_rows
 from fastes.results.review.findings import NO_SERIES, Findings
 from fastes.results.review.flags import Flags

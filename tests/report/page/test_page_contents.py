@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from shops import shops
 
 import fastes
+from fastes.report.aggregation_levels import page_levels
 from fastes.report.page import write_page
-from fastes.report.page.choosing import by_importance
-from fastes.report.page.drilling import levels_to_drill
-from fastes.report.page.packing import LONGEST_NAME, as_json, decimals_for, rounded, shortened
+from fastes.report.page.document import order_by_importance
+from fastes.report.page.encoding import LONGEST_NAME, as_json, decimals_for, json_rounded, shorten
 
 LIMIT = 10_000_000
 
@@ -93,18 +93,18 @@ def test_without_a_hierarchy_wide_columns_and_crossed_pairs_are_levels():
     table = fastes.datasets.skus(600, 4)
     number = table.unique_id.cat.codes
     table = table.assign(state=number // 300, town=number // 10, kind=number % 2, price=number // 100 * 1.5)
-    levels = levels_to_drill(fastes.forecast(table, 1, method="naive"))
+    levels = page_levels(fastes.forecast(table, 1, method="naive"))
     assert levels == [[], ["state"], ["kind"], ["town"], ["state", "kind"], ["kind", "town"]]
 
 
 def test_the_total_is_first_and_size_and_impact_take_turns():
-    order = by_importance([np.ones(1), np.array([1.0, 9, 8, 7, 2])], np.array([5, -np.inf, -np.inf, -np.inf, 3]))
+    order = order_by_importance([np.ones(1), np.array([1.0, 9, 8, 7, 2])], np.array([5, -np.inf, -np.inf, -np.inf, 3]))
     assert order == [(0, 0), (1, 0), (1, 1), (1, 2), (1, 4), (1, 3)]
 
 
 @given(st.text(st.characters(), max_size=400) | st.just("</script><!--"))
 def test_any_text_is_safe_inside_a_script(text):
-    packed = as_json(short := shortened(text))
+    packed = as_json(short := shorten(text))
     assert "<" not in packed and packed.isascii() and len(short) <= LONGEST_NAME
     assert json.loads(packed).encode("utf-16", "surrogatepass") == short.encode("utf-16", "surrogatepass")
 
@@ -112,7 +112,7 @@ def test_any_text_is_safe_inside_a_script(text):
 @given(st.lists(st.floats(-1e6, 1e6).map(lambda x: round(x, 3)), min_size=2), st.integers(-200, 200))
 def test_rounding_does_not_show_in_a_chart(values, power):
     values = np.array(values) * 10.0**power
-    errors = np.array(rounded(values, decimals_for(values[:-1], values[-1:])), float) - values
+    errors = np.array(json_rounded(values, decimals_for(values[:-1], values[-1:])), float) - values
     assert np.abs(errors).max() <= max(0.005 * (np.ptp(values) or abs(values[0])), 2e-6 * np.abs(values).max())
 
 

@@ -7,7 +7,7 @@ from browsing import BROWSER, Reader, headless_browser
 from shops import DEAD, shops
 
 import fastes
-from fastes.report.page import contents, write_page
+from fastes.report.page import document, write_page
 
 pytestmark = [
     pytest.mark.skipif(BROWSER is None, reason="Chromium or Chrome is not on the PATH"),
@@ -198,7 +198,7 @@ def test_it_fits_a_phone_and_prints_its_chart(read):
 
 
 def test_a_page_that_leaves_series_out_says_so_where_they_are_missed(read, plan, monkeypatch):
-    monkeypatch.setattr(contents, "MOST_ENTRIES", 12)
+    monkeypatch.setattr(document, "MOST_ENTRIES", 12)
     reader = read(plan)
     assert_shows(reader, plan.total(by=[]))
     reader.click("breakdown", "Series")

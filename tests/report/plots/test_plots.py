@@ -13,7 +13,7 @@ from matplotlib.text import Text
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastes
-from fastes.report.plots.scales import Cells, ScoreScale
+from fastes.report.plots.search_plots import HeatmapAxis, ScoreScale
 
 AIR = fastes.datasets.air_passengers()
 ODD = r"_$5 \bad{ to $9"
@@ -219,7 +219,7 @@ def test_worse_scores_never_get_a_better_colour(scores):
 @given(st.lists(st.integers(0, 10**6), min_size=1, max_size=60))
 def test_a_value_falls_in_the_nearest_cell(millionths):
     values = pd.Series(millionths) / 1e6
-    cells = Cells.of(values)
+    cells = HeatmapAxis.of(values)
     distances = np.abs(values.to_numpy()[:, None] - cells.centres)
     assert_allclose(distances[values.index, cells.numbers(values)], distances.min(axis=1), atol=1e-12)
 

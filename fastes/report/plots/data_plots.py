@@ -1,4 +1,4 @@
-"""A first look at data: over time, season over season, and each part of the season by itself."""
+"""Plots of the data itself: over time, season over season, and each part of the season by itself."""
 
 import calendar
 from collections.abc import Callable
@@ -11,7 +11,6 @@ from fastes.base.arguments import Data, SeriesIds
 from fastes.data.panel import DataOptions, Panel, as_panel
 from fastes.report.plots import canvas
 from fastes.report.plots.canvas import Axes, Figure, Size
-from fastes.report.plots.choosing import choose, dates_of, history
 
 
 def plot_series(
@@ -20,11 +19,11 @@ def plot_series(
     """The data over time. `series` is an id or a list of them; by default a panel shows its first six."""
 
     def draw(axes: Axes, panel: Panel, number: int) -> None:
-        dates, values = history(panel, number)
-        canvas.line(axes, dates, values)
-        canvas.time_axis(axes, dates)
+        dates, values = canvas.series_history(panel, number)
+        canvas.draw_line(axes, dates, values)
+        canvas.set_time_axis(axes, dates)
 
-    return _each(as_panel(data, **options), series, figsize, draw)
+    return _plot_each(as_panel(data, **options), series, figsize, draw)
 
 
 def plot_seasonal(
@@ -36,7 +35,7 @@ def plot_seasonal(
     **options: Unpack[DataOptions],
 ) -> Figure:
     """A line for each season, such as each year across its months, coloured from the oldest to the latest."""
-    return _each_season(as_panel(data, **options), period, series, figsize, _draw_seasons)
+    return _plot_each_by_season(as_panel(data, **options), period, series, figsize, _draw_seasons)
 
 
 def plot_subseries(
@@ -48,37 +47,39 @@ def plot_subseries(
     **options: Unpack[DataOptions],
 ) -> Figure:
     """A small plot for each part of the season, such as all Januaries in order, with a bar at their mean."""
-    return _each_season(as_panel(data, **options), period, series, figsize, _draw_subseries)
+    return _plot_each_by_season(as_panel(data, **options), period, series, figsize, _draw_subseries)
 
 
-def _each(panel: Panel, series: SeriesIds, size: Size, draw: Callable[[Axes, Panel, int], None]) -> Figure:
+def _plot_each(panel: Panel, series: SeriesIds, size: Size, draw: Callable[[Axes, Panel, int], None]) -> Figure:
     panel.failures.report()
-    choice = choose(panel.ids, series, panel.failures.ok)
+    choice = canvas.choose_series(panel.ids, series, panel.failures.ok)
     figure, cells = canvas.small_multiples(choice.titles, panel.names.target, choice.heading, size)
     for axes, number in zip(cells, choice.numbers, strict=True):
         if panel.failures.ok[number]:
             draw(axes, panel, number)
         else:
-            canvas.explain(axes, panel.failures.reasons()[number])
+            canvas.draw_failure(axes, panel.failures.reasons()[number])
     return figure
 
 
-def _each_season(
+def _plot_each_by_season(
     panel: Panel, period: int | None, series: SeriesIds, size: Size, draw: Callable[[Axes, pd.DataFrame], None]
 ) -> Figure:
     periods, failures = panel.periods(period), panel.failures
     failures.add(failures.among(periods < 2), "has no season to draw. Give a period of 2 or more, such as period=12.")
     failures.add(failures.among(panel.lengths < periods), "is shorter than one season. Use plot_series.")
-    return _each(panel, series, size, lambda axes, _, number: draw(axes, _folded(panel, number, periods[number])))
+    return _plot_each(
+        panel, series, size, lambda axes, _, number: draw(axes, _seasons_table(panel, number, periods[number]))
+    )
 
 
-def _folded(panel: Panel, number: int, period: int) -> pd.DataFrame:
+def _seasons_table(panel: Panel, number: int, period: int) -> pd.DataFrame:
     """A row for each season and a column for each part of it, named by the calendar if the period is its own."""
-    dates, values = history(panel, number)
+    dates, values = canvas.series_history(panel, number)
     own = panel.calendar[number : number + 1]
     if own.is_even() and period == own.periods()[0]:
-        step = canvas.wall_clock(dates_of(panel, number, 8)).diff().median()
-        seasons, parts, name = _by_calendar(canvas.wall_clock(dates), step, period)
+        step = canvas.wall_clock(canvas.series_dates(panel, number, 8)).diff().median()
+        seasons, parts, name = _calendar_seasons(canvas.wall_clock(dates), step, period)
     else:
         seasons, parts = np.divmod(np.arange(len(values)), period)
         seasons, name = seasons + 1, lambda part: str(part + 1)
@@ -86,7 +87,9 @@ def _folded(panel: Panel, number: int, period: int) -> pd.DataFrame:
     return table.set_axis(table.index.astype(str)).rename(columns=name)
 
 
-def _by_calendar(dates: pd.DatetimeIndex, step: pd.Timedelta, period: int) -> tuple[Any, Any, Callable[[int], str]]:
+def _calendar_seasons(
+    dates: pd.DatetimeIndex, step: pd.Timedelta, period: int
+) -> tuple[Any, Any, Callable[[int], str]]:
     """Each date's season, its part of the season, and the name of a part."""
     days = dates.normalize()
     if step.days >= 28 and 12 % period == 0:
@@ -113,7 +116,7 @@ def _draw_seasons(axes: Axes, table: pd.DataFrame) -> None:
     axes.autoscale()
     key = axes.figure.colorbar(lines, ax=axes, aspect=30, pad=0.02)
     key.ax.tick_params(labelsize="small")
-    canvas.label_some(key.ax.yaxis, np.arange(count), list(table.index), 12 if _is_wide(axes) else 6)
+    canvas.set_spaced_ticks(key.ax.yaxis, np.arange(count), list(table.index), 12 if _is_wide(axes) else 6)
     _label_parts(axes, table)
 
 
@@ -121,14 +124,14 @@ def _draw_subseries(axes: Axes, table: pd.DataFrame) -> None:
     parts = np.arange(table.shape[1])
     across = np.append(np.linspace(-0.4, 0.4, len(table)) * (len(table) > 1), 0.5)
     values = np.pad(table.to_numpy().T, ((0, 0), (0, 1)), constant_values=np.nan)
-    canvas.line(axes, (parts[:, None] + across).ravel(), values.ravel(), linewidth=0.9)
+    canvas.draw_line(axes, (parts[:, None] + across).ravel(), values.ravel(), linewidth=0.9)
     axes.hlines(table.mean(), parts - 0.4, parts + 0.4, canvas.BLUE, linewidth=2, zorder=3)
     axes.set_xlabel(f"Each runs from {table.index[0]} to {table.index[-1]}; bars are means", fontsize="small")
     _label_parts(axes, table)
 
 
 def _label_parts(axes: Axes, table: pd.DataFrame) -> None:
-    canvas.label_some(axes.xaxis, np.arange(table.shape[1]), list(table.columns), 14 if _is_wide(axes) else 7)
+    canvas.set_spaced_ticks(axes.xaxis, np.arange(table.shape[1]), list(table.columns), 14 if _is_wide(axes) else 7)
 
 
 def _is_wide(axes: Axes) -> bool:

@@ -1,7 +1,7 @@
-"""Quantiles of gamma distributions, by their mean and variance.
+"""Quantiles from a mean and a variance alone: those of a gamma distribution, for totals that cannot be negative.
 
-Large shapes take Wilson and Hilferty's cube. For the others the exact quantile is tabulated once per probability.
-The table holds its log times shape / (1 + shape), which stays finite and smooth as the shape goes to zero.
+Large shapes take Wilson and Hilferty's cube. For the others the exact quantile is tabulated once per probability. The
+table holds its log times shape / (1 + shape), which stays finite and smooth as the shape goes to zero.
 """
 
 import math
@@ -20,7 +20,7 @@ SPACING = math.log(LARGEST / SMALLEST) / (KNOTS - 1)
 
 
 def moment_quantiles(means: Floats, variances: Floats, floored: Mask, probabilities: Sequence[float]) -> Floats:
-    """With a first axis of probabilities: gamma in the rows that have a floor at zero, and normal in the others."""
+    """Quantiles by probability, row and column: gamma in the rows that have a floor at zero, else normal."""
     quantiles = normal_quantiles(means, variances, probabilities)
     if floored.any():
         moments = means[floored].ravel(), variances[floored].ravel()
@@ -30,7 +30,7 @@ def moment_quantiles(means: Floats, variances: Floats, floored: Mask, probabilit
 
 
 def gamma_quantiles(means: Floats, variances: Floats, probability: float) -> Floats:
-    """With no variance, or no mean, a quantile is the mean."""
+    """One quantile of each gamma distribution. If the variance or the mean is zero, it is the mean."""
     quantiles = np.empty(len(means))
     _look_up(means, variances, NormalDist().inv_cdf(probability), _table(probability), quantiles=quantiles)
     return quantiles
@@ -44,7 +44,7 @@ def _table(probability: float) -> Floats:
 
 
 @shared
-def _share_below(shape: float, log_x: float) -> float:
+def _gamma_cdf(shape: float, log_x: float) -> float:
     """The regularised incomplete gamma function, by its power series."""
     x, term, total, divisor = math.exp(log_x), 1.0, 1.0, shape
     while term > 1e-16 * total:
@@ -56,13 +56,14 @@ def _share_below(shape: float, log_x: float) -> float:
 
 @kernel
 def _tabulate(probability: float, table: Floats) -> None:
+    """Find the quantile at each knot by bisection."""
     for knot in range(KNOTS):
         shape = SMALLEST * math.exp(knot * SPACING)
         factor = shape / (1 + shape)
         low, high = math.log(probability) - 1, factor * math.log(shape + 10 * math.sqrt(shape) + 50)
         for _ in range(36):
             middle = (low + high) / 2
-            if _share_below(shape, middle / factor) < probability:
+            if _gamma_cdf(shape, middle / factor) < probability:
                 low = middle
             else:
                 high = middle

@@ -1,31 +1,31 @@
-"""A grid search: its sets as parallel coordinates or a heat map, and its backtest windows."""
+"""Plots of a grid search: its sets as parallel coordinates or as a heat map, and its backtest windows."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from fastes.base.arguments import SeriesId
-from fastes.base.arrays import Floats
+from fastes.base.arrays import Floats, Ints
 from fastes.base.checks import check_choice, whole_number
 from fastes.base.display import counted, metric_label
 from fastes.data.ids import match_ids
 from fastes.report.plots import canvas
 from fastes.report.plots.canvas import Axes, Figure, Size
-from fastes.report.plots.choosing import choose_one, dates_of, history, titled
-from fastes.report.plots.scales import Cells, ScoreScale
+from fastes.search.search_tables import SearchTables
 from fastes.smoothing.model import KINDS, PARAMETERS
-
-if TYPE_CHECKING:
-    from fastes.search.result import Search
 
 MOST_LINES = 1500  # More only paint over each other.
 MOST_LEADERS = 100
 ABSENT = -0.12  # Where a line crosses the axis of a parameter that its model lacks.
 
+SHADES = ("#0b1f5c", "#2678b8", "#86cfc4", "#dfe3bd")  # Poor sets fade, and warm colours are left for the leaders.
+MOST_CELLS = 120  # Along one side of a heat map. More values than this, as in a random grid, are binned.
+
 
 def plot_search(
-    search: "Search",
+    search: SearchTables,
     kind: Literal["parallel", "heatmap", "windows"] = "parallel",
     *,
     series: SeriesId = None,
@@ -46,52 +46,78 @@ def plot_search(
     top, board = whole_number("top", top, most=MOST_LEADERS), search.leaderboard
     firsts = np.flatnonzero(board["rank"] == 1)
     usable = (board["status"].take(firsts) != "failed").to_numpy()
-    number, name = choose_one(search.labels, series, usable)
+    number, name = canvas.choose_one_series(search.labels, series, usable)
     if not usable[number]:
-        raise ValueError(
-            f"Every series of {name} failed." if _is_pooled(search) else search.best["reason"].iloc[number]
-        )
+        reason = f"Every series of {name} failed." if _is_pooled(search) else search.best["reason"].iloc[number]
+        raise ValueError(reason)
     if kind == "windows":
-        return _windows(search, number, name, figsize)
+        return _plot_windows(search, number, name, figsize)
     leaders = board.iloc[firsts[number] : np.append(firsts, len(board))[number + 1]].head(top)
     leaders, sets = leaders[np.isfinite(leaders["score"])], search.scores(number)
     if kind == "parallel":
-        return _parallel(sets, leaders, _metric(search), name, figsize)
-    return _heatmap(sets, leaders.head(1), _pair(sets, x, y), _metric(search), name, figsize)
+        return _plot_parallel(sets, leaders, _metric_name(search), name, figsize)
+    return _plot_heatmap(sets, leaders.head(1), _heatmap_axes(sets, x, y), _metric_name(search), name, figsize)
 
 
-def _is_pooled(search: "Search") -> bool:
+def _is_pooled(search: SearchTables) -> bool:
     return search.labels is not search.panel.ids
 
 
-def _metric(search: "Search") -> str:
+def _metric_name(search: SearchTables) -> str:
     scaled = _is_pooled(search) and search.metric in ("mae", "mse", "rmse")
     return "scaled " * scaled + metric_label(search.metric)
 
 
-def _varying(sets: pd.DataFrame) -> list[str]:
+def _varying_parameters(sets: pd.DataFrame) -> list[str]:
     return [name for name in PARAMETERS if sets[name].min() < sets[name].max()]
 
 
-def _winner(leaders: pd.DataFrame, metric: str) -> str:
+def _describe_winner(leaders: pd.DataFrame, metric: str) -> str:
     best = leaders.iloc[0]
     values = ", ".join(f"{name} {best[name]:.4g}" for name in PARAMETERS if pd.notna(best[name]))
-    return (
-        f"Best: trend {best['trend']}, seasonal {best['seasonal']}, {values}; {metric} {canvas.rounded(best['score'])}"
-    )
+    score = canvas.format_number(best["score"])
+    return f"Best: trend {best['trend']}, seasonal {best['seasonal']}, {values}; {metric} {score}"
 
 
-def _parallel(sets: pd.DataFrame, leaders: pd.DataFrame, metric: str, name: str, size: Size) -> Figure:
+@dataclass(frozen=True)
+class ScoreScale:
+    """Scores by rank, from 0 for the best to 1 for the worst, so that a few huge ones do not flatten the rest.
+
+    A place is the root of the share of scores that are better: the best quarter gets half of the room.
+    """
+
+    ranked: Floats
+
+    @classmethod
+    def of(cls, scores: Any) -> "ScoreScale":
+        scores = np.ravel(scores)
+        return cls(np.sort(scores[np.isfinite(scores)]))
+
+    def __call__(self, scores: Any) -> Floats:
+        return np.sqrt(np.searchsorted(self.ranked, scores) / max(len(self.ranked) - 1, 1)).clip(0, 1)
+
+    @property
+    def colors(self) -> Any:
+        return canvas.matplotlib("colors").LinearSegmentedColormap.from_list("scores", SHADES)
+
+    def label(self, axis: Any) -> None:
+        scores = np.unique(np.quantile(self.ranked, np.linspace(0, 1, 7) ** 2, method="nearest"))
+        axis.set_ticks(self(scores), list(map(canvas.format_number, scores)), fontsize="small")
+
+
+def _plot_parallel(sets: pd.DataFrame, leaders: pd.DataFrame, metric: str, name: str, size: Size) -> Figure:
     order = np.argsort(sets["score"].to_numpy(), kind="stable")
     if len(order) > MOST_LINES:  # Thickest among the best, as the score's axis is.
         order = order[np.unique(np.rint(np.linspace(0, 1, MOST_LINES) ** 2 * (len(order) - 1)).astype(np.int64))]
     drawn = pd.concat([sets.take(order[::-1]), leaders[list(sets)][::-1]], ignore_index=True)
-    names = [each for each in ("trend", "seasonal") if drawn[each].nunique() > 1] + (_varying(sets) or ["alpha"])
+    names = [each for each in ("trend", "seasonal") if drawn[each].nunique() > 1] + (
+        _varying_parameters(sets) or ["alpha"]
+    )
     scale = ScoreScale.of(np.append(sets["score"], leaders["score"][~leaders["score"].isin(sets["score"])]))
 
     heading = f"{counted(len(sets), 'set')}" + f", {len(order):,} drawn" * (len(order) < len(sets))
-    figure = canvas.new_figure(size, 5.0, titled(name, heading))
-    axes = canvas.styled(figure.add_subplot(), _winner(leaders, metric))
+    figure = canvas.new_figure(size, 5.0, canvas.join_title(name, heading))
+    axes = canvas.style_axes(figure.add_subplot(), _describe_winner(leaders, metric))
     heights = [_draw_axis(axes, place, drawn[each], sets[each]) for place, each in enumerate(names)]
     heights.append(scale(drawn["score"]))
     points = np.stack(np.broadcast_arrays(np.arange(len(heights)), np.column_stack(heights)), axis=-1)
@@ -104,7 +130,7 @@ def _parallel(sets: pd.DataFrame, leaders: pd.DataFrame, metric: str, name: str,
     key = axes.inset_axes((len(names), 0, 0.02 * len(names), 1), transform=axes.transData)
     figure.colorbar(canvas.matplotlib("cm").ScalarMappable(cmap=scale.colors), cax=key)
     scale.label(key.yaxis)
-    canvas.legend(figure)
+    canvas.add_legend(figure)
     return figure
 
 
@@ -143,41 +169,71 @@ def _draw_sets(axes: Axes, others: Floats, leaders: Floats, scale: ScoreScale) -
     axes.plot(*leaders[-1].T, "o-", color="crimson", linewidth=2.5, path_effects=halo, zorder=5, label="the best set")
 
 
-def _pair(sets: pd.DataFrame, x: str | None, y: str | None) -> tuple[str, str]:
+@dataclass(frozen=True)
+class HeatmapAxis:
+    """One side of a heat map: a cell for "none", if some sets lack the parameter, then one for each value or bin."""
+
+    centres: Floats
+    has_none: bool
+
+    @classmethod
+    def of(cls, values: pd.Series) -> "HeatmapAxis":
+        centres = np.sort(values.dropna().unique())
+        if len(centres) > min(MOST_CELLS, max(len(values) // 2, 20)):
+            bins = int(np.clip(np.sqrt(len(centres)) / 2, 10, 40))  # About four random sets to a cell.
+            width = np.ptp(centres) / bins
+            centres = np.round(centres[0] + width * (np.arange(bins) + 0.5), 1 - int(np.log10(width)))
+        return cls(centres, values.hasnans)
+
+    @property
+    def labels(self) -> list[str]:
+        return ["none"] * self.has_none + [f"{centre:.4g}" for centre in self.centres]
+
+    def places(self, values: Any) -> Floats:
+        places = np.interp(values, self.centres, np.arange(len(self.centres))) + self.has_none
+        return np.where(np.isnan(values), 0, places)
+
+    def numbers(self, values: Any) -> Ints:
+        return np.rint(self.places(values)).astype(np.int64)
+
+
+def _heatmap_axes(sets: pd.DataFrame, x: str | None, y: str | None) -> tuple[str, str]:
     used = [name for name in PARAMETERS if sets[name].notna().any()]
     if len(used) < 2:
         raise ValueError('A heat map needs two parameters, but this search has only alpha. Use kind="parallel".')
-    spare = (name for name in dict.fromkeys([*_varying(sets), *used]) if name not in (x, y))
+    spare = (name for name in dict.fromkeys([*_varying_parameters(sets), *used]) if name not in (x, y))
     x, y = x or next(spare), y or next(spare)
     check_choice("x", x, used)
     check_choice("y", y, [name for name in used if name != x])
     return x, y
 
 
-def _heatmap(
+def _plot_heatmap(
     sets: pd.DataFrame, winner: pd.DataFrame, pair: tuple[str, str], metric: str, name: str, size: Size
 ) -> Figure:
-    (x, y), (across, up) = pair, (Cells.of(sets[each]) for each in pair)
+    (x, y), (across, up) = pair, (HeatmapAxis.of(sets[each]) for each in pair)
     best = np.full((len(up.labels), len(across.labels)), np.nan)
     np.fmin.at(best, (up.numbers(sets[y]), across.numbers(sets[x])), sets["score"].to_numpy())
     scale = ScoreScale.of(best if np.isfinite(best).any() else winner["score"])
 
-    figure = canvas.new_figure(size, 5.5, titled(name, f"{metric} by {x} and {y}, the best of each cell's sets"))
-    axes = canvas.styled(figure.add_subplot(), _winner(winner, metric), y)
+    figure = canvas.new_figure(
+        size, 5.5, canvas.join_title(name, f"{metric} by {x} and {y}, the best of each cell's sets")
+    )
+    axes = canvas.style_axes(figure.add_subplot(), _describe_winner(winner, metric), y)
     shades = np.where(np.isnan(best), np.nan, scale(best))
     image = axes.imshow(shades, scale.colors, vmin=0, vmax=1, origin="lower", aspect="auto", interpolation="nearest")
     scale.label(figure.colorbar(image, label=f"{metric}, by rank", pad=0.02).ax.yaxis)
     star: dict[str, Any] = {"color": "crimson", "markeredgecolor": "white", "markersize": 17, "clip_on": False}
     axes.plot(across.places(winner[x]), up.places(winner[y]), "*", label="the best set", **star)
     for axis, cells in (axes.xaxis, across), (axes.yaxis, up):
-        canvas.label_some(axis, np.arange(len(cells.labels)), cells.labels, 14)
+        canvas.set_spaced_ticks(axis, np.arange(len(cells.labels)), cells.labels, 14)
     axes.set_xlabel(x)
     axes.grid(False)
-    canvas.legend(figure)
+    canvas.add_legend(figure)
     return figure
 
 
-def _windows(search: "Search", number: int, name: str, size: Size) -> Figure:
+def _plot_windows(search: SearchTables, number: int, name: str, size: Size) -> Figure:
     """A pool's series have their own dates, so its windows are drawn in steps from their ends."""
     panel, layout, pooled, scores = search.panel, search.windows, _is_pooled(search), search.window_scores
     scores = scores[scores["rank"] == 1]
@@ -186,24 +242,28 @@ def _windows(search: "Search", number: int, name: str, size: Size) -> Figure:
     windows, length = scores["window"].to_numpy(), panel.lengths.max() if pooled else panel.lengths[number]
     origins = length - layout.horizon - layout.step * (layout.count - windows)
     starts = origins - layout.train_size if layout.train_size else np.zeros_like(origins)
-    times = np.arange(-length, 1) if pooled else canvas.wall_clock(dates_of(panel, number, int(length) + 1)).to_numpy()
+    times = (
+        np.arange(-length, 1)
+        if pooled
+        else canvas.wall_clock(canvas.series_dates(panel, number, int(length) + 1)).to_numpy()
+    )
 
-    heading = titled(name, f"{counted(len(windows), 'window')} of {counted(layout.horizon, 'step')}")
+    heading = canvas.join_title(name, f"{counted(len(windows), 'window')} of {counted(layout.horizon, 'step')}")
     figure = canvas.new_figure(size, 3.0 if pooled else 5.0, heading)
     if pooled:
         axes = figure.add_subplot(xlabel="steps from the end of each series")
     else:
         above, axes = figure.subplots(2, sharex=True)
-        canvas.line(canvas.styled(above, label=panel.names.target), *history(panel, number))
-    canvas.styled(axes, label="window").grid(False)
+        canvas.draw_line(canvas.style_axes(above, label=panel.names.target), *canvas.series_history(panel, number))
+    canvas.style_axes(axes, label="window").grid(False)
     blocks = ("train", canvas.SKY, starts, origins), ("test", canvas.RED, origins, origins + layout.horizon)
     for label, color, firsts, ends in blocks:
         axes.hlines(windows, times[firsts], times[ends], color, linewidth=min(12, 80 / len(windows)), label=label)
     axes.set_ylim(windows.max() + 0.6, windows.min() - 0.6)
-    canvas.label_some(axes.yaxis, windows, list(map(str, windows)), 10)
-    right = axes.secondary_yaxis("right", ylabel=f"the best set's {_metric(search)}")
+    canvas.set_spaced_ticks(axes.yaxis, windows, list(map(str, windows)), 10)
+    right = axes.secondary_yaxis("right", ylabel=f"the best set's {_metric_name(search)}")
     right.tick_params(labelsize="small")
-    canvas.label_some(right.yaxis, windows, list(map(canvas.rounded, scores["score"])), 10)
-    canvas.time_axis(axes, times)
-    canvas.legend(figure)
+    canvas.set_spaced_ticks(right.yaxis, windows, list(map(canvas.format_number, scores["score"])), 10)
+    canvas.set_time_axis(axes, times)
+    canvas.add_legend(figure)
     return figure

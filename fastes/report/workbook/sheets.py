@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,14 +14,10 @@ from fastes.data.summing import summed
 from fastes.files import excel, planner
 from fastes.files.cells import as_text
 from fastes.files.writing import atomic
-from fastes.report.levels import levels_shown
-from fastes.report.workbook.across import Across
-from fastes.report.workbook.periods import DATE, LINE, recent_history
-from fastes.report.workbook.styles import Styles
-from fastes.report.workbook.tables import Table
-
-if TYPE_CHECKING:
-    from fastes.results.forecast import Forecast
+from fastes.report.aggregation_levels import workbook_levels
+from fastes.report.workbook.formatting import Formats
+from fastes.report.workbook.sheet_types import DATE, LINE, TableSheet, WideSheet, recent_history
+from fastes.results.forecast_tables import ForecastTables
 
 LEAST_HISTORY, MOST_HISTORY = 8, 53  # Periods shown. Between these, a season or the horizon, whichever is longer.
 ALL = "All"
@@ -38,26 +34,22 @@ GUIDE = {
 }
 
 
-def write_workbook(result: "Forecast", path: FilePath, previous: Any = None) -> None:
+def write_workbook(result: ForecastTables, path: FilePath, previous: Any = None) -> None:
     """Save a forecast with periods across, and its totals, exceptions and summary. `previous` is for the exceptions."""
     with atomic(path) as draft, draft.open("wb") as stream, excel.workbook(stream) as book:
-        sheets: list[Across | Table] = [*_series_sheets(result)]
-        for sheet in sheets:  # Before the longer work of the others.
-            sheet.check()
-        sheets += [*_totals(result), _exceptions(result, previous), _summary(result)]
-        sheets.append(_about(result, [sheet.name for sheet in sheets]))
+        sheets: list[WideSheet | TableSheet] = [*_series_sheets(result)]
+        for sheet in sheets:  # Fail before the totals and the exceptions, which take longer.
+            sheet.check_size()
+        sheets += [*_totals_sheets(result), _exceptions_sheet(result, previous), _summary_sheet(result)]
+        sheets.append(_about_sheet(result, [sheet.name for sheet in sheets]))
         for sheet in sheets:
-            sheet.check()
-        style = Styles(book)
+            sheet.check_size()
+        formats = Formats(book)
         for sheet in sheets:
-            sheet.write(book.add_worksheet(sheet.name), style)
+            sheet.write(book.add_worksheet(sheet.name), formats)
 
 
-def _ids(result: "Forecast") -> list[Hashable]:
-    return [] if result.panel.ids is None else list(result.panel.ids)
-
-
-def _with_text(table: pd.DataFrame, ids: list[Hashable]) -> pd.DataFrame:
+def _ids_as_text(table: pd.DataFrame, ids: list[Hashable]) -> pd.DataFrame:
     """An id is a name, even if it is made of digits."""
     table = table.copy(deep=False)
     for name in ids:
@@ -65,73 +57,75 @@ def _with_text(table: pd.DataFrame, ids: list[Hashable]) -> pd.DataFrame:
     return table
 
 
-def _history_shown(result: "Forecast") -> int:
+def _history_length(result: ForecastTables) -> int:
     season = result.panel.periods(result.period).max()
     return int(np.clip(max(season, result.horizon), LEAST_HISTORY, MOST_HISTORY))
 
 
-def _by_line(table: pd.DataFrame, time: Hashable, horizon: int) -> pd.DataFrame:
-    """The dates and measures of a table with `horizon` rows to a line. A line that failed has no rows left."""
+def _forecast_lines(table: pd.DataFrame, time: Hashable, horizon: int) -> pd.DataFrame:
+    """A wide sheet's `forecasts`, from a table with `horizon` rows to a line. A line that failed has no rows."""
     measures = table.iloc[:, list(table).index("forecast") :]
     lines = pd.DataFrame({LINE: np.arange(len(table)) // horizon, DATE: table[time]})
     return pd.concat([lines, measures], axis=1)[table["forecast"].notna()]
 
 
-def _series_sheets(result: "Forecast") -> list[Across]:
-    panel, ids = result.panel, _ids(result)
-    labels = _with_text(panel.labels, ids)
+def _series_sheets(result: ForecastTables) -> list[WideSheet]:
+    """The sheet of forecasts, and that of intervals if there are any."""
+    panel, ids = result.panel, result.id_columns
+    labels = _ids_as_text(panel.labels, ids)
     roles = [planner.ID if name in ids else planner.DESCRIPTION for name in labels]
     if not ids:
         labels.insert(0, "series", [str(panel.names.target)], allow_duplicates=True)
         roles.insert(0, planner.LONE)
-    history = recent_history(panel, _history_shown(result))
-    forecasts = _by_line(result.table, panel.names.time, result.horizon)
-    bounds = Across(planner.INTERVALS, labels, roles, history[:0], forecasts.drop(columns="forecast"))
+    history = recent_history(panel, _history_length(result))
+    forecasts = _forecast_lines(result.table, panel.names.time, result.horizon)
+    bounds = WideSheet(planner.INTERVALS, labels, roles, history[:0], forecasts.drop(columns="forecast"))
     if ((status := result.summary["status"]) != "ok").any():
         labels, roles = pd.concat([labels, status], axis=1), [*roles, ""]
-    means = Across(planner.FORECASTS, labels, roles, history, forecasts[[LINE, DATE, "forecast"]])
+    means = WideSheet(planner.FORECASTS, labels, roles, history, forecasts[[LINE, DATE, "forecast"]])
     return [means, bounds] if bounds.measures else [means]
 
 
-def _totals(result: "Forecast") -> list[Across | Table]:
-    if not (levels := levels_shown(result)):
+def _totals_sheets(result: ForecastTables) -> list[WideSheet | TableSheet]:
+    """The sheet of totals, unless there is only one series."""
+    if not (levels := workbook_levels(result)):
         return []
     try:
         with warnings.catch_warnings(action="ignore", category=SeriesWarning):  # The forecast has named its failures.
             totals = [result.total(by=by, every=1) for by in levels]
     except ValueError as error:  # Series on different calendars cannot be added, but each has its forecast.
         reason = pd.DataFrame({"There are no totals": [str(error)]})
-        return [Table(planner.TOTALS, reason, sentences=list(reason), is_list=False)]
+        return [TableSheet(planner.TOTALS, reason, sentences=list(reason), has_filters=False)]
     names = list(dict.fromkeys(name for by in levels for name in by))
     labels: list[list[str]] = []
     histories, forecasts = [], []
     for by, total in zip(levels, totals, strict=True):
         sums = summed(result.panel, Grouping.of(result.panel, by))
-        history, coming = recent_history(sums, _history_shown(result)), _by_line(total, "start", result.horizon)
+        history, coming = recent_history(sums, _history_length(result)), _forecast_lines(total, "start", result.horizon)
         histories.append(history.assign(**{LINE: history[LINE] + len(labels)}))
         forecasts.append(coming.assign(**{LINE: coming[LINE] + len(labels)}))
         level = " / ".join(map(str, by)) or "Total"
         for group in [{}] if sums.ids is None else sums.ids.to_dict("records"):
             labels.append([level, *(as_text(group.get(name, ALL)) for name in names)])
     table = pd.DataFrame(labels, columns=["level", *names])
-    return [Across(planner.TOTALS, table, [""] * table.shape[1], pd.concat(histories), pd.concat(forecasts))]
+    return [WideSheet(planner.TOTALS, table, [""] * table.shape[1], pd.concat(histories), pd.concat(forecasts))]
 
 
-def _exceptions(result: "Forecast", previous: Any) -> Table:
-    ids = _ids(result)
-    found = _with_text(result.exceptions(previous), ids)
+def _exceptions_sheet(result: ForecastTables, previous: Any) -> TableSheet:
+    ids = result.id_columns
+    found = _ids_as_text(result.exceptions(previous), ids)
     if ids:
         descriptions = [name for name in result.panel.labels if name not in found]
-        found = found.merge(_with_text(result.panel.labels[[*ids, *descriptions]], ids), how="left", on=ids)
-    return Table(planner.EXCEPTIONS, found, len(ids), ["detail"])
+        found = found.merge(_ids_as_text(result.panel.labels[[*ids, *descriptions]], ids), how="left", on=ids)
+    return TableSheet(planner.EXCEPTIONS, found, len(ids), ["detail"])
 
 
-def _summary(result: "Forecast") -> Table:
-    ids = _ids(result)
-    return Table(planner.SUMMARY, _with_text(result.summary, ids), len(ids), ["reason", "notes"])
+def _summary_sheet(result: ForecastTables) -> TableSheet:
+    ids = result.id_columns
+    return TableSheet(planner.SUMMARY, _ids_as_text(result.summary, ids), len(ids), ["reason", "notes"])
 
 
-def _about(result: "Forecast", sheets: list[str]) -> Table:
+def _about_sheet(result: ForecastTables, sheets: list[str]) -> TableSheet:
     panel = result.panel
     facts = {
         "Column of values": panel.names.target,
@@ -142,4 +136,5 @@ def _about(result: "Forecast", sheets: list[str]) -> Table:
         **{f"Sheet {name}": GUIDE[name] for name in sheets},
     }
     rows = [(name, str(fact)) for name, fact in facts.items() if fact is not None]
-    return Table(planner.ABOUT, pd.DataFrame(rows, columns=["About", "this workbook"]), 0, ["this workbook"], False)
+    table = pd.DataFrame(rows, columns=["About", "this workbook"])
+    return TableSheet(planner.ABOUT, table, sentences=["this workbook"], has_filters=False)
