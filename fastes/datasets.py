@@ -57,7 +57,7 @@ def skus(count: int = 100, length: int = 156, seed: int | None = 0) -> pd.DataFr
     random, demand, step = np.random.default_rng(seed), np.empty((count, length)), BLOCK // length
     for first in range(0, count, step):
         block = demand[first : first + step]
-        block[:] = _demand(random, *block.shape)
+        block[:] = _simulate_demand(random, *block.shape)
     names = np.char.add("sku_", np.char.zfill(np.arange(1, count + 1).astype(str), len(str(count))))
     weeks = pd.date_range("2022-01-03", periods=length, freq="W-MON").to_numpy()
     columns = {"unique_id": pd.Categorical.from_codes(np.arange(count), names).repeat(length)}
@@ -72,10 +72,13 @@ def grocery(seed: int | None = 0) -> pd.DataFrame:
     more than summer. Chai is four weeks old, at one price, and its first promotion is in the plan.
     """
     random = np.random.default_rng(seed)
-    return pd.concat([_product(random, name, *facts) for name, facts in PRODUCTS.items()], ignore_index=True)
+    return pd.concat([_simulate_product(random, name, *terms) for name, terms in PRODUCTS.items()], ignore_index=True)
 
 
-def _product(random: np.random.Generator, name: str, usual: float, list_price: float, launch: str) -> pd.DataFrame:
+def _simulate_product(
+    random: np.random.Generator, name: str, base_sales: float, list_price: float, launch: str
+) -> pd.DataFrame:
+    """One product's rows. Promotions and discounts last a week each."""
     dates = pd.date_range(launch, LAST_PLAN)
     weeks = np.asarray(dates[-1] - dates).astype("m8[D]").astype(int) // 7  # Counted back from the plan's last.
     is_promoted, discounts = random.random(weeks[0] + 1) < 0.15, random.choice([0, 0, 0, 0.1, 0.2], weeks[0] + 1)
@@ -84,14 +87,14 @@ def _product(random: np.random.Generator, name: str, usual: float, list_price: f
 
     season = 1 + 0.3 * np.cos(2 * np.pi * dates.day_of_year.to_numpy() / 365.25)
     is_thanksgiving = (dates.month == 11) & (dates.day_of_week == 3) & ((dates.day - 1) // 7 == 3)
-    mean = usual * season * np.take(WEEKDAYS, dates.day_of_week)
+    mean = base_sales * season * np.take(WEEKDAYS, dates.day_of_week)
     mean *= PROMOTION**promotion * (price / list_price) ** ELASTICITY
     mean *= THANKSGIVING**is_thanksgiving * THANKSGIVING_EVE ** np.roll(is_thanksgiving, -1)
     sales = np.where(dates <= LAST_SALE, random.poisson(mean), np.nan)
     return pd.DataFrame({"unique_id": name, "ds": dates, "y": sales, "price": price.round(2), "promotion": promotion})
 
 
-def _demand(random: np.random.Generator, count: int, length: int) -> np.ndarray:
+def _simulate_demand(random: np.random.Generator, count: int, length: int) -> np.ndarray:
     """Whole units, never negative: size times growth times season times noise."""
     years, shape = np.arange(length) / WEEKS, (count, 1)
     size, growth = random.lognormal(4.5, 0.8, shape), random.normal(0.05, 0.12, shape)

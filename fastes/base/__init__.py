@@ -1,1 +1,1 @@
-"""What every layer uses: array types, checks, errors, display and parallel work."""
+"""What every layer uses: types, argument checks, error messages, display and parallel work."""

@@ -1,4 +1,4 @@
-"""The types of the arguments that several verbs share."""
+"""Type aliases for the arguments that several public functions share."""
 
 import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence

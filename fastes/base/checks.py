@@ -1,4 +1,4 @@
-"""Checks of the arguments that several verbs share."""
+"""Check and convert the arguments that several public functions share. `name` is the option that an error will name."""
 
 from collections.abc import Collection
 from numbers import Integral, Real
@@ -13,6 +13,7 @@ LONGEST_HORIZON = 100_000  # Over ten years of hours.
 
 
 def whole_number(name: str, value: Any, least: int = 1, most: int = MOST_CELLS, lead: str = "") -> int:
+    """`value` as an int from `least` to `most`. 3.0 is accepted and True is not. `lead` opens any error message."""
     is_whole = isinstance(value, int | Integral) or (isinstance(value, Real) and float(value).is_integer())
     if isinstance(value, bool) or not is_whole or not least <= value <= most:
         raise invalid(name, f"must be a whole number from {least} to {most:,}, not {value!r}.", lead)
@@ -25,6 +26,7 @@ def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
 
 
 def check_size(what: str, cells: float, advice: str) -> None:
+    """Refuse a result that is too large for memory, before it is allocated."""
     if cells > MOST_CELLS:
         raise ValueError(f"{what} would hold {int(cells):,} numbers; the limit is {MOST_CELLS:,}. {advice}")
 
@@ -40,16 +42,16 @@ def as_numbers(name: str, value: Any) -> np.ndarray:
     return numbers
 
 
-def as_shares(name: str, value: Any) -> np.ndarray:
-    """Smoothing parameters. The rounding error of a range such as `arange(0, 1.01, 0.1)` is forgiven."""
-    shares = as_numbers(name, value)
-    if not len(shares):
+def as_fractions(name: str, value: Any) -> np.ndarray:
+    """Numbers from 0 to 1, such as smoothing parameters. Rounding error, as in `arange(0, 1.01, 0.1)`, is clipped."""
+    fractions = as_numbers(name, value)
+    if not len(fractions):
         raise invalid(name, "is empty. Give at least one value between 0 and 1.")
-    if shares[shares.argmin()] >= 0 and shares[shares.argmax()] <= 1:
-        return shares
-    if len(wrong := shares[~((shares >= -1e-12) & (shares <= 1 + 1e-12))]):
+    if fractions[fractions.argmin()] >= 0 and fractions[fractions.argmax()] <= 1:
+        return fractions
+    if len(wrong := fractions[~((fractions >= -1e-12) & (fractions <= 1 + 1e-12))]):
         raise invalid(name, f"must lie between 0 and 1, not {wrong[0]}.")
-    return shares.clip(0, 1, out=shares)
+    return fractions.clip(0, 1, out=fractions)
 
 
 def as_horizon(horizon: int) -> int:
@@ -60,3 +62,6 @@ def as_generator(seed: Any) -> np.random.Generator:
     if isinstance(seed, Real | str) and not (isinstance(seed, Integral) and int(seed) >= 0):
         raise invalid("seed", f"must be a whole number from 0, a numpy Generator or None, not {seed!r}.")
     return np.random.default_rng(seed)
+
+
+as_shares = as_fractions  # SHIM

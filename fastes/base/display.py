@@ -1,4 +1,4 @@
-"""How results print: a few lines of text and the head of a table, in a terminal or a notebook."""
+"""Text for people: how results print in a terminal or a notebook, and how dates, metrics and counts are written."""
 
 import html
 from abc import ABC, abstractmethod
@@ -12,6 +12,8 @@ ROWS_SHOWN = 10
 
 
 class Printable(ABC):
+    """A result that prints as a few paragraphs and the first rows of its tables."""
+
     @abstractmethod
     def _sections(self) -> list[str | pd.DataFrame]:
         """Paragraphs and tables, in order."""
@@ -32,8 +34,8 @@ def _render(table: pd.DataFrame, method: str) -> str:
     return text + f"\n... {len(table) - len(shown):,} more rows" * (len(table) > len(shown))
 
 
-def words_at(words: tuple[str | None, ...], codes: np.ndarray) -> Any:
-    """A column of text from each row's place in a few words. pandas would look at every row to find its type."""
+def text_column(words: tuple[str | None, ...], codes: np.ndarray) -> Any:
+    """The column `words[codes]`. It is quicker than pandas' constructor, which inspects every row for its type."""
     return _as_text(words).take(codes)
 
 
@@ -42,13 +44,21 @@ def _as_text(words: tuple[str | None, ...]) -> Any:
     return pd.Series(words).array
 
 
-def without_midnight(date: object) -> str:
+def format_date(date: object) -> str:
+    """The date as text, without its time if that is midnight."""
     return str(date).removesuffix(" 00:00:00")
 
 
 def metric_label(metric: str) -> str:
+    """ "MASE" for "mase", and "sMAPE" for "smape"."""
     return metric.upper().replace("SM", "sM")
 
 
-def counted(count: int, noun: str) -> str:
+def pluralise(count: int, noun: str) -> str:
+    """A count with its noun: "1 point", "2,500 points", "3 series"."""
     return f"{count:,} {noun}{'' if count == 1 or noun == 'series' else 's'}"
+
+
+counted = pluralise  # SHIM
+without_midnight = format_date  # SHIM
+words_at = text_column  # SHIM

@@ -1,7 +1,7 @@
-"""Spread work over threads, or over whichever joblib backend the user has configured.
+"""Split work into tasks, and run them on threads or on whichever joblib backend the user has configured.
 
-Work is counted in lane-steps: one parameter set advanced over one observation, about a quarter of a nanosecond.
-How it is cut never depends on the number of workers, and results come back in order.
+The unit of work is one model advanced over one observation, which takes about a quarter of a nanosecond. The split
+never depends on the number of workers, and results come back in order, so `n_jobs` never changes a number.
 """
 
 import math
@@ -20,13 +20,13 @@ from fastes.base.errors import invalid
 Result = TypeVar("Result")
 
 SMALLEST_TASK = 4e7  # Ten milliseconds: far more than it costs to hand a task out.
-LARGEST_TASK = 8e8  # A fifth of a second, so that Ctrl-C is heard soon.
+LARGEST_TASK = 8e8  # A fifth of a second, so that Ctrl-C takes effect soon.
 SHORT_JOB = 1.2e8  # Threads save less on such a job than it takes to import joblib, which counts the cores.
 TASKS = 256  # Enough to keep a large machine evenly busy.
 
 
 def task_size(work: float, setups: int) -> float:
-    """The work's share for one task. Their number is a power of two, so that the usual cores all end together.
+    """How much of `work` goes into one task. The number of tasks is a power of two, so that cores finish together.
 
     A task with more `setups` to pay for, such as one for each form of model, is larger.
     """
@@ -36,12 +36,12 @@ def task_size(work: float, setups: int) -> float:
 
 
 def runs(work: np.ndarray, setups: int = 1) -> list[tuple[int, int]]:
-    """Cut items with this much work each into runs of about one task."""
+    """Split items, which take this much work each, into consecutive `(start, stop)` ranges of about one task."""
     done = np.add.accumulate(work, dtype=float)
     if not len(done) or done[-1] <= (size := task_size(float(done[-1]), setups)):
         return [(0, len(work))] * bool(len(work))
-    turns = np.flatnonzero(np.diff((done - work / 2) // size)) + 1  # An item goes where its middle lies.
-    return list(pairwise([0, *turns.tolist(), len(work)]))
+    cuts = np.flatnonzero(np.diff((done - work / 2) // size)) + 1  # An item goes where its middle lies.
+    return list(pairwise([0, *cuts.tolist(), len(work)]))
 
 
 def check_jobs(n_jobs: int | None) -> None:
@@ -52,10 +52,12 @@ def check_jobs(n_jobs: int | None) -> None:
 def perform(
     tasks: Iterable[Callable[[], Result]], count: int, work: float, n_jobs: int | None, threads: bool = True
 ) -> Iterator[Result]:
-    """Each task's result. A task carries its own slice of the data inside it.
+    """Run `count` tasks, which add up to this much `work`, and yield their results in order.
 
-    With no `n_jobs`, the number is the one in `joblib.parallel_config`, or else every core.
-    Dask would scatter a large argument to one worker and lose it if that worker died. A task it can send again.
+    With no `n_jobs`, the number of workers is the one in `joblib.parallel_config`, or else every core.
+
+    Each task holds its own slice of the data. Dask would send a large shared argument to one worker, and lose it if
+    that worker died, whereas it can always send a task again.
     """
     check_jobs(n_jobs)
     results: Iterable[Result] = (task() for task in tasks)
@@ -85,16 +87,17 @@ def perform(
 
 
 def on_threads(tasks: Iterable[Callable[[], Result]], count: int, workers: int) -> Iterator[Result]:
-    """The results, in order. A task is made only when a thread is free for it, and none is made after an error.
+    """Run tasks on threads, and yield their results in order.
 
-    joblib's own threads look for results only every 10 ms, and those of `concurrent.futures` would hold up an exit
-    after Ctrl-C until their tasks were done.
+    A task is created only when a thread is free for it, and none is created after an error. joblib's own threads poll
+    for results only every 10 ms, and those of `concurrent.futures` would delay an exit after Ctrl-C until their tasks
+    ended.
     """
-    numbered, turn, stopped = enumerate(tasks), Lock(), Event()
+    numbered, lock, stopped = enumerate(tasks), Lock(), Event()
     finished: SimpleQueue[tuple[int, Result] | BaseException] = SimpleQueue()
 
     def take() -> tuple[int, Callable[[], Result]] | None:
-        with turn:
+        with lock:
             return None if stopped.is_set() else next(numbered, None)
 
     def work() -> None:
@@ -105,18 +108,18 @@ def on_threads(tasks: Iterable[Callable[[], Result]], count: int, workers: int) 
             stopped.set()
             finished.put(error)
 
-    crew = [Thread(target=work, name="fastes", daemon=True) for _ in range(min(workers, count))]
-    early: dict[int, Result] = {}
+    threads = [Thread(target=work, name="fastes", daemon=True) for _ in range(min(workers, count))]
+    waiting: dict[int, Result] = {}
     try:
-        for thread in crew:
+        for thread in threads:
             thread.start()
         for wanted in range(count):
-            while wanted not in early:
+            while wanted not in waiting:
                 if isinstance(outcome := finished.get(), BaseException):
                     raise outcome
-                early.update([outcome])
-            yield early.pop(wanted)
-        for thread in crew:
+                waiting.update([outcome])
+            yield waiting.pop(wanted)
+        for thread in threads:
             thread.join()
     finally:
         stopped.set()

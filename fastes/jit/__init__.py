@@ -1,1 +1,1 @@
-"""How kernels are compiled, and the lanes that they compute on. Nothing else touches numba's internals."""
+"""Compilation with numba, its cache on disk, and SIMD arithmetic. No other package imports numba."""

@@ -1,8 +1,12 @@
-"""Keep compiled code on disk: a file for each entry, named after all that decides the code, and led by a checksum.
+"""A cache of compiled kernels on disk.
 
-With no index to agree on, processes and machines can share a folder. An entry that is absent, unreadable or damaged is
-compiled again, and one that cannot be written is done without. Numba's own cache promises none of this, and it misses
-an edit to a callee or a constant in another file.
+Each entry is one file. Its name is a hash of everything that decides the machine code: the source of the kernel's
+module and of all that it imports, the argument types, the processor, and numba's version and settings. It starts with a
+checksum.
+
+There is no index, so processes and machines can share a folder. An entry that is missing, unreadable or damaged is
+compiled again, and a failure to write one is ignored. Numba's own cache promises none of this, and it misses an edit to
+a function or a constant in another file.
 """
 
 import hashlib
@@ -36,11 +40,11 @@ CHECKSUM_SIZE = hashlib.sha256().digest_size
 
 
 class Cache(NullCache):
-    """One function's entries. Numba calls the two public methods."""
+    """The cache entries of one function. Numba calls the two public methods."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._module, self._name = function.__module__, function.__qualname__
-        self._sources = sources(self._module)  # Now, not on first use: by then the files may hold other code.
+        self._sources = source_digests(self._module)  # Now, not on first use: by then the files may hold other code.
         self._beside = Path(function.__code__.co_filename).with_name("__pycache__")
 
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -59,7 +63,7 @@ class Cache(NullCache):
                 return _write(path, entry)
 
     def _paths(self, signature: Any, context: Any) -> list[Path]:
-        """Where an entry may lie, the first choice first. Nowhere, if there is no source to name it after."""
+        """Where an entry may be stored, in order of preference. Nowhere, if the function has no source file."""
         if self._module not in self._sources:
             return []
         arguments, _ = sigutils.normalize_signature(signature)
@@ -72,12 +76,12 @@ class Cache(NullCache):
 
 
 def digest(*parts: Any) -> str:
-    """A name for these things, from their text. A numba type's text, a record's too, is the same in every process."""
+    """A hash of the text of these objects. The text of a numba type, even a record, is the same in every process."""
     return hashlib.sha256("\n".join(map(str, parts)).encode()).hexdigest()[:24]
 
 
 @cache
-def sources(module: str) -> dict[str, str]:
+def source_digests(module: str) -> dict[str, str]:
     """A digest of this module, and of each one of the package that it imports, directly or through others.
 
     They hold all the code and constants that its kernels can use.
@@ -85,14 +89,14 @@ def sources(module: str) -> dict[str, str]:
     digests, waiting = {}, [module]
     while waiting:
         name = waiting.pop()
-        if name not in digests and (source := _source(name)):
+        if name not in digests and (source := _scan_module(name)):
             digests[name], imports = source
             waiting += imports
     return digests
 
 
 @cache
-def _source(module: str) -> tuple[str, list[str]] | None:
+def _scan_module(module: str) -> tuple[str, list[str]] | None:
     """A module's digest, and the full names of what it imports from the package. None for a name that is no module."""
     stem = ROOT.joinpath(*module.split("."))
     path = stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py")
@@ -116,7 +120,7 @@ def _read(path: Path) -> bytes | None:
 
 
 def _write(path: Path, entry: bytes) -> None:
-    """Readers see all of the entry or none. `tempfile` would hide it from other users, as in a container."""
+    """Write an entry atomically. `tempfile` would make it unreadable to other users, as in a container."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"{uuid.uuid4().hex}.tmp")
     try:
@@ -127,5 +131,5 @@ def _write(path: Path, entry: bytes) -> None:
 
 
 def _checksum(path: Path, entry: bytes) -> bytes:
-    """It covers the name too, so that a sound entry in another's place counts as damaged."""
+    """It covers the file's name too, so that an entry stored under the wrong name counts as damaged."""
     return hashlib.sha256(path.name.encode() + entry).digest()

@@ -10,7 +10,7 @@ from typing import Any
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from fastes.jit.lanes import VECTOR, WIDTH, any_lane, call, elementwise
+from fastes.jit.lanes import VECTOR, WIDTH, any_lane, call_llvm, elementwise
 
 LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32  # Short enough for an exact product with any exponent.
 LN2_LOW = 1.9082149292705877e-10  # ln 2 - LN2_HIGH
@@ -25,7 +25,7 @@ def _integers(value: Any) -> Any:
 def _polynomial(builder: Any, x: Any, coefficients: list[float]) -> Any:
     total = x.type(coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):
-        total = call(builder, "fmuladd", total, x, x.type(coefficient))
+        total = call_llvm(builder, "fmuladd", total, x, x.type(coefficient))
     return total
 
 
@@ -34,9 +34,9 @@ def _exp(builder: Any, x: Any) -> Any:
     real, whole = x.type, _integers(x)
     for comparison, limit in (">", real(708.0)), ("<", real(-708.0)):
         x = builder.select(builder.fcmp_ordered(comparison, x, limit), limit, x)
-    rounded = call(builder, "fmuladd", x, real(1 / math.log(2)), real(ROUNDER))
+    rounded = call_llvm(builder, "fmuladd", x, real(1 / math.log(2)), real(ROUNDER))
     k = builder.fsub(rounded, real(ROUNDER))
-    r = call(builder, "fmuladd", k, real(-LN2_LOW), call(builder, "fmuladd", k, real(-LN2_HIGH), x))
+    r = call_llvm(builder, "fmuladd", k, real(-LN2_LOW), call_llvm(builder, "fmuladd", k, real(-LN2_HIGH), x))
     scale = builder.shl(builder.add(builder.bitcast(rounded, whole), whole(BIAS)), whole(MANTISSA))
     series = _polynomial(builder, r, [1 / math.factorial(n) for n in range(13)])
     return builder.fmul(series, builder.bitcast(scale, real))
@@ -51,7 +51,7 @@ def _log(builder: Any, x: Any) -> Any:
     k = builder.fsub(builder.bitcast(builder.add(exponent, whole(ROUNDER_BITS)), real), real(ROUNDER))
     s = builder.fdiv(builder.fsub(m, real(1.0)), builder.fadd(m, real(1.0)))
     series = builder.fmul(s, _polynomial(builder, builder.fmul(s, s), [2 / n for n in range(1, 21, 2)]))
-    result = call(builder, "fmuladd", k, real(math.log(2)), series)
+    result = call_llvm(builder, "fmuladd", k, real(math.log(2)), series)
     return builder.select(builder.fcmp_ordered(">", x, real(0.0)), result, real(math.nan))
 
 
@@ -79,5 +79,5 @@ def log(_: Any, x: Any) -> Any:
 
 @intrinsic
 def power(_: Any, base: Any, exponent: Any) -> Any:
-    """Exact, and free, for an exponent of 1."""
+    """base ** exponent. It is exact, and costs nothing, for an exponent of 1."""
     return elementwise(_power, base, exponent)

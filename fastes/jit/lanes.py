@@ -1,6 +1,9 @@
-"""Lanes: a numba type that holds WIDTH doubles in vector registers and does arithmetic like a float.
+"""SIMD for numba: a type that holds WIDTH doubles, its lanes, in vector registers and does arithmetic like a float.
 
-Code written with the operators and with `fma`, `least`, `greatest` and `root` compiles for either, and rounds alike.
+This is how many models run at once, one in each lane. Code that uses only the arithmetic operators and `fma`, `least`,
+`greatest` and `sqrt` compiles for floats and for lanes, and rounds the same way in both. `load` and `store` move lanes
+from and to arrays.
+
 Everything is lowered straight to LLVM, which splits the vector into whatever registers the processor has.
 """
 
@@ -20,9 +23,9 @@ from fastes.base.arrays import Floats
 FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
 # Four registers: their independent chains hide the latency of the recursion, and more would spill.
 WIDTH = 4 * (8 if "+avx512f" in FEATURES else 4 if "+avx" in FEATURES else 2)
-REGISTERS = 32 if "+avx512f" in FEATURES else 16  # At least.
-WIDEST = 32  # Tables that are loaded a vector at a time hold a multiple of this.
-assert WIDEST % WIDTH == 0
+REGISTERS = 32 if "+avx512f" in FEATURES else 16  # How many vector registers the processor has, at least.
+MAX_WIDTH = 32  # Tables that are loaded a vector at a time hold a multiple of this.
+assert MAX_WIDTH % WIDTH == 0
 VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 CACHE_LINE = 64
 
@@ -41,22 +44,28 @@ class LanesModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, VECTOR)
 
 
-def aligned(count: int) -> Floats:
-    """Scratch for `count` vectors, starting on a cache line: a load across two lines costs double."""
-    room = np.zeros(count * WIDTH + CACHE_LINE // 8)
-    return room[-room.__array_interface__["data"][0] % CACHE_LINE // 8 :][: count * WIDTH]
+def aligned_zeros(count: int) -> Floats:
+    """An array for `count` vectors that starts on a cache line, since a load across two lines costs double."""
+    padded = np.zeros(count * WIDTH + CACHE_LINE // 8)
+    return padded[-padded.__array_interface__["data"][0] % CACHE_LINE // 8 :][: count * WIDTH]
 
 
-def call(builder: Any, name: str, *values: Any) -> Any:
-    """One of LLVM's own functions, on doubles or on vectors."""
+def call_llvm(builder: Any, name: str, *values: Any) -> Any:
+    """Emit a call of one of LLVM's own functions, on doubles or on vectors."""
     kind = values[0].type
     name = f"llvm.{name}.{f'v{WIDTH}' if kind == VECTOR else ''}f64"
     function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * len(values)), name)
     return builder.call(function, values)
 
 
-def lowered(emit: Callable[..., Any], result: Any) -> Callable[..., Any]:
-    """Lowering that hands `emit` doubles, or vectors throughout if the result or any argument is one."""
+def _repeat_in(builder: Any, vector: Any, value: Any) -> Any:
+    """Emit a vector of this type with `value` in every element."""
+    first = builder.insert_element(vector(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
+
+
+def _make_lowering(emit: Callable[..., Any], result: Any) -> Callable[..., Any]:
+    """A lowering that passes `emit` its arguments as doubles, or all as vectors if any, or the result, is one."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def convert(value: Any, kind: Any) -> Any:
@@ -65,8 +74,7 @@ def lowered(emit: Callable[..., Any], result: Any) -> Callable[..., Any]:
             value = context.cast(builder, value, kind, types.float64)
             if LANES not in (result, *signature.args):
                 return value
-            first = builder.insert_element(VECTOR(None), value, ir.IntType(32)(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+            return _repeat_in(builder, VECTOR, value)
 
         return emit(builder, *map(convert, arguments, signature.args))
 
@@ -82,7 +90,7 @@ def _define_operator(function: Any, emit: Callable[..., Any], *signatures: tuple
 
     type_callable(function)(lambda _: unary if len(signatures[0]) == 1 else binary)
     for signature in signatures:
-        lower_builtin(function, *signature)(lowered(emit, LANES))
+        lower_builtin(function, *signature)(_make_lowering(emit, LANES))
 
 
 _MIXED = (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType)
@@ -94,28 +102,31 @@ for _name, _emit in (
 ):
     _define_operator(getattr(operator, _name), _emit, *_MIXED)
     _define_operator(getattr(operator, f"i{_name}"), _emit, *_MIXED)
-_define_operator(abs, lambda builder, a: call(builder, "fabs", a), (LanesType,))
+_define_operator(abs, lambda builder, a: call_llvm(builder, "fabs", a), (LanesType,))
 
 
 def elementwise(emit: Callable[..., Any], *kinds: Any, result: Any = None) -> tuple[Any, Callable[..., Any]]:
     """The signature and lowering of an intrinsic that gives lanes if any argument is lanes, and else a float."""
     result = result or (LANES if LANES in kinds else types.float64)
-    return result(*kinds), lowered(emit, result)
+    return result(*kinds), _make_lowering(emit, result)
 
 
 @intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, in one instruction where the processor has it."""
-    return elementwise(lambda builder, *values: call(builder, "fmuladd", *values), a, b, c)
+    return elementwise(lambda builder, *values: call_llvm(builder, "fmuladd", *values), a, b, c)
 
 
 @intrinsic
-def root(_: Any, a: Any) -> Any:
-    return elementwise(lambda builder, a: call(builder, "sqrt", a), a)
+def sqrt(_: Any, a: Any) -> Any:
+    return elementwise(lambda builder, a: call_llvm(builder, "sqrt", a), a)
 
 
-def _choice(comparison: str, a: Any, b: Any) -> Any:
-    """Whole numbers stay whole. These also compile far faster than numba's own min and max."""
+def _select(comparison: str, a: Any, b: Any) -> Any:
+    """The first of two values if the comparison holds, else the second. Integers stay integers.
+
+    This compiles far faster than numba's own min and max.
+    """
     if isinstance(a, types.Integer) and isinstance(b, types.Integer):
         return types.intp(types.intp, types.intp), lambda _, builder, __, pair: builder.select(
             builder.icmp_signed(comparison, *pair), *pair
@@ -126,27 +137,30 @@ def _choice(comparison: str, a: Any, b: Any) -> Any:
 @intrinsic
 def least(_: Any, a: Any, b: Any) -> Any:
     """The smaller; b if either is NaN."""
-    return _choice("<", a, b)
+    return _select("<", a, b)
 
 
 @intrinsic
 def greatest(_: Any, a: Any, b: Any) -> Any:
     """The larger; b if either is NaN."""
-    return _choice(">", a, b)
+    return _select(">", a, b)
 
 
 @intrinsic
-def spread(_: Any, value: Any) -> Any:
+def broadcast(_: Any, value: Any) -> Any:
     """A float in every lane."""
     return elementwise(lambda _, value: value, value, result=LANES)
 
 
 def any_lane(builder: Any, flags: Any) -> Any:
+    """Emit a test of whether any lane of a vector of booleans is true."""
     return builder.icmp_unsigned("!=", builder.bitcast(flags, ir.IntType(WIDTH)), ir.IntType(WIDTH)(0))
 
 
 @intrinsic
 def any_at_most(_: Any, a: Any, b: Any) -> Any:
+    """Whether a <= b in any lane."""
+
     def emit(builder: Any, a: Any, b: Any) -> Any:
         return any_lane(builder, builder.fcmp_ordered("<=", a, b))
 
@@ -155,6 +169,8 @@ def any_at_most(_: Any, a: Any, b: Any) -> Any:
 
 @intrinsic
 def lane_sum(_: Any, a: Any) -> Any:
+    """The sum of all the lanes, as a float."""
+
     def emit(builder: Any, vector: Any) -> Any:
         while (half := vector.type.count // 2) > 0:
             pick = ir.VectorType(ir.IntType(32), half)
@@ -189,6 +205,8 @@ def load(_: Any, array: Any, start: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, start: Any, value: Any) -> Any:
+    """Write WIDTH doubles to a contiguous array, from flat position `start`."""
+
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
 
@@ -196,10 +214,56 @@ def store(_: Any, array: Any, start: Any, value: Any) -> Any:
 
 
 @intrinsic
-def forget_loads(_: Any) -> Any:
-    """Make later loads read memory again. LLVM would hold unchanged vectors in registers, and spill busier ones."""
+def memory_barrier(_: Any) -> Any:
+    """Make later loads read memory again. LLVM would keep unchanged vectors in registers, and spill busier ones."""
 
     def lower(_: Any, builder: Any, *__: Any) -> None:
         builder.asm(ir.FunctionType(ir.VoidType(), []), "", "~{memory}", [], side_effect=True)
 
     return types.none(), lower
+
+
+TILE_ROWS, TILE_COLUMNS = 8, WIDTH // 4  # One register per row, and enough rows to keep both multipliers busy.
+assert WIDTH % TILE_ROWS == 0
+_REGISTER = ir.VectorType(ir.DoubleType(), TILE_COLUMNS)
+
+
+@intrinsic
+def add_tile(_: Any, left: Any, right: Any, count: Any, total: Any, stride: Any) -> Any:
+    """Add one tile of the matrix product A'B to `total`, holding it in registers while the rows of A and B go by.
+
+        total[i * stride + j] += left[t * WIDTH + i] * right[t * WIDTH + j]
+
+    for t below `count`, i below TILE_ROWS and j below TILE_COLUMNS. A tile is one register wide. Whole lanes are four,
+    and most of that would be spent on empty columns, or on the lower half of a symmetric product.
+    """
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def element_at(argument: int, index: Any, times: int) -> Any:
+            array = context.make_array(signature.args[argument])(context, builder, arguments[argument])
+            return builder.gep(array.data, [builder.mul(index, index.type(times))])
+
+        def register_at(address: Any) -> Any:
+            return builder.bitcast(address, _REGISTER.as_pointer())
+
+        kind = ir.FunctionType(_REGISTER, [_REGISTER] * 3)
+        fma = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{TILE_COLUMNS}f64")
+        targets = [register_at(element_at(3, arguments[4], row)) for row in range(TILE_ROWS)]
+        sums = [cgutils.alloca_once_value(builder, builder.load(target, align=8)) for target in targets]
+        with cgutils.for_range(builder, arguments[2]) as loop:
+            factors = element_at(0, loop.index, WIDTH)
+            values = builder.load(register_at(element_at(1, loop.index, WIDTH)), align=8)
+            for row, row_sum in enumerate(sums):
+                factor = _repeat_in(builder, _REGISTER, builder.load(builder.gep(factors, [loop.index.type(row)])))
+                builder.store(builder.call(fma, [values, factor, builder.load(row_sum)]), row_sum)
+        for target, row_sum in zip(targets, sums, strict=True):
+            builder.store(builder.load(row_sum), target, align=8)
+
+    return types.none(left, right, types.intp, total, types.intp), lower
+
+
+WIDEST = MAX_WIDTH  # SHIM
+aligned = aligned_zeros  # SHIM
+forget_loads = memory_barrier  # SHIM
+root = sqrt  # SHIM
+spread = broadcast  # SHIM

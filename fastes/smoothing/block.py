@@ -1,33 +1,14 @@
-"""The memory of a block: WIDTH models side by side, with a vector of lanes for each of their numbers.
-
-    | ALPHAS | BETAS | GAMMAS | PHIS | LEVEL_GAINS | TREND_GAINS | LOSS | LEVELS | TRENDS | SEASONS ... | tail ... |
-     `---- state-space parameters --' `-- alpha and beta, as ---'        `------------- state ---------'
-                                          the loops use them                          a vector to each phase
-
-Each name is the place of its vector's first lane. The tail starts at `seasons_end(period)` and has a vector to each
-step: the multiple of the trend that a forecast adds by then, or that step's one-step error.
-"""
-
-from fastes.jit.compiling import everywhere, inlined
-from fastes.jit.lanes import WIDTH
-from fastes.smoothing.recursion import LEVEL, SEASON, TREND
-
-ALPHAS, BETAS, GAMMAS, PHIS, LEVEL_GAINS, TREND_GAINS, LOSS, LEVELS, TRENDS, SEASONS = range(0, 10 * WIDTH, WIDTH)
-
-# A state is copied into a block as one run, from LEVELS on.
-assert tuple(LEVELS + slot * WIDTH for slot in (LEVEL, TREND, SEASON)) == (LEVELS, TRENDS, SEASONS)
-
-
-def block_size(period: int, steps: int) -> int:
-    """The vectors in a block whose tail has this many steps."""
-    return seasons_end(period) // WIDTH + steps
-
-
-@everywhere
-def seasons_end(period: int) -> int:
-    return SEASONS + period * WIDTH
-
-
-@inlined
-def next_season(at: int, end: int) -> int:
-    return at + WIDTH if at + WIDTH != end else SEASONS
+# SHIM
+from fastes.smoothing.inner_loops import ALPHAS as ALPHAS  # noqa
+from fastes.smoothing.inner_loops import BETAS as BETAS
+from fastes.smoothing.inner_loops import GAMMAS as GAMMAS
+from fastes.smoothing.inner_loops import LEVELS as LEVELS
+from fastes.smoothing.inner_loops import LEVEL_GAINS as LEVEL_GAINS
+from fastes.smoothing.inner_loops import LOSS as LOSS
+from fastes.smoothing.inner_loops import PHIS as PHIS
+from fastes.smoothing.inner_loops import SEASONS as SEASONS
+from fastes.smoothing.inner_loops import TRENDS as TRENDS
+from fastes.smoothing.inner_loops import TREND_GAINS as TREND_GAINS
+from fastes.smoothing.inner_loops import block_size as block_size
+from fastes.smoothing.inner_loops import next_season as next_season
+from fastes.smoothing.inner_loops import seasons_end as seasons_end

@@ -1,16 +1,20 @@
-"""The one recursion, for every form of model, on floats or on lanes.
+"""One step of exponential smoothing, for every kind of trend and season.
 
-Parameters are those of the state-space form (R's `ets`). With q the level carried one step on by the trend, b the
-damped trend, s the seasonal state one period back and e the error of the prediction q + s:
+The parameters are those of the state-space form, as in R's `ets`. With additive parts, a step is:
 
-    level = q + alpha e        trend = b + beta e        season = s + gamma e
+    base   = level + phi * trend        `advance`
+    fitted = base + seasonal            `predict`, with the seasonal state of one period back
+    error  = y - fitted                 `one_step_error`
 
-A multiplicative season predicts q s, and divides e by s for the level and trend, and by q for the season.
-A multiplicative trend divides its correction by the old level. A state is laid out as level, trend, then the
-seasonal states, with the one that applies next first.
+    level    = base + alpha * error     `update`
+    trend    = phi * trend + beta * error
+    seasonal = seasonal + gamma * error
 
-AHEAD is the additive trend with its state held one step on, as (q, b), and so with the gains alpha + phi beta and
-phi beta. The prediction then need not wait for the trend, which shortens the chain from one error to the next.
+A multiplicative season predicts base * seasonal, and divides the error by the seasonal state for the level and trend,
+and by the base for the season. A multiplicative trend has base = level * trend ** phi, and divides its correction by
+the old level.
+
+Each function works on floats, for one model, and on SIMD lanes, for many at once (see `jit.lanes`).
 """
 
 from fastes.base.arrays import Real
@@ -18,9 +22,17 @@ from fastes.jit.compiling import inlined
 from fastes.jit.exponentials import power
 from fastes.jit.lanes import fma
 
-# Kinds of trend and season. WINTERS_MUL is a multiplicative season that is corrected against the new level.
-NONE, ADD, MUL, WINTERS_MUL, AHEAD = range(5)
+# The kinds of trend and season. Two are variants that users never see:
+# WINTERS_MUL is a multiplicative season that is updated against the new level, as in Winters' own method.
+# ADD_AHEAD is a faster form of ADD for a trend. It stores the level and trend already advanced by one step, and uses
+# alpha + phi * beta and phi * beta for alpha and beta, so that a prediction need not wait for the trend's update.
+NONE, ADD, MUL, WINTERS_MUL, ADD_AHEAD = range(5)
+
+# Positions in a state vector. The seasonal states follow from SEASON on, starting with the one that applies next.
 LEVEL, TREND, SEASON = range(3)
+
+# Adding and subtracting this rounds a decayed trend to zero, before it becomes subnormal and slows the processor.
+FLUSH = 1e-200
 
 
 @inlined
@@ -30,7 +42,7 @@ def advance(trend_kind: int, level: Real, trend: Real, phi: Real) -> tuple[Real,
         return level, trend
     if trend_kind == ADD:
         return fma(phi, trend, level), phi * trend
-    if trend_kind == AHEAD:  # Off the critical chain, a plain sum spares the busier multipliers.
+    if trend_kind == ADD_AHEAD:  # Nothing waits for this sum, so it is kept off the busier fma units.
         return level + phi * trend, phi * trend
     growth = power(trend, phi)
     return level * growth, growth
@@ -38,14 +50,15 @@ def advance(trend_kind: int, level: Real, trend: Real, phi: Real) -> tuple[Real,
 
 @inlined
 def predict(season_kind: int, base: Real, seasonal: Real) -> Real:
+    """The prediction: the advanced level, `base`, with the season applied."""
     if season_kind == NONE:
         return base
     return base + seasonal if season_kind == ADD else base * seasonal
 
 
 @inlined
-def innovation(season_kind: int, y: Real, base: Real, seasonal: Real) -> Real:
-    """y less the prediction. The season goes first, since it is known long before the base."""
+def one_step_error(season_kind: int, y: Real, base: Real, seasonal: Real) -> Real:
+    """y minus the prediction. An additive season is subtracted first, as it is known long before the base."""
     return (y - seasonal) - base if season_kind == ADD else y - predict(season_kind, base, seasonal)
 
 
@@ -53,18 +66,19 @@ def innovation(season_kind: int, y: Real, base: Real, seasonal: Real) -> Real:
 def update(
     trend_kind: int, season_kind: int, y: float, level: Real, trend: Real, seasonal: Real, parameters: tuple[Real, ...]
 ) -> tuple[Real, Real, Real, Real]:
-    """Take in a known y. Returns the new level, trend and seasonal state, and the error of the prediction."""
+    """Observe y, which is not missing. Returns the new level, trend and seasonal state, and the one-step error."""
     alpha, beta, gamma, phi = parameters
     (base, damped), winters_gamma = advance(trend_kind, level, trend, phi), gamma
-    now = level if trend_kind == AHEAD else base
-    error = correction = innovation(season_kind, y, now, seasonal)
-    if season_kind >= MUL:  # Scaling the parameters, not the relative error, leaves less to wait for the division.
-        correction, alpha, beta, gamma = error / (now * seasonal), alpha * now, beta * now, gamma * seasonal
+    current = level if trend_kind == ADD_AHEAD else base
+    error = correction = one_step_error(season_kind, y, current, seasonal)
+    if season_kind >= MUL:  # Scaling the parameters, not the relative error, leaves less waiting on the division.
+        correction = error / (current * seasonal)
+        alpha, beta, gamma = alpha * current, beta * current, gamma * seasonal
     if trend_kind != NONE:
         trend = fma(beta / level if trend_kind == MUL else beta, correction, damped)
     level = fma(alpha, correction, base)
     if season_kind == WINTERS_MUL:
-        seasonal = fma(winters_gamma, y / (level - trend if trend_kind == AHEAD else level) - seasonal, seasonal)
+        seasonal = fma(winters_gamma, y / (level - trend if trend_kind == ADD_AHEAD else level) - seasonal, seasonal)
     elif season_kind != NONE:
         seasonal = fma(gamma, correction, seasonal)
     return level, trend, seasonal, error
@@ -74,11 +88,14 @@ def update(
 def step(
     trend_kind: int, season_kind: int, y: float, level: Real, trend: Real, seasonal: Real, parameters: tuple[Real, ...]
 ) -> tuple[Real, Real, Real, Real, Real]:
-    """The new level, trend and seasonal state, the prediction and its error. A gap teaches nothing, but time passes."""
+    """`update` for a y that may be missing. Returns the three new states, the prediction, and its error.
+
+    A missing value teaches nothing, but time passes, so the level and trend still advance.
+    """
     _, _, _, phi = parameters
     base, damped = advance(trend_kind, level, trend, phi)
     fitted = predict(season_kind, base, seasonal)
-    if y != y:
+    if y != y:  # NaN.
         return base, damped, seasonal, fitted, y - fitted
     level, trend, seasonal, error = update(trend_kind, season_kind, y, level, trend, seasonal, parameters)
     return level, trend, seasonal, fitted, error
@@ -86,4 +103,9 @@ def step(
 
 @inlined
 def next_phase(phase: int, period: int) -> int:
+    """The phase is the position within the season, from 0 to period - 1."""
     return phase + 1 if phase + 1 < period else 0
+
+
+AHEAD = ADD_AHEAD  # SHIM
+innovation = one_step_error  # SHIM

@@ -1,1 +1,1 @@
-"""The analyst's toolbox: the verbs that prepare data for a forecast, and those that check one."""
+"""The analyst's toolbox: functions that prepare data for a forecast, and those that check its residuals."""

@@ -1,7 +1,8 @@
 """Put a sales log, uneven dates or a finer calendar on a regular calendar, by sum or mean.
 
-The periods are the steps of one rule of `data.clocks`, numbered from its origin, so all series share their bounds.
-A series covers the time from one of its own steps before its first row to one after its last, both ends excluded.
+The periods are the steps of one rule of `data.clocks`, numbered from its origin, so all series share their bounds. A
+first or last period is partial if the series' own step just before its first row, or just after its last, would fall in
+that period too.
 """
 
 from dataclasses import replace
@@ -15,7 +16,7 @@ from pandas.tseries.frequencies import to_offset
 from fastes.base.arguments import Data, Frequency
 from fastes.base.arrays import Floats, Ints, Mask, offsets_of, ranges
 from fastes.base.checks import check_choice, check_size, whole_number
-from fastes.base.errors import OptionError, invalid, option, worded
+from fastes.base.errors import OptionError, choose_wording, invalid, option
 from fastes.data.calendar import Calendar, read_clocks, spans_of
 from fastes.data.clocks import DAY, MONTH, RULE, TICK, WALL_TICK, WEEKDAY
 from fastes.data.inference import ENOUGH_ROWS, FEW_ABSENT, fail_mistyped_years, spelt_dates
@@ -25,7 +26,7 @@ from fastes.data.rows import Rows
 from fastes.data.runs import trim_missing
 from fastes.data.times import Times, TimeType, as_times
 from fastes.data.uneven import find_patterns
-from fastes.tools.binning import add_to_periods
+from fastes.tools.window_kernels import add_to_periods
 
 MONTHS_IN = {"MS": 1, "ME": 1, "QS": 3, "QE": 3, "YS": 12, "YE": 12}
 JANUARY = -2  # The clock counts months from March.
@@ -54,9 +55,9 @@ def aggregate(
     dates, _ = spelt_dates(rows, numbering)
     fail_mistyped_years(rows, dates)
     rows.times = dates
-    observed = _observed(rows)
-    periods, label = _periods(freq, rows.times, rows.starts[rows.failures.ok][0], numbering)
-    is_log, before, after, lasts = _coverage(observed, periods, gaps or ("missing" if how == "mean" else None))
+    observed = _trim_to_observed(rows)
+    periods, label = _make_periods(freq, rows.times, rows.starts[rows.failures.ok][0], numbering)
+    is_log, before, after, lasts = _find_coverage(observed, periods, gaps or ("missing" if how == "mean" else None))
 
     firsts = _period_of(periods, rows.times.take(observed.starts))
     cut_first, cut_last = before >= firsts, after <= lasts
@@ -80,21 +81,21 @@ def aggregate(
     return panel.dated(joined({rows.names.target: values}, marks))
 
 
-def _observed(rows: Rows) -> Rows:
+def _trim_to_observed(rows: Rows) -> Rows:
     """The rows from each series' first value to its last. A series with none fails.
 
-    Those that have failed borrow another's rows, since their own dates may be out of range.
+    A failed series is given another's rows, since its own dates may be out of range.
     """
     starts, ends = rows.starts.copy(), rows.ends.copy()
     trim_missing(rows.values, starts=starts, ends=ends)
     rows.require_values(starts == ends)
     rows.failures.require_any()
-    ok, lender = rows.failures.ok, rows.failures.ok.argmax()
-    return replace(rows, starts=np.where(ok, starts, starts[lender]), ends=np.where(ok, ends, ends[lender]))
+    ok, stand_in = rows.failures.ok, rows.failures.ok.argmax()
+    return replace(rows, starts=np.where(ok, starts, starts[stand_in]), ends=np.where(ok, ends, ends[stand_in]))
 
 
-def _periods(freq: Any, times: Times, row: int, numbering: Numbering | None) -> tuple[Calendar, int]:
-    """The one-rule calendar of the periods' starts, and how far along its clock a period's label lies."""
+def _make_periods(freq: Any, times: Times, row: int, numbering: Numbering | None) -> tuple[Calendar, int]:
+    """The calendar of the periods' starts, and the distance from a period's start to the date that labels it."""
     kind, rule, label = replace(times.type, period=None), np.zeros(1, RULE), 0
     if kind.unit is None:
         clock, step, origin = TICK, whole_number("freq", freq, lead="For times that are whole numbers, "), 0
@@ -114,7 +115,7 @@ def _periods(freq: Any, times: Times, row: int, numbering: Numbering | None) -> 
 
 
 def _as_offset(freq: Any) -> Any:
-    kind = worded("a pandas frequency", command="hour, day, week, month, quarter, year, or a code")
+    kind = choose_wording("a pandas frequency", command="hour, day, week, month, quarter, year, or a code")
     codes = '"15min", "h", "D", "B", "W", "W-SAT", "MS", "ME", "QS" or "YS"'
     try:
         offset = to_offset(PERIOD_ALIASES.get(freq, freq))
@@ -149,40 +150,40 @@ def _period_of(periods: Calendar, times: Times) -> Ints:
     return periods.steps(np.zeros(len(times.utc), np.int64), times)
 
 
-def _coverage(rows: Rows, periods: Calendar, gaps: str | None) -> tuple[Mask, Ints, Ints, Ints]:
-    """Which series are logs; the periods of the steps just before and after what each covers; and its last period.
+def _find_coverage(rows: Rows, periods: Calendar, gaps: str | None) -> tuple[Mask, Ints, Ints, Ints]:
+    """By series: whether it is a log, the periods of the steps just before and after it, and its last period.
 
     A log covers what the whole table does: a product's first sale in mid-month does not make that month partial.
     """
     ok, counts = rows.failures.ok, rows.ends - rows.starts
-    steady, before, after = _reach(rows.times, rows.starts, rows.ends, periods, gaps, gaps == "missing")
+    regular, before, after = _find_bounds(rows.times, rows.starts, rows.ends, periods, gaps, gaps == "missing")
     lasts = _period_of(periods, rows.times.take(rows.ends - 1))
     is_log = np.full(len(counts), gaps == "zero")
     if gaps is None:
-        steady &= ~rows.repeats
+        regular &= ~rows.repeats
         # In a log, some slow sellers have evenly spaced rows by chance.
-        is_log = ~steady | (counts[ok & ~steady].sum() > counts[ok & steady & (counts >= ENOUGH_ROWS)].sum())
+        is_log = ~regular | (counts[ok & ~regular].sum() > counts[ok & regular & (counts >= ENOUGH_ROWS)].sum())
     if (is_log & ok).any():
         table = (rows.times if ok.all() else rows.times.take(ranges(rows.starts[ok], counts[ok]))).distinct()
-        _, before[is_log], after[is_log] = _reach(table, np.array([0]), np.array([len(table.utc)]), periods, gaps)
+        _, before[is_log], after[is_log] = _find_bounds(table, np.array([0]), np.array([len(table.utc)]), periods, gaps)
         lasts[is_log] = _period_of(periods, table.take(np.array([-1])))
     return is_log, before, after, lasts
 
 
-def _reach(
+def _find_bounds(
     times: Times, starts: Ints, ends: Ints, periods: Calendar, gaps: str | None, by_pattern: bool = True
 ) -> tuple[Mask, Ints, Ints]:
-    """Whether each run of dates keeps a step, and the periods in which the steps before and after it fall.
+    """Whether each range of dates is regular, and the periods of the steps just before and after it.
 
     `by_pattern` says whether to look for opening hours and the like, whose steps skip the closed times.
     """
     kind, rules = periods.type, read_clocks(times, starts, ends)[1]
     patterns = find_patterns(times, starts, ends, rules, gaps) if by_pattern else []
     rules["step"] = np.maximum(rules["step"], 1)
-    steady = ends - starts > (1 - FEW_ABSENT) * spans_of(rules)
+    regular = ends - starts > (1 - FEW_ABSENT) * spans_of(rules)
     clock, step = periods.rules["clock"][0], periods.rules["step"][0]
     if clock == MONTH or (clock <= DAY and step > 1):  # Time stamps never fall on a period's very first instant.
-        loose = ~steady & (rules["clock"] >= WALL_TICK)
+        loose = ~regular & (rules["clock"] >= WALL_TICK)
         rules["clock"][loose], rules["anchor"][loose], rules["step"][loose] = DAY, 0, 1
         rules["first"][loose], rules["last"][loose] = times.wall[[starts[loose], ends[loose] - 1]] // kind.day
     own, ones = Calendar(kind, rules), np.ones_like(starts)
@@ -192,7 +193,7 @@ def _reach(
             ticks = pattern.ticks(pattern.positions(pattern.reading(times)[rows]) + direction)
             dates = kind.restore(ticks, np.full(len(series), pattern.on_wall))
             beside[series] = _period_of(periods, as_times(dates, None))
-    return steady, before, after
+    return regular, before, after
 
 
 def _combine(rows: Rows, calendar: Calendar, offsets: Ints, how: str, is_log: Mask) -> Floats:

@@ -1,4 +1,4 @@
-"""Fill missing values, and find and replace outliers. `usual_steps` has the method."""
+"""Fill missing values, and find and replace outliers. `cleaning_kernels` has the method."""
 
 from numbers import Real
 from typing import Unpack
@@ -10,9 +10,9 @@ from fastes.base.arguments import Data
 from fastes.base.arrays import Floats, Ints
 from fastes.base.errors import invalid
 from fastes.data.panel import DataOptions, Panel, borrowed_panel, joined
-from fastes.tools.usual_steps import bridge_gaps, flag_outliers
+from fastes.tools.cleaning_kernels import flag_outliers, interpolate_gaps
 
-THRESHOLD = 5.0  # Standard deviations. Normal noise all but never strays so far.
+THRESHOLD = 5.0  # Standard deviations. Normal noise almost never goes so far.
 
 
 def fill_missing(data: Data, *, period: int | None = None, **options: Unpack[DataOptions]) -> pd.DataFrame:
@@ -25,7 +25,7 @@ def fill_missing(data: Data, *, period: int | None = None, **options: Unpack[Dat
     panel = borrowed_panel(data, **options)
     periods = panel.periods(period)
     panel.failures.report()
-    return panel.dated({panel.names.target: filled(panel, periods)})
+    return panel.dated({panel.names.target: fill_panel(panel, periods)})
 
 
 def find_outliers(
@@ -37,10 +37,10 @@ def find_outliers(
     out. Up to three in a row are found; a longer run is a change of level.
     """
     panel = borrowed_panel(data, **options)
-    places, replacements = _outliers(panel, period, threshold)
-    series = np.searchsorted(panel.offsets, places, side="right") - 1
-    dates = panel.calendar[series].dates(places - panel.offsets[series], np.ones_like(places))
-    found = {panel.names.time: dates, panel.names.target: panel.values[places]}
+    positions, replacements = _locate_outliers(panel, period, threshold)
+    series = np.searchsorted(panel.offsets, positions, side="right") - 1
+    dates = panel.calendar[series].dates(positions - panel.offsets[series], np.ones_like(positions))
+    found = {panel.names.time: dates, panel.names.target: panel.values[positions]}
     return panel.labelled(joined(found, {"replacement": replacements}), series)
 
 
@@ -49,24 +49,24 @@ def replace_outliers(
 ) -> pd.DataFrame:
     """The data, with what `find_outliers` finds filled in as if it were missing. Missing values stay missing."""
     panel = borrowed_panel(data, **options)
-    places, replacements = _outliers(panel, period, threshold)
+    positions, replacements = _locate_outliers(panel, period, threshold)
     values = panel.values.copy()
-    values[places] = replacements
+    values[positions] = replacements
     return panel.dated({panel.names.target: values})
 
 
-def filled(panel: Panel, periods: Ints, without: Ints | None = None) -> Floats:
-    """The panel's values with their gaps filled, and with those at the places `without` filled afresh."""
+def fill_panel(panel: Panel, periods: Ints, without: Ints | None = None) -> Floats:
+    """The panel's values with their gaps filled. The values at the positions `without` are treated as gaps too."""
     values = panel.values.copy()
-    logs, path, steps = np.empty((3, panel.lengths.max()))
+    logs, path, differences = np.empty((3, panel.lengths.max()))
     if without is not None:
         values[without] = np.nan
-    bridge_gaps(panel.offsets, periods, values=values, logs=logs, path=path, steps=steps)
+    interpolate_gaps(panel.offsets, periods, values=values, logs=logs, path=path, differences=differences)
     return values
 
 
-def _outliers(panel: Panel, period: int | None, threshold: float) -> tuple[Ints, Floats]:
-    """Their places in the panel's values, and their replacements."""
+def _locate_outliers(panel: Panel, period: int | None, threshold: float) -> tuple[Ints, Floats]:
+    """The outliers' positions in the panel's values, and their replacements."""
     if not isinstance(threshold, Real) or not 0 < float(threshold) < np.inf:
         raise invalid("threshold", f"must be a positive number of standard deviations, such as 5, not {threshold!r}.")
     periods = panel.periods(period)
@@ -76,5 +76,5 @@ def _outliers(panel: Panel, period: int | None, threshold: float) -> tuple[Ints,
     flag_outliers(
         panel.values, panel.offsets, periods, float(threshold), flags=flags, logs=logs, path=path, adjusted=adjusted
     )
-    places = np.flatnonzero(flags)
-    return places, filled(panel, periods, without=places)[places]
+    positions = np.flatnonzero(flags)
+    return positions, fill_panel(panel, periods, without=positions)[positions]

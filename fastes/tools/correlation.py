@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arguments import Data
-from fastes.base.arrays import Floats, Ints, offsets_of, owners, ranges
+from fastes.base.arrays import Floats, Ints, offsets_of, ranges, segment_ids
 from fastes.base.checks import check_size, whole_number
 from fastes.data.panel import DataOptions, Panel, borrowed_panel
 from fastes.results.autocorrelations import autocorrelations, chi_squared_tails
@@ -27,7 +27,7 @@ def acf(
     counts = _lag_counts(panel, lags, usual)
     correlations, _, observed = _correlate(panel, counts)
     panel.failures.report()
-    series = owners(counts)
+    series = segment_ids(counts)
     columns = {"lag": ranges(1, counts), "acf": correlations, "bound": NORMAL_95 / np.sqrt(observed[series])}
     return panel.labelled(columns, series)
 
@@ -49,7 +49,7 @@ def ljung_box(
 
     # Each lag is weighed by its own pairs: n - lag of them, or fewer where values are missing.
     used = pairs > 0
-    series = owners(counts)[used]
+    series = segment_ids(counts)[used]
     statistics = observed * (observed + 2.0) * np.bincount(series, correlations[used] ** 2 / pairs[used], len(panel))
     degrees = np.bincount(series, minlength=len(panel)) - model_df
     short = failures.among(degrees < 1)
@@ -77,6 +77,6 @@ def _correlate(panel: Panel, counts: Ints) -> tuple[Floats, Floats, Ints]:
         panel.values, panel.offsets, lag_offsets, acf=correlations, pairs=pairs, observed=observed, scratch=scratch
     )
     constant = observed < 2
-    constant[owners(counts)[np.isnan(correlations) & (pairs > 0)]] = True
+    constant[segment_ids(counts)[np.isnan(correlations) & (pairs > 0)]] = True
     panel.failures.add(panel.failures.among(constant), "never changes, so it has no autocorrelation. Leave it out.")
     return correlations, pairs, observed

@@ -1,129 +1,232 @@
-"""Linear filters over each series of a panel: window means, trend and season, weighted sums and their inverse.
+"""Linear filters over each series: moving averages, seasonal decomposition, and differences with their inverse.
 
-A result is NaN where its window leaves the series or covers a missing value.
+The loops are in `window_kernels`.
 """
 
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal, Unpack
+
 import numpy as np
+import pandas as pd
 
-from fastes.base.arrays import Floats, Ints, Mask
-from fastes.jit.compiling import inlined, kernel, shared
-from fastes.jit.lanes import fma
-from fastes.smoothing.decomposition import centred_average, is_seen, seasonal_indices
+from fastes.base.arguments import Data, Weights
+from fastes.base.arrays import Floats, Ints, offsets_of, segment_ids
+from fastes.base.checks import as_numbers, check_choice, whole_number
+from fastes.base.errors import import_extra
+from fastes.data.foreign import as_table
+from fastes.data.ids import match_ids
+from fastes.data.panel import DataOptions, Panel, as_panel, borrowed_panel, joined
+from fastes.data.rows import Rows, as_rows
+from fastes.data.runs import end_to_end
+from fastes.data.times import as_times
+from fastes.methods.baseline_methods import parse_lag_weights
+from fastes.smoothing.decomposition import seasonal_minimum
+from fastes.smoothing.model_checks import gap_advice
+from fastes.tools.cleaning import fill_panel
+from fastes.tools.window_kernels import integrate, trend_and_season, weighted_sums, window_means
 
-BLOCK = 2048  # Results worked on at a time: few enough to stay in the fastest cache from one weight to the next.
+MOST_DIFFERENCES = 10  # Each one can double the rounding error, and the number of weights.
 
 
-@shared
-def window_sums(y: Floats, window: int, sums: Floats) -> None:
-    """sums[t] = y[t] + ... + y[t + window - 1], for each window that fits.
+def moving_average(
+    data: Data,
+    window: int | None = None,
+    *,
+    center: bool = False,
+    weights: Weights | None = None,
+    **options: Unpack[DataOptions],
+) -> pd.DataFrame:
+    """The data, with each value replaced by the mean of the `window` points that end at it.
 
-    Cut into blocks of `window`, each window is the tail of one block and the head of the next. Unlike a running sum
-    this never subtracts, so a huge value or a NaN leaves no trace once the window has passed it.
+    With `center=True` the window lies around the point, and an even one is the 2 x m average, as in R's `ma`.
+    `weights` takes the place of `window`: a list, oldest first, or `{lag: weight}`, where lag 1 is the point before
+    and -1 the point after. They are scaled to add up to 1. A window that is incomplete or has a gap gives NaN.
     """
-    count = len(y) - window + 1
-    for start in range(0, count, window):
-        block, following, out = y[start:], y[start + window :], sums[start:]
-        width, tail, head = min(window, count - start), 0.0, 0.0
-        for k in range(width, window):
-            tail += block[k]
-        for k in range(width - 1, -1, -1):
-            tail += block[k]
-            out[k] = tail
-        for k in range(width - 1):
-            head += following[k]
-            out[k + 1] += head
+    check_choice("center", center, (False, True))
+    if (window is None) == (weights is None):
+        raise ValueError("Give either window, such as 12, or weights, such as [1, 2, 3], but not both.")
+    panel = borrowed_panel(data, **options)
+    means = np.empty_like(panel.values)
+    if weights is None:
+        window = whole_number("window", window)
+        span = window + (center and window % 2 == 0)
+        window_means(panel.values, panel.offsets, window, center, means=means)
+    else:
+        lags, shares = parse_lag_weights(weights, center)
+        span = max(lags[-1], 0) - min(lags[0], 0) + 1
+        weighted_sums(panel.values, panel.offsets, lags, shares, sums=means)
+    series = panel.failures.among(panel.lengths < span)
+    message = f"has {{count:,}} points, but this average spans {span:,}. Use a shorter window."
+    panel.failures.add(series, message, count=panel.lengths[series])
+    panel.failures.report()
+    return panel.dated({panel.names.target: means})
 
 
-@kernel
-def window_means(values: Floats, offsets: Ints, window: int, centred: bool, means: Floats) -> None:
-    """A centred window of even length is the mean of the two that straddle the point: the 2 x m average."""
-    paired = centred and window % 2 == 0
-    for series in range(len(offsets) - 1):
-        y, out = values[offsets[series] : offsets[series + 1]], means[offsets[series] : offsets[series + 1]]
-        first, count = window // 2 if centred else window - 1, max(len(y) - window + 1 - paired, 0)
-        sums = out[first:]
-        if count:
-            window_sums(y, window, sums)
-        for t in range(count):
-            sums[t] = (sums[t] + sums[t + 1]) / (2 * window) if paired else sums[t] / window
-        out[:first], sums[count:] = np.nan, np.nan
+def decompose(
+    data: Data,
+    seasonal: Literal["add", "mul"] = "add",
+    *,
+    method: Literal["classical", "stl"] = "classical",
+    period: int | None = None,
+    robust: bool = False,
+    **options: Unpack[DataOptions],
+) -> pd.DataFrame:
+    """The data with its `trend`, `season` and `remainder`, and `adjusted`: the data with the season taken out.
 
-
-@kernel
-def trend_and_season(
-    values: Floats, offsets: Ints, periods: Ints, multiplicative: bool, trend: Floats, season: Floats, blind: Mask
-) -> None:
-    """The classical decomposition. A series whose period is 0 gets NaN; any other must be at least that long.
-
-    So does a `blind` one, whose gaps leave some point of the season with no trend to be measured against.
+    The parts add up to the data, or multiply to it with `seasonal="mul"`. "classical" has one fixed season, and no
+    trend within half a season of an end or a gap. "stl" lets the season change, and with `robust=True` it discounts
+    outliers; it needs `fastes[statsmodels]`.
     """
-    for series in range(len(periods)):
-        start, end, period = offsets[series], offsets[series + 1], periods[series]
-        y, smooth, repeated = values[start:end], trend[start:end], season[start:end]
-        if period:
-            centred_average(y, period, smooth)
-        for phase in range(period):
-            blind[series] |= not is_seen(smooth, phase, period)
-        if period == 0 or blind[series]:
-            smooth[:], repeated[:] = np.nan, np.nan
-            continue
-        seasonal_indices(y, smooth, period, multiplicative, repeated)
-        for t in range(period, len(y)):
-            repeated[t] = repeated[t - period]
+    check_choice("seasonal", seasonal, ("add", "mul"))
+    check_choice("method", method, ("classical", "stl"))
+    check_choice("robust", robust, (False, True))
+    if robust and method != "stl":
+        raise ValueError('robust=True needs method="stl".')
+    panel, multiplicative = as_panel(data, **options), seasonal == "mul"
+    periods = _usable_periods(panel, period, multiplicative)
+    if method == "stl":
+        panel.failures.report()
+        trend, season = _decompose_by_stl(panel, periods, multiplicative, robust)
+    else:
+        trend, season = _decompose_classically(panel, periods, multiplicative)
+        panel.failures.report()
+    remove = np.divide if multiplicative else np.subtract
+    adjusted = remove(panel.values, season)
+    parts = {"trend": trend, "season": season, "remainder": remove(adjusted, trend), "adjusted": adjusted}
+    return panel.dated(joined({panel.names.target: panel.values}, parts))
 
 
-@kernel
-def weighted_sums(values: Floats, offsets: Ints, lags: Ints, weights: Floats, sums: Floats) -> None:
-    """sums[t] = the sum of weights[k] * y[t - lags[k]]. The lags are sorted, and a negative one looks ahead."""
-    for series in range(len(offsets) - 1):
-        y, out = values[offsets[series] : offsets[series + 1]], sums[offsets[series] : offsets[series + 1]]
-        first, end = max(lags[-1], 0), max(len(y) + min(lags[0], 0), 0)
-        out[:first], out[end:] = np.nan, np.nan
-        for start in range(first, end, BLOCK):
-            block = out[start : min(start + BLOCK, end)]
-            for k in range(len(lags)):
-                lagged, weight = y[start - lags[k] :], weights[k]
-                for t in range(len(block)):
-                    block[t] = weight * lagged[t] + (block[t] if k else 0.0)
+def _usable_periods(panel: Panel, period: int | None, multiplicative: bool) -> Ints:
+    """Each series' period, or 0 if it fails."""
+    periods, failures = panel.periods(period), panel.failures
+    failures.add(
+        failures.among(periods < 2), "has no season to take out. Give a period of 2 or more, such as period=12."
+    )
+    series = failures.among(panel.lengths < seasonal_minimum(periods))
+    message = "has {count:,} points, but decomposing it takes two seasons: {need:,} points. Use more data."
+    failures.add(series, message, count=panel.lengths[series], need=seasonal_minimum(periods[series]))
+    if multiplicative:
+        panel.require_positive('seasonal="mul"', f'Use seasonal="add", {gap_advice()}.')
+    return np.where(failures.ok, periods, 0)
 
 
-@inlined
-def level_at(y: Floats, step: int) -> float:
-    return y[step] if 0 <= step < len(y) else np.nan
+def _decompose_classically(panel: Panel, periods: Ints, multiplicative: bool) -> tuple[Floats, Floats]:
+    trend, season, too_sparse = np.empty_like(panel.values), np.empty_like(panel.values), np.zeros(len(panel), bool)
+    trend_and_season(
+        panel.values, panel.offsets, periods, multiplicative, trend=trend, season=season, too_sparse=too_sparse
+    )
+    message = 'has too many gaps to show its whole season. Use fastes.fill_missing first, or method="stl".'
+    panel.failures.add(panel.failures.among(too_sparse), message)
+    return trend, season
 
 
-@kernel
-def integrate(
-    history: Floats,
-    starts: Ints,
-    ends: Ints,
-    differences: Floats,
-    offsets: Ints,
-    firsts: Ints,
-    lags: Ints,
-    weights: Floats,
-    levels: Floats,
-    lost: Ints,
-) -> None:
-    """Undo `weighted_sums`, whose first lag is 0 with weight 1. Differences begin at step `firsts` of their history.
+def _decompose_by_stl(panel: Panel, periods: Ints, multiplicative: bool, robust: bool) -> tuple[Floats, Floats]:
+    """STL is additive and takes no gaps, so it is given logs for a multiplicative season, and filled values."""
+    STL = import_extra("statsmodels.tsa.seasonal", "statsmodels", 'method="stl"').STL
+    if multiplicative:
+        panel = replace(panel, values=np.log(np.where(panel.values > 0, panel.values, np.nan)))
+    values, parts = fill_panel(panel, periods), np.full((2, len(panel.values)), np.nan)
+    for series in np.flatnonzero(periods):
+        rows = slice(panel.offsets[series], panel.offsets[series + 1])
+        fit = STL(values[rows], period=int(periods[series]), robust=robust).fit()
+        parts[:, rows] = fit.trend, fit.seasonal
+    trend, season = np.exp(parts) if multiplicative else parts
+    return trend, season
 
-    The history supplies the levels before that step, and the level wherever a difference is missing. `lost` gets the
-    place of each series' first difference that has no level to build on, or else its length.
+
+def difference(
+    data: Data, lag: int | Sequence[int] = 1, order: int = 1, **options: Unpack[DataOptions]
+) -> pd.DataFrame:
+    """The data, with each value replaced by `y[t] - y[t - lag]`, `order` times over.
+
+    Several lags, such as `[1, 12]`, are applied in turn. The first rows, which have nothing to subtract, are NaN.
     """
-    adjacent = int(lags[1] == 1)
-    carry = -weights[1] * adjacent  # The level before stays in a register: a trip to memory would double the time.
-    for series in range(len(starts)):
-        past, first = history[starts[series] : ends[series]], firsts[series]
-        given, out = differences[offsets[series] : offsets[series + 1]], levels[offsets[series] :]
-        last, lost[series] = level_at(past, first - 1), len(given)
-        for t in range(len(given)):
-            level = given[t]
-            for k in range(1 + adjacent, len(lags)):
-                level -= weights[k] * (out[t - lags[k]] if t >= lags[k] else level_at(past, first + t - lags[k]))
-            last = fma(carry, last, level) if adjacent else level
-            if np.isnan(last):
-                if np.isnan(given[t]):
-                    last = level_at(past, first + t)
-                else:
-                    lost[series] = min(lost[series], t)
-            out[t] = last
+    lags, weights = _expand_differences(lag, order)
+    panel = borrowed_panel(data, **options)
+    series = panel.failures.among(panel.lengths <= lags[-1])
+    message = f"has {{count:,}} points, but this difference needs {lags[-1] + 1:,}. Use a smaller lag or order."
+    panel.failures.add(series, message, count=panel.lengths[series])
+    panel.failures.report()
+    differences = np.empty_like(panel.values)
+    weighted_sums(panel.values, panel.offsets, lags, weights, sums=differences)
+    return panel.dated({panel.names.target: differences})
+
+
+def undifference(
+    data: Data, history: Data, lag: int | Sequence[int] = 1, order: int = 1, **options: Unpack[DataOptions]
+) -> pd.DataFrame:
+    """Turn differences back into levels. `history` is the data they were taken from, with the same `lag` and `order`.
+
+    `data` is what `difference` returned, or a forecast of it: the result or its table. A list or an array follows on
+    from the history's last point. A forecast's intervals are left out: the bounds of a sum are not sums of bounds.
+    """
+    lags, weights = _expand_differences(lag, order)
+    past = borrowed_panel(history, **options)
+    rows = _read_differences(data, past)
+    histories = _match_history(rows, past)
+    counts = np.where(rows.failures.ok, rows.ends - rows.starts, 0)
+    starts, ends = past.offsets[histories], past.offsets[histories + 1]
+    firsts = past.calendar.steps(histories, rows.times.take(rows.starts))
+    future = replace(past, calendar=past.calendar[histories], ids=rows.ids, failures=rows.failures)
+
+    differences, offsets = end_to_end(rows.values, rows.starts, counts), offsets_of(counts)
+    levels, first_unknown = np.empty_like(differences), np.empty_like(counts)
+    inputs = past.values, starts, ends, differences, offsets, firsts, lags, weights
+    integrate(*inputs, levels=levels, first_unknown=first_unknown)
+    table = future.dated({rows.names.target: levels}, firsts, counts)
+
+    off_calendar = as_times(table[past.names.time], None).utc != end_to_end(rows.times.utc, rows.starts, counts)
+    series, first = replace(rows, starts=offsets[:-1], ends=offsets[1:]).first_flagged(off_calendar)
+    message = "has differences that leave the history's calendar at {date}. Give one row for each of its dates."
+    rows.failures.add(series, message, date=rows.times.text(first + (rows.starts - offsets[:-1])[series]))
+    placed, series = rows.failures.ok.copy(), rows.failures.among(first_unknown < counts)
+    message = (
+        "has no level at {date}, because an earlier one that it builds on is unknown. Give the history up to the "
+        "first difference, and fill its gaps with fastes.fill_missing."
+    )
+    rows.failures.add(series, message, date=rows.times.text((rows.starts + first_unknown)[series]))
+    rows.failures.report()
+    return table if placed.all() else table[placed[segment_ids(counts)]].reset_index(drop=True)
+
+
+def _expand_differences(lag: int | Sequence[int], order: int) -> tuple[Ints, Floats]:
+    """The lags and weights of the product of (1 - B^lag)^order over all the lags, B being the backshift."""
+    lags, order = [whole_number("lag", each) for each in as_numbers("lag", lag).tolist()], whole_number("order", order)
+    if not 1 <= len(lags) * order <= MOST_DIFFERENCES:
+        raise ValueError(f"lag and order ask for {len(lags) * order:,} differences; allowed: 1 to {MOST_DIFFERENCES}.")
+    terms = Counter({0: 1})
+    for each in lags * order:
+        terms.subtract({power + each: weight for power, weight in terms.items()})
+    powers = sorted(power for power, weight in terms.items() if weight)
+    return np.array(powers), np.array([terms[power] for power in powers], float)
+
+
+def _read_differences(data: Data, past: Panel) -> Rows:
+    """The rows of `data`, with times of the history's type, as a forecast may be too short to show a calendar."""
+    data, names = as_table(data), past.names
+    if not isinstance(data, pd.DataFrame | pd.Series):
+        data = getattr(data, "table", data)
+    if isinstance(data, pd.DataFrame) and names.target not in data and "forecast" in data:
+        names = names._replace(target="forecast")
+    rows = as_rows(data, names)
+    if isinstance(data, pd.DataFrame | pd.Series):
+        rows.times = rows.times.as_type(past.calendar.type)
+    elif past.ids is None:
+        rows.times = as_times(past.calendar.dates(past.lengths, rows.ends), None).as_type(past.calendar.type)
+    return rows
+
+
+def _match_history(rows: Rows, past: Panel) -> Ints:
+    """For each series of differences, its number in the history. One that has none there fails."""
+    if rows.ids is None and past.ids is None:
+        past.failures.report()
+        return np.zeros(1, np.int64)
+    if rows.ids is None or past.ids is None:
+        raise ValueError("Only one of the differences and the history has ids. Give both the same id column.")
+    histories = match_ids(rows.ids, past.ids)
+    rows.failures.add(rows.failures.among(histories < 0), "is not in the history. Add it, or check the ids' type.")
+    series = rows.failures.among(~past.failures.ok[histories])
+    rows.failures.add(series, "has an unusable history. {why}", why=past.failures.reasons()[histories[series]])
+    return np.maximum(histories, 0)

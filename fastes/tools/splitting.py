@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arguments import Data, Time
-from fastes.base.arrays import Ints, Mask, owners, ranges
+from fastes.base.arrays import Ints, Mask, ranges, segment_ids
 from fastes.base.checks import whole_number
 from fastes.base.errors import invalid
 from fastes.data.foreign import as_table
@@ -30,17 +30,18 @@ def split(
     data = as_table(data)
     rows = rows_of(data, **options)
     if at is not None:
-        held = _rows_from(rows, at)
+        test_counts = _count_rows_from(rows, at)
     elif options.get("gaps") is None:
-        held = _last_rows(rows, size)
+        test_counts = _count_last_rows(rows, size)
     else:
-        held = _last_steps(rows, borrowed_panel(data, **options), size)
+        test_counts = _count_last_steps(rows, borrowed_panel(data, **options), size)
     rows.failures.report()
 
     if not isinstance(data, pd.DataFrame | pd.Series):
         data = pd.Series(data, name=rows.names.target)
-    held = np.where(rows.failures.ok, held, 0)
-    tested = rows.source_rows(ranges(rows.ends - held, held)) % len(data)  # A wide table's series share rows.
+    test_counts = np.where(rows.failures.ok, test_counts, 0)
+    # The series of a wide table share its rows.
+    tested = rows.source_rows(ranges(rows.ends - test_counts, test_counts)) % len(data)
     in_test = np.zeros(len(data), bool)
     in_test[tested] = True
     if not 0 < (kept := len(data) - np.count_nonzero(in_test)) < len(data):
@@ -64,8 +65,8 @@ def _test_sizes(rows: Rows, lengths: Ints, size: Any) -> Ints:
     return sizes
 
 
-def _last_rows(rows: Rows, size: Any) -> Ints:
-    """How many rows of each series are test rows, as in the two functions below."""
+def _count_last_rows(rows: Rows, size: Any) -> Ints:
+    """The number of test rows of each series, when `size` counts rows."""
     message = (
         "has a date twice, so its rows are not points in time. Split it with at=, combine such rows with "
         "fastes.aggregate, or name the column that tells series apart (id_col)."
@@ -74,20 +75,22 @@ def _last_rows(rows: Rows, size: Any) -> Ints:
     return _test_sizes(rows, rows.ends - rows.starts, size)
 
 
-def _last_steps(rows: Rows, panel: Panel, size: Any) -> Ints:
+def _count_last_steps(rows: Rows, panel: Panel, size: Any) -> Ints:
+    """The number of test rows of each series, when `size` counts steps of the calendar, with a row or not."""
     rows.failures = panel.failures
     counts = rows.ends - rows.starts
-    series = owners(counts)
+    series = segment_ids(counts)
     steps = panel.calendar.steps(series, rows.times.take(ranges(rows.starts, counts)))
     cuts = panel.lengths - _test_sizes(rows, panel.lengths - steps[np.cumsum(counts) - counts], size)
     return np.bincount(series[steps >= cuts[series]], minlength=len(counts))
 
 
-def _rows_from(rows: Rows, at: Any) -> Ints:
-    held = np.zeros_like(rows.ends)
+def _count_rows_from(rows: Rows, at: Any) -> Ints:
+    """The number of rows of each series from the date `at` on."""
+    test_counts = np.zeros_like(rows.ends)
     series, first = rows.first_flagged(_on_or_after(rows.times, at))
-    held[series] = rows.ends[series] - first
-    return held
+    test_counts[series] = rows.ends[series] - first
+    return test_counts
 
 
 def _on_or_after(times: Times, at: Any) -> Mask:

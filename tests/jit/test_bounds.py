@@ -22,7 +22,7 @@ def look_up(at):
     return TABLE[at]
 
 values = np.zeros(3)[:2]
-parts = compiling.shared(third), compiling.inlined(third), compiling.merged(third)
+parts = compiling.subroutine(third), compiling.inlined(third), compiling.single_use(third)
 for kernel in compiling.kernel(third), *map(through, parts):
     try:
         kernel(values)
@@ -30,12 +30,12 @@ for kernel in compiling.kernel(third), *map(through, parts):
         print("raised")
 
 sys.unraisablehook = lambda report: print("reported", report.exc_type.__name__)
-compiling.routine(look_up, types.float64(types.intp), "").ctypes(2)
+compiling.compile_cfunc(look_up, types.float64(types.intp), "").ctypes(2)
 """
 
 
-def test_kernels_and_their_parts_raise_and_routines_report():
-    """A routine cannot raise. Pytest's settings turn its report into a failure."""
+def test_kernels_and_their_helpers_raise_and_cfuncs_report():
+    """A cfunc cannot raise. Pytest's settings turn its report into a failure."""
     environment = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
     printed = subprocess.check_output([sys.executable, "-c", SCRIPT], env=environment, text=True)
     assert printed.splitlines() == ["raised"] * 4 + ["reported IndexError"]

@@ -17,7 +17,7 @@ TINY = {
     "tiny/kernels.py": """
 from numba import types
 from numba.extending import intrinsic
-from fastes.jit.compiling import kernel, routine, shared
+from fastes.jit.compiling import compile_cfunc, kernel, subroutine
 from fastes.jit.lanes import WIDTH
 from fastes.tiny import (
     parts,
@@ -35,7 +35,7 @@ def width():
 def never_inline(_):
     return types.none(), lambda _, builder, *__: builder.function.attributes.add("noinline")
 
-@shared
+@subroutine
 def gain_of(rows):
     never_inline()  # As befalls a large part: its kernels then find it by name.
     return rows[0]["gain"]
@@ -47,7 +47,7 @@ def gain(rows):
 def adder(amount):
     def add(x):
         return x + amount
-    return routine(add, types.int64(types.int64), f"_{amount}")
+    return compile_cfunc(add, types.int64(types.int64), f"_{amount}")
 """,
     "tiny/parts.py": """
 from fastes.jit.compiling import inlined
@@ -134,7 +134,7 @@ def test_the_sources_of_a_module_are_all_that_python_imports_for_it():
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=root.parent, text=True).split()
     packages = {module.rpartition(".")[0] for module in modules}  # Python runs them, but kernels cannot reach them.
-    covered = {name for module in (*modules, *packages) for name in caching.sources(module)}
+    covered = {name for module in (*modules, *packages) for name in caching.source_digests(module)}
     assert covered >= {name for name in loaded if name.startswith("fastes.")} > set(modules)
 
 

@@ -1,1 +1,1 @@
-"""The benchmark methods: naive, seasonal naive, mean, drift and moving average."""
+# SHIM

@@ -1,1 +1,1 @@
-"""Intermittent demand: the methods of Croston, of Syntetos and Boylan, and of Teunter, Syntetos and Babai."""
+# SHIM

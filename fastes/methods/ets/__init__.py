@@ -1,1 +1,6 @@
-"""Fitted models: what may be fitted, how it is estimated and chosen, and the `Fit` that results."""
+"""ETS models fitted by maximum likelihood: `ets`, `ses`, `holt` and `holt_winters`.
+
+From the top down: `fit` is the result that users see, and `fitted_ets` the method behind it. `selection` chooses among
+the `candidate_models`, keeping each one's best estimate so far in `trials`. `multistart` estimates one model, with
+`gauss_newton` steps on its `likelihood`. `ses_kernel` is a quicker way for the simplest model.
+"""

@@ -1,23 +1,34 @@
-"""The likelihood of WIDTH trial points of one model at once, and whether they are admissible.
+"""The likelihood of an ETS model, evaluated at WIDTH trial points at once.
 
-A point is ALPHA, two numbers in [0, 1] that place BETA and GAMMA in their ranges, PHI, then an initial STATE. So the
-region to search is a box. Vector `i` of `points` holds coordinate `i` of every trial.
+A point is a vector: ALPHA, BETA, GAMMA, PHI, and then the initial states, from index STATE on. The bounds of beta and
+gamma depend on alpha, so a point holds each as a fraction of its range. That makes the region to search a box. In an
+array of `points`, vector i holds coordinate i of every trial.
+
+The trials are smoothed in a block, a flat array with one vector of WIDTH lanes for each of these:
+
+    | ALPHAS | BETAS | GAMMAS | PHIS | SQUARES | PRODUCT | LOGS | LEVELS | TRENDS | SEASONS ... |
+     `---- state-space parameters --'                            `----------- state ----------'
+
+Each name is the index of its vector's first lane. SQUARES sums the squared residuals. With relative errors, the
+predictions are multiplied into PRODUCT, whose logarithm is added to LOGS before it can overflow.
 """
+
+from functools import cache
+from typing import Any
 
 import numpy as np
 
 from fastes.base.arrays import Floats, Real, Record
-from fastes.jit.addresses import call_routine
-from fastes.jit.compiling import everywhere, merged, shared
+from fastes.jit.compiling import FLOAT_POINTER, INT, call_cfunc, compile_cfunc, jitable, single_use, subroutine
 from fastes.jit.exponentials import exp, log
-from fastes.jit.lanes import WIDTH, greatest, least, load, spread, store
-from fastes.methods.ets.residuals import ALPHAS, BETAS, GAMMAS, LEVELS, LOGS, PHIS, PRODUCT, SQUARES, TRENDS
-from fastes.smoothing.model import Model, to_state_space
-from fastes.smoothing.recursion import MUL, SEASON
-from fastes.smoothing.stability import is_stable
+from fastes.jit.lanes import WIDTH, broadcast, fma, greatest, least, load, store
+from fastes.smoothing.model import Model, is_stable, recursion_season, to_state_space
+from fastes.smoothing.recursion import FLUSH, MUL, NONE, SEASON, advance, next_phase, predict, update
 
 ALPHA, BETA, GAMMA, PHI, STATE = range(5)
-# The range of beta runs from its floor, for its width plus its slope times alpha; that of gamma likewise.
+ALPHAS, BETAS, GAMMAS, PHIS, SQUARES, PRODUCT, LOGS, LEVELS, TRENDS, SEASONS = range(0, 10 * WIDTH, WIDTH)
+
+# A model's parameter bounds. beta ranges from floor to floor + width + slope * alpha, and gamma likewise.
 REGION = np.dtype(
     [
         ("lower", "f8", STATE),  # The box.
@@ -25,15 +36,14 @@ REGION = np.dtype(
         *((f"{name}_{part}", "f8") for name in ("beta", "gamma") for part in ("floor", "width", "slope")),
     ]
 )
-EXACT = 1e-22  # A mean square below this is rounding error.
-LARGEST_LOG = 350  # Of a product of predictions that are near the data: half of that at which it would overflow.
-RUN = 128  # Steps that are taken in at a time, so that their residuals stay in the fastest cache.
-FLUSH = 1e-200  # Adding and taking this away clears a trend that has died out, before it turns subnormal and slow.
+NEGLIGIBLE_MSE = 1e-22  # A mean square below this is rounding error.
+LARGEST_LOG = 350  # The limit on the log of PRODUCT: half of that at which it would overflow.
+CHUNK = 128  # Values that are smoothed at a time, so that their residuals stay in the fastest cache.
 
 
-@shared
+@subroutine
 def standardise(raw: Floats, shift: float, y: Floats) -> tuple[float, int]:
-    """Shift a series and bring it to size 1, in `y`. Returns the divisor, and the number of known values."""
+    """Write `raw - shift`, scaled to about 1, to `y`. Returns the divisor, and the number of known values."""
     scale, known = 0.0, 0
     for value in raw:
         if value == value:
@@ -44,31 +54,34 @@ def standardise(raw: Floats, shift: float, y: Floats) -> tuple[float, int]:
     return scale, known
 
 
-@merged
-def count_factors(y: Floats) -> int:
-    """How many predictions of a positive, standardised series may share one logarithm."""
+@single_use
+def predictions_per_log(y: Floats) -> int:
+    """How many predictions of a positive, standardised series can be multiplied without overflow."""
     lowest = highest = 1.0
     for value in y:
         lowest, highest = least(value, lowest), greatest(value, highest)
     return greatest(int(LARGEST_LOG / (1 + log(greatest(highest, 1 / lowest)))), 1)
 
 
-@shared
-def deviance(objective: float, known: int, scale: float) -> float:
-    """-2 log likelihood, in the data's own units."""
-    return known * (log(greatest(objective, EXACT * known)) + 2 * log(scale)) if objective < np.inf else np.inf
+@jitable
+def to_parameters(region: Record, alpha: Real, beta_fraction: Real, gamma_fraction: Real) -> tuple[Real, Real]:
+    """beta and gamma, in the model's own convention, from their fractions of their ranges."""
+    beta = region["beta_floor"] + beta_fraction * (region["beta_width"] + region["beta_slope"] * alpha)
+    return beta, region["gamma_floor"] + gamma_fraction * (region["gamma_width"] + region["gamma_slope"] * alpha)
 
 
-@everywhere
-def to_parameters(region: Record, alpha: Real, beta_place: Real, gamma_place: Real) -> tuple[Real, Real]:
-    """beta and gamma, in the model's own convention."""
-    beta = region["beta_floor"] + beta_place * (region["beta_width"] + region["beta_slope"] * alpha)
-    return beta, region["gamma_floor"] + gamma_place * (region["gamma_width"] + region["gamma_slope"] * alpha)
+@subroutine
+def is_admissible(model: Model, region: Record, points: Floats, lane: int) -> bool:
+    """Whether the trial in this lane is a stable model."""
+    alpha, phi = points[ALPHA * WIDTH + lane], points[PHI * WIDTH + lane]
+    beta, gamma = to_parameters(region, alpha, points[BETA * WIDTH + lane], points[GAMMA * WIDTH + lane])
+    beta, gamma = to_state_space(model, alpha, beta, gamma)
+    return is_stable(alpha, beta, gamma, phi, model["period"])
 
 
-@shared
-def begin(model: Model, region: Record, points: Floats, block: Floats) -> None:
-    """Put the trials in a block, ready for the first value."""
+@subroutine
+def load_trials(model: Model, region: Record, points: Floats, block: Floats) -> None:
+    """Put the trial points in a block, ready for the first value."""
     alpha = load(points, ALPHA * WIDTH)
     beta, gamma = to_parameters(region, alpha, load(points, BETA * WIDTH), load(points, GAMMA * WIDTH))
     beta, gamma = to_state_space(model, alpha, beta, gamma)
@@ -76,44 +89,82 @@ def begin(model: Model, region: Record, points: Floats, block: Floats) -> None:
     store(block, BETAS, beta)
     store(block, GAMMAS, gamma)
     store(block, PHIS, load(points, PHI * WIDTH))
-    store(block, SQUARES, spread(0.0))
-    store(block, PRODUCT, spread(1.0))
-    store(block, LOGS, spread(0.0))
+    store(block, SQUARES, broadcast(0.0))
+    store(block, PRODUCT, broadcast(1.0))
+    store(block, LOGS, broadcast(0.0))
     for k in range(SEASON + model["period"]):
         store(block, LEVELS + k * WIDTH, load(points, (STATE + k) * WIDTH))
 
 
-@shared
-def take_run(
-    inner_loop: int, y: Floats, first: int, model: Model, stride: int, block: Floats, residuals: Floats
+@subroutine
+def smooth_chunk(
+    residual_loop: int, y: Floats, first: int, model: Model, stride: int, block: Floats, residuals: Floats
 ) -> None:
-    """Take in the RUN values from `first` on, and keep a vector of residuals for each.
+    """Smooth the CHUNK values from `first` on, and keep a vector of residuals for each.
 
-    With relative errors, each `stride` of predictions shares one logarithm.
+    With relative errors, a logarithm is taken after every `stride` predictions.
     """
-    period, is_relative, count = model["period"], int(model["error"] == MUL), least(RUN, len(y) - first)
+    period, is_relative, count = model["period"], int(model["error"] == MUL), least(CHUNK, len(y) - first)
     phase = first % period
     for t in range(0, count, stride):
         arguments = y[first + t :], least(stride, count - t), phase, period, is_relative, block, residuals[t * WIDTH :]
-        phase = call_routine(inner_loop, arguments)
+        phase = call_cfunc(residual_loop, arguments)
         if is_relative:
             store(block, LOGS, load(block, LOGS) + log(abs(load(block, PRODUCT))))
-            store(block, PRODUCT, spread(1.0))
+            store(block, PRODUCT, broadcast(1.0))
     store(block, TRENDS, (load(block, TRENDS) + FLUSH) - FLUSH)
 
 
-@everywhere
-def objectives_of(block: Floats, known: int) -> Real:
-    """Sums of squares whose logs, times n, are -2 log likelihood.
+def residual_loop_for(model: Model) -> int:
+    """The address of the inner loop for this model's form. It is compiled on first use."""
+    return _compile_residual_loop(int(model["trend"]), int(recursion_season(model))).address
 
-    With relative errors each residual counts times the geometric mean of the predictions.
+
+@cache
+def _compile_residual_loop(trend_kind: int, season_kind: int) -> Any:
+    def smooth(y: Any, count: int, phase: int, period: int, is_relative: int, block: Any, residuals: Any) -> int:
+        """Smooth `count` values and keep their residuals, which are zero at a gap. Returns the next phase."""
+        level, trend = load(block, LEVELS), load(block, TRENDS)
+        squares, product = load(block, SQUARES), load(block, PRODUCT)
+        for t in range(count):
+            at, phi, residual = SEASONS + phase * WIDTH, load(block, PHIS), broadcast(0.0)
+            base, damped = advance(trend_kind, level, trend, phi)
+            if y[t] == y[t]:
+                parameters = load(block, ALPHAS), load(block, BETAS), load(block, GAMMAS), phi
+                seasonal = load(block, at)
+                fitted = predict(season_kind, base, seasonal)
+                level, trend, seasonal, residual = update(
+                    trend_kind, season_kind, y[t], level, trend, seasonal, parameters
+                )
+                if season_kind != NONE:
+                    store(block, at, seasonal)
+                if is_relative:  # With a multiplicative season, the compiler reuses the division in `update`.
+                    residual, product = residual / fitted, product * fitted
+                squares = fma(residual, residual, squares)
+            else:
+                level, trend = base, damped
+            store(residuals, t * WIDTH, residual)
+            phase = next_phase(phase, period)
+        store(block, LEVELS, level)
+        store(block, TRENDS, trend)
+        store(block, SQUARES, squares)
+        store(block, PRODUCT, product)
+        return phase
+
+    signature = INT(FLOAT_POINTER, INT, INT, INT, INT, FLOAT_POINTER, FLOAT_POINTER)
+    return compile_cfunc(smooth, signature, f"_{trend_kind}{season_kind}")
+
+
+@jitable
+def read_objectives(block: Floats, known: int) -> Real:
+    """Each trial's objective, once all values are smoothed: a sum of squares whose log, times n, is the deviance.
+
+    With relative errors, each residual is scaled by the geometric mean of the predictions.
     """
     return least(load(block, SQUARES) * exp(load(block, LOGS) * (2 / known)), np.inf)
 
 
-@shared
-def is_admissible(model: Model, region: Record, points: Floats, lane: int) -> bool:
-    alpha, phi = points[ALPHA * WIDTH + lane], points[PHI * WIDTH + lane]
-    beta, gamma = to_parameters(region, alpha, points[BETA * WIDTH + lane], points[GAMMA * WIDTH + lane])
-    beta, gamma = to_state_space(model, alpha, beta, gamma)
-    return is_stable(alpha, beta, gamma, phi, model["period"])
+@subroutine
+def deviance(objective: float, known: int, scale: float) -> float:
+    """-2 log likelihood, in the data's own units, from an objective on the standardised data."""
+    return known * (log(greatest(objective, NEGLIGIBLE_MSE * known)) + 2 * log(scale)) if objective < np.inf else np.inf

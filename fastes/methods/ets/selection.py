@@ -1,5 +1,10 @@
-"""Estimate every candidate model that suits each series, and keep the best by an information criterion."""
+"""Choose an ETS model for each series by an information criterion.
 
+Fitting every candidate in full would be slow. So all are fitted roughly, and only those near the best are polished. A
+winner whose forecast runs away, far beyond the range of the data, is passed over for the next best.
+"""
+
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -7,128 +12,180 @@ import numpy as np
 from fastes.base import parallel
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.data.panel import Panel
-from fastes.methods.ets.estimation import CHASE, HEAT, LONGEST_PERIOD, POLISH, RESTARTS, moves_season
-from fastes.methods.ets.outlook import Outlook
-from fastes.methods.ets.specification import Specification
-from fastes.methods.ets.trials import PATIENCE, Estimates, Trials
-from fastes.methods.ets.units import in_units
+from fastes.data.scale import Scale
+from fastes.methods.ets.box_cox import inverse_box_cox
+from fastes.methods.ets.candidate_models import CandidateModels
+from fastes.methods.ets.multistart import FIRST_DESCENT, FROM_LEADER, LONGEST_PERIOD, POLISH, RESTARTS, estimates_season
+from fastes.methods.ets.trials import PATIENCE, Estimates, Trials, divide_states
+from fastes.results.distribution import normal_quantiles
+from fastes.results.readout import INTERVAL_95
 from fastes.results.smoothed import innovation_variances
+from fastes.smoothing.decomposition import has_two_seasons, seasonal_minimum
+from fastes.smoothing.model_checks import fail_unsuitable_series, gap_advice
 from fastes.smoothing.recursion import MUL
-from fastes.smoothing.seasons import holds_season, length_needed
-from fastes.smoothing.suitability import check_suits, or_mark_a_gap
+from fastes.smoothing.smoothers import Smoothers
 
-ROUGH, FINE = 0.05, 1e-8  # The gain in -2 log likelihood at which a descent stops: for all, then for the contenders.
-CONTENDER = 1.0  # How far behind the best criterion a model is still polished.
-# A model gets its other starts if its heat leaves it within this much of the best, plus a share of what the heat
-# gained: the further a start lay above its minimum, the less it says of the others.
-REACH, SHARE_OF_GAIN = 8.0, 0.5
-# Lane-steps for one model and one step: forty passes of differences and line searches, a third of that in a race, or
-# six over finer grids.
-DESCENT_WORK, RACE_WORK, LEVEL_WORK = 2000, 700, 200
-SETUP_STEPS = 20  # What a pass costs besides its steps.
+ROUGH_TOLERANCE, FINE_TOLERANCE = 0.05, 1e-8  # A descent stops when a step gains less deviance than this.
+POLISH_MARGIN = 1.0  # How far behind the best criterion a model is still polished.
+# A model gets its other starts if its first descent ends within this margin of the best, plus a share of what that
+# descent gained: the further a start lay above its minimum, the less it says about the other starts.
+RESTART_MARGIN, SHARE_OF_GAIN = 8.0, 0.5
+
+# The work (see `base.parallel`) for one model and one value: forty passes of differences and line searches for a full
+# fit, a third of that for a rough one, and six passes over grids for ETS(A,N,N).
+DESCENT_WORK, ROUGH_WORK, SES_WORK = 2000, 700, 200
+SETUP_STEPS = 20  # The fixed cost of a pass, in values.
 CHEAP_PERIOD = 24  # The normal equations grow with the square of the period, and from here on they take most time.
 
+SEASONS_AHEAD, MIN_HORIZON, MAX_HORIZON = 2, 12, 1000  # How far ahead `RunawayCheck` looks.
 
-def select(panel: Panel, spec: Specification, periods: Ints, outlook: Outlook, n_jobs: int | None) -> Estimates:
+
+@dataclass(frozen=True)
+class RunawayCheck:
+    """Tells whether a fitted model's forecast of the next seasons runs far beyond the range of its series."""
+
+    values: Floats  # In the data's own units, before any transform.
+    offsets: Ints
+    periods: Ints
+    lambdas: Floats | None
+    horizon: int = 0  # That of the forecast to come, if it is known.
+
+    def slice(self, first: int, last: int) -> "RunawayCheck":
+        offsets, lambdas = self.offsets[first : last + 1], None if self.lambdas is None else self.lambdas[first:last]
+        values = self.values[offsets[0] : offsets[-1]]
+        return RunawayCheck(values, offsets - offsets[0], self.periods[first:last], lambdas, self.horizon)
+
+    def runs_away(self, series: Ints, final: Smoothers, sigma2: Floats, units: Floats | None = None) -> Mask:
+        """Whether the forecast or 95% interval of each of these series leaves its `Scale`.
+
+        `final` and `sigma2` have a row for each of `series`. They are in `units`, which has a row for every series.
+        """
+        away, scale = np.zeros(len(series), bool), Scale.of(self.values, self.offsets)
+        horizons = np.maximum(SEASONS_AHEAD * self.periods[series], self.horizon).clip(MIN_HORIZON, MAX_HORIZON)
+        for horizon in set(horizons.tolist()):
+            rows = np.flatnonzero(horizons == horizon)
+            points, variances = final[rows].project(horizon, sigma2[rows])
+            bounds = normal_quantiles(points, variances, INTERVAL_95)
+            if units is not None:
+                with np.errstate(over="ignore"):
+                    points, bounds = points * units[series[rows], None], bounds * units[series[rows], None]
+            if self.lambdas is not None:
+                points, bounds = (inverse_box_cox(each, self.lambdas[series[rows], None]) for each in (points, bounds))
+            away[rows] = scale[series[rows]].is_left_by(points, bounds)
+        return away
+
+
+def select_models(
+    panel: Panel, candidates: CandidateModels, periods: Ints, check: RunawayCheck, n_jobs: int | None
+) -> Estimates:
+    """Choose and estimate a model for each series, in parallel. A series that no model fits fails."""
     counts = panel.counts()
-    tried = _competing(_suitable(panel, spec, periods), spec, counts, periods)
-    periods = np.where(tried[:, spec.has_season].any(axis=1), periods, 1)
-    per_step = tried @ np.where(spec.is_level_only, LEVEL_WORK, RACE_WORK if len(spec.models) > 2 else DESCENT_WORK)
-    work = per_step * (panel.lengths + SETUP_STEPS) * (1 + np.minimum(periods, LONGEST_PERIOD) / CHEAP_PERIOD) ** 2
-    runs = parallel.runs(work, len(spec.models) // 2 + 1)
+    tried = _find_competing(_find_suitable(panel, candidates, periods), candidates, counts, periods)
+    periods = np.where(tried[:, candidates.has_season].any(axis=1), periods, 1)
+    per_model = np.where(candidates.is_level_only, SES_WORK, ROUGH_WORK if len(candidates.models) > 2 else DESCENT_WORK)
+    steps = panel.lengths + SETUP_STEPS
+    work = tried @ per_model * steps * (1 + np.minimum(periods, LONGEST_PERIOD) / CHEAP_PERIOD) ** 2
+    runs = parallel.runs(work, len(candidates.models) // 2 + 1)
+    select = partial(_select_in_task, candidates)
     tasks = (
-        partial(_choose, *panel.slice(a, b), counts[a:b], periods[a:b], tried[a:b], outlook.slice(a, b), spec)
-        for a, b in runs
+        partial(select, *panel.slice(a, b), counts[a:b], periods[a:b], tried[a:b], check.slice(a, b)) for a, b in runs
     )
-    found = Estimates.joined(list(parallel.perform(tasks, len(runs), work.sum(), n_jobs)))
+    found = Estimates.concatenate(list(parallel.perform(tasks, len(runs), work.sum(), n_jobs)))
     message = "has no admissible fit. Lower the beta or gamma that you fixed, or try another model."
     panel.failures.add(panel.failures.among(found.chosen < 0), message)
     return found
 
 
-def _suitable(panel: Panel, spec: Specification, periods: Ints) -> Mask:
-    """By series and model. A series fails if it cannot take what the user asked for."""
-    asked, failures = spec.asked, panel.failures
+def _find_suitable(panel: Panel, candidates: CandidateModels, periods: Ints) -> Mask:
+    """By series and model: whether the data allows the model. A series fails if it cannot take what was asked."""
+    asked, failures = candidates.asked, panel.failures
     if MUL in asked.get("error", ()):
-        panel.require_positive('error="mul"', f'Use error="add", {or_mark_a_gap()}.')
-    check_suits(panel, asked.get("trend", ()), asked.get("seasonal", ()), periods)
-    has_season = periods > 1 if spec.initial.given else holds_season(panel.lengths, periods)
+        panel.require_positive('error="mul"', f'Use error="add", {gap_advice()}.')
+    fail_unsuitable_series(panel, asked.get("trend", ()), asked.get("seasonal", ()), periods)
+    has_season = periods > 1 if candidates.initial.given else has_two_seasons(panel.lengths, periods)
     if any(asked.get("seasonal", ())):
         short = failures.among(~has_season)
         message = "has {length} points, but a seasonal model needs two seasons: {needed}. Use seasonal=None."
-        failures.add(short, message, length=panel.lengths[short], needed=length_needed(periods[short]))
-    right_sign = panel.positive()[:, None] | ~spec.needs_positive
-    return right_sign & (has_season[:, None] | ~spec.has_season) & failures.ok[:, None]
+        failures.add(short, message, length=panel.lengths[short], needed=seasonal_minimum(periods[short]))
+    right_sign = panel.positive()[:, None] | ~candidates.needs_positive
+    return right_sign & (has_season[:, None] | ~candidates.has_season) & failures.ok[:, None]
 
 
-def _competing(suits: Mask, spec: Specification, counts: Ints, periods: Ints) -> Mask:
-    """A model competes only with values to spare. Where none has, or there is no criterion, the first is used."""
-    if len(spec.models) == 1:
+def _find_competing(suits: Mask, candidates: CandidateModels, counts: Ints, periods: Ints) -> Mask:
+    """The suitable models with enough values for a criterion. With none, or no criterion, the first suitable."""
+    if len(candidates.models) == 1:
         return suits
-    roomy = suits & spec.has_room(counts, periods)
+    has_room = suits & candidates.has_room(counts, periods)
     first = suits & (suits.cumsum(axis=1) == 1)
-    return np.where(roomy.any(axis=1, keepdims=True) & bool(spec.criterion), roomy, first)
+    return np.where(has_room.any(axis=1, keepdims=True) & bool(candidates.criterion), has_room, first)
 
 
-def _choose(
-    values: Floats, offsets: Ints, counts: Ints, periods: Ints, tried: Mask, outlook: Outlook, spec: Specification
+def _select_in_task(
+    candidates: CandidateModels,
+    values: Floats,
+    offsets: Ints,
+    counts: Ints,
+    periods: Ints,
+    tried: Mask,
+    check: RunawayCheck,
 ) -> Estimates:
-    """One task: a race of rough fits, then a fine one of the contenders."""
-    trials = Trials(values, offsets, counts, periods, tried, spec)
-    if len(spec.models) == 1:
+    """`select_models` for one worker's slice of the panel."""
+    trials = Trials(values, offsets, counts, periods, tried, candidates)
+    if len(candidates.models) == 1:
         return _fit_alone(trials)
-    _race(trials)
-    return _decide(trials, outlook)
-
-
-def _race(trials: Trials) -> None:
-    """A heat for every model, the other starts for those within reach, then a chase from the leader's point."""
-    has_starts = trials.tried & ~trials.spec.is_level_only
-    trials.descend(trials.tried, HEAT, ROUGH, CONTENDER)
-    within_reach = _within(REACH + SHARE_OF_GAIN * trials.entries["gain"], trials.scores())
-    trials.descend(has_starts & within_reach, RESTARTS, ROUGH, CONTENDER, 2 * PATIENCE)
-    trials.descend(has_starts & trials.chasers(), CHASE, ROUGH, CONTENDER, 2 * PATIENCE)
-
-
-def _decide(trials: Trials, outlook: Outlook) -> Estimates:
-    """Polish the contenders. A winner that runs away is passed over, and its series is decided again."""
-    has_starts, undecided = trials.tried & ~trials.spec.is_level_only, np.ones(len(trials.periods), bool)
-    while True:
-        scores = trials.scores()
-        contenders = _within(CONTENDER, scores) & (scores < np.inf) & undecided[:, None] & ~trials.finished
-        trials.descend(contenders, POLISH, FINE)
-        trials.finished |= contenders
-        found = trials.best()
-        has_others = (np.count_nonzero(scores < np.inf, axis=1) > 1) & bool(trials.spec.criterion)
-        away = _running_away(found, trials, outlook, np.flatnonzero(undecided & has_others))
-        if not len(away):
-            return found
-        undecided = np.isin(np.arange(len(undecided)), away)
-        # Those that gave up the race against a runaway start afresh, with no leader to give up against.
-        left_behind = has_starts & ~trials.finished & (undecided & ~trials.runaways.any(axis=1))[:, None]
-        trials.entries["heat"][left_behind] = -1
-        trials.descend(left_behind, RESTARTS, ROUGH)
-        trials.runaways[away, found.chosen[away]] = True
-
-
-def _within(margin: Floats | float, scores: Floats) -> Mask:
-    return scores <= scores.min(axis=1, keepdims=True) + margin
+    _fit_roughly(trials)
+    return _polish_and_choose(trials, check)
 
 
 def _fit_alone(trials: Trials) -> Estimates:
-    """With no rival, a model is fitted finely at once. Only a costly season is left for a second descent."""
-    trials.descend(trials.tried, RESTARTS, FINE)
+    """A lone model is fitted in full at once. Only costly seasonal states are left for a second descent."""
+    trials.descend(trials.tried, RESTARTS, FINE_TOLERANCE)
     lengths = np.diff(trials.offsets)
-    unfinished = moves_season(lengths, trials.periods, True) > moves_season(lengths, trials.periods, False)
+    unfinished = estimates_season(lengths, trials.periods, True) > estimates_season(lengths, trials.periods, False)
     if unfinished.any():
-        trials.descend(trials.tried & unfinished[:, None], POLISH, FINE)
+        trials.descend(trials.tried & unfinished[:, None], POLISH, FINE_TOLERANCE)
     trials.finished |= trials.tried
     return trials.best()
 
 
-def _running_away(found: Estimates, trials: Trials, outlook: Outlook, series: Ints) -> Ints:
+def _fit_roughly(trials: Trials) -> None:
+    """Descend from each model's best start, from its others if it is close, and then from the leader's point."""
+    has_starts = trials.tried & ~trials.candidates.is_level_only
+    trials.descend(trials.tried, FIRST_DESCENT, ROUGH_TOLERANCE, POLISH_MARGIN)
+    is_close = _is_within(RESTART_MARGIN + SHARE_OF_GAIN * trials.progress["gain"], trials.scores())
+    trials.descend(has_starts & is_close, RESTARTS, ROUGH_TOLERANCE, POLISH_MARGIN, 2 * PATIENCE)
+    trials.descend(has_starts & trials.can_follow_leader(), FROM_LEADER, ROUGH_TOLERANCE, POLISH_MARGIN, 2 * PATIENCE)
+
+
+def _polish_and_choose(trials: Trials, check: RunawayCheck) -> Estimates:
+    """Polish the models near the best, and choose. If a winner runs away, its series is decided again."""
+    has_starts, undecided = trials.tried & ~trials.candidates.is_level_only, np.ones(len(trials.periods), bool)
+    while True:
+        scores = trials.scores()
+        contenders = _is_within(POLISH_MARGIN, scores) & (scores < np.inf) & undecided[:, None] & ~trials.finished
+        trials.descend(contenders, POLISH, FINE_TOLERANCE)
+        trials.finished |= contenders
+        found = trials.best()
+        has_others = (np.count_nonzero(scores < np.inf, axis=1) > 1) & bool(trials.candidates.criterion)
+        away = _find_runaways(found, trials, check, np.flatnonzero(undecided & has_others))
+        if not len(away):
+            return found
+        undecided = np.isin(np.arange(len(undecided)), away)
+        # Models that gave up against a runaway start afresh, and this time do not give up.
+        left_behind = has_starts & ~trials.finished & (undecided & ~trials.runaways.any(axis=1))[:, None]
+        trials.progress["first_start"][left_behind] = -1
+        trials.descend(left_behind, RESTARTS, ROUGH_TOLERANCE)
+        trials.runaways[away, found.chosen[away]] = True
+
+
+def _find_runaways(found: Estimates, trials: Trials, check: RunawayCheck, series: Ints) -> Ints:
+    """Those of these series whose chosen model runs away."""
     values, offsets, smoothers, units = trials.values, trials.offsets, found.smoothers[series], found.units
     if units is not None:
-        values, smoothers = values / units.repeat(np.diff(offsets)), in_units(smoothers, units[series])
+        values, smoothers = values / units.repeat(np.diff(offsets)), divide_states(smoothers, units[series])
     final, sums = smoothers.run(values, offsets[series], offsets[series + 1])
-    return series[outlook.runs_away(series, final, innovation_variances(sums), units)]
+    return series[check.runs_away(series, final, innovation_variances(sums), units)]
+
+
+def _is_within(margin: Floats | float, scores: Floats) -> Mask:
+    return scores <= scores.min(axis=1, keepdims=True) + margin

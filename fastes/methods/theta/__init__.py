@@ -1,1 +1,1 @@
-"""The standard Theta method."""
+# SHIM

@@ -1,4 +1,4 @@
-"""The normal equations that a descent sums a run at a time, against those of the oracle's whole Jacobian."""
+"""The normal equations that a descent sums a chunk at a time, against those of the oracle's whole Jacobian."""
 
 import numpy as np
 import oracle
@@ -8,10 +8,9 @@ from samples import wavy
 
 import fastes
 from fastes.jit.compiling import kernel
-from fastes.methods.ets.descent import Problem, linearise, make_workspace
-from fastes.methods.ets.likelihood import REGION, STATE
-from fastes.methods.ets.residuals import inner_loop_for
-from fastes.smoothing.model import ETS, KINDS, form, with_periods
+from fastes.methods.ets.gauss_newton import Problem, linearise, make_workspace
+from fastes.methods.ets.likelihood import REGION, STATE, residual_loop_for
+from fastes.smoothing.model import ETS, KINDS, make_form, with_periods
 from fastes.smoothing.recursion import ADD, MUL, SEASON
 
 # A point's beta and gamma are the parameters themselves.
@@ -19,8 +18,10 @@ PLAIN_REGION = np.array([((0, 0, 0, 0), (1, 1, 1, 1), 0, 1, 0, 0, 1, 0)], REGION
 
 
 @kernel
-def form_equations(inner_loop, y, known, models, regions, free, point, space):
-    problem = Problem(inner_loop, y, 1.0, known, 50, models[0], regions[0], free, len(free) - 4, len(point) - 1, False)
+def form_equations(residual_loop, y, known, models, regions, free, point, space):
+    problem = Problem(
+        residual_loop, y, 1.0, known, 50, models[0], regions[0], free, len(free) - 4, len(point) - 1, False
+    )
     linearise(problem, space, point)
 
 
@@ -44,8 +45,11 @@ def test_the_normal_equations_are_those_of_the_whole_jacobian(error, season, len
     ups, downs = (np.array([np.multiply(*residuals(point + sign * move)) for move in moves]) for sign in (1, -1))
     jacobian = (ups - downs).T / (2e-6 * mean)
 
-    models, space = with_periods(np.array([form(ADD, season, ETS, error)]), period), make_workspace(period, len(free))
-    form_equations(inner_loop_for(models[0]), y, known.sum(), models, PLAIN_REGION, free, point, space=space)
+    models, space = (
+        with_periods(np.array([make_form(ADD, season, ETS, error)]), period),
+        make_workspace(period, len(free)),
+    )
+    form_equations(residual_loop_for(models[0]), y, known.sum(), models, PLAIN_REGION, free, point, space=space)
     size = len(free)
     assert_allclose(np.triu(space.normal[:size, :size]), np.triu(jacobian.T @ jacobian), rtol=1e-4, atol=1e-4)
     assert_allclose(space.gradient[:size], jacobian.T @ here, rtol=1e-4, atol=1e-5)

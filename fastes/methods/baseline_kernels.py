@@ -1,4 +1,4 @@
-"""Forecasts that are a constant plus a weighted sum of earlier values: naive, mean, drift, moving average, AR."""
+"""Kernels for forecasts that are a constant plus a weighted sum of earlier values: the baselines, and AR models."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from fastes.jit.compiling import kernel
 
 
 @kernel
-def continue_lagged(
+def forecast_from_lags(
     values: Floats,
     offsets: Ints,
     series: Ints,
@@ -16,41 +16,42 @@ def continue_lagged(
     constants: Floats,
     points: Floats,
     variances: Floats,
-    responses: Floats,
+    psi_weights: Floats,
     fitted: Floats,
     work: Floats,
 ) -> None:
     """Run y[t] = constant + sum of weight * y[t - lag] over each series and on into the future.
 
-    `weights` has one row, or a row per series. A missing value is replaced by its prediction, or before there is one
-    by the value before it. A variance is the mean squared error times the summed squares of the impulse response.
+    `weights` has one row, or a row per series. A missing value is replaced by its prediction, or before there is one by
+    the value before it. A variance is the mean squared error times the running sum of the squared psi weights. `fitted`
+    may be empty.
     """
-    horizon, reach = points.shape[1], lags[-1] if len(lags) else 0
+    horizon, longest_lag = points.shape[1], lags[-1] if len(lags) else 0
     for row in series:
-        y, own = values[offsets[row] : offsets[row + 1]], weights[min(row, len(weights) - 1)]
+        y, row_weights = values[offsets[row] : offsets[row + 1]], weights[min(row, len(weights) - 1)]
         squares, count, n = 0.0, 0, len(y)
         for t in range(n + horizon):
-            prediction = constants[row] if t >= reach else np.nan
-            for k in range(len(lags) if t >= reach else 0):
-                prediction += own[k] * work[t - lags[k]]
-            work[t] = y[t] if t < n and y[t] == y[t] else prediction if t >= reach else work[t - 1]
+            prediction = constants[row] if t >= longest_lag else np.nan
+            for k in range(len(lags) if t >= longest_lag else 0):
+                prediction += row_weights[k] * work[t - lags[k]]
+            work[t] = y[t] if t < n and y[t] == y[t] else prediction if t >= longest_lag else work[t - 1]
             if t >= n:
                 points[row, t - n] = prediction
-            elif y[t] == y[t] and t >= reach:
+            elif y[t] == y[t] and t >= longest_lag:
                 squares, count = squares + (y[t] - prediction) * (y[t] - prediction), count + 1
             if t < n and len(fitted):
                 fitted[offsets[row] + t] = prediction
-        total, response = 0.0, responses[row]
+        total, psi = 0.0, psi_weights[row]
         for h in range(horizon):
-            response[h] = h == 0
+            psi[h] = h == 0
             for k in range(len(lags)):
-                response[h] += own[k] * response[h - lags[k]] if lags[k] <= h else 0.0
-            total += response[h] * response[h]
+                psi[h] += row_weights[k] * psi[h - lags[k]] if lags[k] <= h else 0.0
+            total += psi[h] * psi[h]
             variances[row, h] = total * (squares / count if count else y[0] * y[0] / 4)
 
 
 @kernel
-def summarise(values: Floats, offsets: Ints, counts: Floats, means: Floats, drifts: Floats) -> None:
+def find_means_and_slopes(values: Floats, offsets: Ints, counts: Floats, means: Floats, drifts: Floats) -> None:
     """Each series' number of values, their mean, and the slope from the first to the last."""
     for row in range(len(counts)):
         y, count, total, last = values[offsets[row] : offsets[row + 1]], 0, 0.0, 0
