@@ -1,6 +1,5 @@
-"""Files as people save them. It knows nothing of panels or models.
+"""Read and write files as people save them. This package deals in tables, and knows nothing of panels or models.
 
-From the top: `planner` and `plans`; `reading` and `writing`; `groups`; `series`, `sections` and `kept`; `layout` and
-`fiscal`; `dates` and `numbers`; `sources`; `delimited`, `xlsx`, `excel` and `printing`; `worksheet`; `excel_cells`;
-`cells` and `limits`.
+`reading.read` goes through `sheets` (the cells), `layout` (the header and the dates), `data_rows`, `column_roles` and
+`extra_columns`. The readers of futures, events and saved results use the same steps. `writing` saves tables.
 """

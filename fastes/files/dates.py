@@ -1,6 +1,7 @@
 """Turn the distinct labels of a time column, or of a row of periods, into dates or period numbers.
 
-A month, quarter, week or year is dated by its first day. The order of day and month is settled from all labels at once.
+`parse_date` splits one label into fields, and `parse_dates` decides what only the whole column can tell, such as the
+order of day and month. A week, month, quarter or year is dated by its first day.
 """
 
 import re
@@ -8,16 +9,15 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import date, timedelta, timezone
 from functools import lru_cache
-from itertools import compress
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from fastes.base.errors import OptionError
-
-from .advice import setting
-from .cells import clean, fold, some
+from fastes.files.cells import clean, fold, quote_some
+from fastes.files.request import name_option
 
 MONTH_NAMES = (  # English, German, French, Spanish, Italian, Portuguese, Dutch
     "january januar janner janvier enero gennaio janeiro januari",
@@ -46,7 +46,8 @@ CLOCK = re.compile(
 NUMBERED = re.compile(r"(?:([^\W\d]+)[ -]?)?(\d{1,18})")
 SPAN = re.compile(r"^(\d+[./-]\d+[./-]\d+) ?(?:-|to|/) ?\d+[./-]\d+[./-]\d+$")
 FISCAL = re.compile(r"(?:FY ?)?(\d{4})[/-](?:\d\d)?(\d\d)")
-PARTS = {
+YEAR_AND_MONTH = re.compile(r"(?:fy ?)?(\d{4})(?:[/-]\d\d(?:\d\d)?)? ([a-z]+|0?[1-9]|1[0-2])\.?")
+DATE_PARTS = {  # The names of columns that hold a part of a date.
     "year": "year|yr|jahr|annee|ano|anno|jaar",
     "quarter": "quarter|qtr|quartal|trimestre|kwartaal",
     "month": "month|monat|mois|mes|mese|maand",
@@ -76,26 +77,26 @@ SHAPES: dict[str, str | dict[str, str]] = {
     "Y[Nn][QH]": "yk_",
     "Y|YY": "y",
 }
-ORDERS = ("dmy", "mdy", "ymd")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
 MONTHS_IN = {"Q": 3, "H": 6}
 YEARS = range(1700, 2200)  # Whole numbers that can pass for a year.
 SERIALS, SERIAL_ZERO = range(18_264, 73_051), pd.Timestamp("1899-12-30")  # A spreadsheet's days from 1950 to 2099.
 YEARS_AHEAD = 10  # A two-digit year further in the future than this lies in the last century.
-CLEARLY = 1.5  # How much fuller one order's calendar must be: more than weekends and holidays account for.
+CLEAR_MARGIN = 1.5  # How much more regular one order's calendar must be: more than weekends and holidays explain.
 
 
-class Spelling(NamedTuple):
-    """One label: (year, month, day) in each order, how many months it spans (0 for less), and its time of day."""
+class DateFields(NamedTuple):
+    """What one label says."""
 
-    readings: tuple[tuple[int, int, int], ...]
-    months: int
-    seconds: float
+    readings: tuple[tuple[int, int, int], ...]  # (year, month, day) in each of the DATE_ORDERS
+    months: int  # the length of its period, or 0 for a month or less
+    seconds: float  # since midnight
     offset: int | None  # minutes east of UTC
     week: tuple[int, int] | None = None  # year and number
 
 
-class Times(NamedTuple):
-    """A date or a number for each label that is `valid`. `coarse` marks years among months and the like."""
+class ParsedDates(NamedTuple):
+    """A date or a number for each label that is `valid`. `coarse` marks longer periods, such as years among months."""
 
     values: pd.Index
     valid: np.ndarray
@@ -116,37 +117,37 @@ def is_part_of_year(text: str) -> bool:
     return fold(text).rstrip(".") in MONTHS or bool(re.fullmatch(r"(q|qtr|quarter) ?[1-4]|m[01]\d", fold(text)))
 
 
-def spell_date(text: str) -> Spelling | None:
+def parse_date(text: str) -> DateFields | None:
     """The fields of a label shaped like a date. They may not be valid."""
     text, seconds, offset = _split_clock(FOOTNOTE.sub("", fold(text)).strip())
     tokens = re.findall(r"\d+|[a-z]+|[^\s,./_'年月日-]", FILLER.sub(" ", SPAN.sub(r"\1", text)))
-    shape = "".join(map(_shape, tokens))
-    if (fields := _fields(shape)) is None:
+    shape = "".join(map(_shape_of_token, tokens))
+    if (fields := _fields_of_shape(shape)) is None:
         return None
     numbers = [int(token) if token.isdecimal() else MONTHS.get(token, 0) for token in tokens]
     if "Y" in shape and numbers[shape.index("Y")] not in YEARS:
         return None
     unit = next((letter for letter in shape if letter in "QHW"), "")
-    orders = [fields[order] for order in ORDERS] if isinstance(fields, dict) else [fields] * len(ORDERS)
+    orders = [fields[order] for order in DATE_ORDERS] if isinstance(fields, dict) else [fields] * len(DATE_ORDERS)
     months = 12 if fields == "y" else MONTHS_IN.get(unit, 0)
     named = [dict(zip(order, numbers, strict=False)) for order in orders]
     week = (named[0]["y"] + 2000 * (named[0]["y"] < 100), named[0]["k"]) if unit == "W" else None
-    readings = tuple(_monday(*week) if week else _day(each, unit) for each in named)
-    return Spelling(readings, months, seconds, offset, week)
+    readings = tuple(_monday(*week) if week else _first_day(each, unit) for each in named)
+    return DateFields(readings, months, seconds, offset, week)
 
 
 @lru_cache
-def _fields(shape: str) -> str | dict[str, str] | None:
+def _fields_of_shape(shape: str) -> str | dict[str, str] | None:
     return next((fields for pattern, fields in SHAPES.items() if re.fullmatch(pattern, shape)), None)
 
 
-def _shape(token: str) -> str:
+def _shape_of_token(token: str) -> str:
     if token.isdecimal():
         return {4: "Y", 2: "N", 1: "n"}.get(len(token.removeprefix("0") if len(token) == 3 else token), "?")
     return "M" if token in MONTHS else UNITS.get(token, "?")
 
 
-def _day(fields: dict[str, int], unit: str) -> tuple[int, int, int]:
+def _first_day(fields: dict[str, int], unit: str) -> tuple[int, int, int]:
     if not fields:
         return 0, 0, 0
     return fields["y"], (fields["k"] - 1) * MONTHS_IN[unit] + 1 if unit else fields.get("m", 1), fields.get("d", 1)
@@ -160,6 +161,7 @@ def _monday(year: int, week: int) -> tuple[int, int, int]:
 
 
 def _split_clock(text: str) -> tuple[str, float, int | None]:
+    """The text before the time of day, that time in seconds, and its offset from UTC in minutes."""
     if not (clock := CLOCK.search(text)):
         return text, 0, None
     hour, minute, second, half, zone, sign, zone_hours, zone_minutes = clock.groups("0")
@@ -168,58 +170,31 @@ def _split_clock(text: str) -> tuple[str, float, int | None]:
     return text[: clock.start()], hours * 3600 + int(minute) * 60 + float(second), offset
 
 
-def parse_dates(labels: pd.Index, name: str, order: str | None, notes: list[str]) -> Times:
+def parse_dates(labels: pd.Index, name: str, order: str | None, notes: list[str]) -> ParsedDates:
     """Dates, or else period numbers. `name` is the column's, which tells 202405 the week from 202405 the month."""
-    if (whole := _at_once(labels) if len(labels) else labels) is not None:
-        return Times(whole, np.ones(len(labels), bool), np.zeros(len(labels), bool))
-    texts = _written_out([clean(label) for label in labels.tolist()], fold(name), notes)
-    spellings = [spell_date(text) for text in texts]
+    if (whole := _parse_in_bulk(labels) if len(labels) else labels) is not None:
+        return ParsedDates(whole, np.ones(len(labels), bool), np.zeros(len(labels), bool))
+    texts = _expand_numeric_dates([clean(label) for label in labels.tolist()], fold(name), notes)
+    parsed = [parse_date(text) for text in texts]
     numbered = [NUMBERED.fullmatch(fold(text)) for text in texts]
     prefix, count = (Counter(match[1] for match in numbered if match).most_common(1) or [("", 0)])[0]
-    if count > sum(map(bool, spellings)):
+    if count > sum(map(bool, parsed)):
         numbers = np.array([int(match[2]) if match and match[1] == prefix else -1 for match in numbered])
-        return Times(pd.Index(numbers), numbers >= 0, np.zeros(len(labels), bool))
-    nothing = Spelling(((0, 0, 0),) * len(ORDERS), 0, 0, None)
-    readings, months, seconds, offsets, weeks = zip(*(spelling or nothing for spelling in spellings), strict=True)
-    days = _settle(np.array(readings), texts, order)
+        return ParsedDates(pd.Index(numbers), numbers >= 0, np.zeros(len(labels), bool))
+    nothing = DateFields(((0, 0, 0),) * len(DATE_ORDERS), 0, 0, None)
+    readings, months, seconds, offsets, weeks = zip(*(fields or nothing for fields in parsed), strict=True)
+    days = _choose_order(np.array(readings), texts, order)
     if any(week and week[1] == 53 and np.isnat(day) for week, day in zip(weeks, days, strict=True)):
-        days = _counted_weeks(weeks, days, notes)
+        days = _count_weeks(weeks, days, notes)
     valid = ~np.isnat(days)
     coarse = valid & (np.array(months) > np.median(np.array(months)[valid] if valid.any() else 0))
-    return Times(_with_clock(days, np.array(seconds), np.array(offsets, float), notes), valid & ~coarse, coarse)
+    return ParsedDates(
+        _add_times_of_day(days, np.array(seconds), np.array(offsets, float), notes), valid & ~coarse, coarse
+    )
 
 
-def _counted_weeks(weeks: Sequence[tuple[int, int] | None], days: np.ndarray, notes: list[str]) -> np.ndarray:
-    """Retail and health calendars put week 53 in other years than ISO does, so their weeks are counted on."""
-    known = {week for week in weeks if week}
-    first, last = min(known)[0], max(known)[0]
-    starts = {first: date.fromisocalendar(first, 1, 1)}
-    for year in range(first + 1, last + 1):
-        starts[year] = starts[year - 1] + timedelta(weeks=52 + ((year - 1, 53) in known))
-        if abs(starts[year] - date.fromisocalendar(year, 1, 1)) > timedelta(weeks=1):
-            raise ValueError(
-                f"The weeks up to {year} do not add up to whole years, as when week 53 is only the last days of "
-                "December. Give each week's first day in their place."
-            )
-    notes.append(f"Week 53 is not where ISO has it, so the weeks were counted on from Monday {starts[first]}.")
-    counted = {
-        (year, number): starts[year] + timedelta(weeks=number - 1) for year, number in known if 1 <= number <= 53
-    }
-    return np.array([counted.get(week, day) if week else day for week, day in zip(weeks, days, strict=True)], "M8[D]")
-
-
-def _without_drift(times: pd.DatetimeIndex) -> pd.DatetimeIndex:
-    """Times filled down in a spreadsheet stray from the whole minute or second, each by a different amount."""
-    for unit, tolerance in ("min", pd.Timedelta(seconds=1)), ("s", pd.Timedelta(seconds=0.1)):
-        rounded = times.round(unit)
-        drift = (times - rounded).dropna()
-        if drift.nunique() > 1 and abs(drift).max() < tolerance and rounded.nunique() > 1:
-            return rounded
-    return times
-
-
-def _at_once(labels: pd.Index) -> pd.Index | None:
-    """Labels that need no look of their own: stored dates or counts, and ISO dates of one width and zone."""
+def _parse_in_bulk(labels: pd.Index) -> pd.Index | None:
+    """Stored dates or counts, and ISO dates of one width and zone. None if the labels must be parsed one by one."""
     if labels.dtype.kind == "M" or (labels.dtype.kind in "iu" and labels.min() < YEARS.start):
         return labels if labels.dtype.kind == "M" else labels.astype(np.int64)
     if labels.inferred_type != "string" or not (iso := ISO.fullmatch(labels[0])):
@@ -229,29 +204,16 @@ def _at_once(labels: pd.Index) -> pd.Index | None:
     dates = pd.to_datetime(labels, format="ISO8601", errors="coerce", cache=False)
     if dates.hasnans:
         return None
-    return _without_drift(dates.as_unit("us")) if "." in iso[0] else dates.as_unit("us")
+    return _round_drift(dates.as_unit("us")) if "." in iso[0] else dates.as_unit("us")
 
 
-def _in_named_unit(texts: list[str], name: str) -> list[str]:
-    """Labels such as 2024-02 and 202402 are weeks or quarters, if the column's name says so."""
-    names = {part for part in ("quarter", "month") if re.search(rf"(?<![a-z])({PARTS[part]})(?![a-z])", name)}
-    unit = "" if "month" in names else "Q" if "quarter" in names else "W" * bool(re.search(PARTS["week"], name))
-    if not unit or any(re.fullmatch(r"\d{4}\.(\d|\d{3,})", text) for text in texts):  # Fractions of years
-        return texts
-    if unit == "Q":  # 2024-01 and 2024-04 alone are the months in which quarters start.
-        numbers = {int(match[2]) for text in texts if (match := YEAR_AND_NUMBER.match(text))}
-        if not numbers <= {1, 2, 3, 4} or numbers <= {1, 4} or numbers == {3}:
-            return texts
-    return [YEAR_AND_NUMBER.sub(rf"\1-{unit}\2", text) for text in texts]
-
-
-def _written_out(texts: list[str], name: str, notes: list[str]) -> list[str]:
+def _expand_numeric_dates(texts: list[str], name: str, notes: list[str]) -> list[str]:
     """Rewrite the labels that only the whole column shows to be dates, such as 2011/12, 202401 and 45322."""
     fiscal = [match for text in texts if (match := FISCAL.fullmatch(text))]
     if len(fiscal) > 1 and all(is_fiscal(match[0]) for match in fiscal):
         notes.append(f"Years such as {fiscal[0][0]!r} were dated by the year in which they start.")
         return [FISCAL.sub(r"\1", text) for text in texts]
-    texts = _in_named_unit(texts, name)
+    texts = _add_unit_from_name(texts, name)
     numbers = {text: float(text) for text in texts if re.fullmatch(r"\d+(\.\d+)?", text)}
     widths = {len(text.partition(".")[0]) for text in numbers}
     dates = {text: text.removesuffix(".0") for text in numbers}
@@ -273,48 +235,66 @@ def _written_out(texts: list[str], name: str, notes: list[str]) -> list[str]:
     return [dates.get(text, text) for text in texts]
 
 
-def _settle(readings: np.ndarray, texts: list[str], order: str | None) -> np.ndarray:
-    """The days in the order that is valid most often, or else the one that gives the fullest calendar."""
-    options = {name: _days(*readings[:, position].T) for position, name in enumerate(ORDERS)}
+def _add_unit_from_name(texts: list[str], name: str) -> list[str]:
+    """Labels such as 2024-02 and 202402 are weeks or quarters, if the column's name says so."""
+    names = {part for part in ("quarter", "month") if re.search(rf"(?<![a-z])({DATE_PARTS[part]})(?![a-z])", name)}
+    unit = "" if "month" in names else "Q" if "quarter" in names else "W" * bool(re.search(DATE_PARTS["week"], name))
+    if not unit or any(re.fullmatch(r"\d{4}\.(\d|\d{3,})", text) for text in texts):  # Fractions of years
+        return texts
+    if unit == "Q":  # 2024-01 and 2024-04 alone are the months in which quarters start.
+        numbers = {int(match[2]) for text in texts if (match := YEAR_AND_NUMBER.match(text))}
+        if not numbers <= {1, 2, 3, 4} or numbers <= {1, 4} or numbers == {3}:
+            return texts
+    return [YEAR_AND_NUMBER.sub(rf"\1-{unit}\2", text) for text in texts]
+
+
+def _choose_order(readings: np.ndarray, texts: list[str], order: str | None) -> np.ndarray:
+    """The days in the order that is valid most often, or else in the one that gives the most regular calendar."""
+    options = {name: _build_days(*readings[:, position].T) for position, name in enumerate(DATE_ORDERS)}
     if order:
         return options[order]
     valid = {name: ~np.isnat(days) for name, days in options.items()}
     if yearless := [text for text in compress(texts, valid["ymd"]) if re.fullmatch(r"\d\d?\W*[^\W\d]+", text)]:
         raise OptionError(
-            f"{some(yearless[:1])} may be a day with no year. If it starts with the year, "
-            f"say {setting('date_order', 'ymd')}; otherwise save the dates with their years.",
+            f"{quote_some(yearless[:1])} may be a day with no year. If it starts with the year, "
+            f"say {name_option('date_order', 'ymd')}; otherwise save the dates with their years.",
             "date_order",
         )
     named = np.array([bool(re.fullmatch(r"[^\W\d]+\W*(0[1-9]|[12]\d|3[01])", text)) for text in texts]) & valid["mdy"]
     if named.sum() == valid["mdy"].sum() > 3:  # Jan 05 is a month in 2005, unless the labels make better days.
         number, month, _ = readings[named, 1].T
-        as_days = _fullness(_days(np.full(len(month), 2000), month, number))
-        if len(set(number)) > 1 and (as_days > _fullness(options["mdy"][named]) or len(set(month)) == 1):
+        as_days = _regularity(_build_days(np.full(len(month), 2000), month, number))
+        if len(set(number)) > 1 and (as_days > _regularity(options["mdy"][named]) or len(set(month)) == 1):
             raise OptionError(
-                f"{some(compress(texts, named), 2)} may be days with no year. If they end with the year, say "
-                f"{setting('date_order', 'mdy')}; otherwise save the dates with their years.",
+                f"{quote_some(compress(texts, named), 2)} may be days with no year. If they end with the year, say "
+                f"{name_option('date_order', 'mdy')}; otherwise save the dates with their years.",
                 "date_order",
             )
     # 24/01/31 is rare enough to need positive evidence, unlike 24-01-31.
-    most = max(valid[name].sum() for name in ORDERS)
-    if not any(re.match(r"\d\d-\d\d-\d\d\b", text) for text in texts) and most in (valid[o].sum() for o in ORDERS[:2]):
+    most = max(valid[name].sum() for name in DATE_ORDERS)
+    if not any(re.match(r"\d\d-\d\d-\d\d\b", text) for text in texts) and most in (
+        valid[o].sum() for o in DATE_ORDERS[:2]
+    ):
         del options["ymd"]
     best, *others = sorted(
-        (name for name in options if valid[name].sum() == most), key=lambda name: -_fullness(options[name][valid[name]])
+        (name for name in options if valid[name].sum() == most),
+        key=lambda name: -_regularity(options[name][valid[name]]),
     )
     for other in others:
         differ = np.flatnonzero(options[best].view(np.int64) != options[other].view(np.int64))
-        fullness, rival = (_fullness(options[name][valid[name]]) for name in (best, other))
-        if len(differ) and fullness < max(CLEARLY * rival, 0.5):
+        regularity, rival = (_regularity(options[name][valid[name]]) for name in (best, other))
+        if len(differ) and regularity < max(CLEAR_MARGIN * rival, 0.5):
             raise OptionError(
-                f"The order of day and month is unclear: {some([texts[differ[0]]])} may be {options[best][differ[0]]} "
-                f"or {options[other][differ[0]]}. Name it: {setting('date_order', best, other)}.",
+                f"The order of day and month is unclear: {quote_some([texts[differ[0]]])} may be "
+                f"{options[best][differ[0]]} or {options[other][differ[0]]}. "
+                f"Name it: {name_option('date_order', best, other)}.",
                 "date_order",
             )
     return options[best]
 
 
-def _days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
+def _build_days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
+    """Dates from their fields, with NaT for those that do not exist. Two-digit years get their century."""
     valid = (month >= 1) & (month <= 12)
     if (short := valid & (year < 100)).any():
         # The years wrap around at 100, so the last is the one before the widest gap.
@@ -327,7 +307,7 @@ def _days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
     return np.where(valid & (days.astype("datetime64[M]") == months), days, np.datetime64("NaT", "D"))
 
 
-def _fullness(days: np.ndarray) -> float:
+def _regularity(days: np.ndarray) -> float:
     """The share of a regular calendar, in days or in months, that these days fill."""
     days = np.unique(days)
     months = np.unique(days.astype("datetime64[M]"))
@@ -335,8 +315,27 @@ def _fullness(days: np.ndarray) -> float:
     return max((step.min() / step.mean() for step in steps), default=1.0)
 
 
-def _with_clock(days: np.ndarray, seconds: np.ndarray, offsets: np.ndarray, notes: list[str]) -> pd.Index:
-    local = _without_drift(pd.DatetimeIndex(days + np.round(seconds * 1e6).astype("timedelta64[us]")))
+def _count_weeks(weeks: Sequence[tuple[int, int] | None], days: np.ndarray, notes: list[str]) -> np.ndarray:
+    """Retail and health calendars put week 53 in other years than ISO does, so their weeks are counted on."""
+    known = {week for week in weeks if week}
+    first, last = min(known)[0], max(known)[0]
+    starts = {first: date.fromisocalendar(first, 1, 1)}
+    for year in range(first + 1, last + 1):
+        starts[year] = starts[year - 1] + timedelta(weeks=52 + ((year - 1, 53) in known))
+        if abs(starts[year] - date.fromisocalendar(year, 1, 1)) > timedelta(weeks=1):
+            raise ValueError(
+                f"The weeks up to {year} do not add up to whole years, as when week 53 is only the last days of "
+                "December. Give each week's first day in their place."
+            )
+    notes.append(f"Week 53 is not where ISO has it, so the weeks were counted on from Monday {starts[first]}.")
+    counted = {
+        (year, number): starts[year] + timedelta(weeks=number - 1) for year, number in known if 1 <= number <= 53
+    }
+    return np.array([counted.get(week, day) if week else day for week, day in zip(weeks, days, strict=True)], "M8[D]")
+
+
+def _add_times_of_day(days: np.ndarray, seconds: np.ndarray, offsets: np.ndarray, notes: list[str]) -> pd.Index:
+    local = _round_drift(pd.DatetimeIndex(days + np.round(seconds * 1e6).astype("timedelta64[us]")))
     zones = np.unique(offsets[~np.isnan(offsets)])
     if len(zones) == 1:
         return local.tz_localize(timezone(timedelta(minutes=zones[0] if abs(zones[0]) < 24 * 60 else 0)))
@@ -345,3 +344,38 @@ def _with_clock(days: np.ndarray, seconds: np.ndarray, offsets: np.ndarray, note
         return local
     notes.append("The times have several offsets, so they were converted to UTC.")
     return (local - np.nan_to_num(offsets).astype("timedelta64[m]")).tz_localize("UTC")
+
+
+def _round_drift(times: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """Round the times that stray from the whole minute or second by varying amounts, as a spreadsheet's fill does."""
+    for unit, tolerance in ("min", pd.Timedelta(seconds=1)), ("s", pd.Timedelta(seconds=0.1)):
+        rounded = times.round(unit)
+        drift = (times - rounded).dropna()
+        if drift.nunique() > 1 and abs(drift).max() < tolerance and rounded.nunique() > 1:
+            return rounded
+    return times
+
+
+def fiscal_to_calendar(labels: pd.Index, notes: list[str]) -> pd.Index:
+    """Rewrite labels of a year and a month, in file order, with calendar years if theirs are fiscal.
+
+    A year is fiscal if its months run on from December to January.
+    """
+    pairs = [_parse_year_and_month(label) for label in labels.tolist()]
+    steps = [
+        (year, month, later) for (year, month), (same, later) in pairwise(pairs) if year == same and month and later
+    ]
+    turning = {year for year, month, _ in steps if month == 12}
+    if not turning or any(later != month % 12 + 1 for _, month, later in steps):
+        return labels
+    firsts = {year: month for year, month in reversed(pairs) if month}
+    first = min(firsts[year] for year in turning)
+    notes.append(f"The years start in month {first}, and were read as named after the year in which they start.")
+    dated = (f"{year + (month < first)}-{month:02}" if month else None for year, month in pairs)
+    return pd.Index([new or old for new, old in zip(dated, labels, strict=True)])
+
+
+def _parse_year_and_month(label: str) -> tuple[int, int]:
+    if not (match := YEAR_AND_MONTH.fullmatch(fold(label))):
+        return 0, 0
+    return int(match[1]), int(match[2]) if match[2].isdecimal() else MONTHS.get(match[2], 0)

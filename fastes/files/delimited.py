@@ -1,4 +1,7 @@
-"""Delimited text as cells. The csv module reads the first rows and checks the quotes; pandas reads the bulk."""
+"""Read CSV and other delimited text as cells.
+
+The csv module reads the first rows, finds the delimiter and checks the quotes. pandas reads the bulk.
+"""
 
 import csv
 import io
@@ -14,60 +17,63 @@ from typing import Any, BinaryIO, TextIO
 import numpy as np
 import pandas as pd
 
-from .limits import MIB, check_area
+from fastes.files.cells import check_area
 
-HEAD = 200  # Rows that decide the layout: many more than any title block.
+HEAD_ROWS = 200  # Rows that decide the layout: many more than any title block.
 DELIMITERS = "\t;|,"  # The comma loses ties, because it is also a decimal mark.
 LONGEST_CELL = 2**31 - 1
+MIB = 2**20
 LF, CR = b"\n\r"
-FIGURE = re.compile(r'[\s"]*-?\d[\d.,]*[\s"]*')
+NUMBER_CELL = re.compile(r'[\s"]*-?\d[\d.,]*[\s"]*')
 
 
 def open_bytes(source: Path | bytes) -> BinaryIO:
     return source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
 
 
-class Delimited:
+class DelimitedFile:
+    """`head` holds the first rows as text. `padded` says whether spaces follow the delimiters."""
+
     def __init__(self, source: Path | bytes, encoding: str) -> None:
-        # Under a wrong delimiter a whole line is one cell. Restoring the limit would pull it from under other threads.
+        # Under a wrong delimiter a whole line is one cell. The limit is global, so it stays raised for other threads.
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
         self.source, self.encoding, self.padded = source, encoding, False
-        evenness = {delimiter: _evenness(self._first_rows(delimiter)) for delimiter in DELIMITERS}
+        evenness = {delimiter: _longest_even_run(self._first_rows(delimiter)) for delimiter in DELIMITERS}
         self.delimiter = max(evenness, key=evenness.__getitem__) if any(evenness.values()) else ","
         # Spaces after a delimiter are part of a cell, unless they stand before a quote.
         self.padded = any(cell.startswith(' "') for row in self._first_rows(self.delimiter) for cell in row[1:])
-        with self._text() as text:
-            widths = Counter(len(next(self._reader([line]))) for line in islice(text, HEAD))
+        with self._open_text() as text:
+            widths = Counter(len(next(self._reader([line]))) for line in islice(text, HEAD_ROWS))
         self.usual_width = max(widths, key=lambda width: (width > 1, widths[width]), default=0)
-        rows = list(islice(self._checked_rows(), HEAD))
-        width = _widest([len(row) for row in rows])
+        rows = list(islice(self._checked_rows(), HEAD_ROWS))
+        width = _check_widest([len(row) for row in rows])
         cells = np.array([row + [""] * (width - len(row)) for row in rows], object).reshape(len(rows), width)
         self.head = pd.DataFrame(cells, dtype=object)
 
     def rows(self, first: int, **options: Any) -> pd.DataFrame:
         """The rows from `first` on: typed as `options` for read_csv say if they fit, else as text."""
         height, width = self.head.shape
-        if options and height == HEAD and width <= 10 * self.usual_width:
+        if options and height == HEAD_ROWS and width <= 10 * self.usual_width:
             cells = None
             with suppress(ValueError):  # Something further down, such as a footnote, may not fit the types.
-                cells = self._typed(first, width, options)
+                cells = self._read_typed(first, width, options)
             if cells is not None:
                 if self._may_span_lines(first + len(cells)):
                     deque(self._checked_rows(), maxlen=0)
                 return cells.set_axis(pd.RangeIndex(first, first + len(cells)))
-        width = _widest([len(row) for row in self._checked_rows()])
-        return self._parse(self._whole(), width or 1, encoding=self.encoding, dtype=object)[first:]
+        width = _check_widest([len(row) for row in self._checked_rows()])
+        return self._parse(self._path_or_stream(), width or 1, encoding=self.encoding, dtype=object)[first:]
 
-    def _typed(self, first: int, width: int, options: dict[str, Any]) -> pd.DataFrame:
-        with self._text() as text:
+    def _read_typed(self, first: int, width: int, options: dict[str, Any]) -> pd.DataFrame:
+        with self._open_text() as text:
             above: list[str] = []
-            list(islice(self._reader(_recorded(text, above)), first))
+            list(islice(self._reader(_record_lines(text, above)), first))
             # pandas miscounts the rows that it skips, unless each is one line that ends in a line feed.
             if len(above) != first or not all(line.endswith("\n") for line in above):
                 return self._parse(text, width, **options)
-        return self._parse(self._whole(), width, skiprows=first, encoding=self.encoding, **options)
+        return self._parse(self._path_or_stream(), width, skiprows=first, encoding=self.encoding, **options)
 
-    def _whole(self) -> Path | BinaryIO:
+    def _path_or_stream(self) -> Path | BinaryIO:
         return self.source if isinstance(self.source, Path) else io.BytesIO(self.source)
 
     def _parse(self, source: Path | BinaryIO | TextIO, width: int, **options: Any) -> pd.DataFrame:
@@ -83,7 +89,7 @@ class Delimited:
             **options,
         )
 
-    def _text(self) -> TextIO:
+    def _open_text(self) -> TextIO:
         codec = "utf-8-sig" if self.encoding.lower() in ("utf-8", "utf8") else self.encoding
         return io.TextIOWrapper(open_bytes(self.source), codec, newline="")
 
@@ -91,8 +97,8 @@ class Delimited:
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.padded, strict=strict)
 
     def _first_rows(self, delimiter: str) -> Iterator[list[str]]:
-        with self._text() as text:
-            yield from csv.reader(islice(text, HEAD), delimiter=delimiter)
+        with self._open_text() as text:
+            yield from csv.reader(islice(text, HEAD_ROWS), delimiter=delimiter)
 
     def _may_span_lines(self, rows: int) -> bool:
         """Whether the file has a quote, and perhaps more lines than `rows`."""
@@ -109,11 +115,11 @@ class Delimited:
         return lines > rows
 
     def _checked_rows(self) -> Iterator[list[str]]:
-        """Each row, unless a stray quote has run several together."""
+        """Yield each row, and raise if a stray quote has run several together."""
         lines: list[str] = []
         number = 1
-        with self._text() as text:
-            for row in self._reader(_recorded(text, lines)):
+        with self._open_text() as text:
+            for row in self._reader(_record_lines(text, lines)):
                 if (len(lines) > 1 or (row and row[-1].endswith(("\n", "\r")))) and not self._is_one_row(lines):
                     raise ValueError(
                         f"Line {number} has a quote that is not closed on that line, so the rows after it would be "
@@ -124,35 +130,40 @@ class Delimited:
                 yield row
 
     def _is_one_row(self, lines: list[str]) -> bool:
-        """A cell may hold line breaks, unless a quote is faulty or two lines are rows with a number in one column."""
+        """Whether these lines are one row with line breaks in a cell.
+
+        They are not if a quote is faulty, or if two of them look like rows, with a number in the same column.
+        """
         try:
             list(self._reader(lines, strict=True))
         except csv.Error:
             return False
         rows = [cells for line in lines if len(cells := line.split(self.delimiter)) >= self.usual_width]
         # Prose, such as an address, has a space after its commas where the rows have none.
-        figures = [
+        numbers = [
             (column, cell.startswith(" "))
             for cells in rows
             for column, cell in enumerate(cells)
-            if FIGURE.fullmatch(cell)
+            if NUMBER_CELL.fullmatch(cell)
         ]
-        return len(set(figures)) == len(figures)
+        return len(set(numbers)) == len(numbers)
 
 
-def _recorded(text: TextIO, lines: list[str]) -> Iterator[str]:
+def _record_lines(text: TextIO, lines: list[str]) -> Iterator[str]:
+    """Pass the lines on, and append each to `lines`."""
     for line in text:
         lines.append(line)
         yield line
 
 
-def _widest(widths: list[int]) -> int:
+def _check_widest(widths: list[int]) -> int:
+    """The width of the widest row, if it does not stretch the table too far."""
     if widths:
         check_area(f"Row {np.argmax(widths) + 1}", len(widths), max(widths), sum(widths))
     return max(widths, default=0)
 
 
-def _evenness(rows: Iterator[list[str]]) -> int:
+def _longest_even_run(rows: Iterator[list[str]]) -> int:
     """The longest run of rows that split into the same number of cells."""
     widths = groupby(filter(None, map(len, rows)))
     return max((len(list(run)) for width, run in widths if width > 1), default=0)

@@ -1,6 +1,6 @@
 """Turn cells into floats: decimal commas, thousands separators, currency signs and marks for a missing value.
 
-The decimal mark is settled once for all the values of a file. Whatever is interpreted is appended to `notes`.
+The decimal mark is chosen once for all the values of a file. Whatever is interpreted is appended to `notes`.
 """
 
 import re
@@ -13,20 +13,19 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.errors import option
-
-from .advice import setting
-from .cells import clean, coded, fold, some
+from fastes.files.cells import clean, factorize, fold, quote_some
+from fastes.files.request import name_option
 
 MISSING = {"", "na", "n/a", "n.a.", "n.a", "#n/a", "#nv", "nan", "null", "none", "missing", "<na>", "\\n", "n.d."}
 MISSING |= {".", "..", "...", ":", "?", "x", "[x]", "(na)"}
 DASHES = {"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"}  # Missing to some writers and zero to others.
-SPELLINGS = sorted({spelling for mark in MISSING for spelling in (mark, mark.upper(), mark.title())} | {"NaN"})
+MISSING_SPELLINGS = sorted({spelling for mark in MISSING for spelling in (mark, mark.upper(), mark.title())} | {"NaN"})
 
 CURRENCY_SIGN = r"[a-z]{0,2}\$|[¢-¥\u20a0-\u20bf฿円元]"
 CURRENCY_CODE = r"usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|dkk|nok|pln|kr\.?|zł|rs\.?"
 DECORATION = re.compile(rf"^'|(?<![a-z])(?:{CURRENCY_SIGN}|{CURRENCY_CODE})(?![a-z])")
 FLAG = r"\*+|†|[(\[][a-z]{1,2}[)\]]|(?<= )[bepru]{1,2}"  # Provisional, estimated and the like; never k or m.
-NUMBER = re.compile(
+NUMBER_PATTERN = re.compile(
     r"(?P<below><)? ?(?P<sign>[-+(])? ?(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?|inf|infinity)(?P<power>e[-+]?\d+)?"
     rf" ?(?P<percent>%)? ?(?P<after>(?<=\d)-|\))? ?(?P<flag>{FLAG})?"
 )
@@ -45,7 +44,7 @@ REMARKS = {
 
 
 class Number(NamedTuple):
-    """What a cell is worth under each decimal mark that fits it, and what else it said."""
+    """A cell's value under each decimal mark that fits it, and the key in REMARKS of what else it holds."""
 
     values: dict[str, float]
     remark: str | None = None
@@ -56,8 +55,8 @@ def is_missing(text: str) -> bool:
     return bare in MISSING or bare in DASHES
 
 
-def spell_number(text: str) -> Number | None:
-    match = NUMBER.fullmatch(DECORATION.sub("", fold(text).translate(SIGNS)).strip())
+def parse_number(text: str) -> Number | None:
+    match = NUMBER_PATTERN.fullmatch(DECORATION.sub("", fold(text).translate(SIGNS)).strip())
     if not match or (match["sign"] == "(") != (match["after"] == ")"):
         return None
     factor = (-1 if match["sign"] == "-" or match["after"] else 1) * (0.5 if match["below"] else 1)
@@ -70,49 +69,55 @@ def spell_number(text: str) -> Number | None:
     return Number(values, next((name for name in REMARKS if match[name]), None)) if values else None
 
 
-def plain_mark(cells: Iterable[str], decimal: str | None, delimiter: str | None) -> str | None:
-    """The decimal mark with which pandas can safely parse cells like these by itself, if there is one."""
-    numbers = {text: number for text in set(cells) if (number := spell_number(text))}
-    mark = decimal or _proven_mark(numbers.values()) or ("." if delimiter == "," else None)
-    return mark if mark and all(map(PLAIN[mark].fullmatch, numbers)) else None
-
-
-def proven_mark(cells: Iterable[str]) -> str | None:
-    return _proven_mark(filter(None, map(spell_number, set(cells))))
-
-
 def parse_numbers(cells: pd.Series, decimal: str | None, delimiter: str | None, notes: list[str]) -> np.ndarray:
     """Floats, with NaN for a missing value. If some cells are words, an object array that keeps them."""
     if cells.dtype.kind in "fiu":
         return cells.to_numpy(np.float64, na_value=np.nan)
-    codes, labels = coded(cells)
+    codes, labels = factorize(cells)
     values: list[Any] = [cell if isinstance(cell, float) else clean(cell) for cell in labels.tolist()]
-    numbers = {text: spell_number(text) for text in values if isinstance(text, str)}
-    spelled = {text: number for text, number in numbers.items() if number}
-    mark = decimal or _proven_mark(spelled.values()) or _customary_mark(spelled, delimiter, notes)
+    numbers = {text: parse_number(text) for text in values if isinstance(text, str)}
+    parsed = {text: number for text, number in numbers.items() if number}
+    mark = decimal or _vote_on_mark(parsed.values()) or _guess_mark(parsed, delimiter, notes)
     meanings = {text: np.nan for text, number in numbers.items() if not number and is_missing(text)}
     if dashes := [text for text in meanings if DASHES.intersection(text)]:
-        notes.append(f"{some(dashes)} was read as a missing value. If it stands for zero, replace it with 0.")
+        notes.append(f"{quote_some(dashes)} was read as a missing value. If it stands for zero, replace it with 0.")
     for name, remark in REMARKS.items():
-        if examples := [text for text, number in spelled.items() if number.remark == name]:
-            notes.append(remark.format(some(examples[:1])))
-    meanings |= {text: number.values[mark] for text, number in spelled.items() if mark in number.values}
+        if examples := [text for text, number in parsed.items() if number.remark == name]:
+            notes.append(remark.format(quote_some(examples[:1])))
+    meanings |= {text: number.values[mark] for text, number in parsed.items() if mark in number.values}
     dtype = np.float64 if len(meanings) == len(numbers) else object
     return np.array([meanings.get(value, value) for value in values], dtype)[codes]
 
 
-def _proven_mark(numbers: Iterable[Number]) -> str | None:
-    """1,5 and 1,234.5 each fit only one mark, while 1,234 proves nothing."""
+def find_first_word(values: np.ndarray) -> int:
+    """The position of the first word in an object array from `parse_numbers`."""
+    return next(position for position, value in enumerate(values) if isinstance(value, str))
+
+
+def find_decimal_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark that these cells prove, if any."""
+    return _vote_on_mark(filter(None, map(parse_number, set(cells))))
+
+
+def fast_decimal_mark(cells: Iterable[str], decimal: str | None, delimiter: str | None) -> str | None:
+    """The decimal mark with which pandas can safely parse cells like these by itself, if there is one."""
+    numbers = {text: number for text in set(cells) if (number := parse_number(text))}
+    mark = decimal or _vote_on_mark(numbers.values()) or ("." if delimiter == "," else None)
+    return mark if mark and all(map(PLAIN[mark].fullmatch, numbers)) else None
+
+
+def _vote_on_mark(numbers: Iterable[Number]) -> str | None:
+    """The mark that most of the unambiguous numbers have: 1,5 and 1,234.5 fit only one, while 1,234 fits both."""
     votes = Counter(next(iter(number.values)) for number in numbers if len(number.values) == 1)
     return votes.most_common(1)[0][0] if votes else None
 
 
-def _customary_mark(numbers: dict[str, Number], delimiter: str | None, notes: list[str]) -> str:
+def _guess_mark(numbers: dict[str, Number], delimiter: str | None, notes: list[str]) -> str:
     """Commas between cells go with a decimal point, and semicolons with a decimal comma, though less surely."""
     doubtful = next((text for text, number in numbers.items() if number.values["."] != number.values[","]), None)
     if doubtful is None or (delimiter == "," and "." in doubtful):
         return "."
-    advice = f"{option('decimal', '.')} or {setting('decimal', ',')}"
+    advice = f"{option('decimal', '.')} or {name_option('decimal', ',')}"
     if delimiter == ";" and "." in doubtful:
         raise ValueError(f"The point in {doubtful!r} may mark decimals or thousands. Name the decimal mark: {advice}.")
     mark = "," if delimiter == ";" else "."

@@ -15,11 +15,10 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arguments import FilePath
-
-from .cells import TOTAL, as_text, clean, fold, shown, some
-from .numbers import parse_numbers
-from .reading import Sheets, warn_of
-from .sources import open_sheets
+from fastes.files.cells import as_text, clean, mentions_total, quote, quote_some
+from fastes.files.numbers import find_first_word, parse_numbers
+from fastes.files.reading import warn_of_notes
+from fastes.files.sheets import Sheets, open_sheets
 
 FORECASTS, INTERVALS, TOTALS, EXCEPTIONS, SUMMARY, ABOUT = (
     "Forecast", "Intervals", "Totals", "Exceptions", "Summary", "About"
@@ -31,15 +30,16 @@ ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(\s+\d\d:[\d:.]+(?P<offset>[+-][\d:]+)?)?
 
 
 @dataclass
-class _Grid:
+class _PeriodSheet:
     """A sheet with periods across. Rows and columns are labelled by their places in it."""
 
-    where: str
-    roles: pd.Series
-    names: pd.Series
+    where: str  # for messages
+    roles: pd.Series  # the first header row
+    names: pd.Series  # the second
     body: pd.DataFrame
 
     def texts(self, *roles: str) -> pd.DataFrame:
+        """The columns that have these roles, as text under their names."""
         columns = self.roles.index[self.roles.isin(roles)]
         return self.body[columns].map(as_text).set_axis(self.names[columns].map(as_text).tolist(), axis=1)
 
@@ -54,43 +54,46 @@ def read_planner(path: FilePath) -> pd.DataFrame | None:
     if not file.is_file() or not is_zipfile(file):
         return None
     sheets = open_sheets(path)
-    grid = _grid(sheets, FORECASTS if FORECASTS in sheets else next(iter(sheets), ""), path)
-    if grid is None:
+    sheet = _load_period_sheet(sheets, FORECASTS if FORECASTS in sheets else next(iter(sheets), ""), path)
+    if sheet is None:
         return None
-    about = _about(sheets)
-    time, zone = about.get(TIME_COLUMN) or "ds", _zone(about.get(TIME_ZONE) or "UTC")
+    about = _read_about(sheets)
+    time, zone = about.get(TIME_COLUMN) or "ds", _zone_or_utc(about.get(TIME_ZONE) or "UTC")
     notes: list[str] = []
-    _keep_series(grid, sheets, notes)
-    ids, descriptions = grid.texts(ID), grid.texts(DESCRIPTION)
+    _drop_added_rows(sheet, sheets, notes)
+    ids, descriptions = sheet.texts(ID), sheet.texts(DESCRIPTION)
     labels = pd.concat([ids, descriptions.where(descriptions != "")], axis=1)
-    table = _stacked(grid, labels, time, zone, notes)
-    if (intervals := _grid(sheets, INTERVALS, path)) and list(intervals.texts(ID, MEASURE))[:-1] == list(ids):
+    table = _stack_periods(sheet, labels, time, zone, notes)
+    if (intervals := _load_period_sheet(sheets, INTERVALS, path)) and list(intervals.texts(ID, MEASURE))[:-1] == list(
+        ids
+    ):
         keys = intervals.texts(ID, MEASURE).drop_duplicates()
         for measure, rows in keys.iloc[:, :-1].groupby(keys.iloc[:, -1], sort=False):
             if measure:
-                bounds = _stacked(intervals, rows, time, zone, notes, str(measure))
+                bounds = _stack_periods(intervals, rows, time, zone, notes, str(measure))
                 table = table.merge(bounds, how="left", on=[*ids, time])
-    warn_of(path, notes)
+    warn_of_notes(path, notes)
     table.attrs["columns"] = {"id_col": list(ids), "time_col": time}
     return table
 
 
-def _grid(sheets: Sheets, name: str, path: FilePath) -> _Grid | None:
+def _load_period_sheet(sheets: Sheets, name: str, path: FilePath) -> _PeriodSheet | None:
+    """None if the workbook has no such sheet, or if that lacks the two header rows."""
     if name not in sheets:
         return None
     sheet = sheets[name]()
     for row, roles in sheet.head[:-1].map(as_text).iterrows():
         if roles.isin((ID, LONE)).any() and roles.isin((ACTUAL, FORECAST)).any():
-            return _Grid(f"sheet {name!r} of {path}", roles, sheet.head.loc[row + 1], sheet.rows(row + 2))
+            return _PeriodSheet(f"sheet {name!r} of {path}", roles, sheet.head.loc[row + 1], sheet.rows(row + 2))
     return None
 
 
-def _about(sheets: Sheets) -> dict[str, str]:
+def _read_about(sheets: Sheets) -> dict[str, str]:
     rows = sheets[ABOUT]().head.map(as_text).to_numpy() if ABOUT in sheets else []
     return {row[0]: row[1] for row in rows if len(row) > 1}
 
 
-def _zone(name: str) -> str:
+def _zone_or_utc(name: str) -> str:
     """The headers have their offsets, so UTC gives the same moments where the zone has no usable name."""
     try:
         pd.Timestamp(0, tz=name)
@@ -99,28 +102,28 @@ def _zone(name: str) -> str:
     return name
 
 
-def _keep_series(grid: _Grid, sheets: Sheets, notes: list[str]) -> None:
+def _drop_added_rows(sheet: _PeriodSheet, sheets: Sheets, notes: list[str]) -> None:
     """Drop the totals and remarks that were added. An added item stays, and so does a series that is named Total."""
-    grid.body = grid.body[(grid.body.loc[:, grid.roles.isin((FORECAST, EARLIER_FORECAST))] != "").any(axis=1)]
-    keys = grid.texts(ID, LONE)
-    is_added = keys.map(lambda text: not text or bool(TOTAL.search(fold(text)))).any(axis=1).to_numpy(bool, copy=True)
+    sheet.body = sheet.body[(sheet.body.loc[:, sheet.roles.isin((FORECAST, EARLIER_FORECAST))] != "").any(axis=1)]
+    keys = sheet.texts(ID, LONE)
+    is_added = keys.map(lambda text: not text or mentions_total(text)).any(axis=1).to_numpy(bool, copy=True)
     if is_added.any():
-        listed = _summarised(sheets, list(keys))
+        listed = _read_original_ids(sheets, list(keys))
         is_added[is_added] = [key not in listed for key in keys[is_added].itertuples(index=False, name=None)]
     if is_added.any():
         rows = (f"row {row + 1}: {' '.join(key)}".strip(": ") for row, key in keys[is_added].iterrows())
-        notes.append(f"Left out the rows that are totals or have no id: {some(rows)}.")
-    grid.body, keys = grid.body[~is_added], keys[~is_added]
-    if (again := keys.duplicated() if ID in set(grid.roles) else np.arange(len(keys)) > 0).any():
+        notes.append(f"Left out the rows that are totals or have no id: {quote_some(rows)}.")
+    sheet.body, keys = sheet.body[~is_added], keys[~is_added]
+    if (again := keys.duplicated() if ID in set(sheet.roles) else np.arange(len(keys)) > 0).any():
         row = keys.index[again][0]
         raise ValueError(
-            f"In {grid.where}, row {row + 1} is a second row of forecasts for one series, "
-            f"{shown(' / '.join(keys.loc[row]))}. Keep one row for each series."
+            f"In {sheet.where}, row {row + 1} is a second row of forecasts for one series, "
+            f"{quote(' / '.join(keys.loc[row]))}. Keep one row for each series."
         )
 
 
-def _summarised(sheets: Sheets, ids: list[str]) -> set[tuple[str, ...]]:
-    """The ids that the workbook was written with."""
+def _read_original_ids(sheets: Sheets, ids: list[str]) -> set[tuple[str, ...]]:
+    """The ids that the workbook was written with, from its summary."""
     if SUMMARY not in sheets:
         return set()
     sheet = sheets[SUMMARY]()
@@ -128,47 +131,47 @@ def _summarised(sheets: Sheets, ids: list[str]) -> set[tuple[str, ...]]:
     return set(cells[ids].map(as_text).itertuples(index=False, name=None)) if set(ids) <= set(cells) else set()
 
 
-def _stacked(
-    grid: _Grid, labels: pd.DataFrame, time: str, zone: str, notes: list[str], name: str = "forecast"
+def _stack_periods(
+    sheet: _PeriodSheet, labels: pd.DataFrame, time: str, zone: str, notes: list[str], name: str = "forecast"
 ) -> pd.DataFrame:
     """A row for each number under a forecast's period, in the rows that `labels` has."""
-    periods = _periods(grid, zone)
-    cells = grid.body.loc[labels.index, periods.index].to_numpy(object)
+    periods = _find_periods(sheet, zone)
+    cells = sheet.body.loc[labels.index, periods.index].to_numpy(object)
     rows, columns = np.nonzero(cells != "")
     values = parse_numbers(pd.Series(cells[rows, columns], dtype=object), None, None, notes)
     if values.dtype == object:
-        word = next(place for place, value in enumerate(values) if isinstance(value, str))
+        word = find_first_word(values)
         raise ValueError(
-            f"In {grid.where}, row {labels.index[rows[word]] + 1} has {shown(values[word])} for "
-            f"{grid.names[periods.index[columns[word]]]}, which is not a number. Correct it, or empty the cell."
+            f"In {sheet.where}, row {labels.index[rows[word]] + 1} has {quote(values[word])} for "
+            f"{sheet.names[periods.index[columns[word]]]}, which is not a number. Correct it, or empty the cell."
         )
     table = labels.iloc[rows].reset_index(drop=True)
     table[time], table[name] = periods.array.take(columns), values
     return table[~np.isnan(values)].reset_index(drop=True)
 
 
-def _periods(grid: _Grid, zone: str) -> pd.Series:
+def _find_periods(sheet: _PeriodSheet, zone: str) -> pd.Series:
     """The period of each column of forecasts, in order of time. A column that was added, such as a sum, has none."""
-    names = grid.names[grid.roles.isin((FORECAST, EARLIER_FORECAST))]
-    found = {column: period for column, cell in names.items() if (period := _period(cell, zone)) is not None}
+    names = sheet.names[sheet.roles.isin((FORECAST, EARLIER_FORECAST))]
+    found = {column: period for column, cell in names.items() if (period := _parse_period(cell, zone)) is not None}
     if len({isinstance(period, int) for period in found.values()}) > 1:  # Among dates, a number heads a year's sum.
         found = {column: period for column, period in found.items() if not isinstance(period, int)}
     if not found:
         raise ValueError(
-            f"In {grid.where}, the row under the word {FORECAST} holds no periods. If sorting moved them, move that "
+            f"In {sheet.where}, the row under the word {FORECAST} holds no periods. If sorting moved them, move that "
             "row back, and sort with the arrows in the header."
         )
     periods = pd.Series(found)
     if (again := periods.duplicated()).any():
         raise ValueError(
-            f"In {grid.where}, two columns are the forecast for {names[periods.index[again][0]]}. Remove the word "
+            f"In {sheet.where}, two columns are the forecast for {names[periods.index[again][0]]}. Remove the word "
             f"{FORECAST} above the one that is not to be read."
         )
     return periods.sort_values()
 
 
-def _period(cell: Any, zone: str) -> pd.Timestamp | int | None:
-    """Times with a zone are text, as are those that Excel's calendar cannot hold."""
+def _parse_period(cell: Any, zone: str) -> pd.Timestamp | int | None:
+    """A header's date or period number. Times with a zone are stored as text, as are those before Excel's calendar."""
     if isinstance(cell, date):
         return pd.Timestamp(cell).round("ms").as_unit("us")
     text = clean(cell)

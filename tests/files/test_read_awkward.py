@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastes
-from fastes.files import limits
+from fastes.files import sheets
 from fastes.files.reading import ReadWarning, read
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastes.files.reading.ReadWarning")
@@ -386,9 +386,9 @@ def test_one_very_long_row(load, row):
 
 
 def test_packed_files_that_expand_without_end(tmp_path, monkeypatch, workbook):
-    monkeypatch.setattr(limits, "ANY_BYTES", 2 * limits.MIB)
-    (path := tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"0" * limits.MIB) * 10)
-    for packed in path, workbook(SALES, edit=lambda xml: xml + b" " * limits.MIB):
+    monkeypatch.setattr(sheets, "ALLOWED_BYTES", 2 * sheets.MIB)
+    (path := tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"0" * sheets.MIB) * 10)
+    for packed in path, workbook(SALES, edit=lambda xml: xml + b" " * sheets.MIB):
         with pytest.raises(ValueError, match="unpacks to more than 2 MiB"):
             read(packed)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fastes.files.forecasts import read_forecast
+from fastes.files.saved_results import read_forecast
 from fastes.files.writing import write
 
 

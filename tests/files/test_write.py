@@ -8,7 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastes.files.writing import SUFFIXES, atomic, read_saved, write
+from fastes.files.atomic import atomic_file
+from fastes.files.saved_results import read_parameters
+from fastes.files.writing import SUFFIXES, write
 
 IDS = ["007", "7", "NA", "1E3", "=x", "'=x", "+1", "-2", "@a", "{=1+1}", "a;b", "Zürich", " padded ", "'quoted"]
 IDS += ["<r><t>&</r>"]
@@ -32,7 +34,7 @@ def assert_same(saved, table):
 def test_parameters_come_back_exactly(tmp_path, suffix, copies):
     table = parameters(IDS * copies)
     write(table, tmp_path / f"best{suffix}")
-    assert_same(read_saved(tmp_path / f"best{suffix}"), table)
+    assert_same(read_parameters(tmp_path / f"best{suffix}"), table)
     assert table["unique_id"].tolist() == IDS * copies
     assert [path.name for path in tmp_path.iterdir()] == [f"best{suffix}"]
 
@@ -40,14 +42,14 @@ def test_parameters_come_back_exactly(tmp_path, suffix, copies):
 @pytest.mark.parametrize("options", [{}, {"index": False, "sep": ";", "decimal": ",", "encoding": "utf-8-sig"}])
 def test_parameters_saved_by_pandas_or_a_spreadsheet(tmp_path, options):
     parameters(IDS).to_csv(tmp_path / "best.csv", **options)
-    assert_same(read_saved(tmp_path / "best.csv"), parameters(IDS))
+    assert_same(read_parameters(tmp_path / "best.csv"), parameters(IDS))
 
 
 @given(st.lists(st.text("'=+-@ 0a,;\"\n", min_size=1), min_size=1))
 def test_any_id_survives_csv(tmp_path_factory, ids):
     path = tmp_path_factory.getbasetemp() / "ids.csv"
     write(parameters(ids), path)
-    assert_same(read_saved(path), parameters(ids))
+    assert_same(read_parameters(path), parameters(ids))
 
 
 @pytest.mark.parametrize("dtype", [object, "string", "category"])
@@ -69,7 +71,7 @@ def test_a_workbook_holds_dates_and_keeps_as_text_what_excel_cannot_store(tmp_pa
 def test_an_interrupted_write_leaves_the_old_file(tmp_path):
     path = tmp_path / "plot.png"
     path.write_text("old")
-    with pytest.raises(KeyboardInterrupt), atomic(path) as draft:
+    with pytest.raises(KeyboardInterrupt), atomic_file(path) as draft:
         draft.write_text("half")
         raise KeyboardInterrupt
     assert list(tmp_path.iterdir()) == [path]
@@ -94,10 +96,10 @@ def test_a_missing_library_names_its_extra(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match=r"fastes\[excel\]"):
         write(table, tmp_path / "a.xlsx")
     with pytest.raises(ValueError, match=r"fastes\[excel\]"):
-        read_saved(tmp_path / "a.xlsx")
+        read_parameters(tmp_path / "a.xlsx")
 
 
 def test_text_in_a_parameter_is_named(tmp_path):
     (tmp_path / "best.csv").write_text("unique_id,alpha\na,high\n")
     with pytest.raises(ValueError, match=r"'alpha'.*'high'"):
-        read_saved(tmp_path / "best.csv")
+        read_parameters(tmp_path / "best.csv")

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastes.files import printing
+from fastes.files import writing
 from fastes.files.writing import write
 
 DAYS = pd.date_range("2024-03-30", periods=4)
@@ -55,7 +55,7 @@ def test_any_float_has_its_shortest_exact_text(numbers):
 
 
 def test_blocks_keep_their_order(tmp_path, monkeypatch):
-    monkeypatch.setattr(printing, "BLOCK_CELLS", 7)
+    monkeypatch.setattr(writing, "BLOCK_CELLS", 7)
     table = pd.DataFrame({"id": np.repeat(["Zürich", "a\tb", "c,d"], 100), "y": np.random.default_rng(0).random(300)})
     write(table, tmp_path / "a.tsv.gz")
     assert gzip.decompress((tmp_path / "a.tsv.gz").read_bytes()) == table.to_csv(index=False, sep="\t").encode(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fastes.files import excel, excel_cells, worksheet
+from fastes.files import excel
 
 TEXTS = ["=1+1", " a ", "<r>&</r>", "a\x01_x0041_\n", '<c r="A1"', "שלום 😀", "", "=1+1"]
 TABLE = pd.DataFrame(
@@ -37,15 +37,15 @@ def cells_written(write):
     ]
 
 
-@pytest.mark.parametrize("batch", [1, 20, worksheet.BATCH_CELLS])
+@pytest.mark.parametrize("batch", [1, 20, excel.BATCH_CELLS])
 def test_blocks_equal_single_cells(monkeypatch, batch):
-    monkeypatch.setattr(worksheet, "BATCH_CELLS", batch)
+    monkeypatch.setattr(excel, "BATCH_CELLS", batch)
     rows = np.array([1, 2, 3, 4, 5, 6, 7, 30])
 
     def singly(sheet, style):
         for row, cells in zip(rows.tolist(), TABLE.itertuples(index=False), strict=True):
             for column, cell in enumerate(cells):
-                excel_cells.write_cell(sheet, row, column, cell, style)
+                excel.write_cell(sheet, row, column, cell, style)
 
     def in_blocks(sheet, style):
         columns = [sheet.column(rows, place, TABLE[name], lambda _: style) for place, name in enumerate(TABLE)]

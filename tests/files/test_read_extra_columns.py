@@ -6,7 +6,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fastes
-from fastes.files.plans import Spelling, read_events, read_future
+from fastes.files.futures_and_events import read_events, read_future
+from fastes.files.request import TextFormat
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastes.ReadWarning")
 NAN = np.nan
@@ -98,7 +99,7 @@ def test_errors_lead_to_the_option(saved, options, message):
 def test_a_future_has_the_datas_kinds(saved):
     path = saved("Plan\n\nstore;Day;Promo;Shelf;Price\n007;13.01.2024;;1;2,5\n007;14.01.2024;;2;3")
     table = read_future(
-        path, ["Store"], ["Date"], {"Promo": "flag", "Shelf": "category", "Price": "number"}, Spelling()
+        path, ["Store"], ["Date"], {"Promo": "flag", "Shelf": "category", "Price": "number"}, TextFormat()
     )
     assert table.iloc[0].tolist() == ["007", pd.Timestamp("2024-01-13"), 0, "1", 2.5]
 
@@ -116,4 +117,4 @@ def test_a_future_has_the_datas_kinds(saved):
 )
 def test_doubtful_events_are_refused(saved, text, message):
     with pytest.raises(ValueError, match=message):
-        read_events(saved(text), [], Spelling())
+        read_events(saved(text), [], TextFormat())
