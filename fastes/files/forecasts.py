@@ -1,2 +1,2 @@
 # SHIM
-from fastes.files.saved_results import read_forecast as read_forecast  # noqa
+from fastes.files.saved_results import read_forecast as read_forecast

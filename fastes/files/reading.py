@@ -136,7 +136,7 @@ def _choose_sheets(sheets: Sheets, wanted: str | int | None) -> Sheets:
 
 def _read_only_table(sheets: Sheets, request: Request) -> tuple[pd.DataFrame, list[str]]:
     """Read the one sheet that holds dated numbers: the others may be notes or a table of contents."""
-    found, lacking = {}, None
+    found, missing_column = {}, None
     for name, load in sheets.items():
         sheet, attempt = load(), replace(request, notes=[])
         try:
@@ -145,13 +145,13 @@ def _read_only_table(sheets: Sheets, request: Request) -> tuple[pd.DataFrame, li
             if len(sheets) == 1:
                 raise
             if getattr(error, "option", None) in request.extras().values():
-                lacking = lacking or error
+                missing_column = missing_column or error
             continue
         if len(sheets) == 1 or set(layout.numeric_columns()) - set(layout.time):
             found[name] = sheet, layout, attempt
     found = {name: entry for name, entry in found.items() if entry[1].time or entry[1].periods} or found
-    if lacking and not found:
-        raise lacking
+    if missing_column and not found:
+        raise missing_column
     if len(found) != 1:
         count = "Several sheets hold" if found else "No sheet clearly holds"
         raise OptionError(
@@ -160,9 +160,8 @@ def _read_only_table(sheets: Sheets, request: Request) -> tuple[pd.DataFrame, li
         )
     [(name, (sheet, layout, attempt))] = found.items()
     if len(sheets) > 1:
-        attempt.notes.append(
-            f"Read sheet {name!r}, and left out {quote_some(other for other in sheets if other != name)}."
-        )
+        others = [other for other in sheets if other != name]
+        attempt.notes.append(f"Read sheet {name!r}, and left out {quote_some(others)}.")
     return _read_table(sheet, layout, attempt), attempt.notes
 
 
@@ -224,14 +223,13 @@ def _load_rows(
         # A pivot table's empty cells are not its missing values, so a file with both is read as text.
         spellings = list(filter(None, MISSING_SPELLINGS)) if _has_marks(layout, floats) else [""]
     missing = dict.fromkeys(types, spellings)
+    may_have_ids = bool(candidates.ids or candidates.labels)
     for column in set(range(len(layout.names))) - set(types):
         cells = set(layout.cells[:, column])
         if layout.time == [column] and all(map(str.isdecimal, cells)):
             types[column] = np.int64
         else:
-            repeats = 2 * len(cells) <= len(layout.cells) or (
-                column in layout.time and candidates.ids + candidates.labels
-            )
+            repeats = 2 * len(cells) <= len(layout.cells) or (column in layout.time and may_have_ids)
             types[column] = "category" if repeats and TEXT_IS_OBJECTS else str
     read = partial(sheet.rows, layout.first_row, na_values=missing, decimal=mark or ".")
     # pandas 3 reads text four times faster if it finds the type itself. It may then find numbers, and lose a 007.

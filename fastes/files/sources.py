@@ -1,2 +1,2 @@
 # SHIM
-from fastes.files.sheets import open_sheets as open_sheets  # noqa
+from fastes.files.sheets import open_sheets as open_sheets

@@ -1,4 +1,8 @@
-"""A piece of a table that can be loaded where it is needed; the way between Arrow and pandas; and hashes of ids."""
+"""A large table as pieces that are loaded where they are needed, and the conversions between Arrow and pandas.
+
+A piece is some rows of one table. A part is what a verb runs on: a piece of the data that holds whole series, with the
+matching pieces of the tables that go with it.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -11,10 +15,10 @@ import pyarrow as pa
 
 from fastes.base.arrays import Ints
 from fastes.data.foreign import as_table
-from fastes.partitioned.texts import hash_texts
+from fastes.partitioned.text_hash import hash_texts
 
-ROWS = 1 << 21  # In a part: two of the row groups that Arrow writes. A row takes about 130 bytes while it is run.
-OVERSIZE = 2  # Times that, up to which a file or a pool is kept in one part.
+ROWS = 1 << 21  # The usual size of a part: two of Arrow's row groups. A row takes about 130 bytes while it is run.
+OVERSIZE = 2  # A file or a pool of up to this many times ROWS is still kept in one part.
 TEXT = pa.large_string()
 
 
@@ -28,7 +32,9 @@ class Piece(ABC):
 
 
 @dataclass(frozen=True)
-class Loaded(Piece):
+class FramePiece(Piece):
+    """A piece that is already in memory."""
+
     data: pd.DataFrame
 
     def tables(self, columns: Sequence[Hashable] | None = None) -> Iterator[pa.Table]:
@@ -36,6 +42,21 @@ class Loaded(Piece):
 
     def frame(self) -> pd.DataFrame:
         return self.data
+
+
+class Source(ABC):
+    """A table in pieces. Each of `pieces` is a `Piece`, or a Dask task that gives one."""
+
+    pieces: list[Any]
+    fits: bool = True  # Whether every piece is small enough to be a part.
+
+    @property
+    @abstractmethod
+    def rows(self) -> int: ...
+
+    @abstractmethod
+    def shuffled(self, keys: Sequence[Hashable], count: int) -> list[Any]:
+        """The rows in `count` new pieces. A key goes to the same position in the list, whatever its table."""
 
 
 def plain_type(kind: pa.DataType) -> pa.DataType:
@@ -50,7 +71,7 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
 
 
 def as_arrow(frame: pd.DataFrame) -> pa.Table:
-    """A column of objects that are all missing is text, as it will be in other parts."""
+    """Convert to the plain types. A column with only missing objects becomes text, as it will be in other parts."""
     columns = {str(name): pa.array(column, from_pandas=True) for name, column in frame.items()}
     kinds = {
         name: TEXT if pa.types.is_null(each := plain_type(column.type)) else each for name, column in columns.items()
@@ -59,7 +80,7 @@ def as_arrow(frame: pd.DataFrame) -> pa.Table:
 
 
 def as_frame(table: pa.Table) -> pd.DataFrame:
-    """Text stays in Arrow, in pandas 2 as well."""
+    """Convert without making Python objects of the text, which pandas 2 would do."""
     table = table.combine_chunks()
     texts = {field.name: pd.arrays.ArrowStringArray(table[field.name]) for field in table.schema if field.type == TEXT}
     others = as_table(table.drop_columns(list(texts)))
@@ -74,15 +95,28 @@ def with_types(frame: pd.DataFrame, dtypes: Mapping[Hashable, Any]) -> pd.DataFr
     return frame.astype({name: dtype for name, dtype in dtypes.items() if frame[name].dtype != dtype})
 
 
-def hashes_of(table: pa.Table, columns: Sequence[Hashable]) -> Ints:
-    """By row. Equal values give equal hashes in any part and process, whatever the width of their integers."""
+def unknown_categoricals(meta: pd.DataFrame) -> list[Hashable]:
+    """The columns of a Dask DataFrame's `meta` whose categories may differ from partition to partition."""
+    from dask.dataframe.utils import has_known_categories  # Slow to import, and not needed for folders.
+
+    return [name for name, column in meta.select_dtypes("category").items() if not has_known_categories(column)]
+
+
+def dtypes_of(meta: pd.DataFrame) -> dict[Hashable, Any]:
+    """The types of a Dask DataFrame's `meta`, without the placeholder for unknown categories."""
+    return dict(meta.dtypes) | dict.fromkeys(unknown_categoricals(meta), "category")
+
+
+def hash_rows(table: pa.Table, columns: Sequence[Hashable]) -> Ints:
+    """A hash of each row. Equal values give equal hashes in any part and process, whatever their integers' width."""
     hashes = np.zeros(len(table), np.int64)
     for name in columns if len(table) else ():
-        hashes = pd.util.hash_array(hashes ^ _numbers(table[str(name)])).view(np.int64)
+        hashes = pd.util.hash_array(hashes ^ _to_integers(table[str(name)])).view(np.int64)
     return hashes
 
 
-def _numbers(column: pa.ChunkedArray) -> Ints:
+def _to_integers(column: pa.ChunkedArray) -> Ints:
+    """Integers as they are, and any other value as the hash of its text."""
     if pa.types.is_integer(column.type):
         return column.fill_null(0).to_numpy().astype(np.int64, copy=False)
     numbers, row = np.empty(len(column), np.int64), 0

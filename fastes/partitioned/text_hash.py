@@ -1,4 +1,7 @@
-"""Hash texts where Arrow keeps them, so that none becomes a Python object."""
+"""Hash texts in Arrow's own buffers, so that none becomes a Python object.
+
+This kernel stands apart from its caller in `pieces`, which imports pandas.
+"""
 
 import numpy as np
 
