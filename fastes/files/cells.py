@@ -166,6 +166,10 @@ def combine_codes(columns: Sequence[Factor]) -> np.ndarray:
     return codes
 
 
+def count_distinct(columns: Sequence[Factor]) -> int:
+    return int(combine_codes(columns).max()) + 1
+
+
 def join_labels(columns: Sequence[Factor], separator: str) -> Factor:
     """Each row's texts from several columns as one, without the empty ones."""
     if len(columns) == 1:

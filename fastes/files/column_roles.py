@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.errors import OptionError
-from fastes.files.cells import Factor, combine_codes, factorize_text, fold, is_plain_ascii, quote_some
+from fastes.files.cells import Factor, count_distinct, factorize_text, fold, is_plain_ascii, quote_some
 from fastes.files.dates import DATE_PARTS
 from fastes.files.layout import NUMBER, Layout, classify_cell
 from fastes.files.request import Request, ask_for_ids, name_option
@@ -114,12 +114,10 @@ def find_ids(body: pd.DataFrame, time: Factor, layout: Layout, candidates: Candi
 
 def _ids_suffice(ids: Ids, groups: list[int], body: pd.DataFrame, time: Factor) -> bool:
     """Whether the ids tell all the rows apart, or at least as many as they would with the groups."""
-    if (distinct := combine_codes([time, *ids.values()]).max() + 1) == len(body):
+    if (distinct := count_distinct([time, *ids.values()])) == len(body):
         return True
-    return (
-        combine_codes([time, *ids.values(), *(factorize_text(body[column]).fill_down() for column in groups)]).max()
-        < distinct
-    )
+    filled = [factorize_text(body[column]).fill_down() for column in groups]
+    return count_distinct([time, *ids.values(), *filled]) <= distinct
 
 
 def _find_fewest_ids(body: pd.DataFrame, time: Factor, layout: Layout, candidates: Candidates) -> Ids:
@@ -137,7 +135,7 @@ def _find_fewest_ids(body: pd.DataFrame, time: Factor, layout: Layout, candidate
     likely = list(dict.fromkeys(named + [column for column in cells if column not in candidates.numbers]))
 
     def distinct(chosen: list[int]) -> int:
-        return int(combine_codes([time, *(cells[column] for column in chosen)]).max()) + 1
+        return count_distinct([time, *(cells[column] for column in chosen)])
 
     if not _dates_repeat(time) and (len(time.labels) == len(body) or distinct(likely) == len(time.labels)):
         return _find_lone_id({column: cells[column] for column in likely}, named)
@@ -213,11 +211,8 @@ def find_values(body: pd.DataFrame, ids: list[int], layout: Layout, candidates: 
     if ids:
         numbers = [column for column in numbers if not layout.matching("id", [column])] or numbers
     values = candidates.targets or layout.matching("y", numbers if ids or layout.matching("ds", layout.time) else [])
-    values = (
-        values
-        or (layout.matching("(obs_)?value", numbers) if ids else [])
-        or _drop_constants(body, numbers, layout, bool(ids))
-    )
+    values = values or layout.matching("(obs_)?value", numbers if ids else [])
+    values = values or _drop_constants(body, numbers, layout, bool(ids))
     if not values:
         raise OptionError(
             f"No column of numbers was found among {layout.quote_names()}. "

@@ -262,11 +262,8 @@ def _find_time(layout: Layout, request: Request) -> None:
         return
     numeric = layout.numeric_columns()
     years = [column for column in free if column in numeric and _mostly(map(is_year, layout.sample(column)))]
-    years = (
-        fiscal
-        or layout.matching(TIME_NAME, years)
-        or [column for column in years if column == numeric[0] != numeric[-1]]
-    )
+    leading = [column for column in years if column == numeric[0] != numeric[-1]]
+    years = fiscal or layout.matching(TIME_NAME, years) or leading
     seasons = [column for column in free if is_part_of_year(layout.names[column])]
     if len(seasons) > 1 and years:
         layout.time, layout.periods = years[:1], seasons

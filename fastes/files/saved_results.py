@@ -9,7 +9,17 @@ import pandas as pd
 
 from fastes.base.arguments import FilePath
 from fastes.base.errors import worded
-from fastes.files.cells import FORMULA, Factor, as_text, blanks_to_none, combine_codes, factorize_text, fold, quote_some
+from fastes.files.cells import (
+    FORMULA,
+    Factor,
+    as_text,
+    blanks_to_none,
+    combine_codes,
+    count_distinct,
+    factorize_text,
+    fold,
+    quote_some,
+)
 from fastes.files.column_roles import fill_ids
 from fastes.files.data_rows import check_width, select_dated_rows
 from fastes.files.layout import DATE, EMPTY, NUMBER, TIME_NAME, Layout, find_header_with
@@ -149,15 +159,11 @@ def _find_id_columns(labels: dict[int, Factor], time: Factor, layout: Layout) ->
     """The columns before the dates, and any that were moved behind them but tell more rows apart."""
 
     def distinct(columns: list[int]) -> int:
-        return int(combine_codes([time, *(labels[column].fill_down() for column in columns)]).max()) + 1
+        return count_distinct([time, *(labels[column].fill_down() for column in columns)])
 
     ids = [column for column in labels if column < layout.time[0] and any(labels[column].labels)]
-    for column in labels:
-        if (
-            column > layout.time[0]
-            and 2 * distinct(ids) <= len(time.codes)
-            and distinct([*ids, column]) > distinct(ids)
-        ):
+    for column in (column for column in labels if column > layout.time[0]):
+        if 2 * distinct(ids) <= len(time.codes) and distinct([*ids, column]) > distinct(ids):
             ids.append(column)
     return ids
 

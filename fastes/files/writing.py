@@ -124,12 +124,10 @@ def _format_distinct(column: pd.Series) -> tuple[np.ndarray, list[str]]:
         codes, distinct = pd.factorize(column)
         if isinstance(distinct, pd.CategoricalIndex):
             distinct = distinct.astype(distinct.categories.dtype)
-        # As a column, dates lose their midnight only if all do.
-        texts = (
-            list(map(_escape_formula, distinct.tolist()))
-            if distinct.dtype.kind in "OU"
-            else distinct.astype(str).tolist()
-        )
+        if distinct.dtype.kind in "OU":
+            texts = list(map(_escape_formula, distinct.tolist()))
+        else:  # As a column, dates lose their midnight only if all do.
+            texts = distinct.astype(str).tolist()
     return np.where(codes < 0, len(texts), codes), [*texts, ""]
 
 
