@@ -130,3 +130,35 @@ def test_rows_of_unknown_origin_have_no_scale_and_it_is_said(rows):
     with pytest.warns(fastes.SeriesWarning, match="NaN for 1 series whose history is unknown"):
         scores = fastes.accuracy(rows.replace({"unique_id": {"c": "z"}}), methods="naive")
     assert np.isnan(scores.mase).tolist() == [False, False, True]
+
+
+def test_whole_numbers_are_forecasts_as_fractions_are():
+    rows = pd.DataFrame({"ds": [1, 2], "y": [10.0, 12], "model": [10.5, 11.5], "planner": [20, 25]})
+    assert scored(rows) == ["model", "planner"]
+
+
+def test_a_lone_column_named_like_no_forecast_must_be_asked_for():
+    rows = pd.DataFrame({"ds": [1, 2], "y": [10.0, 12], "price": [10.5, 11.5]})
+    with pytest.raises(ValueError, match=r"methods must list the columns of forecasts.*\['price'\]"):
+        scored(rows)
+    assert scored(rows, methods="price") == ["price"]
+
+
+def test_joined_backtests_keep_their_scales_against_revised_actuals(data, rows):
+    both = pd.concat([fastes.backtest(data, 4, method, windows=2, level=80) for method in METHODS])
+    revised = data.assign(y=data.y + 1)
+    assert_frame_equal(fastes.accuracy(both, revised), fastes.accuracy(rows, revised))
+
+
+def test_rows_that_no_joined_backtest_made_take_their_scale_from_train(data, rows):
+    both = pd.concat([fastes.backtest(data, 4, method, windows=2) for method in METHODS])
+    both[["y", *METHODS]] *= 1000
+    with pytest.warns(fastes.SeriesWarning, match="NaN for 3 series whose history is unknown"):
+        assert fastes.accuracy(both).mase.isna().all()
+    assert_allclose(fastes.accuracy(both, train=data.assign(y=data.y * 1000)).mase, fastes.accuracy(rows).mase)
+
+
+def test_each_run_counts_its_lags_by_the_calendar(data):
+    runs = {scale: fastes.backtest(data.assign(y=data.y * scale), 4, "naive", windows=1) for scale in (1, 10)}
+    both = pd.concat(runs, names=["run"])
+    assert fastes.accuracy(both[both.ds == both.ds.max()], by=["run", "lag"]).lag.tolist() == [4, 4]

@@ -1,0 +1,1 @@
+"""Score forecasts against what happened. Start at `accuracy.py`."""
