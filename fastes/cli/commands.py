@@ -6,20 +6,34 @@ import click
 
 from fastes.base.errors import spelled_for_command
 from fastes.cli import options, process
-from fastes.cli.options import choice, count, path
-from fastes.cli.values import AXIS, LEVELS, QUANTILES, columns_of_sums, count_or_all, span, words
-from fastes.cli.wording import words_of
+from fastes.cli.options import (
+    AXIS,
+    FORMS,
+    LEVELS,
+    METHODS,
+    QUANTILES,
+    ReadingOption,
+    choice,
+    count,
+    path,
+    unwrap_single,
+)
 
-FORMS = words("auto", "none", "add", "mul", alone="auto")
 METHOD_HELP = ", ".join(options.METHOD_NAMES)
+# How messages name a function, and the keywords of `read` that are no command's option.
+OTHER_SPELLINGS = {
+    "fastes.aggregate": "--aggregate (day, week, month, ...)",
+    "flags": "--exclude",
+    "groups": "--hierarchy, --by, --pool-by or --holidays",
+}
 
 
 class Command(click.Command):
-    """Its function only declares it. The function of the same name in `running` does the work."""
+    """A command whose function only declares it. `running` does the work, and is imported when there is some."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, is_data in ("Options", False), ("Reading the file (needed only when a message asks)", True):
-            chosen = [each for each in self.get_params(ctx) if isinstance(each, options.DataOption) == is_data]
+        for title, is_reading in ("Options", False), ("Reading the file (needed only when a message asks)", True):
+            chosen = [each for each in self.get_params(ctx) if isinstance(each, ReadingOption) == is_reading]
             with formatter.section(title):
                 formatter.write_dl(
                     [each.get_help_record(ctx) or ("", "") for each in chosen if isinstance(each, click.Option)]
@@ -27,18 +41,20 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> None:
         given = {name: value for name, value in ctx.params.items() if value not in (None, ())}
-        reading = {each.name for each in self.params if isinstance(each, options.DataOption)} | {"file"}
-        with spelled_for_command(words_of(self)), process.guarded():
-            from fastes.cli import inputs, running
+        with spelled_for_command(self._spellings()), process.guarded():
+            from fastes.cli import running
 
-            source = inputs.Source(**{name: value for name, value in given.items() if name in reading})
-            settings = {name: given[name] for name in given.keys() - reading}
-            if inputs.is_in_parts(source.file, settings):
-                from fastes.cli import folders
+            running.run_command(str(self.name), given)
 
-                folders.run(str(self.name), source, **settings)
-            else:
-                getattr(running, str(self.name))(source, **settings)
+    def _spellings(self) -> dict[str, str]:
+        """Each option's longest flag, under its keyword and its other flags: backtest's `method` is --methods."""
+        flags = {
+            name: max(each.opts, key=len)
+            for each in self.params
+            if isinstance(each, click.Option)
+            for name in (str(each.name), *(flag.lstrip("-") for flag in each.opts))
+        }
+        return flags | OTHER_SPELLINGS
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -75,22 +91,27 @@ def main() -> None:
 @path("--params", help="Use the parameters saved by fastes search.")
 @click.option("--level", type=LEVELS, help="The intervals in per cent, or none. Default: 80,95.")
 @click.option("--quantiles", type=QUANTILES, help="Also give these quantiles, such as 0.1,0.5,0.9.")
-@click.option("--method", type=options.METHODS, help=f"{METHOD_HELP}. Several are averaged. Default: blend.")
 @click.option(
-    "--total", type=span, metavar="SPAN", help="Give sums: all, the first N, or by week, month, quarter, year."
+    "--method", type=METHODS, callback=unwrap_single, help=f"{METHOD_HELP}. Several are averaged. Default: blend."
 )
 @click.option(
-    "--by", type=columns_of_sums, metavar="COLUMNS", multiple=True, help="Give sums across series: by Family, or total."
+    "--total",
+    type=options.parse_span,
+    metavar="SPAN",
+    help="Give sums: all, the first N, or by week, month, quarter, year.",
 )
-@options.hierarchy
-@options.drivers
+@click.option(
+    "--by",
+    type=options.parse_sum_columns,
+    metavar="COLUMNS",
+    multiple=True,
+    help="Give sums across series: by Family, or total.",
+)
+@options.forecast_settings
 @path("--future", help="The regressors' coming values. Default: the last rows, which have no value.")
 @path("--effects", help="Save the effect of each regressor, holiday and event.")
-@options.pooling
-@options.bounds
-@options.method_settings
 @options.jobs
-@options.data
+@options.reading
 def forecast(**_: Any) -> None:
     """Forecast each series, with intervals.
 
@@ -108,18 +129,14 @@ def forecast(**_: Any) -> None:
 
 @main.command(cls=Command)
 @options.basics("every past forecast beside what happened")
-@click.option("--methods", "--method", type=options.METHODS, help=f"{METHOD_HELP}. Default: blend,naive.")
+@click.option("--methods", "--method", type=METHODS, help=f"{METHOD_HELP}. Default: blend,naive.")
 @path("--params", help="Also test the parameters saved by fastes search.")
 @options.windows
 @click.option("--level", type=LEVELS, help="Also score these intervals, such as 80,95.")
 @click.option("--quantiles", type=QUANTILES, help="Also forecast these quantiles, such as 0.1,0.5,0.9.")
-@options.hierarchy
-@options.drivers
-@options.pooling
-@options.bounds
-@options.method_settings
+@options.forecast_settings
 @options.jobs
-@options.data
+@options.reading
 def backtest(**_: Any) -> None:
     """Compare methods' accuracy and time on the past.
 
@@ -138,7 +155,7 @@ def backtest(**_: Any) -> None:
 @click.option("--by", metavar="COLUMNS", multiple=True, help="Score groups, such as Family,lag. Default: each series.")
 @click.option("--overall", is_flag=True, default=None, help="Score all series together.")
 @count("--period", help="The season's length, for the scale of MASE. Default: from the dates.")
-@options.data
+@options.reading
 def accuracy(**_: Any) -> None:
     """Score a saved forecast against what has happened since.
 
@@ -161,12 +178,16 @@ def accuracy(**_: Any) -> None:
 @click.option("--gamma", type=AXIS, help="Smoothing of the season.")
 @click.option("--phi", type=AXIS, help="Damping of the trend; 1 is none.")
 @path("--grid", help="A table of parameter sets, in place of those four.")
-@click.option("--trend", type=FORMS, help="none, add, mul or a list. Default: none,add.")
-@click.option("--seasonal", type=FORMS, help="none, add, mul or a list. Default: all that suit the data.")
+@click.option("--trend", type=FORMS, callback=unwrap_single, help="none, add, mul or a list. Default: none,add.")
+@click.option(
+    "--seasonal", type=FORMS, callback=unwrap_single, help="none, add, mul or a list. Default: all that suit the data."
+)
 @count("--period", help="The season's length. Default: from the dates.")
 @options.windows
 @click.option("--metric", type=choice("mae", "mse", "rmse", "mape", "smape", "wape", "mase"), help="Default: mae.")
-@click.option("--top", type=count_or_all, metavar="N", help="The sets kept for each series, or all. Default: 10.")
+@click.option(
+    "--top", type=options.parse_count_or_all, metavar="N", help="The sets kept for each series, or all. Default: 10."
+)
 @count("--refine", help="Rounds of finer grids around the leaders.")
 @options.drivers
 @click.option("--pool", is_flag=True, default=None, help="Rank sets over all series together.")
@@ -176,7 +197,7 @@ def accuracy(**_: Any) -> None:
     "--convention", type=choice("statsmodels", "winters", "ets"), help="What beta and gamma mean. Default: statsmodels."
 )
 @options.jobs
-@options.data
+@options.reading
 def search(**_: Any) -> None:
     """Rank smoothing parameters by their past accuracy.
 

@@ -1,36 +1,38 @@
-"""The commands on a folder of Parquet files, which they work through a part at a time and save as folders."""
+"""A folder of Parquet files as a command's data. It is worked through a part at a time, and saved as folders."""
 
+import os
 import warnings
-from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
-from operator import attrgetter, methodcaller
+from pathlib import Path
 from typing import Any
 
 import click
 import pandas as pd
+import pyarrow as pa
+from joblib import effective_n_jobs
 
 import fastes
 from fastes.base.display import counted
 from fastes.base.errors import option
-from fastes.cli import folder_scores, outputs, running
-from fastes.cli.drivers import check_effects, unlisted
-from fastes.cli.folder_inputs import Inputs
-from fastes.cli.folder_verbs import on_history
-from fastes.cli.folder_workers import stoppable, workers
-from fastes.cli.forecasting import DOUBTS, mention_absent
-from fastes.cli.inputs import Source
-from fastes.cli.process import say
+from fastes.base.extras import extra
+from fastes.base.parallel import check_jobs
+from fastes.cli.inputs import INPUT_FILES, Getter, InputData, NamedColumns, Options, Run, Verb, has_own_plan, share_plan
+from fastes.cli.process import say, unwind_on_signal
+from fastes.data import whole
 from fastes.data.failures import warn
+from fastes.files.cells import some
+from fastes.files.kept import Kind
 from fastes.files.writing import SUFFIXES
 from fastes.partitioned.drafts import check_destinations, drafts_for
-from fastes.partitioned.jobs import ACROSS_PARTS, Job
-from fastes.partitioned.saving import Saver
+from fastes.partitioned.jobs import ACROSS_PARTS, Job, columns_for
+from fastes.partitioned.parquet import Folder
+from fastes.partitioned.pieces import TEXT, as_frame
+from fastes.partitioned.saving import Files, Saved, Saver
 
-TABLES = "output", "summary", "effects", "best"
 ONE_FILE = "Run it on one of the files, with an -o FILE."
-REFUSED = {
-    "hierarchy": f"{ACROSS_PARTS} Give the data as one file, with an -o FILE.",
+REFUSED_OUTPUTS = {
     "by": f"{ACROSS_PARTS} Give the data as one file, or sum the saved forecasts, which gives no intervals.",
     "layout": "arranges one file, but data in parts is saved as a folder of long tables. Leave it out.",
     "report": f"shows all the series and their sums in one file, so it needs them all in memory. {ONE_FILE}",
@@ -38,92 +40,179 @@ REFUSED = {
     "previous": f"serves the exceptions and the report, which need all the series in memory. {ONE_FILE}",
     "plot": f"chooses among all the series, so it needs them all in memory. {ONE_FILE}",
 }
-Getter = Callable[[Any], Any]
+PROGRESS_LABELS = {"forecast": "Forecasting", "backtest": "Backtesting", "grid_search": "Searching"}
 
 
-def run(command: str, source: Source, **settings: Any) -> None:
-    if command not in COMMANDS:
-        raise click.UsageError(f"{command} reads and writes files, not folders. Name one of the files.")
-    _check(settings)
-    COMMANDS[command](source, settings)
+class FolderData(InputData):
+    """Opening it reads only the files' footers."""
+
+    def check(self, options: Options) -> None:
+        source, wanted = self.source, self.wanted
+        if "hierarchy" in options:
+            raise click.UsageError(f"--hierarchy {ACROSS_PARTS} Give the data as one file, with an -o FILE.")
+        for name, reason in REFUSED_OUTPUTS.items():
+            if getattr(wanted, name) is not None:
+                raise click.UsageError(f"{option(name)} {reason}")
+        if wanted.output is None:
+            raise click.UsageError("Data in parts is saved in parts. Name a folder for them: -o FOLDER/.")
+        for name, path in wanted.tables.items():
+            if path == "-" or path.lower().endswith(SUFFIXES):
+                raise click.UsageError(
+                    f"{option(name, path)} names one file, but data in parts is saved as a folder of Parquet files. "
+                    f"Name a folder, such as {name}/."
+                )
+        if source.scheduler is not None and "n_jobs" in options:
+            raise click.UsageError("--jobs is for this machine. A cluster uses all its workers' threads.")
+        if source.freq is not None:
+            raise click.UsageError("--aggregate is not for folders. Add the rows up first, with Dask or a database.")
+        for name in "period_cols", "sheet":
+            if getattr(source, name):
+                raise click.UsageError(f"{option(name)} is not for folders, which hold a long table in Parquet.")
+        for name in "time_col", "target_col":
+            if len(getattr(source, name)) > 1:
+                raise click.UsageError(f"For a folder, {option(name)} names one column.")
+        reads = [source.file, *(options[name] for name in INPUT_FILES if name in options)]
+        check_destinations(wanted.tables.values(), reads)
+
+    def open(self, named: NamedColumns, options: Options) -> None:
+        self.folder = _open_folder(self.source.file)
+        self.names = self.folder.names
+        pool = self._require("pool_by", named.pool)
+        taken = [*self._require("regressors", named.regressors), *self._require("exclude", named.exclude), *pool]
+        taken += filter(None, map(self.find, named.holidays))
+        free = [name for name in self.names if name not in taken and not name.startswith("__index_level_")]
+        ids = self._main_columns("id_col", "unique_id", TEXT.equals, free)
+        self.ids = list(dict.fromkeys([*pool, *ids])) if named.pool_is_id else ids
+        [self.time] = self._main_columns("time_col", "ds", pa.types.is_timestamp, free)
+        [self.target] = self._main_columns("target_col", "y", _is_number, free)
+        say(f"Found {counted(self.folder.rows, 'row')} in {counted(len(self.folder.files), 'file')}.")
+
+    def _require(self, keyword: str, names: Any) -> list[str]:
+        for name in names:
+            if self.find(name) is None:
+                raise ValueError(f"{option(keyword, name)}: {self.folder.path} has only {some(self.names, 12)}.")
+        return [str(self.find(name)) for name in names]
+
+    def _main_columns(self, keyword: str, usual: str, suits: Callable[[Any], bool], free: list[str]) -> list[str]:
+        """Those that the option names, or else the one with the `usual` name, or else the only one whose type suits."""
+        if given := getattr(self.source, keyword):
+            return self._require(keyword, given)
+        if own := self.find(usual):
+            return [own]
+        found = [name for name in free if suits(self.folder.type_of(name))]
+        if keyword != "id_col":  # A subfolder's name, as in year=2024, is not the value.
+            found = [name for name in found if name in self.folder.files[0].schema.names]
+        if len(found) != 1:
+            raise ValueError(f"{self.folder.path} has the columns {some(free, 12)}. Name one with {option(keyword)}.")
+        say(f"Took {option(keyword, found[0])}.")
+        return found
+
+    def kind_of(self, name: str) -> Kind:
+        kind = self.folder.type_of(name)
+        return "flag" if kind == pa.bool_() else "number" if _is_number(kind) else "category"
+
+    def column_parts(self, name: str) -> Iterator[pd.Series]:
+        return (as_frame(table)[name] for table in self._read(self.folder, [name]))
+
+    def open_table(self, path: str, read: Callable[[str], pd.DataFrame]) -> pd.DataFrame | Folder:
+        """A folder that has the ids is cut along with the data. One without is for every series, and so is small."""
+        if not os.path.isdir(os.path.expanduser(path)):
+            return read(path)
+        folder = _open_folder(path)
+        has_ids = set(self.ids) <= set(folder.names)
+        return folder if has_ids else as_frame(pa.concat_tables(self._read(folder, folder.names)))
+
+    def _read(self, folder: Folder, names: list[str]) -> Iterator[pa.Table]:
+        return (table for chunk in folder.chunks(self._schema(folder, names), []) for table in chunk.tables())
+
+    def _schema(self, folder: Folder, names: list[str]) -> pa.Schema:
+        """Ids have the data's types in every folder."""
+        return pa.schema({name: (self.folder if name in self.ids else folder).type_of(name) for name in names})
+
+    def run(self, verb: Verb, options: Options, tables: Mapping[str, Getter], notes: Getter | None = None) -> Run:
+        paths = self.wanted.tables
+        with (
+            unwind_on_signal(),
+            drafts_for(paths) as drafts,
+            _workers(self.source.scheduler, options.get("n_jobs")),
+            warnings.catch_warnings(action="ignore", category=fastes.SeriesWarning),  # Each part would have its own.
+        ):
+            saved = self._run_parts(verb, options, {name: tables[name] for name in paths}, notes, drafts)
+        if saved.tally.causes:
+            warn(str(saved.tally))
+        for name, path in paths.items():
+            say(f"Wrote {counted(saved.rows[name], 'row')} to {path}.")
+        return Run(saved.remarks)
+
+    def _run_parts(
+        self, verb: Verb, options: Options, tables: Mapping[str, Getter], notes: Getter | None, drafts: dict[str, Path]
+    ) -> Saved:
+        """Run the verb on each part, which saves its share of each table in that table's draft."""
+
+        def files_of(folder: Folder, names: list[str]) -> Files:
+            return Files(folder, self._schema(folder, names), self.ids, scratch=drafts["output"].parent)
+
+        run_part = verb if has_own_plan(verb, options) else partial(_run_on_history, verb)
+        if "methods" in options and isinstance(options["methods"][0], Folder):  # Only a whole option can be cut.
+            params, *methods = options["methods"]
+            run_part, options = partial(_run_with_params, run_part), {**options, "params": params, "methods": methods}
+        sides = {name: files_of(each, each.names) for name, each in options.items() if isinstance(each, Folder)}
+        settings = {name: value for name, value in options.items() if name not in sides}
+        data = files_of(self.folder, list(map(str, columns_for(settings, self.names))))
+        return Saver(Job(run_part, settings), tables, notes, drafts).run(data, sides, PROGRESS_LABELS[verb.__name__])
 
 
-def _forecast(source: Source, settings: dict[str, Any]) -> None:
-    table = methodcaller("total", **settings.pop("total")) if "total" in settings else attrgetter("table")
-    has_own_plan = "regressors" in settings and "future" not in settings
-    verb = fastes.forecast if has_own_plan else partial(on_history, fastes.forecast)
-    doubts = partial(_doubts, "summary" in settings)
-    counts = sum(_save(verb, source, settings, table, doubts, "Forecasting"), Counter[str]())
-    for status, what in DOUBTS:
-        if counts[status]:
-            say(f"{counted(counts[status], 'series')} {what} (see --summary).")
-    mention_absent(counts["absent"], source.gaps)
+def _run_on_history(verb: Verb, part: pd.DataFrame, **options: Any) -> Any:
+    """Run the verb without the dates at the end that are blank for every series. None if that leaves nothing."""
+    if part.empty:
+        return verb(part, **options)
+    time, known = part[options["time_col"]], part[options["target_col"]].notna()
+    has_blanks = not known.all()
+    last = whole.ask("last value", lambda: _latest(time[known] if has_blanks else time), max, needed=has_blanks)
+    if last is not None:
+        part = part[known | ~(time > last).fillna(False)]
+    return None if part.empty else verb(part, **share_plan(options, part))
 
 
-def _backtest(source: Source, settings: dict[str, Any]) -> None:
-    if "params" in settings:
-        say(running.SEEN_BY_SEARCH)
-    verb = partial(on_history, running.backtest_with_sets)
-    scores = folder_scores.overall(_save(verb, source, settings, pd.DataFrame, folder_scores.sums_of, "Backtesting"))
-    outputs.show(running.by_measure(scores) if outputs.is_terminal() else scores)
+def _latest(times: pd.Series) -> Any:
+    return None if pd.isna(latest := times.max()) else latest
 
 
-def _search(source: Source, settings: dict[str, Any]) -> None:
-    board = partial(running.reusable, period=settings.get("period"), by_group="pool_by" in settings)
-    _save(partial(on_history, fastes.grid_search), source, settings, board, None, "Searching", lists_pools=True)
+def _run_with_params(backtest: Verb, part: pd.DataFrame, params: pd.DataFrame, methods: Any, **options: Any) -> Any:
+    return backtest(part, methods=[params, *methods], **options)
 
 
-COMMANDS = {"forecast": _forecast, "backtest": _backtest, "search": _search}
+def _open_folder(path: str) -> Folder:
+    folder = Folder.of(path)
+    if folder.left_out:
+        say(f"Left out {counted(len(folder.left_out), 'file')} of {path} in other formats: {some(folder.left_out)}.")
+    return folder
 
 
-def _save(
-    verb: Callable[..., Any],
-    source: Source,
-    settings: dict[str, Any],
-    output: Getter,
-    remarks: Getter | None,
-    doing: str,
-    lists_pools: bool = False,
-) -> list[Any]:
-    """Save what `output` takes from each part's result, and the other tables asked for. Returns the parts' remarks."""
-    paths = {name: settings.pop(name) for name in TABLES if name in settings}
-    tables = {name: output if name == "output" else attrgetter(name) for name in paths}
-    check_destinations(paths.values(), [source.file, *(settings[name] for name in {"params", "future"} & {*settings})])
-    crew = workers(settings.pop("scheduler", None), settings.pop("n_jobs", None))
-    with stoppable(), drafts_for(paths) as drafts, crew:
-        settings = unlisted(settings, "method", "trend", "seasonal")
-        inputs = Inputs(source, settings, lists_pools, scratch=drafts["output"].parent)
-        saver = Saver(Job(verb, inputs.settings), tables, remarks, drafts)
-        with warnings.catch_warnings(action="ignore", category=fastes.SeriesWarning):  # Each part would have its own.
-            saved = saver.run(inputs.data, inputs.sides, doing)
-    if saved.tally.causes:
-        warn(str(saved.tally))
-    for name, path in paths.items():
-        say(f"Wrote {counted(saved.rows[name], 'row')} to {path}.")
-    return saved.remarks
+def _is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind)
 
 
-def _check(settings: dict[str, Any]) -> None:
-    for name in _given(settings, REFUSED):
-        raise click.UsageError(f"{option(name)} {REFUSED[name]}")
-    if "output" not in settings:
-        raise click.UsageError("Data in parts is saved in parts. Name a folder for them: -o FOLDER/.")
-    for name in _given(settings, TABLES):
-        if settings[name] == "-" or settings[name].lower().endswith(SUFFIXES):
-            raise click.UsageError(
-                f"{option(name, settings[name])} names one file, but data in parts is saved as a folder of Parquet "
-                f"files. Name a folder, such as {name}/."
-            )
-    if "effects" in settings:
-        check_effects(settings)
-    if "scheduler" in settings and "n_jobs" in settings:
-        raise click.UsageError("--jobs is for this machine. A cluster uses all its workers' threads.")
-
-
-def _given(settings: dict[str, Any], names: Collection[str]) -> list[str]:
-    return [name for name in names if name in settings]
-
-
-def _doubts(has_summary: bool, result: "fastes.Forecast") -> Counter[str]:
-    statuses = result.summary["status"].value_counts().to_dict() if has_summary else {}
-    return Counter({**statuses, "absent": int(result.panel.absent.sum())})
+@contextmanager
+def _workers(scheduler: str | None, n_jobs: int | None) -> Iterator[None]:
+    """Let Dask run on the threads of this machine, or on the cluster at an address."""
+    dask = extra("dask", "dask", "Data in parts")
+    if scheduler is None:
+        check_jobs(n_jobs)
+        with dask.config.set(scheduler="threads", num_workers=effective_n_jobs(n_jobs or -1)):
+            yield
+        return
+    distributed = extra("distributed", "dask", "A cluster")
+    try:
+        client = distributed.Client(scheduler)
+    except (OSError, ValueError) as error:
+        raise ValueError(
+            f"No scheduler answers at {scheduler}: {error}. Check the address, and that it runs."
+        ) from error
+    with client:
+        if not client.nthreads():
+            say("The cluster has no worker yet. Waiting for one.")
+        try:
+            yield
+        except distributed.KilledWorker as error:
+            raise ValueError("Several workers died on one part. Give each 500 MB of memory for each thread.") from error

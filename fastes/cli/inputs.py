@@ -1,10 +1,14 @@
-"""The files that a command reads: its data, under the file's own column names, and saved parameters."""
+"""The data of a command: how a file is read, and what a command may ask of its data, be that a file or a folder.
 
-import os
+`InputData` holds all that differs between the two. `FileData` is here, and `folders` has `FolderData`.
+"""
+
 import re
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import click
 import numpy as np
@@ -13,16 +17,25 @@ from pandas.tseries.frequencies import to_offset
 
 import fastes
 from fastes.base.display import counted, without_midnight
-from fastes.cli.process import say
+from fastes.cli import outputs
+from fastes.cli.outputs import Outputs
+from fastes.cli.process import plain_warnings, say
 from fastes.data.ids import cells_of, group
 from fastes.data.panel import DataOptions, Gaps
-from fastes.files.cells import fold
+from fastes.files.cells import fold, some
 from fastes.files.forecasts import read_forecast
+from fastes.files.kept import Kind, kind_of_column
 from fastes.files.layout import Request
 from fastes.files.plans import Spelling
 from fastes.files.reading import read_as
-from fastes.files.writing import read_saved
+from fastes.files.subtotals import subtotal_rows
 
+Options = Mapping[str, Any]  # Keywords of a verb: `fastes.forecast`, `fastes.backtest` or `fastes.grid_search`.
+Verb = Callable[..., Any]
+Getter = Callable[[Any], Any]  # Takes something from a verb's result.
+
+JOINT = " / "  # Between the columns of an id or a date that the reader has joined.
+INPUT_FILES = "params", "grid", "events", "future"  # The options that name further files to read.
 FREQUENCIES = {
     **dict.fromkeys(("hour", "hourly"), "h"),
     **dict.fromkeys(("day", "daily"), "D"),
@@ -33,42 +46,51 @@ FREQUENCIES = {
 }
 
 
+@dataclass(frozen=True)
 class Source:
-    """A file and the options for reading it."""
+    """The path of the data, and the options for reading it."""
 
-    def __init__(self, file: str, gaps: Gaps = None, freq: str | None = None, **options: Any) -> None:
-        self.file, self.gaps, self.freq = file, gaps, freq
-        self.combining: dict[str, Any] = {name: options.pop(name) for name in ("how", "partial") if name in options}
-        if self.combining and freq is None:
+    file: str
+    id_col: tuple[str, ...] = ()
+    time_col: tuple[str, ...] = ()
+    target_col: tuple[str, ...] = ()
+    period_cols: tuple[str, ...] = ()
+    sheet: str | None = None
+    encoding: str = "utf-8"
+    date_order: str | None = None
+    decimal: str | None = None
+    gaps: Gaps = None
+    freq: str | None = None  # --aggregate
+    how: Any = None
+    partial: Any = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.how or self.partial) and self.freq is None:
             raise click.UsageError("--how and --partial belong to --aggregate.")
-        self.reading = options
-        self.spelling = Spelling(**{name: options[name] for name in Spelling._fields if name in options})
+
+    @property
+    def spelling(self) -> Spelling:
+        return Spelling(self.encoding, self.date_order, self.decimal)
 
     def load(
-        self, offered: Sequence[str] = (), describe: bool = False, **kept: list[str]
+        self, offered: Sequence[str] = (), describe: bool = False, **kept: Any
     ) -> tuple[pd.DataFrame, DataOptions]:
-        """The long table, and the keywords that tell the API its columns. `Request` describes the arguments."""
-        once = {name: value[0] for name, value in self.reading.items() if isinstance(value, tuple) and len(value) == 1}
-        unset = "id_col", "time_col", "target_col", "period_cols", "date_order", "decimal"
-        given: dict[str, Any] = dict.fromkeys(unset)
-        given |= self.reading | once | kept
-        opening: dict[str, Any] = {name: given.pop(name) for name in ("sheet", "encoding") if name in given}
-        table = read_as(Request(**given, offered=offered, describe=describe), self.file, **opening)
-        width, own = list(table).index("y") + 1, table.attrs["columns"]
-        main = [own[name] for name in table.columns[:width]]
-        for name in table.columns[width:]:  # In place, since pandas 2 would copy every row.
-            if own[name] in main:  # It is an id too.
-                del table[name]
-        if len({own[name] for name in table}) == table.shape[1]:
-            table.columns = [own[name] for name in table]
-        *ids, time, target = table.columns[:width]
-        options = DataOptions(time_col=time, target_col=target, gaps=self.gaps)
-        if ids:
-            options["id_col"] = ids
+        """Read a file as a long table under its own column names, and give the keywords that tell the API those.
+
+        `Request` describes the arguments.
+        """
+        typed = self.id_col, self.time_col, self.target_col, self.period_cols
+        id_col, time_col, target_col, period_cols = (each[0] if len(each) == 1 else each or None for each in typed)
+        request = Request(id_col, time_col, target_col, period_cols, self.date_order, self.decimal, **kept)
+        table = read_as(replace(request, offered=offered, describe=describe), self.file, self.sheet, self.encoding)
+        *ids, time, target = _restore_names(table)
+        columns = DataOptions(time_col=time, target_col=target, gaps=self.gaps)
+        columns |= DataOptions(id_col=ids) if ids else DataOptions()
         first, last = without_midnight(table[time].min()), without_midnight(table[time].max())
         series = len(group({name: cells_of(table[name]) for name in ids}).starts) if ids else 1
         say(f"Read {counted(len(table), 'row')} of {counted(series, 'series')}, from {first} to {last}.")
-        return (table if self.freq is None else self._aggregated(table, self.freq, options)), options
+        return (table if self.freq is None else self._aggregate(table, self.freq, columns)), columns
 
     def dated_by_start(self, table: pd.DataFrame, time: str) -> pd.DataFrame:
         """--aggregate dates a week by its last day, but holidays and events are looked for from a week's date on."""
@@ -78,20 +100,21 @@ class Source:
         say("Dated each week by its first day, to find the holidays and events in it.")
         return table.assign(**{time: table[time] - pd.DateOffset(days=7 * to_offset(code).n - 1)})
 
-    def _aggregated(self, table: pd.DataFrame, text: str, options: DataOptions) -> pd.DataFrame:
-        freq = int(text) if text.isdecimal() else FREQUENCIES.get(text.lower(), text)
-        ids: Any = options.get("id_col", [])
-        groups = list(table.columns[list(table).index(options["target_col"]) + 1 :])
+    def _aggregate(self, table: pd.DataFrame, text: str, columns: DataOptions) -> pd.DataFrame:
+        """Add the rows up by period, and keep the columns of groups, which follow the values."""
+        freq, how = int(text) if text.isdecimal() else FREQUENCIES.get(text.lower(), text), self.how or "sum"
+        ids: Any = columns.get("id_col", [])
+        groups = list(table.columns[list(table).index(columns["target_col"]) + 1 :])
         labels = table[[*ids, *groups]].drop_duplicates() if groups else None
         if labels is not None and (labels.duplicated(ids).any() if ids else len(labels) > 1):
             # A group that changes within a series passes through as an id, for the verb that uses it to refuse.
             counts = labels.groupby(ids or np.zeros(len(labels)))[groups].nunique(dropna=False).max()
             ids = [*ids, *counts.index[counts > 1]]
-            options = options | DataOptions(id_col=ids)
-        combined = fastes.aggregate(table, freq, **self.combining, **options)
-        if self.combining.get("partial") != "keep":
+            columns = columns | DataOptions(id_col=ids)
+        combined = fastes.aggregate(table, freq, how, partial=self.partial or "drop", **columns)
+        if self.partial != "keep":
             with warnings.catch_warnings(action="ignore", category=fastes.SeriesWarning):
-                every = fastes.aggregate(table, freq, self.combining.get("how", "sum"), partial="keep", **options)
+                every = fastes.aggregate(table, freq, how, partial="keep", **columns)
             if dropped := len(every) - len(combined):
                 say(f"Left out {counted(dropped, 'period')} that the data covers only in part. See --partial.")
         if labels is not None:
@@ -99,28 +122,171 @@ class Source:
         return combined[table.columns]
 
 
-def is_in_parts(file: str, settings: dict[str, Any]) -> bool:
-    """Whether to work a part at a time: on a folder, on a cluster, or from one Parquet file to a folder."""
-    to_folder = file.lower().endswith(".parquet") and settings.get("output", "").endswith(("/", os.sep))
-    return to_folder or "scheduler" in settings or os.path.isdir(os.path.expanduser(file))
+def _restore_names(table: pd.DataFrame) -> list[str]:
+    """Give the reader's table the file's own column names, and return those of the ids, the dates and the values."""
+    width, own = list(table).index("y") + 1, table.attrs["columns"]
+    main = [own[name] for name in table.columns[:width]]
+    for name in table.columns[width:]:  # In place, since pandas 2 would copy every row.
+        if own[name] in main:  # It is an id too.
+            del table[name]
+    if len({own[name] for name in table}) == table.shape[1]:
+        table.columns = [own[name] for name in table]
+    return list(table.columns[:width])
 
 
-def saved_sets(path: str, options: DataOptions) -> pd.DataFrame:
-    """A table of parameters, with its id columns spelled as the data's are."""
-    try:
-        table = read_saved(path)
-    except ValueError as error:
-        if isinstance(error.__cause__, UnicodeError):  # --encoding is for the data alone.
-            raise ValueError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or as .xlsx.") from error
-        raise
-    ids: Any = options.get("id_col", [])
-    spellings = {fold(name): name for name in ids if name not in table}
-    if len(ids) == 1 and spellings:
-        spellings["unique_id"] = ids[0]
-    return table.rename(columns=lambda name: spellings.get(fold(name), name))
-
-
-def saved_forecast(path: str, source: Source, sums: bool = False) -> pd.DataFrame:
+def read_saved_forecast(path: str, source: Source, sums: bool = False) -> pd.DataFrame:
     """The options that settle the data's dates and numbers settle this file's too."""
-    reading = source.reading
-    return read_forecast(path, sums=sums, date_order=reading.get("date_order"), decimal=reading.get("decimal"))
+    return read_forecast(path, sums=sums, date_order=source.date_order, decimal=source.decimal)
+
+
+@dataclass(frozen=True)
+class NamedColumns:
+    """The columns that a command's options name beside the ids, dates and values, spelled as the user typed them."""
+
+    regressors: list[str]
+    exclude: list[str]
+    pool: list[str]
+    sums: list[str]  # Those of --hierarchy and --by.
+    holidays: list[str]  # It may be a country's code instead.
+    of_events: list[str]  # The data need not have these.
+    pool_is_id: bool  # A search's leaderboard lists each pool's sets under its series.
+
+
+class Run(NamedTuple):
+    """What running a verb leaves for the command. A folder leaves only notes, since each part saves its own tables."""
+
+    notes: list[Any]  # One for each part.
+    result: Any = None
+    unsaved: Mapping[str, pd.DataFrame] = {}
+
+
+class InputData(ABC):
+    """A long table that a verb can be run on, in one part or in several."""
+
+    names: list[str]  # Of all its columns.
+    ids: list[str]
+    time: str
+    target: str
+
+    def __init__(self, source: Source, wanted: Outputs) -> None:
+        self.source, self.wanted = source, wanted
+
+    @abstractmethod
+    def check(self, options: Options) -> None:
+        """Before anything is read, refuse the options that do not suit such data, and outputs that cannot be saved."""
+
+    @abstractmethod
+    def open(self, named: NamedColumns, options: Options) -> None:
+        """Find the columns."""
+
+    @abstractmethod
+    def kind_of(self, name: str) -> Kind: ...
+
+    @abstractmethod
+    def column_parts(self, name: str) -> Iterator[pd.Series]:
+        """A column, a part at a time."""
+
+    @abstractmethod
+    def run(self, verb: Verb, options: Options, tables: Mapping[str, Getter], notes: Getter | None = None) -> Run:
+        """Run the verb on each part, and take from its result the `notes` and those of the `tables` that are wanted."""
+
+    def open_table(self, path: str, read: Callable[[str], pd.DataFrame]) -> Any:
+        """A further table that may have rows for every series, as `run` takes it among the options."""
+        return read(path)
+
+    def find(self, name: str) -> str | None:
+        """The data's spelling of a column's name."""
+        return name if name in self.names else next((own for own in self.names if fold(own) == fold(name)), None)
+
+    @property
+    def columns(self) -> DataOptions:
+        """The keywords that tell the API which column is which."""
+        columns = DataOptions(time_col=self.time, target_col=self.target, gaps=self.source.gaps)
+        return columns | DataOptions(id_col=list(self.ids)) if self.ids else columns
+
+
+def has_own_plan(verb: Verb, options: Options) -> bool:
+    """Whether the data's last rows, which have no value, hold the regressors' coming values."""
+    return verb is fastes.forecast and "regressors" in options and "future" not in options
+
+
+def share_plan(options: Options, part: pd.DataFrame) -> Options:
+    """The options with a plan that has no ids repeated for each series of this part."""
+    plan, ids = options.get("future"), options.get("id_col")
+    if plan is None or not ids or set(ids) & set(plan):
+        return options
+    return {**options, "future": part[ids].drop_duplicates().merge(plan, how="cross")}
+
+
+class FileData(InputData):
+    """A file of any format, read whole: the case of one part."""
+
+    def check(self, options: Options) -> None:
+        wanted = self.wanted
+        if wanted.layout == "planner" and not (wanted.output or "").lower().endswith(".xlsx"):
+            raise click.UsageError("--layout planner is a workbook. Name it with -o, as in -o plan.xlsx.")
+        if wanted.layout == "planner" and (wanted.total is not None or wanted.by is not None):
+            raise click.UsageError(
+                "--total and --by make -o a table of sums, which --layout planner is not. Leave them out, or save the "
+                "workbook beside the sums with --report plan.xlsx."
+            )
+        if wanted.previous is not None and not wanted.reports and wanted.exceptions is None:
+            raise click.UsageError(
+                "--previous needs --exceptions, --report or --layout planner, which list the changes."
+            )
+        for keyword in "regressors", "exclude":
+            if keyword in options and self.source.freq is not None:
+                raise click.UsageError(
+                    f"--aggregate cannot be used with --{keyword}: a period has no one price or flag, and a sum, a "
+                    "mean or a share may be meant. Give a file with a row for each period, or leave one option out."
+                )
+        reads = [self.source.file, wanted.previous, *map(options.get, INPUT_FILES)]
+        tables = [wanted.output, wanted.summary, wanted.effects, wanted.exceptions, wanted.best]
+        outputs.check(reads, tables, wanted.plot, wanted.report)
+
+    def open(self, named: NamedColumns, options: Options) -> None:
+        source, has_report = self.source, bool(self.wanted.reports)
+        if named.pool_is_id and not source.id_col:
+            raise click.UsageError("--pool-by needs --id, the column that names the series.")
+        if named.pool_is_id and fold(named.pool[0]) not in map(fold, source.id_col):
+            source = replace(source, id_col=(*named.pool, *source.id_col))
+        self.table, columns = source.load(
+            offered=[*named.holidays, *named.of_events],
+            describe=has_report,
+            regressors=named.regressors,
+            flags=named.exclude,
+            groups=[*named.pool, *named.sums],
+        )
+        ids: Any = columns.get("id_col", [])
+        self.names, self.ids = list(self.table), ids
+        self.time, self.target = str(columns["time_col"]), str(columns["target_col"])
+        if has_report or "hierarchy" in options or self.wanted.by is not None:
+            self._drop_subtotals()
+        if "holidays" in options or "events" in options:
+            self.table = source.dated_by_start(self.table, self.time)
+
+    def _drop_subtotals(self) -> None:
+        if (rows := subtotal_rows(self.table, self.ids, self.time, self.target)).any():
+            ids = self.table.loc[rows, self.ids].drop_duplicates().to_numpy()
+            names = [JOINT.join(map(str, row)).strip(JOINT) for row in ids]
+            say(f"Left out the file's own totals, which the sums would count twice: {some(names)}.")
+            self.table = self.table[~rows]
+
+    def kind_of(self, name: str) -> Kind:
+        return kind_of_column(self.table[name])
+
+    def column_parts(self, name: str) -> Iterator[pd.Series]:
+        yield self.table[name]
+
+    def run(self, verb: Verb, options: Options, tables: Mapping[str, Getter], notes: Getter | None = None) -> Run:
+        if "regressors" in options and not has_own_plan(verb, options):  # The reader kept the last dates for a plan.
+            times = self.table[self.time]
+            self.table = self.table[times <= times[self.table[self.target].notna()].max()]
+        result = verb(self.table, **share_plan(options, self.table))
+        with plain_warnings():  # What a sum or a comparison leaves out is no further failure.
+            unsaved = {name: get(result) for name, get in tables.items() if name in ("output", *self.wanted.tables)}
+        with warnings.catch_warnings(action="ignore", category=fastes.SeriesWarning):  # The notes will tell.
+            return Run([notes(result)] if notes else [], result, unsaved)
+
+
+saved_forecast = read_saved_forecast  # SHIM

@@ -1,26 +1,114 @@
-"""The options that several commands share. Each is named as the API's keyword is; unset, the API's default holds."""
+"""The options that several commands share, and the types that parse lists and ranges as they are typed.
+
+An option is named as the API's keyword is, and reaches the API as it stands; if it is left out, the API's default
+holds. So a new option of a forecast is one more line in `forecast_settings`.
+"""
 
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 import click
 
-from fastes.cli.values import PERIODS, WEIGHTS, columns_of_sums, words
-
 Decorator = Callable[[Any], Any]
 
+LONGEST_RANGE = 1_000_001  # From 0 to 1 in millionths.
 METHOD_NAMES = (
     *("blend", "ets", "ses", "holt", "holt_winters", "theta", "croston", "sba", "tsb"),
     *("naive", "seasonal_naive", "mean", "drift", "moving_average", "statsmodels"),
 )
-METHODS = words(*METHOD_NAMES)
 
 
-class DataOption(click.Option):
-    """Says how to read the file. `--help` lists these apart."""
+class CommaList(click.ParamType):
+    """Items between commas, each of which `parse` turns into some values. The word `alone` cannot be one of several."""
+
+    name = "list"
+
+    def __init__(self, parse: Callable[[str], list[Any]], example: str, alone: str | None = None) -> None:
+        self.parse, self.example, self.alone = parse, example, alone
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[Any]:
+        try:
+            items = [each for item in value.split(",") for each in self.parse(item.strip())]
+        except (ValueError, ArithmeticError):
+            self.fail(f"{value!r} is not like {self.example}.", param, ctx)
+        if self.alone in items and len(items) > 1:
+            self.fail(f"{self.alone} cannot be part of a list. Give it alone, or list the others.", param, ctx)
+        return items
+
+
+def _parse_range(text: str) -> list[float]:
+    """A number, or FIRST:LAST:STEP with both ends. Decimal arithmetic makes the third tenth 0.3 exactly."""
+    if ":" not in text:
+        return [float(text)]
+    first, last, step = map(Decimal, text.split(":"))
+    if step <= 0 or last < first:
+        raise ValueError(text)
+    count = int((last - first) / step) + 1
+    if count > LONGEST_RANGE:
+        raise click.BadParameter(f"{text} has {count:,} values; the limit is {LONGEST_RANGE:,}. Use a longer step.")
+    return [float(first + step * k) for k in range(count)]
+
+
+def _parse_level(text: str) -> list[float]:
+    return [] if text.lower() == "none" else [float(text.removesuffix("%"))]
+
+
+def word_list(*choices: str, alone: str | None = None) -> CommaList:
+    def parse_word(text: str) -> list[str]:
+        return [choices[choices.index(text.lower().replace("-", "_"))]]
+
+    return CommaList(parse_word, f"{', '.join(choices)}, or several of them between commas", alone)
+
+
+def parse_count_or_all(text: str) -> int | str:
+    if text.lower() != "all" and not text.isdecimal():
+        raise ValueError(f"{text!r} is neither a whole number nor all.")
+    return int(text) if text.isdecimal() else "all"
+
+
+def parse_span(text: str) -> dict[str, Any]:
+    """The keywords of `Forecast.total` that --total stands for."""
+    if text.isdecimal():
+        return {"steps": int(text)}
+    if (word := text.lower()) not in ("all", "week", "month", "quarter", "year"):
+        raise ValueError(f"{text!r} is not all, a whole number, week, month, quarter or year.")
+    return {} if word == "all" else {"every": word}
+
+
+def split_names(given: tuple[str, ...]) -> list[str]:
+    """The names in an option that is repeated, or has commas, or both."""
+    return [name.strip() for names in given for name in names.split(",") if name.strip()]
+
+
+def parse_sum_columns(text: str) -> list[str]:
+    """The columns to sum within. The grand total has none."""
+    if not (names := split_names((text,))):
+        raise ValueError("Name a column, several between commas, or total.")
+    return [] if [name.lower() for name in names] == ["total"] else names
+
+
+def unwrap_single(_context: click.Context, _option: click.Parameter, words: list[str] | None) -> Any:
+    """The API takes words such as "auto" and "blend" only by themselves, not as a list of one."""
+    return words[0] if words and len(words) == 1 else words
+
+
+AXIS = CommaList(_parse_range, "0.3, 0.1,0.5,0.9 or 0.1:0.9:0.1 (first:last:step)")
+LEVELS = CommaList(_parse_level, "80,95 or none")
+QUANTILES = CommaList(lambda text: [float(text)], "0.1,0.5,0.9")
+PERIODS = CommaList(lambda text: [int(text)], "12 or 24,168")
+WEIGHTS = CommaList(lambda text: [float(text)], "1,2,3")
+METHODS = word_list(*METHOD_NAMES)
+FORMS = word_list("auto", "none", "add", "mul", alone="auto")
+
+
+class ReadingOption(click.Option):
+    """An option that says how to read the file. `--help` lists these apart."""
 
 
 def together(*decorators: Decorator) -> Decorator:
+    """Several options as one decorator."""
+
     def decorate(command: Any) -> Any:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -41,12 +129,12 @@ def path(*names: str, help: str) -> Decorator:
     return click.option(*names, type=click.Path(readable=False), metavar="FILE", help=help)
 
 
-def _data(*names: str, help: str, **settings: Any) -> Decorator:
-    return click.option(*names, cls=DataOption, help=help, **settings)
+def _reading(*names: str, help: str, **settings: Any) -> Decorator:
+    return click.option(*names, cls=ReadingOption, help=help, **settings)
 
 
 def _columns(*names: str, help: str) -> Decorator:
-    return _data(*names, metavar="COLUMN", multiple=True, help=help)
+    return _reading(*names, metavar="COLUMN", multiple=True, help=help)
 
 
 def basics(output: str) -> Decorator:
@@ -64,13 +152,6 @@ windows = together(
     count("--train-size", help="Train on only the last N periods before each. Default: all."),
 )
 
-method_settings = together(
-    click.option("--period", type=PERIODS, help="The season's length, such as 12, or 24,168. Default: from the dates."),
-    count("--window", help="The periods in a moving_average."),
-    click.option("--weights", type=WEIGHTS, help="The weights of a moving_average, oldest first."),
-    count("--ar", help="Correct the forecast by an AR(N) model of its errors."),
-)
-
 drivers = together(
     click.option(
         "--regressors", metavar="COLUMNS", multiple=True, help="Columns that are known ahead, such as Price,Promo."
@@ -80,22 +161,24 @@ drivers = together(
     click.option("--exclude", metavar="COLUMN", help="Marks the rows to learn nothing from, such as stock-outs."),
 )
 
-pooling = together(
-    click.option("--pool", is_flag=True, default=None, help="Let all series share their year and their effects."),
-    click.option("--pool-by", metavar="COLUMN", help="The same within each group of series."),
-)
-
-hierarchy = click.option(
-    "--hierarchy",
-    type=columns_of_sums,
-    metavar="COLUMNS",
-    multiple=True,
-    help="Make the series agree with their sums by Family, by Family,Store, or in total. Repeat it for each level.",
-)
-
-bounds = together(
+# `forecast` and `backtest` both take these, for a file and for a folder.
+forecast_settings = together(
+    click.option("--period", type=PERIODS, help="The season's length, such as 12, or 24,168. Default: from the dates."),
+    count("--window", help="The periods in a moving_average."),
+    click.option("--weights", type=WEIGHTS, help="The weights of a moving_average, oldest first."),
+    count("--ar", help="Correct the forecast by an AR(N) model of its errors."),
     click.option("--lower", type=float, metavar="X", help="The least that a forecast can be."),
     click.option("--upper", type=float, metavar="X", help="The most that a forecast can be."),
+    click.option(
+        "--hierarchy",
+        type=parse_sum_columns,
+        metavar="COLUMNS",
+        multiple=True,
+        help="Make the series agree with their sums by Family, by Family,Store, or in total. Repeat it for each level.",
+    ),
+    click.option("--pool", is_flag=True, default=None, help="Let all series share their year and their effects."),
+    click.option("--pool-by", metavar="COLUMN", help="The same within each group of series."),
+    drivers,
 )
 
 jobs = together(
@@ -103,17 +186,21 @@ jobs = together(
     click.option("--scheduler", metavar="ADDRESS", help="For a folder: the Dask cluster to run on. Default: none."),
 )
 
-data = together(
+reading = together(
     _columns("--id", "id_col", help="Names the series. Repeat it for several columns."),
     _columns("--time", "time_col", help="Holds the dates. Repeat it for year, month, day."),
     _columns("--target", "target_col", help="Holds the values. Repeat it for a series each."),
     _columns("--period-cols", help="The columns that are a period each, such as W1:W52."),
-    _data("--sheet", metavar="NAME", help="The workbook's sheet."),
-    _data("--encoding", metavar="NAME", help="Such as cp1252 or utf-16. Default: utf-8."),
-    _data("--date-order", type=choice("dmy", "mdy", "ymd"), help="Settles dates such as 01/02/2024."),
-    _data("--decimal", type=choice(".", ","), help="Settles numbers such as 1.234."),
-    _data("--gaps", type=choice("zero", "missing"), help="What a date with no row means."),
-    _data("--aggregate", "freq", metavar="FREQ", help="First add rows up by hour, day, week, month, quarter or year."),
-    _data("--how", type=choice("sum", "mean"), help="How --aggregate combines rows. Default: sum."),
-    _data("--partial", type=choice("drop", "keep"), help="For a first or last period covered in part. Default: drop."),
+    _reading("--sheet", metavar="NAME", help="The workbook's sheet."),
+    _reading("--encoding", metavar="NAME", help="Such as cp1252 or utf-16. Default: utf-8."),
+    _reading("--date-order", type=choice("dmy", "mdy", "ymd"), help="Settles dates such as 01/02/2024."),
+    _reading("--decimal", type=choice(".", ","), help="Settles numbers such as 1.234."),
+    _reading("--gaps", type=choice("zero", "missing"), help="What a date with no row means."),
+    _reading(
+        "--aggregate", "freq", metavar="FREQ", help="First add rows up by hour, day, week, month, quarter or year."
+    ),
+    _reading("--how", type=choice("sum", "mean"), help="How --aggregate combines rows. Default: sum."),
+    _reading(
+        "--partial", type=choice("drop", "keep"), help="For a first or last period covered in part. Default: drop."
+    ),
 )

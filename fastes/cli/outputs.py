@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +17,51 @@ import pandas as pd
 
 from fastes.base.display import counted
 from fastes.base.extras import extra
-from fastes.cli.process import on_interrupt, say
-from fastes.cli.wording import printable
+from fastes.cli.process import on_interrupt, printable, say
 from fastes.files.writing import atomic, check_format, write
 from fastes.report.formats import writer_for
 
 PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 ROWS_SHOWN = 60  # Over a year of weeks.
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """The options that say what to make of a result. None is one that was left out, or that the command lacks."""
+
+    output: str | None = None
+    summary: str | None = None
+    effects: str | None = None
+    exceptions: str | None = None
+    best: str | None = None
+    plot: str | None = None
+    report: str | None = None
+    layout: str | None = None
+    previous: str | None = None
+    total: dict[str, Any] | None = None
+    by: tuple[list[str], ...] | None = None
+
+    @property
+    def tables(self) -> dict[str, str]:
+        """The path of each table to save, by the name of its option."""
+        paths = {
+            "output": None if self.layout == "planner" else self.output,
+            "summary": self.summary,
+            "effects": self.effects,
+            "exceptions": self.exceptions,
+            "best": self.best,
+        }
+        return {name: path for name, path in paths.items() if path is not None}
+
+    @property
+    def reports(self) -> list[str]:
+        paths = self.output if self.layout == "planner" else None, self.report
+        return [path for path in paths if path is not None]
+
+    @property
+    def shows_table(self) -> bool:
+        """Whether the main table is left to standard output, and no other table has taken that."""
+        return self.output is None and "-" not in self.tables.values()
 
 
 def check(reads: list[str | None], tables: list[str | None], picture: str | None, report: str | None = None) -> None:

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import re
 import signal
 import warnings
 from collections.abc import Iterator
@@ -11,10 +12,15 @@ from typing import Any
 import click
 
 import fastes
-from fastes.cli.wording import printable
 
 SOME_FAILED = 3
 INTERRUPTED = 128 + signal.SIGINT
+CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Escape control characters, so that a file's text cannot steer the terminal."""
+    return CONTROL_CHARACTER.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def say(message: str) -> None:
@@ -24,7 +30,10 @@ def say(message: str) -> None:
 
 @contextmanager
 def plain_warnings() -> Iterator[set[type[Warning]]]:
-    """Print each warning as it comes, without its source line, and collect their categories."""
+    """Print each warning as it comes, without its source line, and collect their categories.
+
+    Only the innermost block collects a warning, so one that is raised in a nested block leaves the exit status alone.
+    """
     categories = set()
 
     def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
@@ -47,6 +56,26 @@ def on_interrupt(handler: Any) -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGINT, before)
+
+
+@contextmanager
+def unwind_on_signal() -> Iterator[None]:
+    """On Ctrl-C or SIGTERM, let the block clean up. Then die of that signal, without waiting for running threads."""
+
+    def stop(number: int, _: Any) -> None:
+        raise KeyboardInterrupt(number)
+
+    before = signal.signal(signal.SIGTERM, stop)
+    try:
+        with on_interrupt(stop):
+            yield
+    except KeyboardInterrupt as interrupt:
+        signal.signal(signal.SIGTERM, before)
+        for number in interrupt.args:
+            signal.raise_signal(number)
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 @contextmanager

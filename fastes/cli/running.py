@@ -1,88 +1,167 @@
-"""What each command does: check the destinations, read, call the API, save, and show. `settings` go to the API."""
+"""What `forecast`, `backtest` and `search` do: read their inputs, run the verb, say what is of note, and save.
 
-from typing import Any
+Each is written once, for a file and for a folder. What needs the whole result, such as a picture or a report, a folder
+has refused by then.
+"""
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import fields
+from functools import partial
+from operator import attrgetter, methodcaller
+from typing import Any, NamedTuple, TypeVar
 
 import click
 import numpy as np
 import pandas as pd
 
 import fastes
-from fastes.cli import outputs
-from fastes.cli.drivers import load, unlisted
-from fastes.cli.forecasting import forecast as forecast
-from fastes.cli.inputs import Source, saved_sets
+from fastes.base.display import counted
+from fastes.cli import folder_scores, outputs, scoring
+from fastes.cli.inputs import FileData, InputData, Options, Run, Source, read_saved_forecast
+from fastes.cli.keywords import read_inputs, spell_columns
+from fastes.cli.outputs import Outputs
 from fastes.cli.process import plain_warnings, say
-from fastes.cli.scoring import accuracy as accuracy
 from fastes.data import whole
-from fastes.files.cells import fold
 from fastes.report import plots
 
-SEEN_BY_SEARCH = "If the search saw these windows, its winners look better here than they will be on new data."
+Group = TypeVar("Group", Source, Outputs)
+
+NOTE_WORDINGS = {
+    "fallback": "needed a fallback",
+    "doubtful": "got a doubtful forecast",
+    "effects": "got a note on the effects",
+}
 
 
-def backtest(
-    source: Source, output: str | None = None, plot: str | None = None, params: str | None = None, **settings: Any
-) -> None:
-    outputs.check([source.file, params, settings.get("events")], [output], plot)
-    data, columns, settings = load(source, settings)
-    if params is not None:
-        settings["params"] = saved_sets(params, columns)
-        say(SEEN_BY_SEARCH)
-    rows = backtest_with_sets(data, **settings, **columns)
+def run_command(command: str, given: Options) -> None:
+    """Set apart the options that only the command line has. The others are for the verb."""
+    source, options = _take_options(Source, given)
+    is_folder = _is_folder(source, given.get("output", ""))
+    if command == "accuracy":
+        if is_folder:
+            raise click.UsageError("accuracy reads and writes files, not folders. Name one of the files.")
+        return scoring.accuracy(source, **options)
+    wanted, options = _take_options(Outputs, options)
+    run = {"forecast": forecast, "backtest": backtest, "search": search}[command]
+    if not is_folder:
+        return run(FileData(source, wanted), options)
+    from fastes.cli.folders import FolderData  # It imports Dask.
+
+    return run(FolderData(source, wanted), options)
+
+
+def _take_options(group: type[Group], given: Options) -> tuple[Group, Options]:
+    """The dataclass, filled from the options that it has fields for, and the remaining options."""
+    names = {each.name for each in fields(group)}
+    own = {name: value for name, value in given.items() if name in names}
+    return group(**own), {name: value for name, value in given.items() if name not in names}
+
+
+def _is_folder(source: Source, output: str) -> bool:
+    """One Parquet file counts as a folder if it is saved to one, or run on a cluster."""
+    to_folder = source.file.lower().endswith(".parquet") and output.endswith(("/", os.sep))
+    return to_folder or source.scheduler is not None or os.path.isdir(os.path.expanduser(source.file))
+
+
+def forecast(data: InputData, options: Options) -> None:
+    wanted, keywords = data.wanted, read_inputs(data, options)
+    previous = None if wanted.previous is None else read_saved_forecast(wanted.previous, data.source)
+    by = None if wanted.by is None else [name for level in wanted.by for name in spell_columns(data, level)]
+    tables = {
+        "output": partial(_forecast_table, wanted.total, by),
+        "summary": attrgetter("summary"),
+        "effects": attrgetter("effects"),
+        "exceptions": methodcaller("exceptions", previous),
+    }
+    run = data.run(fastes.forecast, keywords, tables, _count_notes)
+    _say_notes(run.notes, data.source)
+    with plain_warnings():  # What a report's sums leave out is no further failure.
+        for path in wanted.reports:
+            outputs.save_report(run.result, path, previous)
+    _save(run, wanted, methodcaller("plot"))
+    if wanted.shows_table:
+        outputs.show(run.unsaved["output"])
+
+
+def backtest(data: InputData, options: Options) -> None:
+    keywords = read_inputs(data, options)
+    if "params" in keywords:
+        say("If the search saw these windows, its winners look better here than they will be on new data.")
+        keywords = _with_params_as_method(**keywords)
+    run = data.run(fastes.backtest, keywords, {"output": pd.DataFrame}, folder_scores.sums_of)
     with plain_warnings():  # A measure that is undefined for a series does not make that series a failure.
-        scores = fastes.accuracy(rows, overall=True)
-    outputs.save(rows, output)
-    if plot is not None:
-        outputs.save_picture(plots.plot_backtest(rows), plot)
-    if output != "-":
-        outputs.show(by_measure(scores) if outputs.is_terminal() else scores)
+        scores = folder_scores.overall(run.notes)
+    _save(run, data.wanted, lambda rows: plots.plot_backtest(rows))
+    if data.wanted.output != "-":
+        outputs.show(_row_per_measure(scores) if outputs.is_terminal() else scores)
 
 
-def backtest_with_sets(data: pd.DataFrame, params: pd.DataFrame | None = None, **settings: Any) -> pd.DataFrame:
-    """Saved sets come as an argument of their own, so that a folder of them is cut along with the data."""
-    if params is not None:
-        settings["methods"] = [params, *settings.get("methods", ("blend", "naive"))]
-    return fastes.backtest(data, **settings)
+def search(data: InputData, options: Options) -> None:
+    by_group = "pool_by" in options
+    keywords = read_inputs(data, options, pool_is_id=by_group)
+    leaderboard = partial(_reusable_leaderboard, period=options.get("period"), by_group=by_group)
+    run = data.run(fastes.grid_search, keywords, {"output": leaderboard, "best": attrgetter("best")})
+    if run.result is not None:
+        say(" ".join(f"{line}." for line in str(run.result).splitlines()[:2]))
+    _save(run, data.wanted, methodcaller("plot"))
+    if data.wanted.shows_table:
+        outputs.show(run.result.leaderboard if outputs.is_terminal() else run.unsaved["output"])
 
 
-def search(
-    source: Source,
-    output: str | None = None,
-    plot: str | None = None,
-    best: str | None = None,
-    grid: str | None = None,
-    pool_by: str | None = None,
-    **settings: Any,
-) -> None:
-    outputs.check([source.file, grid, settings.get("events")], [output, best], plot)
-    if pool_by is not None:
-        _read_groups(source, pool_by)
-        settings["pool_by"] = pool_by
-    data, columns, settings = load(source, settings)
-    if grid is not None:
-        settings["grid"] = saved_sets(grid, {})
-    if settings.get("top") == "all":
-        settings["top"] = None
-    found = fastes.grid_search(data, **unlisted(settings, "trend", "seasonal"), **columns)
-    say("".join(f"{part}. " for part in str(found).splitlines()[:2]).strip())
-    board, winners = reusable(found, settings.get("period"), pool_by is not None), found.best
-    outputs.save(board, output)
-    outputs.save(winners, best)
-    if plot is not None:
-        outputs.save_picture(found.plot(), plot)
-    if output is None and best != "-":
-        outputs.show(found.leaderboard if outputs.is_terminal() else board)
+def _save(run: Run, wanted: Outputs, plot: Callable[[Any], Any]) -> None:
+    for name, table in run.unsaved.items():
+        outputs.save(table, wanted.tables.get(name))
+    if wanted.plot is not None:
+        outputs.save_picture(plot(run.result), wanted.plot)
 
 
-def _read_groups(source: Source, column: str) -> None:
-    """A leaderboard lists each group's sets under its series, so the groups come in as one more id column."""
-    if not (ids := source.reading.get("id_col")):
-        raise click.UsageError("--pool-by needs --id, the column that names the series.")
-    if fold(column) not in map(fold, ids):
-        source.reading["id_col"] = (column, *ids)
+def _forecast_table(total: dict[str, Any] | None, by: list[str] | None, result: "fastes.Forecast") -> pd.DataFrame:
+    """Sums across series are period by period, unless --total gives other spans."""
+    if by is None:
+        return result.table if total is None else result.total(**total)
+    spans: dict[str, Any] = {"every": 1} if total is None else total
+    return result.total(**spans, by=by)
 
 
-def reusable(found: "fastes.Search", period: int | None, by_group: bool) -> pd.DataFrame:
+class Notes(NamedTuple):
+    """What the summary of one part has to tell."""
+
+    texts: dict[str, Counter[str]]  # For each kind in `NOTE_WORDINGS`, how many series got each text.
+    absent_rows: int
+
+
+def _count_notes(result: "fastes.Forecast") -> Notes:
+    summary = result.summary
+    texts = {status: summary["reason"][summary["status"] == status] for status in ("fallback", "doubtful")}
+    texts["effects"] = summary["notes"][summary["notes"].fillna("") != ""] if "notes" in summary else pd.Series()
+    counts = {kind: Counter(each.value_counts().to_dict()) for kind, each in texts.items()}
+    return Notes(counts, int(summary["absent"].sum()))
+
+
+def _say_notes(parts: list[Notes], source: Source) -> None:
+    for kind, wording in NOTE_WORDINGS.items():
+        counts = Counter[str]()
+        for part in parts:
+            counts.update(part.texts[kind])
+        if counts:
+            commonest = max(sorted(counts), key=counts.__getitem__)
+            say(f"{counted(counts.total(), 'series')} {wording} (see --summary): {commonest}")
+    if source.gaps is None and (absent := sum(part.absent_rows for part in parts)):
+        say(f"Took {counted(absent, 'absent row')} as unknown. If an absent row means zero, add --gaps zero.")
+
+
+def _with_params_as_method(params: Any, methods: Any = ("blend", "naive"), **others: Any) -> dict[str, Any]:
+    return {**others, "methods": [params, *methods]}
+
+
+def _row_per_measure(scores: pd.DataFrame) -> pd.DataFrame:
+    """There are more measures than fit across a terminal."""
+    return scores.set_index("method").T.rename_axis(index="measure", columns=None).reset_index()
+
+
+def _reusable_leaderboard(found: "fastes.Search", period: int | None, by_group: bool) -> pd.DataFrame:
     """The leaderboard, with all that `forecast --params` needs in each row."""
     board, best, ids = found.leaderboard, found.best, found.panel.ids
     periods = found.panel.periods(period)
@@ -97,8 +176,3 @@ def reusable(found: "fastes.Search", period: int | None, by_group: bool) -> pd.D
     board = board.assign(convention=best["convention"].iloc[0], initial=best["initial"].iloc[0])
     board.insert(list(board).index("alpha"), "period", np.where(board["seasonal"].isin(["add", "mul"]), periods, 1))
     return board
-
-
-def by_measure(scores: pd.DataFrame) -> pd.DataFrame:
-    """There are more measures than fit across a terminal."""
-    return scores.set_index("method").T.rename_axis(index="measure", columns=None).reset_index()

@@ -18,7 +18,7 @@ from saved_files import for_each_file
 import fastes
 from fastes.api.registry import METHODS
 from fastes.cli import options, outputs
-from fastes.cli.values import AXIS
+from fastes.cli.options import AXIS
 
 COLUMNS = {"id_col": "Store", "time_col": "Date", "target_col": "Sales"}
 GRID = "--horizon 4 --alpha 0.1:0.7:0.3 --beta 0.1,0.2 --gamma 0.2 --phi 0.9"
