@@ -6,18 +6,7 @@ import click
 
 from fastes.base.errors import spelled_for_command
 from fastes.cli import options, process
-from fastes.cli.options import (
-    AXIS,
-    FORMS,
-    LEVELS,
-    METHODS,
-    QUANTILES,
-    ReadingOption,
-    choice,
-    count,
-    path,
-    unwrap_single,
-)
+from fastes.cli.options import AXIS, FORMS, LEVELS, METHODS, QUANTILES, choice, count, path, unwrap_single
 
 METHOD_HELP = ", ".join(options.METHOD_NAMES)
 # How messages name a function, and the keywords of `read` that are no command's option.
@@ -33,7 +22,7 @@ class Command(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, is_reading in ("Options", False), ("Reading the file (needed only when a message asks)", True):
-            chosen = [each for each in self.get_params(ctx) if isinstance(each, ReadingOption) == is_reading]
+            chosen = [each for each in self.get_params(ctx) if isinstance(each, options.ReadingOption) == is_reading]
             with formatter.section(title):
                 formatter.write_dl(
                     [each.get_help_record(ctx) or ("", "") for each in chosen if isinstance(each, click.Option)]

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,7 @@ from fastes.base.display import counted
 from fastes.base.errors import option
 from fastes.base.extras import extra
 from fastes.base.parallel import check_jobs
-from fastes.cli.inputs import INPUT_FILES, Getter, InputData, NamedColumns, Options, Run, Verb, has_own_plan, share_plan
+from fastes.cli.inputs import INPUT_FILES, Getter, InputData, Options, Run, Verb, as_list, has_own_plan, share_plan
 from fastes.cli.process import say, unwind_on_signal
 from fastes.data import whole
 from fastes.data.failures import warn
@@ -74,24 +74,25 @@ class FolderData(InputData):
         reads = [source.file, *(options[name] for name in INPUT_FILES if name in options)]
         check_destinations(wanted.tables.values(), reads)
 
-    def open(self, named: NamedColumns, options: Options) -> None:
+    def open(self, options: Options, event_columns: list[str], pool_is_id: bool) -> None:
         self.folder = _open_folder(self.source.file)
         self.names = self.folder.names
-        pool = self._require("pool_by", named.pool)
-        taken = [*self._require("regressors", named.regressors), *self._require("exclude", named.exclude), *pool]
-        taken += filter(None, map(self.find, named.holidays))
+        regressors = self._require("regressors", options.get("regressors", []))
+        exclude, pool = (self._require(keyword, as_list(options.get(keyword))) for keyword in ("exclude", "pool_by"))
+        taken = [*regressors, *exclude, *pool, *map(self.spell, as_list(options.get("holidays")))]
         free = [name for name in self.names if name not in taken and not name.startswith("__index_level_")]
         ids = self._main_columns("id_col", "unique_id", TEXT.equals, free)
-        self.ids = list(dict.fromkeys([*pool, *ids])) if named.pool_is_id else ids
+        self.ids = list(dict.fromkeys([*pool, *ids])) if pool_is_id else ids
         [self.time] = self._main_columns("time_col", "ds", pa.types.is_timestamp, free)
         [self.target] = self._main_columns("target_col", "y", _is_number, free)
         say(f"Found {counted(self.folder.rows, 'row')} in {counted(len(self.folder.files), 'file')}.")
 
-    def _require(self, keyword: str, names: Any) -> list[str]:
+    def _require(self, keyword: str, names: Sequence[str]) -> list[str]:
+        """The data's spelling of the columns that an option names."""
         for name in names:
             if self.find(name) is None:
                 raise ValueError(f"{option(keyword, name)}: {self.folder.path} has only {some(self.names, 12)}.")
-        return [str(self.find(name)) for name in names]
+        return [self.spell(name) for name in names]
 
     def _main_columns(self, keyword: str, usual: str, suits: Callable[[Any], bool], free: list[str]) -> list[str]:
         """Those that the option names, or else the one with the `usual` name, or else the only one whose type suits."""

@@ -8,7 +8,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import click
 import numpy as np
@@ -61,8 +61,8 @@ class Source:
     decimal: str | None = None
     gaps: Gaps = None
     freq: str | None = None  # --aggregate
-    how: Any = None
-    partial: Any = None
+    how: Literal["sum", "mean"] | None = None
+    partial: Literal["drop", "keep"] | None = None
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
@@ -85,12 +85,16 @@ class Source:
         request = Request(id_col, time_col, target_col, period_cols, self.date_order, self.decimal, **kept)
         table = read_as(replace(request, offered=offered, describe=describe), self.file, self.sheet, self.encoding)
         *ids, time, target = _restore_names(table)
-        columns = DataOptions(time_col=time, target_col=target, gaps=self.gaps)
-        columns |= DataOptions(id_col=ids) if ids else DataOptions()
+        columns = self.column_keywords(ids, time, target)
         first, last = without_midnight(table[time].min()), without_midnight(table[time].max())
         series = len(group({name: cells_of(table[name]) for name in ids}).starts) if ids else 1
         say(f"Read {counted(len(table), 'row')} of {counted(series, 'series')}, from {first} to {last}.")
         return (table if self.freq is None else self._aggregate(table, self.freq, columns)), columns
+
+    def column_keywords(self, ids: Sequence[str], time: str, target: str) -> DataOptions:
+        """The keywords that tell the API which column is which."""
+        columns = DataOptions(time_col=time, target_col=target, gaps=self.gaps)
+        return columns | DataOptions(id_col=list(ids)) if ids else columns
 
     def dated_by_start(self, table: pd.DataFrame, time: str) -> pd.DataFrame:
         """--aggregate dates a week by its last day, but holidays and events are looked for from a week's date on."""
@@ -102,7 +106,7 @@ class Source:
 
     def _aggregate(self, table: pd.DataFrame, text: str, columns: DataOptions) -> pd.DataFrame:
         """Add the rows up by period, and keep the columns of groups, which follow the values."""
-        freq, how = int(text) if text.isdecimal() else FREQUENCIES.get(text.lower(), text), self.how or "sum"
+        freq = int(text) if text.isdecimal() else FREQUENCIES.get(text.lower(), text)
         ids: Any = columns.get("id_col", [])
         groups = list(table.columns[list(table).index(columns["target_col"]) + 1 :])
         labels = table[[*ids, *groups]].drop_duplicates() if groups else None
@@ -111,10 +115,10 @@ class Source:
             counts = labels.groupby(ids or np.zeros(len(labels)))[groups].nunique(dropna=False).max()
             ids = [*ids, *counts.index[counts > 1]]
             columns = columns | DataOptions(id_col=ids)
-        combined = fastes.aggregate(table, freq, how, partial=self.partial or "drop", **columns)
+        combined = fastes.aggregate(table, freq, self.how or "sum", partial=self.partial or "drop", **columns)
         if self.partial != "keep":
             with warnings.catch_warnings(action="ignore", category=fastes.SeriesWarning):
-                every = fastes.aggregate(table, freq, how, partial="keep", **columns)
+                every = fastes.aggregate(table, freq, self.how or "sum", partial="keep", **columns)
             if dropped := len(every) - len(combined):
                 say(f"Left out {counted(dropped, 'period')} that the data covers only in part. See --partial.")
         if labels is not None:
@@ -137,19 +141,6 @@ def _restore_names(table: pd.DataFrame) -> list[str]:
 def read_saved_forecast(path: str, source: Source, sums: bool = False) -> pd.DataFrame:
     """The options that settle the data's dates and numbers settle this file's too."""
     return read_forecast(path, sums=sums, date_order=source.date_order, decimal=source.decimal)
-
-
-@dataclass(frozen=True)
-class NamedColumns:
-    """The columns that a command's options name beside the ids, dates and values, spelled as the user typed them."""
-
-    regressors: list[str]
-    exclude: list[str]
-    pool: list[str]
-    sums: list[str]  # Those of --hierarchy and --by.
-    holidays: list[str]  # It may be a country's code instead.
-    of_events: list[str]  # The data need not have these.
-    pool_is_id: bool  # A search's leaderboard lists each pool's sets under its series.
 
 
 class Run(NamedTuple):
@@ -176,8 +167,11 @@ class InputData(ABC):
         """Before anything is read, refuse the options that do not suit such data, and outputs that cannot be saved."""
 
     @abstractmethod
-    def open(self, named: NamedColumns, options: Options) -> None:
-        """Find the columns."""
+    def open(self, options: Options, event_columns: list[str], pool_is_id: bool) -> None:
+        """Find the ids, dates and values, and the columns that the options name.
+
+        The data need not have the `event_columns`. `pool_is_id` makes the column of --pool-by the first id.
+        """
 
     @abstractmethod
     def kind_of(self, name: str) -> Kind: ...
@@ -198,11 +192,13 @@ class InputData(ABC):
         """The data's spelling of a column's name."""
         return name if name in self.names else next((own for own in self.names if fold(own) == fold(name)), None)
 
-    @property
-    def columns(self) -> DataOptions:
-        """The keywords that tell the API which column is which."""
-        columns = DataOptions(time_col=self.time, target_col=self.target, gaps=self.source.gaps)
-        return columns | DataOptions(id_col=list(self.ids)) if self.ids else columns
+    def spell(self, name: str) -> str:
+        """As `find`, but a name that the data lacks stays as it was typed. It may be a code, or be refused later."""
+        return self.find(name) or name
+
+
+def as_list(name: str | None) -> list[str]:
+    return [] if name is None else [name]
 
 
 def has_own_plan(verb: Verb, options: Options) -> bool:
@@ -244,23 +240,24 @@ class FileData(InputData):
         tables = [wanted.output, wanted.summary, wanted.effects, wanted.exceptions, wanted.best]
         outputs.check(reads, tables, wanted.plot, wanted.report)
 
-    def open(self, named: NamedColumns, options: Options) -> None:
+    def open(self, options: Options, event_columns: list[str], pool_is_id: bool) -> None:
         source, has_report = self.source, bool(self.wanted.reports)
-        if named.pool_is_id and not source.id_col:
+        pool, levels = as_list(options.get("pool_by")), [*options.get("hierarchy", ()), *(self.wanted.by or ())]
+        if pool_is_id and not source.id_col:
             raise click.UsageError("--pool-by needs --id, the column that names the series.")
-        if named.pool_is_id and fold(named.pool[0]) not in map(fold, source.id_col):
-            source = replace(source, id_col=(*named.pool, *source.id_col))
+        if pool_is_id and fold(pool[0]) not in map(fold, source.id_col):
+            source = replace(source, id_col=(*pool, *source.id_col))
         self.table, columns = source.load(
-            offered=[*named.holidays, *named.of_events],
+            offered=[*as_list(options.get("holidays")), *event_columns],
             describe=has_report,
-            regressors=named.regressors,
-            flags=named.exclude,
-            groups=[*named.pool, *named.sums],
+            regressors=options.get("regressors"),
+            flags=options.get("exclude"),
+            groups=[*pool, *(name for level in levels for name in level)],
         )
         ids: Any = columns.get("id_col", [])
         self.names, self.ids = list(self.table), ids
         self.time, self.target = str(columns["time_col"]), str(columns["target_col"])
-        if has_report or "hierarchy" in options or self.wanted.by is not None:
+        if has_report or levels:
             self._drop_subtotals()
         if "holidays" in options or "events" in options:
             self.table = source.dated_by_start(self.table, self.time)
@@ -285,7 +282,6 @@ class FileData(InputData):
         result = verb(self.table, **share_plan(options, self.table))
         with plain_warnings():  # What a sum or a comparison leaves out is no further failure.
             unsaved = {name: get(result) for name, get in tables.items() if name in ("output", *self.wanted.tables)}
-        with warnings.catch_warnings(action="ignore", category=fastes.SeriesWarning):  # The notes will tell.
             return Run([notes(result)] if notes else [], result, unsaved)
 
 

@@ -3,7 +3,7 @@
 An option that names neither a file nor a column needs nothing here.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -11,8 +11,7 @@ from typing import Any
 import click
 import pandas as pd
 
-from fastes.cli.inputs import JOINT, InputData, NamedColumns, Options
-from fastes.cli.options import split_names
+from fastes.cli.inputs import JOINT, InputData, Options, as_list
 from fastes.cli.process import say
 from fastes.files.cells import fold, some
 from fastes.files.plans import read_events, read_future
@@ -24,27 +23,24 @@ def read_inputs(data: InputData, options: Options, pool_is_id: bool = False) -> 
     _check_pairs(data, options)
     data.check(options)
     events = _read_events(data, options["events"]) if "events" in options else pd.DataFrame(columns=["ds", "event"])
-    named = _named_columns(data, options, events, pool_is_id)
-    data.open(named, options)
+    data.open(options, list(events.columns.drop(["ds", "event"])), pool_is_id)
 
-    regressors = spell_columns(data, named.regressors)
+    regressors = [data.spell(name) for name in options.get("regressors", [])]
     converters: dict[str, Callable[[Any], Any]] = {
         "regressors": lambda _: regressors,
-        **dict.fromkeys(("holidays", "exclude", "pool_by"), lambda name: data.find(name) or name),
-        "hierarchy": lambda levels: [spell_columns(data, level) for level in levels],
-        "events": partial(_match_events, data, events, [*regressors, *spell_columns(data, named.exclude)]),
+        "holidays": data.spell,
+        "exclude": data.spell,
+        "pool_by": data.spell,
+        "hierarchy": lambda levels: [[data.spell(name) for name in level] for level in levels],
+        "events": partial(_match_events, data, events, [*regressors, *as_list(options.get("exclude"))]),
         "future": partial(data.open_table, read=partial(_read_plan, data, regressors)),
         "params": partial(data.open_table, read=partial(_read_parameters, data.ids)),
         "grid": partial(_read_parameters, []),
         "top": lambda top: None if top == "all" else top,
     }
     keywords = {name: converters[name](value) if name in converters else value for name, value in options.items()}
-    return {"pool" if name == "pool_by" else name: value for name, value in keywords.items()} | data.columns
-
-
-def spell_columns(data: InputData, names: Sequence[str]) -> list[str]:
-    """A name that the data lacks stays as it was typed, for the verb to refuse."""
-    return [data.find(name) or name for name in names]
+    columns = data.source.column_keywords(data.ids, data.time, data.target)
+    return {"pool" if name == "pool_by" else name: value for name, value in keywords.items()} | columns
 
 
 def _check_pairs(data: InputData, options: Options) -> None:
@@ -54,22 +50,6 @@ def _check_pairs(data: InputData, options: Options) -> None:
         raise click.UsageError("--future holds the coming values of regressors. Name them with --regressors.")
     if data.wanted.effects is not None and not options.keys() & {"regressors", "holidays", "events"}:
         raise click.UsageError("--effects needs --regressors, --holidays or --events.")
-
-
-def _named_columns(data: InputData, options: Options, events: pd.DataFrame, pool_is_id: bool) -> NamedColumns:
-    def if_given(keyword: str) -> list[str]:
-        return [options[keyword]] if keyword in options else []
-
-    levels = *options.get("hierarchy", ()), *(data.wanted.by or ())
-    return NamedColumns(
-        regressors=split_names(options.get("regressors", ())),
-        exclude=if_given("exclude"),
-        pool=if_given("pool_by"),
-        sums=[name for level in levels for name in level],
-        holidays=if_given("holidays"),
-        of_events=list(events.columns.drop(["ds", "event"])),
-        pool_is_id=pool_is_id,
-    )
 
 
 def _read_parameters(ids: list[str], path: str) -> pd.DataFrame:
@@ -124,7 +104,11 @@ def _read_events(data: InputData, path: str) -> pd.DataFrame:
 
 def _match_events(data: InputData, events: pd.DataFrame, drivers: list[str], path: str) -> pd.DataFrame:
     """The events with the data's names for the columns that choose their series, and with no other columns."""
-    measures = [data.time, data.target, *(name for name in drivers if data.kind_of(name) != "category")]
+    measures = [
+        data.time,
+        data.target,
+        *(name for name in map(data.spell, drivers) if data.kind_of(name) != "category"),
+    ]
     table = {data.time: events["ds"], "event": events["event"]}
     for name, cells in events.drop(columns=["ds", "event"]).items():
         own = data.find(name)

@@ -129,12 +129,12 @@ def path(*names: str, help: str) -> Decorator:
     return click.option(*names, type=click.Path(readable=False), metavar="FILE", help=help)
 
 
-def _reading(*names: str, help: str, **settings: Any) -> Decorator:
+def _read(*names: str, help: str, **settings: Any) -> Decorator:
     return click.option(*names, cls=ReadingOption, help=help, **settings)
 
 
 def _columns(*names: str, help: str) -> Decorator:
-    return _reading(*names, metavar="COLUMN", multiple=True, help=help)
+    return _read(*names, metavar="COLUMN", multiple=True, help=help)
 
 
 def basics(output: str) -> Decorator:
@@ -154,7 +154,11 @@ windows = together(
 
 drivers = together(
     click.option(
-        "--regressors", metavar="COLUMNS", multiple=True, help="Columns that are known ahead, such as Price,Promo."
+        "--regressors",
+        metavar="COLUMNS",
+        multiple=True,
+        callback=lambda _context, _option, given: split_names(given) or None,
+        help="Columns that are known ahead, such as Price,Promo.",
     ),
     click.option("--holidays", metavar="CODE", help="A country or region, such as US or DE-BY, or a column of them."),
     path("--events", help="A table of dates, with their names in a column Event."),
@@ -191,16 +195,12 @@ reading = together(
     _columns("--time", "time_col", help="Holds the dates. Repeat it for year, month, day."),
     _columns("--target", "target_col", help="Holds the values. Repeat it for a series each."),
     _columns("--period-cols", help="The columns that are a period each, such as W1:W52."),
-    _reading("--sheet", metavar="NAME", help="The workbook's sheet."),
-    _reading("--encoding", metavar="NAME", help="Such as cp1252 or utf-16. Default: utf-8."),
-    _reading("--date-order", type=choice("dmy", "mdy", "ymd"), help="Settles dates such as 01/02/2024."),
-    _reading("--decimal", type=choice(".", ","), help="Settles numbers such as 1.234."),
-    _reading("--gaps", type=choice("zero", "missing"), help="What a date with no row means."),
-    _reading(
-        "--aggregate", "freq", metavar="FREQ", help="First add rows up by hour, day, week, month, quarter or year."
-    ),
-    _reading("--how", type=choice("sum", "mean"), help="How --aggregate combines rows. Default: sum."),
-    _reading(
-        "--partial", type=choice("drop", "keep"), help="For a first or last period covered in part. Default: drop."
-    ),
+    _read("--sheet", metavar="NAME", help="The workbook's sheet."),
+    _read("--encoding", metavar="NAME", help="Such as cp1252 or utf-16. Default: utf-8."),
+    _read("--date-order", type=choice("dmy", "mdy", "ymd"), help="Settles dates such as 01/02/2024."),
+    _read("--decimal", type=choice(".", ","), help="Settles numbers such as 1.234."),
+    _read("--gaps", type=choice("zero", "missing"), help="What a date with no row means."),
+    _read("--aggregate", "freq", metavar="FREQ", help="First add rows up by hour, day, week, month, quarter or year."),
+    _read("--how", type=choice("sum", "mean"), help="How --aggregate combines rows. Default: sum."),
+    _read("--partial", type=choice("drop", "keep"), help="For a first or last period covered in part. Default: drop."),
 )

@@ -6,7 +6,6 @@ has refused by then.
 
 import os
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import fields
 from functools import partial
 from operator import attrgetter, methodcaller
@@ -18,9 +17,10 @@ import pandas as pd
 
 import fastes
 from fastes.base.display import counted
-from fastes.cli import folder_scores, outputs, scoring
-from fastes.cli.inputs import FileData, InputData, Options, Run, Source, read_saved_forecast
-from fastes.cli.keywords import read_inputs, spell_columns
+from fastes.cli import outputs, scoring
+from fastes.cli.folder_scores import overall, sums_of
+from fastes.cli.inputs import FileData, Getter, InputData, Options, Run, Source, read_saved_forecast
+from fastes.cli.keywords import read_inputs
 from fastes.cli.outputs import Outputs
 from fastes.cli.process import plain_warnings, say
 from fastes.data import whole
@@ -68,8 +68,8 @@ def _is_folder(source: Source, output: str) -> bool:
 def forecast(data: InputData, options: Options) -> None:
     wanted, keywords = data.wanted, read_inputs(data, options)
     previous = None if wanted.previous is None else read_saved_forecast(wanted.previous, data.source)
-    by = None if wanted.by is None else [name for level in wanted.by for name in spell_columns(data, level)]
-    tables = {
+    by = None if wanted.by is None else [data.spell(name) for level in wanted.by for name in level]
+    tables: dict[str, Getter] = {
         "output": partial(_forecast_table, wanted.total, by),
         "summary": attrgetter("summary"),
         "effects": attrgetter("effects"),
@@ -90,17 +90,16 @@ def backtest(data: InputData, options: Options) -> None:
     if "params" in keywords:
         say("If the search saw these windows, its winners look better here than they will be on new data.")
         keywords = _with_params_as_method(**keywords)
-    run = data.run(fastes.backtest, keywords, {"output": pd.DataFrame}, folder_scores.sums_of)
-    with plain_warnings():  # A measure that is undefined for a series does not make that series a failure.
-        scores = folder_scores.overall(run.notes)
-    _save(run, data.wanted, lambda rows: plots.plot_backtest(rows))
+    run = data.run(fastes.backtest, keywords, {"output": pd.DataFrame}, sums_of)
+    scores = overall(run.notes)
+    _save(run, data.wanted, lambda rows: plots.plot_backtest(rows))  # Looking it up loads the plots.
     if data.wanted.output != "-":
         outputs.show(_row_per_measure(scores) if outputs.is_terminal() else scores)
 
 
 def search(data: InputData, options: Options) -> None:
     by_group = "pool_by" in options
-    keywords = read_inputs(data, options, pool_is_id=by_group)
+    keywords = read_inputs(data, options, pool_is_id=by_group)  # A leaderboard lists a pool's sets under its series.
     leaderboard = partial(_reusable_leaderboard, period=options.get("period"), by_group=by_group)
     run = data.run(fastes.grid_search, keywords, {"output": leaderboard, "best": attrgetter("best")})
     if run.result is not None:
@@ -110,7 +109,7 @@ def search(data: InputData, options: Options) -> None:
         outputs.show(run.result.leaderboard if outputs.is_terminal() else run.unsaved["output"])
 
 
-def _save(run: Run, wanted: Outputs, plot: Callable[[Any], Any]) -> None:
+def _save(run: Run, wanted: Outputs, plot: Getter) -> None:
     for name, table in run.unsaved.items():
         outputs.save(table, wanted.tables.get(name))
     if wanted.plot is not None:

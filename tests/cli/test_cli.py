@@ -6,6 +6,7 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
+import click
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,7 +18,7 @@ from saved_files import for_each_file
 
 import fastes
 from fastes.api.registry import METHODS
-from fastes.cli import options, outputs
+from fastes.cli import main, options, outputs
 from fastes.cli.options import AXIS
 
 COLUMNS = {"id_col": "Store", "time_col": "Date", "target_col": "Sales"}
@@ -213,6 +214,17 @@ def test_a_picture_is_saved(command):
 def test_a_range_has_both_ends_and_no_rounding_error(first, step, count):
     hundredths = range(first, first + step * count + 1, step)
     assert AXIS(f"{first / 100}:{hundredths[-1] / 100}:{step / 100}") == [each / 100 for each in hundredths]
+
+
+@pytest.mark.parametrize("command", ["forecast", "backtest"])
+def test_a_new_option_reaches_the_verb_by_its_name(monkeypatch, command):
+    def refuse(data, novel, **_):
+        raise ValueError(f"novel is {novel!r}")
+
+    monkeypatch.setattr(fastes, command, refuse)
+    declared = main.commands[command]
+    monkeypatch.setattr(declared, "params", [*declared.params, click.Option(["--novel"], type=int)])
+    assert "novel is 3" in run(f"{command} sales.csv --horizon 1 --novel 3", 1).stderr
 
 
 def test_every_method_is_offered():

@@ -20,6 +20,7 @@ GRID = "--alpha 0.1,0.5 --beta 0.1 --gamma 0.1,0.3 --phi 0.9 --top 3"
 DRIVERS = "--regressors price,promotion,display --exclude out --holidays country --events events.csv"
 COMMANDS = ["forecast", "backtest --level 80", f"search {GRID}"]
 IS_AHEAD = STORES.Date > STORES.Date.max() - pd.Timedelta(days=7)
+COMING = pd.date_range(STORES.Date.max(), periods=8)[1:]
 
 
 @pytest.fixture(autouse=True)
@@ -222,3 +223,50 @@ def test_a_bad_file_is_named():
     Path("sales/2.parquet").write_bytes(Path("sales/1.parquet").read_bytes()[:-20])
     assert "2.parquet cannot be read" in run(f"forecast sales {NAMES} -o out/", 1).stderr
     assert not os.path.exists("out")
+
+
+def notes(said):
+    """Without the lines on reading and saving, which name a file or a folder."""
+    return [line for line in said.splitlines() if not line.startswith(("Read ", "Found ", "Wrote "))]
+
+
+@pytest.mark.parametrize("tables", [[], ["summary"]])
+def test_a_folder_gets_the_notes_that_a_file_gets(tables):
+    is_new = STORES.Store.isin(["001", "007"])
+    has_row = (STORES.Date != "2023-04-02") & (~is_new | (STORES.Date > STORES.Date.max() - pd.Timedelta(days=2)))
+    save(whole_series(STORES[has_row].assign(price=2.5)))
+    Path("plan.csv").write_text("Date,price\n" + "".join(f"{day:%Y-%m-%d},2.5\n" for day in COMING))
+    found, expected = check("forecast --regressors price --future plan.csv", *tables)
+    assert notes(found) == notes(expected)
+    for note in "is for every series", "2 series needed a fallback", "got a note on the effects", "7 absent rows":
+        assert note in found
+
+
+def test_doubtful_forecasts_are_counted_over_all_parts():
+    is_short = STORES.Store.isin(["001", "004", "007"])
+    is_recent = STORES.Date.max() - STORES.Date < pd.Timedelta(days=2)
+    save(whole_series(STORES.assign(Sales=STORES.Sales.mask(is_short, 5))[~is_short | is_recent]))
+    found, expected = check("forecast --method naive")
+    assert notes(found) == notes(expected)
+    assert "3 series got a doubtful forecast (see --summary): It has too few values" in found
+
+
+@pytest.mark.parametrize("family", ["f{}".format, int])
+@pytest.mark.parametrize("command", ["forecast", "backtest --methods naive"])
+def test_events_are_matched_as_for_a_file(command, family):
+    save(whole_series(STORES.assign(family=STORES.family.str[1].astype(int).map(family))))
+    rows = "2023-02-20,fair,008,,rain\n2023-03-14,fair,099,,\n"
+    rows += f"2023-03-20,fair,,{family(1)},\n2023-04-28,fair,,{family(9)},\n"
+    Path("events.csv").write_text("Date,Event,Shop,Family,Remark\n" + rows)
+    found, expected = check(f"{command} --events events.csv")
+    assert notes(found) == notes(expected)
+    for note in "events for '099', which no", f"events for '{family(9)}', which no", "Left out the column 'Remark'":
+        assert note in found
+
+
+def test_a_plan_s_categories_are_matched_as_for_a_file():
+    shelves = STORES.assign(shelf=STORES.promotion.map({0: "Back", 1: "Front"}))
+    save(whole_series(shelves))
+    Path("plan.csv").write_text("Date,shelf\n" + "".join(f"{day:%Y-%m-%d},FRONT\n" for day in COMING))
+    check("forecast --regressors shelf --future plan.csv")
+    assert (pd.read_parquet("output").eval("forecast / baseline") - 1).abs().min() > 0.05

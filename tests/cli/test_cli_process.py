@@ -27,6 +27,13 @@ def test_help_loads_no_heavy_library():
     assert not loaded & {"numpy", "pandas", "numba"}
 
 
+def test_a_command_on_a_file_loads_no_dask():
+    done = subprocess.run([sys.executable, "-X", "importtime", *FORECAST[1:], "1"], capture_output=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
+    assert "pandas" in loaded
+    assert not loaded & {"dask", "distributed", "matplotlib", "fastes.partitioned"}
+
+
 def test_a_pipe_gets_utf8_and_may_close_early():
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
     with subprocess.Popen([*FORECAST, "50000"], stdout=PIPE, stderr=PIPE, env=environment) as process:
