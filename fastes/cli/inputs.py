@@ -174,7 +174,8 @@ class InputData(ABC):
         """
 
     @abstractmethod
-    def kind_of(self, name: str) -> Kind: ...
+    def kind_of(self, name: str) -> Kind:
+        """Whether a column holds numbers, flags or categories."""
 
     @abstractmethod
     def column_parts(self, name: str) -> Iterator[pd.Series]:
@@ -207,7 +208,7 @@ def has_own_plan(verb: Verb, options: Options) -> bool:
 
 
 def share_plan(options: Options, part: pd.DataFrame) -> Options:
-    """The options with a plan that has no ids repeated for each series of this part."""
+    """The options for one part. A plan that has no ids is repeated for each of the part's series."""
     plan, ids = options.get("future"), options.get("id_col")
     if plan is None or not ids or set(ids) & set(plan):
         return options

@@ -17,8 +17,7 @@ import pandas as pd
 
 import fastes
 from fastes.base.display import counted
-from fastes.cli import outputs, scoring
-from fastes.cli.folder_scores import overall, sums_of
+from fastes.cli import outputs
 from fastes.cli.inputs import FileData, Getter, InputData, Options, Run, Source, read_saved_forecast
 from fastes.cli.keywords import read_inputs
 from fastes.cli.outputs import Outputs
@@ -42,7 +41,9 @@ def run_command(command: str, given: Options) -> None:
     if command == "accuracy":
         if is_folder:
             raise click.UsageError("accuracy reads and writes files, not folders. Name one of the files.")
-        return scoring.accuracy(source, **options)
+        from fastes.cli.scoring import accuracy  # The other commands need not load it.
+
+        return accuracy(source, **options)
     wanted, options = _take_options(Outputs, options)
     run = {"forecast": forecast, "backtest": backtest, "search": search}[command]
     if not is_folder:
@@ -86,6 +87,8 @@ def forecast(data: InputData, options: Options) -> None:
 
 
 def backtest(data: InputData, options: Options) -> None:
+    from fastes.cli.folder_scores import overall, sums_of  # A forecast need not load the measures.
+
     keywords = read_inputs(data, options)
     if "params" in keywords:
         say("If the search saw these windows, its winners look better here than they will be on new data.")
