@@ -204,7 +204,7 @@ def as_list(name: str | None) -> list[str]:
 
 def has_own_plan(verb: Verb, options: Options) -> bool:
     """Whether the data's last rows, which have no value, hold the regressors' coming values."""
-    return verb is fastes.forecast and "regressors" in options and "future" not in options
+    return verb.__name__ == "forecast" and "regressors" in options and "future" not in options
 
 
 def share_plan(options: Options, part: pd.DataFrame) -> Options:
