@@ -9,16 +9,15 @@ import pandas as pd
 from fastes.base.arrays import Floats, Ints, Mask, offsets_of, owners, ranges
 from fastes.base.checks import check_size
 from fastes.base.errors import verb
-from fastes.data.columns import long_table, with_time_column
+from fastes.data.calendars.inference import FEW_ABSENT
+from fastes.data.calendars.outlying_dates import ENOUGH_DATES, fail_outlying_dates, find_outlying_dates
+from fastes.data.calendars.times import as_times
+from fastes.data.dataframes import as_table, long_table
 from fastes.data.extract_columns import Placed, merged_covariates, merged_groups
-from fastes.data.foreign import as_table
-from fastes.data.inference import FEW_ABSENT
 from fastes.data.newcomers import with_calendars, with_newcomers
 from fastes.data.panel import Panel
-from fastes.data.rows import Rows, as_rows
+from fastes.data.rows import Rows, as_rows, with_time_column
 from fastes.data.runs import copy_runs, find_first
-from fastes.data.strays import ENOUGH_DATES, fail_strays, find_strays
-from fastes.data.times import as_times
 
 
 class Extended(NamedTuple):
@@ -119,10 +118,10 @@ def _check_years(panel: Panel, placed: Placed) -> None:
     order, offsets = np.lexsort((steps, series)), offsets_of(np.bincount(series, minlength=len(panel)))
     series, steps = series[order], steps[order]
     times = as_times(panel.calendar[series].dates(steps, np.ones_like(steps)), None)
-    among = np.flatnonzero(np.diff(offsets))
-    strays, places = find_strays(panel.calendar.as_dates(times), offsets[:-1], offsets[1:], among)
+    among = np.diff(offsets) > 0
+    strays, places = find_outlying_dates(panel.calendar.as_dates(times), offsets[:-1], offsets[1:], among)
     new = (steps[places] < 0) | (steps[places] >= lengths[strays])
-    fail_strays(panel.failures, strays[new], times.text(places[new]))
+    fail_outlying_dates(panel.failures, strays[new], times.text(places[new]))
 
 
 def _check_follows_on(panel: Panel, placed: Placed, behind: Mask) -> None:

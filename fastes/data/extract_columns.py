@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Ints, Mask, offsets_of, owners, ranges
-from fastes.data.columns import as_codes, long_table
 from fastes.data.covariates import Covariates
+from fastes.data.dataframes import long_table
 from fastes.data.failures import Failures
-from fastes.data.labels import required_labels
+from fastes.data.groups import read_labels
 from fastes.data.panel import Panel
+from fastes.data.reading import as_codes
 from fastes.data.rows import Rows
 
 LONGEST_GAP = 10_000  # Steps between a series' end and a row of its plan, beyond which that row is no plan.
@@ -44,7 +45,7 @@ def merged_groups(
         table = long_table(table, [name for name in old.groups if name in table.index.names], "The new data")
         for name in old.groups.columns.intersection(table.columns):
             apart = replace(rows, failures=Failures(rows.ids))
-            own[name] = pd.Series(required_labels(table[name], apart, may_be_empty=True))[apart.failures.ok]
+            own[name] = pd.Series(read_labels(table[name], apart, may_be_empty=True))[apart.failures.ok]
     picks[partners[newcomers]] = len(old) + np.arange(len(newcomers))
     return pd.concat([old.groups, own]).take(picks).reset_index(drop=True)
 

@@ -1,6 +1,6 @@
 """Id columns: group a table's rows by them, match them between tables, and spread them over a result's rows."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from fastes.base.arrays import Ints, Mask, offsets_of
 PROBE = 64  # Rows that show whether equal ids stand together as separate objects.
 
 
-class Groups(NamedTuple):
+class SeriesRows(NamedTuple):
     """Series `i`, in the order of the ids, has the rows from `starts[i]` to `ends[i]`."""
 
     ids: pd.DataFrame | None  # One row per series; None for a single series.
@@ -22,26 +22,26 @@ class Groups(NamedTuple):
     codes: Ints | None = None  # Each row's series, if they are mixed: the rows must then be sorted by these first.
 
 
-def single(length: int) -> Groups:
-    return Groups(None, np.array([0]), np.array([length]))
+def single_series(length: int) -> SeriesRows:
+    return SeriesRows(None, np.array([0]), np.array([length]))
 
 
-def group(columns: Mapping[Hashable, Any]) -> Groups:
+def group_rows(columns: Mapping[Hashable, Any]) -> SeriesRows:
     """Ids are hashed once for each run of equal ones, so a table that is already grouped costs one comparison a row."""
     changes, *others = map(run_heads, columns.values())
     for other in others:
         changes |= other
     length = len(changes)
     heads = None if 2 * np.count_nonzero(changes) > length else np.flatnonzero(changes)
-    codes, ids = numbered(columns if heads is None else {name: cells.take(heads) for name, cells in columns.items()})
+    codes, ids = number_ids(columns if heads is None else {name: cells.take(heads) for name, cells in columns.items()})
     if np.count_nonzero(fresh := np.append(True, codes[1:] != codes[:-1])) == len(ids):
         firsts = np.flatnonzero(fresh) if heads is None else heads[fresh]
         starts, ends = np.empty((2, len(ids)), np.int64)
         starts[codes[fresh]], ends[codes[fresh]] = firsts, np.append(firsts[1:], length)
-        return Groups(ids, starts, ends)
+        return SeriesRows(ids, starts, ends)
     codes = codes if heads is None else np.repeat(codes, np.diff(heads, append=length))
     offsets = offsets_of(np.bincount(codes))
-    return Groups(ids, offsets[:-1], offsets[1:], codes)
+    return SeriesRows(ids, offsets[:-1], offsets[1:], codes)
 
 
 def run_heads(cells: Any) -> Mask:
@@ -63,11 +63,11 @@ def run_heads(cells: Any) -> Mask:
     return heads
 
 
-def numbered(columns: Mapping[Hashable, Any]) -> tuple[Ints, pd.DataFrame]:
+def number_ids(columns: Mapping[Hashable, Any]) -> tuple[Ints, pd.DataFrame]:
     """Each row's place among the distinct ids, and those in order."""
     if len(columns) == 1:
         ((name, cells),) = columns.items()
-        codes, distinct = _factorized(cells)
+        codes, distinct = _factorize(cells)
         return codes, pd.DataFrame({name: as_column(distinct)}, copy=False)
     table = pd.DataFrame({name: as_column(cells) for name, cells in columns.items()}, copy=False)
     codes = table.groupby(list(table), dropna=False, observed=True).ngroup().to_numpy()
@@ -76,7 +76,7 @@ def numbered(columns: Mapping[Hashable, Any]) -> tuple[Ints, pd.DataFrame]:
     return codes, table.take(a_row).reset_index(drop=True)
 
 
-def _factorized(cells: Any) -> tuple[Ints, Any]:
+def _factorize(cells: Any) -> tuple[Ints, Any]:
     if isinstance(cells, pd.Categorical) and cells.codes.min() >= 0:
         used = np.bincount(codes := cells.codes.astype(np.int64)) > 0
         distinct = pd.Categorical.from_codes(np.flatnonzero(used), dtype=cells.dtype, validate=False)
@@ -85,6 +85,37 @@ def _factorized(cells: Any) -> tuple[Ints, Any]:
     if codes.min() < 0:  # Asking for a code of their own for missing ids doubles the time.
         return pd.factorize(cells, sort=True, use_na_sentinel=False)
     return codes, distinct
+
+
+class Candidate(NamedTuple):
+    """A value that one series proposes for its whole table. The lowest rank wins, and among equals the first id."""
+
+    value: Any
+    rank: tuple[int, ...]
+    id: dict[Hashable, Any]  # One cell of each id column.
+
+    @classmethod
+    def of(cls, ids: pd.DataFrame | None, series: int, value: Any, rank: tuple[int, ...] = ()) -> "Candidate":
+        columns = () if ids is None else ids.items()
+        return cls(value, rank, {name: _id_cell(column, series) for name, column in columns})
+
+
+def _id_cell(column: pd.Series, series: int) -> Any:
+    """Categories may be as many as the series, so they are left behind unless they set the order of the ids."""
+    cell = cells_of(column).take([series])
+    return np.asarray(cell) if isinstance(cell, pd.Categorical) and cell.categories.is_monotonic_increasing else cell
+
+
+def choose_value(candidates: Iterable[Candidate | None]) -> Any:
+    """The value of the winning candidate; None if there is none."""
+    if not (given := [each for each in candidates if each is not None]):
+        return None
+    lowest = min(each.rank for each in given)
+    tied = [each for each in given if each.rank == lowest]
+    if len(tied) == 1:
+        return tied[0].value
+    ids = {name: cells_of(pd.concat([pd.Series(each.id[name]) for each in tied])) for name in tied[0].id}
+    return tied[number_ids(ids)[0].argmin()].value
 
 
 def match_ids(ids: pd.DataFrame, among: pd.DataFrame) -> Ints:
@@ -106,7 +137,7 @@ def as_column(cells: Any) -> Any:
     return pd.Series(cells, dtype=object, copy=False) if cells.dtype == object else cells
 
 
-def repeated(cells: Any, counts: Ints) -> Any:
+def repeat_cells(cells: Any, counts: Ints) -> Any:
     """`cells.repeat(counts)`. Arrow text is over twice as quick to decode from runs."""
     if not isinstance(cells, pd.arrays.ArrowStringArray) or not counts.all():
         return cells.repeat(counts)
@@ -115,3 +146,7 @@ def repeated(cells: Any, counts: Ints) -> Any:
 
     runs = pa.RunEndEncodedArray.from_arrays(counts.cumsum(), pa.table({"ids": cells})[0].combine_chunks())
     return pd.array(pyarrow.compute.run_end_decode(runs), cells.dtype)
+
+
+group = group_rows  # SHIM
+numbered = number_ids  # SHIM

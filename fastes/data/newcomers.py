@@ -7,14 +7,14 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from fastes.base.arrays import Ints, Mask, offsets_of, owners, ranges
-from fastes.data.clocks import PATTERN
+from fastes.data.calendars.clocks import PATTERN
+from fastes.data.calendars.outlying_dates import ENOUGH_DATES
+from fastes.data.calendars.table_facts import infer_calendar
+from fastes.data.calendars.times import as_times
 from fastes.data.failures import Failures
-from fastes.data.ids import cells_of, group, match_ids
-from fastes.data.inference import infer_calendar
+from fastes.data.ids import cells_of, group_rows, match_ids
 from fastes.data.panel import Panel
 from fastes.data.rows import Names, Rows, as_rows
-from fastes.data.strays import ENOUGH_DATES
-from fastes.data.times import as_times
 
 
 def with_newcomers(panel: Panel, rows: Rows) -> tuple[Panel, Ints, Ints]:
@@ -80,7 +80,7 @@ def _check_alike(old: pd.DataFrame, new: pd.DataFrame, none_match: bool) -> None
 
 def _order(ids: pd.DataFrame, old: int) -> Ints:
     """That of the ids, as in a fit to all the rows. If the `old` ones were in another, the new ones come last."""
-    order = group({name: cells_of(column) for name, column in ids.items()}).starts
+    order = group_rows({name: cells_of(column) for name, column in ids.items()}).starts
     return order if np.array_equal(order[order < old], np.arange(old)) else np.arange(len(ids))
 
 

@@ -1,39 +1,29 @@
-"""The panel that every verb works on: one array of values, offsets into it, and a calendar for each series."""
+"""The panel that every verb works on: one array of values, offsets into it, and a calendar for each series.
+
+A panel may also hold covariates and group columns, which `reading` adds. It labels the tables that results return.
+"""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from fastes.base.arguments import Data
-from fastes.base.arrays import Floats, Ints, Mask, offsets_of, owners, ranges
-from fastes.base.checks import check_choice, check_size, whole_number
-from fastes.base.errors import invalid, option, verb
+from fastes.base.arrays import Floats, Ints, Mask, offsets_of, ranges
+from fastes.base.checks import whole_number
 from fastes.base.frames import frame
-from fastes.data import whole
-from fastes.data.calendar import Calendar, out_of_step_complaint
+from fastes.data.calendars.calendar import Calendar
+from fastes.data.calendars.table_facts import TableFacts
+from fastes.data.calendars.times import as_text
 from fastes.data.covariates import Covariates, Future
-from fastes.data.ending import have_ended
 from fastes.data.failures import Failures
-from fastes.data.ids import as_column, cells_of, repeated
-from fastes.data.inference import infer_calendar
-from fastes.data.rows import Names, Rows, as_rows
-from fastes.data.runs import copy_runs, end_to_end, find_first, gather, trim_missing
+from fastes.data.ids import as_column, cells_of, repeat_cells
+from fastes.data.placement import Placement, have_ended, place_rows
+from fastes.data.rows import DataOptions, Gaps, Names, Rows, read_rows
+from fastes.data.runs import find_first, gather
 from fastes.data.support import find_floors, find_whole
-from fastes.data.times import Times, as_text
-
-Gaps: TypeAlias = Literal["zero", "missing"] | None
-
-
-class DataOptions(TypedDict, total=False):
-    """The keywords that every verb takes for its data."""
-
-    id_col: Hashable | list[Hashable]
-    time_col: Hashable
-    target_col: Hashable
-    gaps: Gaps
 
 
 @dataclass(frozen=True)
@@ -164,144 +154,69 @@ class Panel:
 
     def labelled(self, columns: Mapping[Any, Any], series: Ints | None = None) -> pd.DataFrame:
         """A table of the ids, then `columns`. It has a row per series, or a row for each entry of `series`."""
-        return labelled(self.ids, columns, series)
+        return label_rows(self.ids, columns, series)
 
     def dated(self, columns: Mapping[Any, Any], firsts: Ints | None = None, counts: Ints | None = None) -> pd.DataFrame:
         """A long table of ids, dates and `columns`: `counts` rows from step `firsts`; by default, the history."""
         counts = self.lengths if counts is None else counts
         dates = self.calendar.dates(np.zeros_like(counts) if firsts is None else firsts, counts)
-        return _table(self.ids, lambda cells: repeated(cells, counts), joined({self.names.time: dates}, columns))
+        return _table(
+            self.ids, lambda cells: repeat_cells(cells, counts), join_columns({self.names.time: dates}, columns)
+        )
 
 
-def labelled(ids: pd.DataFrame | None, columns: Mapping[Any, Any], series: Ints | None = None) -> pd.DataFrame:
+def label_rows(ids: pd.DataFrame | None, columns: Mapping[Any, Any], series: Ints | None = None) -> pd.DataFrame:
+    """As `Panel.labelled`, for any table of ids."""
     return _table(ids, lambda cells: cells.copy() if series is None else cells.take(series), columns)
 
 
 def _table(ids: pd.DataFrame | None, spread: Callable[[Any], Any], columns: Mapping[Any, Any]) -> pd.DataFrame:
     labels = {} if ids is None else {name: as_column(spread(cells_of(column))) for name, column in ids.items()}
-    return frame(joined(labels, columns))
+    return frame(join_columns(labels, columns))
 
 
-def joined(callers: Mapping[Any, Any], own: Mapping[Any, Any]) -> dict[Any, Any]:
+def join_columns(callers: Mapping[Any, Any], own: Mapping[Any, Any]) -> dict[Any, Any]:
     """Columns under the caller's names, then a result's own, none of which may overwrite one of the caller's."""
     if taken := [name for name in callers if name in own]:
         raise ValueError(f"The result has a column {taken[0]!r} of its own. Rename that column of the data.")
     return {**callers, **own}
 
 
-def names_of(options: Mapping[str, Any]) -> Names:
-    """Check the keywords that a verb passed on, which hold any that the user mistyped."""
-    if unknown := [name for name in options if name not in DataOptions.__optional_keys__]:
-        raise TypeError(f"There is no argument {unknown[0]!r}. See help() on the function for those it takes.")
-    check_choice("gaps", options.get("gaps"), (None, "zero", "missing"))
-    ids, time, target = (options.get(f"{field}_col", usual) for field, usual in Names()._asdict().items())
-    if not isinstance(time, Hashable) or not isinstance(target, Hashable):
-        raise invalid("time_col", f"and {option('target_col')} name one column each, not {time!r} and {target!r}.")
-    if isinstance(ids, list | tuple) and not ids:
-        raise invalid("id_col", "names no column. Leave it out for a single series.")
-    return Names(list(ids) if isinstance(ids, tuple) else ids, time, target)
-
-
-def rows_of(data: Data, **options: Unpack[DataOptions]) -> Rows:
-    return as_rows(data, names_of(options))
-
-
 def as_panel(data: Data, **options: Unpack[DataOptions]) -> Panel:
     """Read any accepted input. Bad series are noted in `failures`, which the verb reports when it has added its own."""
-    return owning(borrowed_panel(data, **options))
+    return copy_if_view(view_as_panel(data, **options))
 
 
-def borrowed_panel(data: Data, **options: Unpack[DataOptions]) -> Panel:
+def view_as_panel(data: Data, **options: Unpack[DataOptions]) -> Panel:
     """The same, for a verb whose result does not keep the values: they may be a read-only view of the caller's."""
-    return panel_of(rows_of(data, **options), options.get("gaps"))[0]
+    return build_panel(read_rows(data, **options), options.get("gaps"))[0]
 
 
-def owning(panel: Panel) -> Panel:
-    """Borrowed values are the read-only ones."""
+def copy_if_view(panel: Panel) -> Panel:
+    """The panel with values of its own. Only a view of the caller's is read-only."""
     return panel if panel.values.flags.writeable else replace(panel, values=panel.values.copy())
 
 
-class Placement(NamedTuple):
-    """Where a table's rows go in a panel: series `i` takes `counts[i]` of them from `starts[i]`."""
-
-    starts: Ints
-    counts: Ints
-    offsets: Ints
-    scattered: tuple[Ints, Ints] | None  # The rows of series that lack some, and the place of each.
-
-    def place(self, column: Floats, filler: float) -> Floats:
-        """Complete series are copied as blocks, or not at all, and the others row by row."""
-        if self.scattered is None:
-            return end_to_end(column, self.starts, self.counts)
-        (rows, places), placed = self.scattered, np.full(self.offsets[-1], filler)
-        complete = self.counts == np.diff(self.offsets)
-        copy_runs(column, self.starts, self.counts * complete, self.offsets, target=placed)
-        placed[places] = column[rows]
-        return placed
-
-
-def panel_of(
-    rows: Rows, gaps: Gaps, end_at_last_value: bool = False, together: bool = False
+def build_panel(
+    rows: Rows, gaps: Gaps, ends_at_last_value: bool = False, together: bool = False, facts: TableFacts | None = None
 ) -> tuple[Panel, Placement]:
-    """Series that are to be added `together` all run to the table's end, as those of a sales log do."""
-    calendar, spans = infer_calendar(rows, gaps)
-    failures, starts, ends = rows.failures, rows.starts, rows.ends
-    leading = find_first(rows.values, starts, ends, np.inf, -np.inf)
-    rows.require_values(leading == ends - starts)
-    if together:
-        failures.add(failures.among(calendar.out_of_step(spans * failures.ok)), out_of_step_complaint())
-    to_table_end = together or gaps == "zero"
-    if end_at_last_value:
-        usable = np.flatnonzero(failures.ok)
-        ends, spans = _history_ends(rows, starts + leading * failures.ok, to_table_end), spans.copy()
-        spans[usable] = calendar.steps(usable, rows.times.take(ends[usable] - 1)) + 1
-    counts, own_spans = ends - starts, spans
-    if to_table_end and (last := _last_date(rows, ends)):
-        table_end = Times(rows.times.type, np.full(len(counts), last[0]), np.full(len(counts), last[1]))
-        spans = np.where(failures.ok, calendar.steps(np.arange(len(counts)), table_end) + 1, spans)
-    whole.reached("panel")
-    absent = np.where(failures.ok, spans - counts, 0)
-
-    skipped = np.where(failures.ok, leading, spans)
-    if len(gapped := np.flatnonzero((absent > 0) & (leading > 0))):
-        skipped[gapped] = calendar.steps(gapped, rows.times.take((starts + leading)[gapped]))
-    offsets = offsets_of(spans - skipped)
-    check_size("The data, with its absent rows,", offsets[-1], f"Use {verb('aggregate')} to make the step longer.")
-    calendar, starts, counts = calendar.shifted(skipped), starts + leading, (counts - leading) * failures.ok
-    scattered = None
-    if absent.any():
-        apart = counts * (counts < np.diff(offsets))
-        series, places = owners(apart), ranges(starts, apart)
-        scattered = places, offsets[series] + calendar.steps(series, rows.times.take(places))
-    placement = Placement(starts, counts, offsets, scattered)
-    values = placement.place(rows.values, 0.0 if gaps == "zero" else np.nan)
-    panel = Panel(values, offsets, calendar, rows.ids, rows.names, failures, absent, gaps)
-    return _with_ends(panel, spans - own_spans) if together and gaps != "zero" else panel, placement
+    """Series that are to be added `together` all run to the table's end, with zeros after any that has ended."""
+    placement = place_rows(rows, gaps, ends_at_last_value, together, facts)
+    values, offsets = placement.place(rows.values, 0.0 if gaps == "zero" else np.nan), placement.offsets
+    panel = Panel(values, offsets, placement.calendar, rows.ids, rows.names, rows.failures, placement.absent, gaps)
+    if together and gaps != "zero" and placement.lags.any():
+        since_end = placement.lags * have_ended(values, placement, rows.failures.ok)
+        values[ranges(offsets[1:] - since_end, since_end)] = 0
+        panel = replace(panel, since_end=since_end, absent=panel.absent - since_end)
+    return panel, placement
 
 
-def _with_ends(panel: Panel, lags: Ints) -> Panel:
-    """A series that has ended is zero from then on. `lags` are the absent rows after each series' last."""
-    if not lags.any():
-        return panel
-    since_end = lags * have_ended(panel.values, panel.offsets, lags, panel.calendar, panel.failures.ok)
-    panel.values[ranges(panel.offsets[1:] - since_end, since_end)] = 0
-    return replace(panel, since_end=since_end, absent=panel.absent - since_end)
-
-
-def _last_date(rows: Rows, ends: Ints) -> tuple[int, int] | None:
-    """Of all the table's series that have not failed, in UTC and on the local clock."""
-    lasts, share = rows.times.take(ends[rows.failures.ok] - 1), None
-    if len(lasts.utc):
-        share = int(lasts.utc.max()), int(lasts.wall[lasts.utc.argmax()])
-    return whole.ask("table's end", lambda: share, max)
-
-
-def _history_ends(rows: Rows, firsts: Ints, to_table_end: bool) -> Ints:
-    """After each series' last value; or, where all run to the table's end, after its rows up to the last of all."""
-    ends, ticks = rows.ends.copy(), rows.times.utc
-    trim_missing(rows.values, starts=firsts, ends=ends)
-    if to_table_end and (last := _last_date(rows, ends)):
-        trailing = rows.ends - ends
-        is_past = ticks[ranges(ends, trailing)] <= last[0]
-        ends += np.bincount(owners(trailing)[is_past], minlength=len(ends))
-    return ends
+from fastes.data.rows import DataOptions as DataOptions  # noqa  # SHIM
+from fastes.data.rows import Gaps as Gaps  # noqa  # SHIM
+from fastes.data.rows import Names as Names  # noqa  # SHIM
+borrowed_panel = view_as_panel  # SHIM
+joined = join_columns  # SHIM
+labelled = label_rows  # SHIM
+from fastes.data.rows import parse_names as names_of  # noqa  # SHIM
+panel_of = build_panel  # SHIM
+from fastes.data.rows import read_rows as rows_of  # noqa  # SHIM

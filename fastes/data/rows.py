@@ -1,20 +1,33 @@
 """Turn any accepted input into `Rows`: a long table, grouped by series and sorted by time, with no calendar yet."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_integer_dtype, is_numeric_dtype
 
+from fastes.base.arguments import Data
 from fastes.base.arrays import Floats, Ints, Mask, offsets_of
-from fastes.base.errors import OptionError, option
+from fastes.base.checks import check_choice
+from fastes.base.errors import OptionError, invalid, option
+from fastes.data.calendars.times import Times, as_times, is_dated
+from fastes.data.dataframes import as_table, polars_columns
 from fastes.data.failures import Failures
-from fastes.data.foreign import as_table, polars_columns
-from fastes.data.ids import Groups, cells_of, group, single
-from fastes.data.runs import EVEN, FALLS, REPEATS, counting_sort, find_first, find_orders
-from fastes.data.times import Times, as_times, is_dated
+from fastes.data.ids import SeriesRows, cells_of, group_rows, single_series
+from fastes.data.runs import EVEN, FALLS, REPEATS, counting_sort, find_first, find_orders, trim_missing
+
+Gaps: TypeAlias = Literal["zero", "missing"] | None
+
+
+class DataOptions(TypedDict, total=False):
+    """The keywords that every verb takes for its data."""
+
+    id_col: Hashable | list[Hashable]
+    time_col: Hashable
+    target_col: Hashable
+    gaps: Gaps
 
 
 class Names(NamedTuple):
@@ -27,6 +40,26 @@ class Names(NamedTuple):
     @property
     def keys(self) -> list[Hashable]:
         return list(self.id) if isinstance(self.id, list | tuple) else [self.id]
+
+
+def parse_names(options: Mapping[str, Any]) -> Names:
+    """Check the keywords that a verb passed on, which hold any that the user mistyped."""
+    if unknown := [name for name in options if name not in DataOptions.__optional_keys__]:
+        raise TypeError(f"There is no argument {unknown[0]!r}. See help() on the function for those it takes.")
+    check_choice("gaps", options.get("gaps"), (None, "zero", "missing"))
+    ids, time, target = (options.get(f"{field}_col", usual) for field, usual in Names()._asdict().items())
+    if not isinstance(time, Hashable) or not isinstance(target, Hashable):
+        raise invalid("time_col", f"and {option('target_col')} name one column each, not {time!r} and {target!r}.")
+    if isinstance(ids, list | tuple) and not ids:
+        raise invalid("id_col", "names no column. Leave it out for a single series.")
+    return Names(list(ids) if isinstance(ids, tuple) else ids, time, target)
+
+
+class Instant(NamedTuple):
+    """A date in ticks: in UTC, and on the local clock."""
+
+    utc: int
+    wall: int
 
 
 @dataclass
@@ -56,6 +89,22 @@ class Rows:
         series = np.flatnonzero(first < self.ends)
         return series, first[series]
 
+    def value_ends(self) -> tuple[Ints, Mask]:
+        """The row after each series' last value, and whether it has any."""
+        starts, ends = self.starts.copy(), self.ends.copy()
+        trim_missing(self.values, starts=starts, ends=ends)
+        return ends, starts < ends
+
+    def last_date(self, of_a_value: bool) -> Instant | None:
+        """That of the last row, or of the last value, of the series that have values and have not failed."""
+        ends, has_values = self.value_ends()
+        lasts = self.times.take((ends if of_a_value else self.ends)[has_values & self.failures.ok] - 1)
+        return Instant(int(lasts.utc.max()), int(lasts.wall[lasts.utc.argmax()])) if len(lasts.utc) else None
+
+
+def read_rows(data: Data, **options: Unpack[DataOptions]) -> Rows:
+    return as_rows(data, parse_names(options))
+
 
 def as_rows(data: Any, names: Names) -> Rows:
     """Values that are text or infinite, and rows with no date or id, fail their series."""
@@ -84,12 +133,35 @@ def as_rows(data: Any, names: Names) -> Rows:
     return rows
 
 
-def _split(data: Any, names: Names) -> tuple[Names, Groups, Any, Any]:
+def with_time_column(table: pd.DataFrame, own: Names) -> pd.DataFrame:
+    """One series with further columns, and its times in the index, would pass for a wide table."""
+    if own.target not in table or own.time in table or table.index.nlevels > 1 or set(own.keys) <= set(table):
+        return table
+    if table.index.name == own.time or is_dated(table.index):
+        return table.rename_axis(own.time).reset_index()
+    raise OptionError(f"The table has no column {own.time!r}. Name it with {option('time_col', ...)}.", "time_col")
+
+
+def check_unique_columns(table: pd.DataFrame) -> None:
+    if table.columns.has_duplicates:
+        raise ValueError(f"The column {table.columns[table.columns.duplicated()][0]!r} appears twice. Rename one.")
+
+
+def missing_columns_error(table: pd.DataFrame, names: Names, ending: str) -> OptionError:
+    missing = [name for name in (*names.keys, names.time, names.target) if name not in table]
+    return OptionError(
+        f"The table has no column {' or '.join(map(repr, missing))}; it has {list(table.columns[:12])}. Name its "
+        f"columns with {option('id_col', ...)}, {option('time_col', ...)} and {option('target_col', ...)}{ending}",
+        "id_col",
+    )
+
+
+def _split(data: Any, names: Names) -> tuple[Names, SeriesRows, Any, Any]:
     """The names in use, the series, the times and the values."""
     if columns := polars_columns(data, [*names.keys, names.time, names.target]):
         return (
             names,
-            group({key: cells_of(columns[key]) for key in names.keys}),
+            group_rows({key: cells_of(columns[key]) for key in names.keys}),
             columns[names.time],
             columns[names.target],
         )
@@ -100,7 +172,7 @@ def _split(data: Any, names: Names) -> tuple[Names, Groups, Any, Any]:
     if isinstance(data, pd.DataFrame):
         return _split_table(data, names)
     time, target = _split_series(data)
-    return names, single(len(target)), time, target
+    return names, single_series(len(target)), time, target
 
 
 def _split_series(data: Any) -> tuple[Any, Any]:
@@ -115,9 +187,8 @@ def _split_series(data: Any) -> tuple[Any, Any]:
     return pd.RangeIndex(len(target)), target
 
 
-def _split_table(table: pd.DataFrame, names: Names) -> tuple[Names, Groups, Any, Any]:
-    if table.columns.has_duplicates:
-        raise ValueError(f"The column {table.columns[table.columns.duplicated()][0]!r} appears twice. Rename one.")
+def _split_table(table: pd.DataFrame, names: Names) -> tuple[Names, SeriesRows, Any, Any]:
+    check_unique_columns(table)
     keys = names.keys
     if indexed := [name for name in table.index.names if name in [*keys, names.time] and name not in table]:
         table = table.reset_index(indexed) if indexed != [names.time] or table.index.nlevels > 1 else table
@@ -130,9 +201,9 @@ def _split_table(table: pd.DataFrame, names: Names) -> tuple[Names, Groups, Any,
         if time is None and table.shape[1] == 1:
             time = table.index
         if time is not None and has_ids and len(table):
-            return names, group({key: cells_of(table[key]) for key in keys}), time, table[names.target]
+            return names, group_rows({key: cells_of(table[key]) for key in keys}), time, table[names.target]
         if time is not None:
-            return names, single(len(table)), time, table[names.target]
+            return names, single_series(len(table)), time, table[names.target]
     elif not has_ids and names.target == Names().target:
         if time is None and len(dated := [name for name in table if is_dated(table[name])]) == 1:
             time = table[dated[0]]
@@ -144,14 +215,8 @@ def _split_table(table: pd.DataFrame, names: Names) -> tuple[Names, Groups, Any,
                 ends = np.arange(1, wide.shape[1] + 1) * len(wide)
                 ids = pd.DataFrame({keys[0]: wide.columns.to_flat_index()})
                 names = names._replace(time=time.name) if isinstance(time, pd.Series) else names
-                return names, Groups(ids, ends - len(wide), ends), time, wide.to_numpy().ravel("F")
-    missing = [name for name in (*keys, names.time, names.target) if name not in table]
-    raise OptionError(
-        f"The table has no column {' or '.join(map(repr, missing))}; it has {list(table.columns[:12])}. Name its "
-        f"columns with {option('id_col', ...)}, {option('time_col', ...)} and {option('target_col', ...)}, "
-        "or pass a wide table with a date index.",
-        "id_col",
-    )
+                return names, SeriesRows(ids, ends - len(wide), ends), time, wide.to_numpy().ravel("F")
+    raise missing_columns_error(table, names, ", or pass a wide table with a date index.")
 
 
 def _is_wide(table: pd.DataFrame, time: Any) -> bool:

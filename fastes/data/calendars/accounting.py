@@ -1,16 +1,21 @@
-"""Find the calendars of bookkeeping: twice a month, and periods of 4, 4 and 5 weeks. Days are counted from 1970."""
+"""The calendars of bookkeeping: twice a month, and periods of 4, 4 and 5 weeks. Days are counted from 1970.
 
-from collections.abc import Iterator
+A short series fits many such calendars, so the table's longest series that shows one sets it for all that lie on it.
+The longest of the rest then sets the next.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from fastes.base.arrays import Ints, Mask, offsets_of, ranges
-from fastes.data import whole
-from fastes.data.clocks import DAY, WEEKDAY, Rules
-from fastes.data.patterns import CYCLE_DAYS, CYCLE_YEARS, Pattern, month_starts, months_of
-from fastes.data.times import Times
+from fastes.base.arrays import Ints, Mask, offsets_of
+from fastes.base.parts import Parts
+from fastes.data.calendars.clocks import DAY, WEEKDAY, Rules
+from fastes.data.calendars.patterns import CYCLE_DAYS, CYCLE_YEARS, Pattern, month_starts, months_of
+from fastes.data.calendars.times import SeriesDates
+from fastes.data.ids import Candidate, choose_value
 
 LEAST_ROWS = 6
 USUAL_DISTANCES = [13, 14, 15, 16, 17, 18, 28, 35]
@@ -21,43 +26,73 @@ YEAR = 364
 LEADS_OF_ENDS, LEADS_OF_STARTS = (4, 7), (3, 6)
 
 
+class AccountingCalendar(NamedTuple):
+    pattern: Pattern
+    most_rows: int  # Those of the series that showed it. A longer series does not take it.
+
+
 def may_keep_accounts(rules: Rules, counts: Ints) -> Mask:
     """Series of days that lie over a week apart, at uneven distances."""
     in_days = (rules["clock"] == DAY) | (rules["clock"] == WEEKDAY)
     return in_days & (rules["shortest"] > np.maximum(rules["step"], 7)) & (counts >= LEAST_ROWS)
 
 
-def find_accounting(times: Times, starts: Ints, ends: Ints) -> Iterator[tuple[Pattern, Ints]]:
-    """Each calendar that some of these series show, and which they are. The longest series speaks first."""
-    counts = ends - starts
-    usual = np.isin(np.diff(times.wall[ranges(starts, counts)] // times.type.day, prepend=0), USUAL_DISTANCES)
+def shortlist_for_accounting(dates: SeriesDates) -> SeriesDates:
+    """Those whose dates mostly lie half a month, or four or five weeks, apart. The longest come first."""
+    if not len(dates.series):
+        return dates
+    wall, counts = dates.times.wall, dates.counts
+    usual = np.isin(np.diff(wall[dates.rows()] // dates.times.type.day, prepend=0), USUAL_DISTANCES)
     offsets = offsets_of(counts)[:-1]
     usual[offsets] = False  # The distance from another series' date.
-    waiting = np.flatnonzero(2 * np.add.reduceat(usual, offsets) > counts)
-    waiting = waiting[np.lexsort((times.wall[starts[waiting]], -counts[waiting]))]
-    while spoken := whole.ask("accounts", partial(_first_to_speak, times, starts[waiting], ends[waiting]), _longest):
-        count, pattern = spoken
-        waiting = waiting[counts[waiting] <= count]
-        held = pattern.holds(times.wall[ranges(starts[waiting], counts[waiting])])
-        follows = np.logical_and.reduceat(held, offsets_of(counts[waiting])[:-1])
-        yield pattern, waiting[follows]
-        waiting = waiting[~follows]
+    dates = dates.take(2 * np.add.reduceat(usual, offsets) > counts)
+    return dates.take(np.lexsort((wall[dates.starts], -dates.counts)))
 
 
-def _first_to_speak(times: Times, starts: Ints, ends: Ints) -> tuple[int, int, Pattern] | None:
-    """The rows and the first date of the first series that keeps to a calendar of its own showing, and that."""
-    for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
-        days, time = np.divmod(times.wall[start:end], times.type.day)
+def propose_accounting(shortlist: SeriesDates) -> Candidate | None:
+    """The `AccountingCalendar` of the first series that shows one, and has every date on it."""
+    wall, day = shortlist.times.wall, shortlist.times.type.day
+    for place, (start, end) in enumerate(zip(shortlist.starts.tolist(), shortlist.ends.tolist(), strict=True)):
+        days, time = np.divmod(wall[start:end], day)
         if pattern := _twice_a_month(days) or _four_four_five(days):
-            pattern = replace(pattern, unit=times.type.day, shift=int(time[0]))
-            if pattern.holds(times.wall[start:end]).all():
-                return end - start, int(times.wall[start]), pattern
+            pattern = replace(pattern, unit=day, shift=int(time[0]))
+            if pattern.holds(wall[start:end]).all():
+                calendar = AccountingCalendar(pattern, end - start)
+                return shortlist.propose(place, calendar, rank=(start - end, int(wall[start])))
     return None
 
 
-def _longest(shares: list[tuple[int, int, Pattern]]) -> tuple[int, Pattern]:
-    count, _, pattern = min(shares, key=lambda share: (-share[0], share[1]))
-    return count, pattern
+def find_accounting(
+    shortlists: Parts[SeriesDates], proposals: Sequence[Candidate | None]
+) -> tuple[AccountingCalendar, ...]:
+    """The table's accounting calendars, given each part's first proposal. Each one that is found costs a pass."""
+    calendars = []
+    while calendar := choose_value(proposals):
+        calendars.append(calendar)
+        shortlists = shortlists.map(_drop_followers, calendar)
+        proposals = shortlists.gather(propose_accounting)
+    return tuple(calendars)
+
+
+def match_accounting(
+    shortlist: SeriesDates, calendars: Sequence[AccountingCalendar]
+) -> Iterator[tuple[Pattern, SeriesDates]]:
+    """Each calendar that some of these series follow, and which they are."""
+    for calendar in calendars:
+        followers, shortlist = _split_followers(shortlist, calendar)
+        if len(followers.series):
+            yield calendar.pattern, followers
+
+
+def _split_followers(shortlist: SeriesDates, calendar: AccountingCalendar) -> tuple[SeriesDates, SeriesDates]:
+    """The series that take this calendar, and those that may yet take another."""
+    shortlist = shortlist.take(shortlist.counts <= calendar.most_rows)
+    follows = calendar.pattern.holds_all(shortlist)
+    return shortlist.take(follows), shortlist.take(~follows)
+
+
+def _drop_followers(shortlist: SeriesDates, calendar: AccountingCalendar) -> SeriesDates:
+    return _split_followers(shortlist, calendar)[1]
 
 
 def _twice_a_month(days: Ints) -> Pattern | None:
@@ -88,7 +123,7 @@ def _four_four_five(days: Ints) -> Pattern | None:
         if (added[added != 0] == 7).all() and (apart % 12 == 0).all() and (apart >= 36).all() and len(days) >= 12:
             opening, years = openings[0] % 12, np.arange(-1, CYCLE_YEARS)
             new_years = dates[opening] + YEAR * years + 7 * np.searchsorted(openings // 12, years, side="right")
-            new_years = _tied_to_a_date(new_years, (numbers[-1] - opening) // 12 + 2)
+            new_years = _tie_to_a_date(new_years, (numbers[-1] - opening) // 12 + 2)
             slots = new_years[:-1, None] + dates[opening : opening + 12] - dates[opening]
             return Pattern(slots.ravel(), int(new_years[-1] - new_years[0]), period=12)
     return None
@@ -104,7 +139,7 @@ def _is_nth_weekday(days: Ints) -> bool:
     return bool((weeks == weeks[0]).all()) and (weeks[0] in (1, 2) or not at_a_weekend)
 
 
-def _tied_to_a_date(new_years: Ints, known: int) -> Ints:
+def _tie_to_a_date(new_years: Ints, known: int) -> Ints:
     """Carry the first `known` new years on, with the 53rd weeks that keep them within one week of the calendar.
 
     If they keep to no such week, the years to come are left at 52 weeks.

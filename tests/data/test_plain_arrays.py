@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_equal
 
-from fastes.data.bare import bare_panel
 from fastes.data.panel import as_panel
+from fastes.data.reading import read_plain_array
 from fastes.data.rows import Names
 
 
@@ -22,7 +22,7 @@ def contents(panel):
 )
 def test_it_is_the_usual_panel_and_owns_its_values(length, dtype, gaps):
     data = (np.arange(2 * length) % 7).astype(dtype)[::2]
-    panel = bare_panel(data, Names(), gaps)
+    panel = read_plain_array(data, Names(), gaps)
     assert_equal(contents(panel), contents(as_panel(data, gaps=gaps)))
     assert not np.shares_memory(panel.values, data)
 
@@ -32,4 +32,4 @@ def test_it_is_the_usual_panel_and_owns_its_values(length, dtype, gaps):
     [np.array([np.nan, 1, 2]), np.array([1, np.inf]), np.ones(1), np.ones((2, 2)), np.ma.ones(3), np.array(["1", "2"])],
 )
 def test_whatever_needs_looking_into_goes_the_long_way(data):
-    assert bare_panel(data, Names(), None) is None
+    assert read_plain_array(data, Names(), None) is None
