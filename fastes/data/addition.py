@@ -1,4 +1,4 @@
-"""The kernels that add series up, by group."""
+"""The kernels behind sums of series. They stand apart from `groups`, which imports pandas."""
 
 import numpy as np
 
@@ -22,6 +22,17 @@ def add_histories(
             totals[place] += last
             volumes[place] += abs(last)
             guessed[place] += abs(last) * (value != value)
+
+
+@kernel
+def find_longest_gaps(values: Floats, starts: Ints, ends: Ints, gaps: Ints) -> None:
+    """The most missing values in a row that each series has."""
+    for series in range(len(starts)):
+        run = longest = 0
+        for t in range(starts[series], ends[series]):
+            run = (run + 1) * (values[t] != values[t])
+            longest += run > longest
+        gaps[series] = longest
 
 
 def sums_by(groups: Ints, count: int, rows: np.ndarray) -> Floats:

@@ -15,7 +15,7 @@ from fastes.base.arrays import Ints, Mask, offsets_of
 from fastes.base.checks import check_size
 from fastes.base.errors import invalid
 from fastes.data.addition import add_histories
-from fastes.data.calendars.calendar import Calendar, out_of_step_complaint
+from fastes.data.calendars.calendar import Calendar, out_of_step_message
 from fastes.data.failures import Failures
 from fastes.data.ids import as_column, cells_of, number_ids, run_heads
 from fastes.data.panel import Panel
@@ -110,7 +110,7 @@ class Timeline:
     @classmethod
     def of(cls, panel: Panel) -> "Timeline":
         if len(odd := panel.failures.among(panel.calendar.out_of_step(panel.lengths * panel.failures.ok))):
-            raise ValueError(f"Series {panel.failures.names(odd[:1])[0]} {out_of_step_complaint()}")
+            raise ValueError(f"Series {panel.failures.names(odd[:1])[0]} {out_of_step_message()}")
         rules, ok = panel.calendar.rules, panel.failures.ok
         positions = rules["first"] // np.maximum(rules["step"], 1)
         longest, earliest = np.argmax(panel.lengths * ok, keepdims=True), positions[ok].min()

@@ -1,4 +1,7 @@
-"""Id columns: group a table's rows by them, match them between tables, and spread them over a result's rows."""
+"""Id columns: group a table's rows by them, match them between tables, and spread them over a result's rows.
+
+The order of the ids is that of a panel's series, so it also breaks ties between series in different parts of a table.
+"""
 
 from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress

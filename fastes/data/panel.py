@@ -23,7 +23,7 @@ from fastes.data.ids import as_column, cells_of, repeat_cells
 from fastes.data.placement import Placement, have_ended, place_rows
 from fastes.data.rows import DataOptions, Gaps, Names, Rows, read_rows
 from fastes.data.runs import find_first, gather
-from fastes.data.support import find_floors, find_whole
+from fastes.data.scale import find_floors, find_whole
 
 
 @dataclass(frozen=True)
@@ -214,9 +214,10 @@ def build_panel(
 from fastes.data.rows import DataOptions as DataOptions  # noqa  # SHIM
 from fastes.data.rows import Gaps as Gaps  # noqa  # SHIM
 from fastes.data.rows import Names as Names  # noqa  # SHIM
+from fastes.data.rows import parse_names as names_of  # noqa  # SHIM
+from fastes.data.rows import read_rows as rows_of  # noqa  # SHIM
+
 borrowed_panel = view_as_panel  # SHIM
 joined = join_columns  # SHIM
 labelled = label_rows  # SHIM
-from fastes.data.rows import parse_names as names_of  # noqa  # SHIM
 panel_of = build_panel  # SHIM
-from fastes.data.rows import read_rows as rows_of  # noqa  # SHIM

@@ -11,12 +11,12 @@ import numpy as np
 from fastes.base.arrays import Floats, Ints, Mask, offsets_of, owners, ranges
 from fastes.base.checks import check_size
 from fastes.base.errors import verb
-from fastes.data.calendars.calendar import Calendar, out_of_step_complaint
+from fastes.data.addition import find_longest_gaps
+from fastes.data.calendars.calendar import Calendar, out_of_step_message
 from fastes.data.calendars.table_facts import TableFacts, apply_facts, infer_calendar
 from fastes.data.calendars.times import Times
 from fastes.data.rows import Gaps, Instant, Rows
 from fastes.data.runs import copy_runs, end_to_end, find_first
-from fastes.data.support import find_longest_gaps
 
 AHEAD = 0.1  # Up to this share of the series may run on past the table's present, as orders placed early do.
 WEEK = 7 * 86_400  # Seconds.
@@ -51,7 +51,7 @@ def place_rows(rows: Rows, gaps: Gaps, ends_at_last_value: bool, together: bool,
     leading = find_first(rows.values, starts, ends, np.inf, -np.inf)
     rows.require_values(leading == ends - starts)
     if together:
-        failures.add(failures.among(calendar.out_of_step(spans * failures.ok)), out_of_step_complaint())
+        failures.add(failures.among(calendar.out_of_step(spans * failures.ok)), out_of_step_message())
     table_end = None
     if together or gaps == "zero":
         table_end = rows.last_date(ends_at_last_value) if facts is None else facts.last_date

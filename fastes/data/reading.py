@@ -1,7 +1,8 @@
 """Read a table into a panel, together with its further columns: covariates, past and future, and groups.
 
 A table in memory needs only `read_panel`. One that lies in parts has its `TableFacts` found first, by `find_facts`.
-With those, each part gives its series just what the whole table would.
+With those, each part gives its series just what the whole table would. Covariates are held as floats, in which a
+category is its code.
 """
 
 import sys

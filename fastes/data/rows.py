@@ -1,4 +1,7 @@
-"""Turn any accepted input into `Rows`: a long table, grouped by series and sorted by time, with no calendar yet."""
+"""Turn any accepted input into `Rows`: a long table, grouped by series and sorted by time, with no calendar yet.
+
+The input is an array, a Series, or a long or a wide table. `DataOptions` are the keywords that name its columns.
+"""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace

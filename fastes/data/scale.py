@@ -1,4 +1,7 @@
-"""The scale of each series' history, and whether a forecast leaves it."""
+"""What a history says of its series' future values: their scale, and whether they can be negative or fractional.
+
+Forecasts that leave the scale are in doubt. The other two decide whether they are clipped at zero, and rounded.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +13,10 @@ from fastes.jit.compiling import everywhere, kernel
 
 PACE = 2  # A forecast may move this many times as fast as a line that crosses the history's range.
 WIDEST = 5  # A bound may lie this many times as far out as a forecast.
+MOST_RETURNS = 0.02  # As a share of the absolute total.
+STEPS_PER_RETURN = 10  # Beyond the first return, there may be one in so many steps.
+NEGATIVE_SPELL = 3  # So many negatives in a row are no returns.
+DESCENT = 4  # Nor is a last value that is reached by so many falls in a row.
 
 
 @dataclass(frozen=True)
@@ -63,3 +70,30 @@ def _mark_leavers(
             margin = _margin(spans[row], lengths[row], step + 1, reach)
             if not lowest[row] - margin <= values[row, step] <= highest[row] + margin:
                 left[row] = True
+
+
+@kernel
+def find_floors(values: Floats, offsets: Ints, floors: Mask) -> None:
+    """Whether each series' negative values, if it has any, look like returns: small, few, apart, and no trend's end."""
+    for series in range(len(floors)):
+        negative, absolute, last = 0.0, 0.0, np.nan
+        count = spell = longest = falls = 0
+        for t in range(offsets[series], offsets[series + 1]):
+            y = values[t]
+            if y == y:
+                spell, falls = (spell + 1) * (y < 0), (falls + 1) * (y < last)
+                negative, absolute, last = negative - y * (y < 0), absolute + abs(y), y
+                count, longest = count + (y < 0), longest + (spell > longest)
+        ends_below = spell >= 2 or (spell == 1 and falls >= DESCENT)
+        are_few = (count - 1) * STEPS_PER_RETURN <= offsets[series + 1] - offsets[series] and longest < NEGATIVE_SPELL
+        floors[series] = negative <= MOST_RETURNS * absolute and are_few and not ends_below
+
+
+@kernel
+def find_whole(values: Floats, offsets: Ints, whole: Mask) -> None:
+    """Whether each series has only whole numbers."""
+    for series in range(len(whole)):
+        t, end = offsets[series], offsets[series + 1]
+        while t < end and not np.floor(values[t]) < values[t]:
+            t += 1
+        whole[series] = t == end

@@ -6,9 +6,14 @@ import pytest
 from numpy.testing import assert_array_equal
 from samples import table
 
-from fastes.data.columns import panel_with
+from fastes.data.reading import Reading, read_panel
+from fastes.data.rows import Names
 
 NAN = np.nan
+
+
+def read(data, covariates=(), groups=(), future=None, horizon=0, gaps=None):
+    return read_panel(data, Reading(Names(), gaps, tuple(covariates), tuple(groups), horizon=horizon), future)
 
 
 def shop():
@@ -39,7 +44,7 @@ def arranged(request):
 
 
 def test_covariates_lie_beside_the_values_and_groups_beside_the_ids(arranged):
-    panel = panel_with(arranged(shop()), ["price", "deal"], ["region"])
+    panel = read(arranged(shop()), ["price", "deal"], ["region"])
     assert_array_equal(past(panel), panel.values + 100)
     assert list(panel.past.categories) == ["deal"]
     assert panel.past.categories["deal"].tolist() == ["bundle", "coupon"]
@@ -49,14 +54,14 @@ def test_covariates_lie_beside_the_values_and_groups_beside_the_ids(arranged):
 
 @pytest.mark.parametrize("dtype", [bool, "boolean", "Int64", "float32", object])
 def test_flags_and_numbers_of_any_type_are_floats(dtype):
-    panel = panel_with(shop().assign(flag=lambda data: (data.y % 2).astype(dtype)), ["flag"])
+    panel = read(shop().assign(flag=lambda data: (data.y % 2).astype(dtype)), ["flag"])
     assert not panel.past.categories
     assert_array_equal(past(panel, "flag"), panel.values % 2)
 
 
 @pytest.mark.parametrize(("gaps", "filler"), [("missing", NAN), ("zero", 0)])
 def test_an_absent_row_has_unknown_covariates(arranged, gaps, filler):
-    panel = panel_with(arranged(shop().iloc[:8].drop(index=3)), ["price"], gaps=gaps)
+    panel = read(arranged(shop().iloc[:8].drop(index=3)), ["price"], gaps=gaps)
     assert_array_equal(panel.values, [0, 1, 2, filler, 4, 5, 6, 7])
     assert_array_equal(past(panel), [100, 101, 102, NAN, 104, 105, 106, 107])
 
@@ -64,7 +69,7 @@ def test_an_absent_row_has_unknown_covariates(arranged, gaps, filler):
 def test_leading_rows_with_no_value_take_their_covariates_with_them(arranged):
     data = shop()
     data.loc[[0, 1, 8], "y"] = NAN
-    panel = panel_with(arranged(data), ["price"])
+    panel = read(arranged(data), ["price"])
     assert by_id(panel, panel.lengths).tolist() == [6, 5]
     assert_array_equal(past(panel), panel.values + 100)
 
@@ -74,9 +79,9 @@ def test_leading_rows_with_no_value_take_their_covariates_with_them(arranged):
 def test_coming_covariates_follow_each_series_own_end(arranged, source, horizon):
     data, plan = split(shop())
     if source == "future":
-        panel = panel_with(arranged(data), ["price"], future=arranged(plan), horizon=horizon)
+        panel = read(arranged(data), ["price"], future=arranged(plan), horizon=horizon)
     else:
-        panel = panel_with(arranged(pd.concat([data, plan])), ["price"], horizon=horizon)
+        panel = read(arranged(pd.concat([data, plan])), ["price"], horizon=horizon)
     future, expected = panel.future(horizon), np.array([[106, 107, NAN], [124, 125, NAN]])[:, :horizon]
     assert by_id(panel, panel.lengths).tolist() == [6, 4]
     assert_array_equal(past(panel), panel.values + 100)
@@ -86,15 +91,15 @@ def test_coming_covariates_follow_each_series_own_end(arranged, source, horizon)
 
 def test_future_rows_of_other_series_or_dates_are_left_out():
     data, plan = split(shop())
-    strays = [plan.assign(unique_id="c"), plan.assign(ds=plan.ds + pd.Timedelta(days=3)), data]
-    future = pd.concat([*(each.assign(price=-1) for each in strays), plan.drop(index=6)])
-    coming = panel_with(data, ["price"], future=future, horizon=2).future(2)
+    others = [plan.assign(unique_id="c"), plan.assign(ds=plan.ds + pd.Timedelta(days=3)), data]
+    future = pd.concat([*(each.assign(price=-1) for each in others), plan.drop(index=6)])
+    coming = read(data, ["price"], future=future, horizon=2).future(2)
     assert_array_equal(coming.covariates["price"], [[NAN, 107], [124, 125]])
 
 
 def test_past_and_future_share_their_categories():
     data, plan = split(shop())
-    panel = panel_with(data, ["deal"], future=plan.assign(deal=["advert", "coupon", None, "bundle"]), horizon=2)
+    panel = read(data, ["deal"], future=plan.assign(deal=["advert", "coupon", None, "bundle"]), horizon=2)
     assert panel.past.categories["deal"].tolist() == ["advert", "bundle", "coupon"]
     assert_array_equal(past(panel, "deal"), 1 + panel.values % 2)
     assert_array_equal(panel.future(2).covariates["deal"], [[0, 2], [NAN, 1]])
@@ -104,7 +109,7 @@ def test_past_and_future_share_their_categories():
 def test_a_window_keeps_its_own_covariates_and_sees_those_that_followed():
     data = shop()
     data.loc[1, "y"] = NAN
-    window = panel_with(data, ["price"], ["region"]).window(np.array([1, 0]), np.array([4, 4]))
+    window = read(data, ["price"], ["region"]).window(np.array([1, 0]), np.array([4, 4]))
     assert_array_equal(past(window), [102, 103, 104, 120, 121, 122, 123])
     assert_array_equal(window.future(3).covariates["price"], [[105, 106, 107], [124, 125, NAN]])
     assert window.groups.region.tolist() == ["north", "south"]
@@ -112,23 +117,23 @@ def test_a_window_keeps_its_own_covariates_and_sees_those_that_followed():
 
 def test_a_date_twice_in_the_future_fails_only_its_series():
     data, plan = split(shop())
-    panel = panel_with(data, ["price"], future=pd.concat([plan, plan.tail(1)]), horizon=2)
+    panel = read(data, ["price"], future=pd.concat([plan, plan.tail(1)]), horizon=2)
     assert panel.failures.ok.tolist() == [True, False]
     assert "2015-06-01 twice in future" in panel.failures.reasons()[1]
 
 
 def test_an_empty_cell_takes_its_series_group(arranged):
     data = shop()
-    expected = panel_with(arranged(data), groups=["region"]).groups
+    expected = read(arranged(data), groups=["region"]).groups
     data.loc[[0, 10], "region"] = None
-    panel = panel_with(arranged(data), groups=["region"])
+    panel = read(arranged(data), groups=["region"])
     assert panel.failures.ok.all() and panel.groups["region"].tolist() == expected["region"].tolist()
 
 
 def test_a_series_in_several_groups_fails_alone(arranged):
     data = shop()
     data.loc[10, "region"] = "east"
-    panel = panel_with(arranged(data), groups=["region"])
+    panel = read(arranged(data), groups=["region"])
     assert by_id(panel, panel.failures.ok).tolist() == [True, False]
 
 
@@ -145,13 +150,13 @@ def test_a_series_in_several_groups_fails_alone(arranged):
 )
 def test_bad_columns_are_explained(options, message):
     with pytest.raises(ValueError, match=message):
-        panel_with(shop().assign(opened=pd.Timestamp("2010")), horizon=2, **options)
+        read(shop().assign(opened=pd.Timestamp("2010")), horizon=2, **options)
 
 
 def test_in_a_sales_log_a_row_with_no_value_before_the_table_s_end_is_unknown_and_not_zero():
     dates = pd.date_range("2024-01-01", periods=6, freq="MS")
     rows = {"unique_id": np.repeat([0, 1], 6), "ds": np.tile(dates, 2), "price": np.arange(12.0)}
     data = pd.DataFrame(rows | {"y": [1, 2, 3, 4, NAN, NAN, 1, 2, 3, NAN, NAN, NAN]})
-    panel = panel_with(data, ["price"], horizon=2, gaps="zero")
+    panel = read(data, ["price"], horizon=2, gaps="zero")
     assert_array_equal(panel.values, [1, 2, 3, 4, 1, 2, 3, NAN])
     assert_array_equal(panel.future(2).covariates["price"], [[4, 5], [10, 11]])

@@ -1,4 +1,7 @@
-"""Each series' calendar: the rule its dates follow, its seasonal period, and its dates past and future."""
+"""Each series' calendar: the rule its dates follow, its seasonal period, and its dates past and future.
+
+`read_clocks` finds the rule that each series' own dates show. `inference` then looks at the rest of the table.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,7 +14,7 @@ from fastes.data.calendars import clocks
 from fastes.data.calendars.clocks import DAY, LAST_WEEKDAY, PATTERN, RULE, TICK, WALL_TICK, WEEKDAY, Rules, spans_of
 from fastes.data.calendars.numbering import DATES, Numbering
 from fastes.data.calendars.patterns import Pattern, split_by_key
-from fastes.data.calendars.times import Times, TimeType
+from fastes.data.calendars.times import Times, TimeType, as_times
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Calendar:
     type: TimeType
     rules: Rules
     patterns: tuple[Pattern, ...] = ()  # Those of the series whose clock is PATTERN.
-    numbering: Numbering | None = None  # For whole numbers that spell dates. The rules are about those dates.
+    numbering: Numbering | None = None  # For numbers that stand for dates. The rules are about those dates.
 
     @property
     def day(self) -> int:
@@ -51,6 +54,10 @@ class Calendar:
         if self.numbering:
             return self.numbering.as_numbers(ticks)
         return self.type.restore(ticks, None if self.type.zone is None else np.repeat(on_wall, counts))
+
+    def times_at(self, series: Ints, steps: Ints) -> Times:
+        """The time of each step, in the series given for it."""
+        return as_times(self[series].dates(steps, np.ones_like(steps)), None)
 
     def steps(self, series: Ints, times: Times) -> Ints:
         """The step at which each time falls, in the series given for it."""
@@ -134,7 +141,7 @@ class Calendar:
             raise ValueError("Dates in nanoseconds end in 2262. Shorten the horizon, or convert with .dt.as_unit('s').")
 
 
-def out_of_step_complaint() -> str:
+def out_of_step_message() -> str:
     return (
         "has dates on another calendar than most, so it cannot be added to them. "
         f"Pass {option('gaps', 'zero')} if it is only closed at times, or put all on one with {verb('aggregate')}."

@@ -85,7 +85,7 @@ def locate(clock: int, wall: int, utc: int, day: int) -> tuple[int, int, int]:
 
 
 @merged
-def recall(clock: int, wall: int, utc: int, day: int, memo: Memo) -> tuple[int, int, int]:
+def locate_cached(clock: int, wall: int, utc: int, day: int, memo: Memo) -> tuple[int, int, int]:
     """`locate`, through a hash table of the latest answers: the series of a panel share their dates."""
     tick = utc if clock == TICK else wall
     entry = memo[(tick * SCATTER >> (64 - MEMO_BITS)) & (REMEMBERED - 1)]
@@ -96,12 +96,12 @@ def recall(clock: int, wall: int, utc: int, day: int, memo: Memo) -> tuple[int, 
 
 
 @merged
-def measure(clock: int, wall: Ints, utc: Ints, start: int, end: int, day: int, rule: Rule, memo: Memo) -> bool:
+def fit_clock(clock: int, wall: Ints, utc: Ints, start: int, end: int, day: int, rule: Rule, memo: Memo) -> bool:
     """Whether sorted dates keep one anchor on this clock. If so, `rule` describes them; a lone date has step 0."""
     first, low, high = locate(clock, wall[start], utc[start], day)
     last, step, shortest = first, 0, 0
     for row in range(start + 1, end):
-        position, lower, upper = recall(clock, wall[row], utc[row], day, memo)
+        position, lower, upper = locate_cached(clock, wall[row], utc[row], day, memo)
         low, high, distance, last = greatest(low, lower), least(high, upper), position - last, position
         if low > high or distance < 0:
             return False
@@ -117,7 +117,7 @@ def measure(clock: int, wall: Ints, utc: Ints, start: int, end: int, day: int, r
 
 
 @merged
-def convinces(rule: Rule, wall: Ints, utc: Ints, start: int, end: int, day: int) -> bool:
+def is_natural(rule: Rule, wall: Ints, utc: Ints, start: int, end: int, day: int) -> bool:
     """Whether a clock that fits is also the natural reading. Any single date, for one, fits a monthly clock."""
     clock, rows, span = rule["clock"], end - start, rule["last"] - rule["first"]
     if clock == MONTH:
@@ -144,7 +144,7 @@ def find_rules(
     rules: Rules,
     memo: Memo,
 ) -> None:
-    """Each series' rule on the first clock in the range `tried` that convinces, else on the last that fits."""
+    """Each series' rule on the first clock in the range `tried` that is natural, else on the last that fits."""
     for series in range(len(starts)):
         start, end, rule = starts[series], ends[series], rules[series]
         repeats = series > 0 and end - start == ends[series - 1] - starts[series - 1]
@@ -164,7 +164,9 @@ def find_rules(
         unseen = 0 if uneven else greatest(end - start - SAMPLE, 0)
         rule["clock"], end = NO_FIT, end - unseen
         for clock in range(tried[0], tried[1]):
-            if measure(clock, wall, utc, start, end, day, rule, memo) and convinces(rule, wall, utc, start, end, day):
+            if fit_clock(clock, wall, utc, start, end, day, rule, memo) and is_natural(
+                rule, wall, utc, start, end, day
+            ):
                 break
         rule["last"] += unseen * rule["step"]
 

@@ -40,7 +40,7 @@ from fastes.data.calendars.times import SeriesDates, Times, as_times
 from fastes.data.ids import Candidate, choose_value
 from fastes.data.rows import Gaps, Instant, Rows
 
-CLOCKS = PATTERN + 1
+CLOCKS = PATTERN + 1  # A step's length and clock are packed into one number, for counting.
 
 
 @dataclass(frozen=True)
@@ -86,11 +86,11 @@ def infer_calendar(rows: Rows, gaps: Gaps) -> tuple[Calendar, Ints]:
 
 def find_table_facts(parts: Parts[Rows], gaps: Gaps, ends_at_last_value: bool) -> TableFacts:
     """With `ends_at_last_value`, rows after a series' last value are no history, and do not move the last date."""
-    numbering, looks = None, parts.gather(_count_or_survey, gaps, ends_at_last_value)
-    if counts := [look for look in looks if isinstance(look, pd.Series)]:
-        numbering = choose_numbering(counts if len(counts) == len(looks) else parts.gather(_count_numbers))
-        looks = parts.gather(_survey_rows, gaps, numbering, ends_at_last_value)
-    surveys, last_dates = zip(*looks, strict=True)
+    numbering, summaries = None, parts.gather(_count_or_survey, gaps, ends_at_last_value)
+    if counts := [each for each in summaries if isinstance(each, pd.Series)]:
+        numbering = choose_numbering(counts if len(counts) == len(summaries) else parts.gather(_count_numbers))
+        summaries = parts.gather(_survey_rows, gaps, numbering, ends_at_last_value)
+    surveys, last_dates = zip(*summaries, strict=True)
 
     steps = set().union(*(each.steps for each in surveys))
     if surveys[0].declared is not None and all(each.declared == surveys[0].declared for each in surveys):
@@ -100,11 +100,18 @@ def find_table_facts(parts: Parts[Rows], gaps: Gaps, ends_at_last_value: bool) -
 
     facts, drafts = _settle_calendars(parts.map(start_draft, gaps, numbering), surveys, gaps)
     spare = None
-    if len(steps) > 1 or facts.date_limits or not all(each.has_clean_dates for each in surveys):
-        # Series may have failed since the survey.
-        proposals, last_dates = zip(*drafts.gather(_conclude, ends_at_last_value), strict=True)
+    may_have_failed = len(steps) > 1 or facts.date_limits or not all(each.has_clean_dates for each in surveys)
+    if may_have_failed:  # Then the survey's last date may be that of a series which has failed since.
+        proposals, last_dates = zip(*drafts.gather(_find_spare_and_last_date, ends_at_last_value), strict=True)
         spare = choose_value(proposals)
     return replace(facts, numbering=numbering, spare_calendar=spare, last_date=_latest(last_dates))
+
+
+class Proposals(NamedTuple):
+    """The calendars that a part's series offer to the others."""
+
+    votes: Counter[Step]  # A series has a vote for each of its steps.
+    accounting: Candidate | None
 
 
 class Survey(NamedTuple):
@@ -119,14 +126,7 @@ class Survey(NamedTuple):
     is_evenly_dated: bool
     steps: set[tuple[int, int]]  # Enough of its series' steps to tell whether the table has only one.
     extremes: Extremes | None
-    proposals: "Proposals"
-
-
-class Proposals(NamedTuple):
-    """The calendars that a part's series offer to the others."""
-
-    votes: Counter[Step]  # A series has a vote for each of its steps.
-    accounting: Candidate | None
+    proposals: Proposals
 
 
 def _count_or_survey(rows: Rows, gaps: Gaps, ends_at_last_value: bool) -> pd.Series | tuple[Survey, Instant | None]:
@@ -253,7 +253,7 @@ def _saves_steps(draft: Draft, pattern: Pattern) -> bool:
     return bool((count_steps_saved(draft, lacking_pattern(draft), pattern) > 0).any())
 
 
-def _conclude(draft: Draft, ends_at_last_value: bool) -> tuple[Candidate | None, Instant | None]:
+def _find_spare_and_last_date(draft: Draft, ends_at_last_value: bool) -> tuple[Candidate | None, Instant | None]:
     return _propose_spare(draft), draft.rows.last_date(ends_at_last_value)
 
 

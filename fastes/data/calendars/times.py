@@ -1,4 +1,7 @@
-"""A time column as plain integers, and back again in the caller's own type and time zone."""
+"""A time column as plain integers, and back again in the caller's own type and time zone.
+
+The integers are ticks: units of the column's resolution since 1970, or else the whole numbers that it holds.
+"""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
