@@ -1,19 +1,20 @@
 from . import datasets as datasets
 from . import sktime as sktime
 from .api.backtesting import backtest as backtest
-from .api.fit_result import Fit as Fit
+from .api.fitting import Fit as Fit
 from .api.fitting import ets as ets
 from .api.fitting import holt as holt
 from .api.fitting import holt_winters as holt_winters
 from .api.fitting import ses as ses
 from .api.forecast_result import Forecast as Forecast
 from .api.forecasting import forecast as forecast
-from .api.partitioned import lazily as lazily
-from .api.scoring import accuracy as accuracy
-from .api.search_result import Search as Search
+from .api.lazily import lazily as lazily
+from .api.searching import Search as Search
 from .api.searching import grid_search as grid_search
+from .api.specification import Specification as Specification
 from .base.errors import OptionError as OptionError
 from .data.failures import SeriesWarning as SeriesWarning
+from .evaluation.accuracy import accuracy as accuracy
 from .files.reading import ReadWarning as ReadWarning
 from .files.reading import read as read
 from .report import plots as plots
@@ -27,15 +28,15 @@ from .report.plots import plot_seasonal as plot_seasonal
 from .report.plots import plot_series as plot_series
 from .report.plots import plot_subseries as plot_subseries
 from .tools.aggregation import aggregate as aggregate
-from .tools.averages import moving_average as moving_average
 from .tools.cleaning import fill_missing as fill_missing
 from .tools.cleaning import find_outliers as find_outliers
 from .tools.cleaning import replace_outliers as replace_outliers
 from .tools.correlation import acf as acf
 from .tools.correlation import ljung_box as ljung_box
-from .tools.decomposition import decompose as decompose
-from .tools.differences import difference as difference
-from .tools.differences import undifference as undifference
+from .tools.filters import decompose as decompose
+from .tools.filters import difference as difference
+from .tools.filters import moving_average as moving_average
+from .tools.filters import undifference as undifference
 from .tools.splitting import split as split
 
 __version__: str

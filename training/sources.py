@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fastes.api.calls import Inputs
 from fastes.base.arrays import Floats
-from fastes.compose.effects.drivers import Drivers
-from fastes.compose.effects.method import Effects
 from fastes.data.panel import Panel
+from fastes.data.reading import read_panel
+from fastes.effects.effects import Effects
 
 MOST_SERIES = 1500
 LONGEST_PERIOD = 200  # Steps. The calendar takes care of a year of days.
@@ -52,8 +53,9 @@ def read_sources(folders: list[Path], random: np.random.Generator) -> Iterator[S
 def _after_effects(
     name: str, table: pd.DataFrame, about: dict[str, Any], periods: list[int], random: np.random.Generator
 ) -> Source:
-    drivers, horizon = Drivers.of(about["regressors"], about["holidays"], pool=about["pool"]), about["horizon"]
-    whole, series, futures = drivers.read(table), [], []
+    inputs = Inputs(regressors=about["regressors"], holidays=about["holidays"], pool=about["pool"])
+    drivers, horizon = inputs.drivers, about["horizon"]
+    whole, series, futures = read_panel(table, inputs.reading(table, 0)), [], []
     spare = max(int(0.45 * whole.lengths.max()) - horizon, 1)
     origins = int(np.clip(MOST_SERIES // len(whole), *ORIGINS))
     for back in horizon + (spare * (np.arange(origins) + random.random(origins)) / origins).astype(int):

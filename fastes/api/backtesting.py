@@ -2,119 +2,231 @@
 
 import time
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from operator import attrgetter
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from fastes.api.configured import Configured
-from fastes.api.entries import Choice, Entry, entries_of
-from fastes.api.partitioned import is_partitioned, lazy_table
-from fastes.api.registry import as_method, parts_of, with_ar
-from fastes.api.scores.histories import Backtest, History
-from fastes.base.arguments import Data, Numbers, Table, Weights
+from fastes.api.calls import run_job, takes_options
+from fastes.api.method_choice import MethodChoice, has_moving_average
+from fastes.api.specification import Specification, check_averaging, describe_options
+from fastes.base.arguments import Data, Numbers
 from fastes.base.arrays import Floats, Ints, Mask
-from fastes.base.checks import as_horizon, check_size
-from fastes.data import whole
-from fastes.data.groups import Columns
-from fastes.data.panel import DataOptions, Panel, as_panel, joined
+from fastes.base.checks import check_size
+from fastes.base.errors import choose_wording, invalid
+from fastes.base.parts import Parts
+from fastes.data.calendars.table_facts import TableFacts
+from fastes.data.jobs import Job, Outcome
+from fastes.data.panel import Panel, as_panel, join_columns
+from fastes.data.reading import find_facts, read_panel
 from fastes.data.runs import gather
 from fastes.data.windows import Windows, as_windows
-from fastes.results.limits import Limits
-from fastes.results.method import Fitted, as_periods
-from fastes.results.readout import Readout
-from fastes.smoothing.seasons import length_needed
+from fastes.effects.effects import find_pool_facts
+from fastes.effects.pooling import WHOLE_TABLE, PoolFacts
+from fastes.evaluation.training_data import Backtest, History
+from fastes.results.postprocessing import RequestedQuantiles
+from fastes.smoothing.decomposition import seasonal_minimum
 
 LEAST_TRAINING = 2  # The fewest points that give a scale.
+USUAL_METHODS = "blend", "naive"
+FOR_ALL_METHODS = "level", "quantiles", "id_col", "time_col", "target_col", "gaps", "n_jobs"  # None sets its own.
+AVERAGING = "window", "weights"
+Choice: TypeAlias = "MethodChoice | Specification | Mapping[str, Any]"  # A mapping holds options of `forecast`.
 
 
+@takes_options(Specification, without=("method", "future"))
 def backtest(
     data: Data,
     horizon: int,
-    methods: "Choice | Sequence[Choice]" = ("blend", "naive"),
+    methods: "Choice | Sequence[Choice]" = USUAL_METHODS,
     *,
     windows: int | None = None,
     step: int | None = None,
     train_size: int | None = None,
     level: Numbers | None = None,
-    quantiles: Numbers | None = None,
-    period: Numbers | None = None,
-    regressors: Hashable | Sequence[Hashable] = None,
-    holidays: Hashable = None,
-    events: Table | None = None,
-    exclude: Hashable = None,
-    pool: Hashable = False,
-    hierarchy: Hashable | Sequence[Columns] = None,
-    lower: float | None = None,
-    upper: float | None = None,
-    window: int | None = None,
-    weights: Weights | None = None,
-    ar: int = 0,
-    n_jobs: int | None = None,
-    **options: Unpack[DataOptions],
+    **options: Any,
 ) -> pd.DataFrame:
     """A row for each series, window and step: the date, the `cutoff` before it, the value, and a column per method.
 
     `methods` is a list of what `forecast` takes as `method`, or a dict of them by column name. That includes a search
     or its winners, a fit, and `partial(fastes.ets, ...)` and its like, which are fitted afresh in each window. A method
-    may also be a dict of `forecast`'s options, such as {"method": "ses", "regressors": "price"}, which replace those
+    may also be a `Specification`, such as `Specification(pool=True)`, or a dict of its options: these replace those
     given here. `windows`, `step` and `train_size` are those of `grid_search`; the other arguments are those of
-    `forecast`. `table.attrs["seconds"]` has each method's time, and `accuracy(table)` its errors.
+    `forecast`, but that `params` adds a method.
+    `table.attrs["seconds"]` has each method's time, and `accuracy(table)` its errors.
     """
-    if is_partitioned(data):
-        return lazy_table(backtest, dict(locals()))
-    shared: dict[str, Any] = {"period": period, "window": window, "weights": weights, "ar": ar}
-    shared |= {"lower": lower, "upper": upper, "hierarchy": hierarchy}
-    shared |= {"regressors": regressors, "holidays": holidays, "events": events, "exclude": exclude, "pool": pool}
-    entries = entries_of(methods, as_horizon(horizon), n_jobs, **shared)
-    runners = {name: entry.method() for name, entry in entries.items()}
-    levels = [level for entry in entries.values() for level in entry.levels]
-    # Trailing rows with only a plan are no history, so the windows lie in a panel that was read with regressors.
-    distinct = sorted(dict.fromkeys(entry.drivers for entry in entries.values()), key=lambda each: not each.regressors)
-    panels = {drivers: drivers.read(data, horizon=1, levels=levels, **options) for drivers in distinct}
-    panel, shortest = panels[distinct[0]], next(iter(as_periods(period)), None)
-    layout, readout = as_windows(panel, horizon, windows, step, train_size), Readout.of(level, quantiles)
-    origins = _origins(panel, layout, shortest)
-    series, turns = np.nonzero(origins)
-    cells = len(series) * layout.horizon * (4 + len(entries) * len(readout))
-    check_size("The backtest", cells, "Use fewer windows or methods.")
+    own = {"methods": methods, "windows": windows, "step": step, "train_size": train_size, "level": level}
+    return run_job(BacktestJob, data, horizon, own | options)
 
-    found = {name: np.empty((len(readout), len(series), layout.horizon)) for name in entries}
-    seconds, blended = dict.fromkeys(entries, 0.0), {name: np.zeros(len(panel), bool) for name in entries}
-    failures = {name: panels[entry.drivers].failures.copy() for name, entry in entries.items()}
-    with whole.aside():
-        for entry in entries.values():
-            _warm_up(entry, panel, readout)
-    for turn in np.unique(turns):
-        trains = {drivers: _training(each, origins[:, turn], layout.train_size) for drivers, each in panels.items()}
-        rows = np.flatnonzero(turns == turn)
-        for name, entry in entries.items():
-            train = trains[entry.drivers]
-            own, started = train.fork(), time.perf_counter()
-            with whole.branch((int(turn), name)):
-                fitted = runners[name](own, entry.settings)
-                found[name][:, rows] = [column[series[rows]] for column in _read(fitted, own, entry, readout)]
-                if isinstance(entry.choice, Configured) and entry.choice.name == "params":
-                    blended[name] |= fitted.details()["method"] == "blend"
-            seconds[name] += time.perf_counter() - started
-            lost = np.flatnonzero(train.failures.ok & ~own.failures.ok)
-            message = "has NaN for {name!r} in a window. {why}"
-            failures[name].add(lost, message, name=[name] * len(lost), why=own.failures.reasons()[lost])
-    for each in failures.values():
-        panel.failures.absorb(each)
-    panel.failures.report(fatal=all(np.isnan(means).all() for means, *_ in found.values()))
-    _warn_of_blends(blended)
 
-    table = Backtest(_table(panel, series, origins[series, turns], layout.horizon, readout, found), copy=False)
-    return table.remember([History(panel, shortest, layout.train_size, origins, list(entries), seconds)])
+class BacktestFacts(NamedTuple):
+    tables: Sequence[TableFacts | None]  # For each of the job's readings.
+    windows_fit: bool = False
+    pools: Mapping[tuple[int, str], PoolFacts] = {}  # By window and method, for those that pool.
+
+
+class Windowed(NamedTuple):
+    panels: list[Panel]  # For each of the job's readings. The windows lie in the first.
+    origins: Ints
+
+
+class BacktestJob(Job):
+    def __init__(
+        self,
+        data: Data,
+        horizon: int,
+        methods: Any = USUAL_METHODS,
+        windows: int | None = None,
+        step: int | None = None,
+        train_size: int | None = None,
+        level: Numbers | None = None,
+        params: Any = None,
+        **shared: Any,
+    ) -> None:
+        """`params` is one more method, before the others. It stands apart so that it can be cut along with the data."""
+        if given := [name for name in ("method", "future") if name in shared]:
+            raise TypeError(f"There is no argument {given[0]!r}. See help() on the function for those it takes.")
+        self.data, self.windows = data, as_windows(horizon, windows, step, train_size)
+        self.shared = Specification(level=level, **_without(shared, AVERAGING))
+        self.specs = _specify_methods(methods, params, {"level": level, **shared})
+        levels = [level for spec in self.specs.values() for level in spec.levels]
+        own = {name: spec.reading(data, 1, levels) for name, spec in self.specs.items()}
+        # Trailing rows with only a plan are no history, so the windows lie in a panel that was read with regressors.
+        ordered = sorted(own.values(), key=lambda reading: not reading.covariates)
+        self.readings = [reading for place, reading in enumerate(ordered) if reading not in ordered[:place]]
+        self.reading_of = {name: self.readings.index(reading) for name, reading in own.items()}
+        self.pools = [spec.drivers.pool for spec in self.specs.values()]
+
+    def run(self, facts: BacktestFacts | None = None) -> Outcome:
+        facts = facts or BacktestFacts([None] * len(self.readings))
+        (panels, origins), specs, requested = self.place(facts), self.specs, self.shared.requested
+        panel, horizon, (series, turns) = panels[0], self.windows.horizon, np.nonzero(origins)
+        cells = len(series) * horizon * (4 + len(specs) * len(requested))
+        check_size("The backtest", cells, "Use fewer windows or methods.")
+
+        found = {name: np.empty((len(requested), len(series), horizon)) for name in specs}
+        seconds, blended = dict.fromkeys(specs, 0.0), {name: np.zeros(len(panel), bool) for name in specs}
+        failures = {name: panels[self.reading_of[name]].failures.copy() for name in specs}
+        for spec in specs.values():
+            _warm_up(spec, panel)
+        for turn in np.unique(turns).tolist():
+            trains = [_training(each, origins[:, turn], self.windows.train_size) for each in panels]
+            rows = np.flatnonzero(turns == turn)
+            for name, spec in specs.items():
+                train = trains[self.reading_of[name]]
+                own, started = train.fork(), time.perf_counter()
+                prediction = spec.predict(own, horizon, facts.pools.get((turn, name), WHOLE_TABLE))
+                found[name][:, rows] = [column[series[rows]] for column in prediction.columns]
+                if spec.chosen.kind == "params":
+                    blended[name] |= prediction.fitted.details()["method"] == "blend"
+                del prediction  # Before the next method takes its memory.
+                seconds[name] += time.perf_counter() - started
+                lost = np.flatnonzero(train.failures.ok & ~own.failures.ok)
+                message = "has NaN for {name!r} in a window. {why}"
+                failures[name].add(lost, message, name=[name] * len(lost), why=own.failures.reasons()[lost])
+        for each in failures.values():
+            panel.failures.absorb(each)
+        history = History(panel, self.shared.shortest_period, self.windows.train_size, origins, list(specs), seconds)
+
+        def make_table() -> pd.DataFrame:
+            _warn_of_blends(blended)
+            table = _table(panel, series, origins[series, turns], horizon, requested, found)
+            return Backtest(table, copy=False).remember([history])
+
+        return Outcome(make_table, panel.failures, not all(np.isnan(means).all() for means, *_ in found.values()))
+
+    def place(self, facts: BacktestFacts) -> Windowed:
+        panels = [
+            read_panel(self.data, each, None, table) for each, table in zip(self.readings, facts.tables, strict=True)
+        ]
+        windows = replace(self.windows, fit_somewhere=facts.windows_fit)
+        return Windowed(panels, _origins(panels[0], windows, self.shared.shortest_period))
+
+    def needed_columns(self) -> list[Hashable]:
+        for name in (name for name, spec in self.specs.items() if spec.levels and not self.shared.levels):
+            raise invalid("methods", f"gives {name!r} a hierarchy, which needs all series in memory. Load the table.")
+        return super().needed_columns()
+
+    def find_facts(self, parts: Parts[Self]) -> BacktestFacts:
+        tables = parts.map(attrgetter("data"))
+        facts = BacktestFacts([find_facts(tables, reading, False) for reading in self.readings])
+        if self.windows.insisted:  # A part in which they do not fit has no series left.
+            facts = facts._replace(windows_fit=parts.map(BacktestJob.place, facts).any(bool))
+        if not (pooled := {name: spec for name, spec in self.specs.items() if spec.drivers.pool is not False}):
+            return facts
+        windowed, pools = parts.map(BacktestJob.place, facts), {}
+        for turn in sorted(set().union(*windowed.gather(_turns_in_use))):
+            for name, spec in pooled.items():
+                trains = windowed.map(self._training_of, name, turn)
+                pools[turn, name] = find_pool_facts(trains, spec.drivers, spec.shortest_period)
+        return facts._replace(pools=pools)
+
+    def _training_of(self, windowed: Windowed, name: str, turn: int) -> Panel:
+        return _training(windowed.panels[self.reading_of[name]], windowed.origins[:, turn], self.windows.train_size)
+
+
+def _turns_in_use(windowed: Windowed) -> list[int]:
+    return np.flatnonzero(windowed.origins.any(axis=0)).tolist()
+
+
+def _specify_methods(methods: Any, params: Any, shared: dict[str, Any]) -> dict[str, Specification]:
+    """Each method's options, by the name of its column."""
+    labelled: list[tuple[str | None, Choice]] = [(None, {"params": params})] if params is not None else []
+    if isinstance(methods, Mapping):
+        labelled += [(str(label), choice) for label, choice in methods.items()]
+    else:
+        labelled += [(None, choice) for choice in (methods if isinstance(methods, list | tuple) else [methods])]
+    specs, averaged = {}, []
+    for label, choice in labelled:
+        own = _own_options(choice)
+        averages = has_moving_average(own.get("method")) and not own.keys() & AVERAGING
+        averaged += [own["method"]] if averages else []
+        spec = Specification(**{**(shared if averages else _without(shared, AVERAGING)), **own})
+        if label is None:
+            settings = (
+                describe_options(_without(own, ("method", "params"))) if isinstance(choice, Specification) else ""
+            )
+            label = f"{spec.chosen.name}({settings})" if settings else spec.chosen.name
+        if not spec.drivers.given and any(member.needs_drivers for member in spec.chosen.members):
+            raise invalid(
+                "methods",
+                f"has {label!r}, which was made with regressors, holidays, events, exclude or pool. "
+                "Pass the same to backtest, so that their effects are estimated in each window.",
+            )
+        specs[label] = spec
+    if not specs or len(specs) < len(labelled):
+        advice = choose_wording(' Name them in a dict: {"mine": function}.', command="")
+        raise invalid("methods", f"must have distinct names, and at least one.{advice}")
+    check_averaging(averaged, shared.get("window"), shared.get("weights"))
+    return specs
+
+
+def _own_options(choice: Choice) -> Mapping[str, Any]:
+    if not isinstance(choice, Specification | Mapping):
+        return {"method": choice}
+    own = choice.given if isinstance(choice, Specification) else choice
+    allowed = [name for name in Specification.option_names() if name not in (*FOR_ALL_METHODS, "future")]
+    if unknown := [name for name in own if name not in allowed]:
+        advice = 'For a model\'s own settings, pass functools.partial(fastes.holt_winters, seasonal="mul") or the like.'
+        raise invalid(
+            "methods",
+            f"has the option {unknown[0]!r}, but a method can set only {', '.join(allowed)}. "
+            + ("Pass it to backtest itself." if unknown[0] in FOR_ALL_METHODS else advice),
+        )
+    return own
+
+
+def _without(options: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name not in names}
 
 
 def _origins(panel: Panel, layout: Windows, period: int | None) -> Ints:
     """Unless the user counted the windows, none is so early that it lacks a season which the last one has."""
     layout.require(panel, LEAST_TRAINING)
-    needed = length_needed(panel.periods(period))
+    needed = seasonal_minimum(panel.periods(period))
     keeps_season = (needed <= (layout.train_size or panel.lengths - layout.horizon)) & (not layout.insisted)
     return layout.origins(panel, np.maximum(LEAST_TRAINING, needed * keeps_season))
 
@@ -127,23 +239,18 @@ def _training(panel: Panel, ends: Ints, train_size: int) -> Panel:
     return train
 
 
-def _read(fitted: Fitted, train: Panel, entry: Entry, readout: Readout) -> list[Floats]:
-    distribution = entry.limits.on(fitted.predict(train.future(entry.settings.horizon)), train)
-    return readout.read(distribution, train.failures)
-
-
-def _warm_up(entry: Entry, panel: Panel, readout: Readout) -> None:
+def _warm_up(spec: Specification, panel: Panel) -> None:
     """Load or compile a method's code, so that its time is that of the work alone."""
-    for part in parts_of(entry.choice):
-        if isinstance(part, str):
-            small, periods = as_panel(np.arange(40.0) % 4 + 1), [4]
-        elif isinstance(part, Configured):  # Its settings suit only the real series.
-            small, periods = panel.only(np.arange(len(panel)) == panel.failures.ok.argmax()), entry.settings.periods
-            small.failures.ok &= small.lengths > 0
-        else:  # A user's function must see no made-up data.
+    for member in spec.chosen.members:
+        if member.kind == "function":  # It must see no made-up data.
             continue
-        brief = replace(entry, settings=replace(entry.settings, horizon=1, periods=periods, n_jobs=1), limits=Limits())
-        _read(with_ar(as_method(part), entry.ar)(small, brief.settings), small, brief, readout)
+        if member.kind == "built-in":
+            small, period = as_panel(np.arange(40.0) % 4 + 1), [4]
+        else:  # Its settings suit only the real series.
+            small, period = panel.only(np.arange(len(panel)) == panel.failures.ok.argmax()), spec.periods
+            small.failures.ok &= small.lengths > 0
+        brief = Specification(method=member, period=period or None, ar=spec.ar, level=spec.level, n_jobs=1)
+        brief.predict(small, 1)
 
 
 def _warn_of_blends(blended: dict[str, Mask]) -> None:
@@ -153,17 +260,17 @@ def _warn_of_blends(blended: dict[str, Mask]) -> None:
             warnings.warn(
                 f"The blend stands in for {name!r} in {series.sum():,} of {len(series):,} series, in some or all "
                 "windows. They have no saved set, or one that diverges or needs more data or positive values.",
-                stacklevel=3,
+                stacklevel=6,
             )
 
 
 def _table(
-    panel: Panel, series: Ints, origins: Ints, horizon: int, readout: Readout, found: dict[str, Floats]
+    panel: Panel, series: Ints, origins: Ints, horizon: int, requested: RequestedQuantiles, found: dict[str, Floats]
 ) -> pd.DataFrame:
     calendar, counts = panel.calendar[series], np.full(len(series), horizon)
     cutoffs = calendar.dates(origins - 1, np.ones_like(origins)).repeat(horizon)
-    columns = joined({panel.names.time: calendar.dates(origins, counts)}, {"cutoff": cutoffs})
-    columns = joined(columns, {panel.names.target: gather(panel.values, panel.offsets[series] + origins, counts)})
+    columns = join_columns({panel.names.time: calendar.dates(origins, counts)}, {"cutoff": cutoffs})
+    columns = join_columns(columns, {panel.names.target: gather(panel.values, panel.offsets[series] + origins, counts)})
     for name, values in found.items():
-        columns = joined(columns, dict(zip(readout.names(name), values.reshape(len(values), -1), strict=True)))
+        columns = join_columns(columns, dict(zip(requested.names(name), values.reshape(len(values), -1), strict=True)))
     return panel.labelled(columns, series.repeat(horizon))

@@ -1,34 +1,55 @@
 """`ses`, `holt`, `holt_winters` and `ets`: four ways to say which models may be fitted."""
 
-from collections.abc import Hashable, Sequence
+import math
 from dataclasses import replace
-from typing import Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal
 
-from fastes.base.arguments import Convention, Data, InitialStates, Kind, Kinds, Table
-from fastes.compose.effects.adjustment import adjustment_for
-from fastes.compose.effects.drivers import Drivers
-from fastes.data.columns import WHOLE_PLAN
-from fastes.data.panel import DataOptions
-from fastes.methods.ets.estimated import Estimated
-from fastes.methods.ets.fit import Fit
-from fastes.methods.ets.specification import Specification, specify
-from fastes.methods.ets.transforms import Transform
+from fastes.api.calls import Inputs
+from fastes.api.forecast_result import Forecast, forecast_model
+from fastes.base.arguments import Convention, Data, InitialStates, Kind, Kinds, Numbers, Table
+from fastes.base.checks import as_horizon
+from fastes.data.reading import WHOLE_PLAN, read_panel
+from fastes.effects.wrapping import adjustment_for
+from fastes.methods.ets.box_cox import Transform
+from fastes.methods.ets.candidate_models import CandidateModels, list_candidates
+from fastes.methods.ets.fit_tables import FitTables
+from fastes.methods.ets.fitted_ets import FittedETS
+from fastes.report import plots
+from fastes.results.postprocessing import Limits, RequestedQuantiles
 
-
-class FitOptions(DataOptions, total=False):
-    transform: Transform
-    regressors: Hashable | Sequence[Hashable]
-    future: Table | None
-    holidays: Hashable
-    events: Table | None
-    exclude: Hashable
-    pool: Hashable
-    n_jobs: int | None
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
-def ses(
-    data: Data, alpha: float | None = None, initial: InitialStates = "optimal", **options: Unpack[FitOptions]
-) -> Fit:
+class Fit(FitTables):
+    """What `ses`, `holt`, `holt_winters` and `ets` return.
+
+    States and statistics are those of the data without its effects, if it has any, and on the scale of any transform.
+    """
+
+    def forecast(
+        self,
+        horizon: int,
+        level: Numbers | None = (80, 95),
+        *,
+        quantiles: Numbers | None = None,
+        future: Table | None = None,
+    ) -> Forecast:
+        """Intervals and quantiles are analytic where a formula exists, and from seeded simulation elsewhere.
+
+        `future` has the regressors' coming values, in place of those that the fit was given.
+        """
+        horizon, requested = as_horizon(horizon), RequestedQuantiles.of(level, quantiles)
+        requested.check_size(len(self.panel), horizon)
+        ahead = self._adjustment.ahead(horizon, future)
+        return forecast_model(self._fitted, ahead, horizon, requested, Limits(lower=-math.inf), self._period)
+
+    def plot(self, **options: Any) -> "Figure":
+        """The data, level, trend, season and residuals. See `fastes.plot_components`."""
+        return plots.plot_components(self, **options)
+
+
+def ses(data: Data, alpha: float | None = None, initial: InitialStates = "optimal", **options: Any) -> Fit:
     """Simple exponential smoothing, by least squares. See `holt_winters` for the arguments."""
     return holt_winters(data, None, None, alpha=alpha, initial=initial, **options)
 
@@ -43,7 +64,7 @@ def holt(
     *,
     initial: InitialStates = "optimal",
     convention: Convention = "statsmodels",
-    **options: Unpack[FitOptions],
+    **options: Any,
 ) -> Fit:
     """Holt's linear ("add") or exponential ("mul") trend, by least squares. See `holt_winters` for the arguments."""
     parameters: dict[str, Any] = {
@@ -69,7 +90,7 @@ def holt_winters(
     phi: float | None = None,
     initial: InitialStates = "optimal",
     convention: Convention = "statsmodels",
-    **options: Unpack[FitOptions],
+    **options: Any,
 ) -> Fit:
     """Holt-Winters smoothing, by least squares. A parameter left None is estimated.
 
@@ -81,7 +102,7 @@ def holt_winters(
     regressors, future, holidays, events, exclude, pool: as in `forecast`. The model is of the data without the effects.
     """
     kinds = {"error": "add", "trend": trend, "seasonal": seasonal}
-    return _fit(data, specify(kinds, damped, (alpha, beta, gamma, phi), initial, convention), period, **options)
+    return _fit(data, list_candidates(kinds, damped, (alpha, beta, gamma, phi), initial, convention), period, **options)
 
 
 def ets(
@@ -99,7 +120,7 @@ def ets(
     phi: float | None = None,
     initial: InitialStates = "optimal",
     convention: Convention = "ets",
-    **options: Unpack[FitOptions],
+    **options: Any,
 ) -> Fit:
     """State-space models by maximum likelihood, and the best of them by `ic`: "aicc", "aic" or "bic".
 
@@ -107,27 +128,14 @@ def ets(
     data. A multiplicative trend is tried only when named. See `holt_winters` for the other arguments.
     """
     kinds, additive = {"error": error, "trend": trend, "seasonal": seasonal}, options.get("transform") is not None
-    spec = specify(kinds, damped, (alpha, beta, gamma, phi), initial, convention, True, ic, additive)
+    spec = list_candidates(kinds, damped, (alpha, beta, gamma, phi), initial, convention, True, ic, additive)
     return _fit(data, spec, period, **options)
 
 
-def _fit(
-    data: Data,
-    spec: Specification,
-    period: int | None,
-    transform: Transform = None,
-    regressors: Hashable | Sequence[Hashable] = None,
-    future: Table | None = None,
-    holidays: Hashable = None,
-    events: Table | None = None,
-    exclude: Hashable = None,
-    pool: Hashable = False,
-    n_jobs: int | None = None,
-    **options: Unpack[DataOptions],
-) -> Fit:
-    drivers, spec = Drivers.of(regressors, holidays, events, exclude, pool), replace(spec, transform=transform)
-    panel, period = drivers.read(data, future, WHOLE_PLAN, **options), spec.initial.period(period)
-    adjustment = adjustment_for(panel, drivers, period, n_jobs)
-    fitted = Estimated.on(adjustment.adjusted, spec, period, transform, n_jobs)
+def _fit(data: Data, spec: CandidateModels, period: int | None, transform: Transform = None, **options: Any) -> Fit:
+    inputs, spec, period = Inputs(**options), replace(spec, transform=transform), spec.initial.period(period)
+    panel = read_panel(data, inputs.reading(data, WHOLE_PLAN), inputs.future)
+    adjustment = adjustment_for(panel, inputs.drivers, period, inputs.n_jobs)
+    fitted = FittedETS.on(adjustment.adjusted, spec, period, transform, inputs.n_jobs)
     panel.failures.report()
-    return Fit(adjustment, fitted, period, transform, n_jobs)
+    return Fit(adjustment, fitted, period, transform, inputs.n_jobs)

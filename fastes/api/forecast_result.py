@@ -4,7 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 from fastes.base.arguments import Data, FilePath, Table
 from fastes.report import formats, plots
+from fastes.results.adjustment import Adjustment
 from fastes.results.forecast_tables import ForecastTables
+from fastes.results.method import Fitted
+from fastes.results.postprocessing import Limits, Prediction, RequestedQuantiles
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,3 +26,12 @@ class Forecast(ForecastTables):
     def plot(self, actual: Data | None = None, **options: Any) -> "Figure":
         """The history, fitted values, forecast and intervals, and `actual` if given. See `fastes.plot_forecast`."""
         return plots.plot_forecast(self, actual, **options)
+
+
+def forecast_model(
+    model: Fitted, ahead: Adjustment, horizon: int, requested: RequestedQuantiles, limits: Limits, period: int | None
+) -> Forecast:
+    """For a search or a fit, whose `model` is of the adjusted data."""
+    prediction = Prediction.of(ahead.panel, ahead.around(model, horizon), horizon, requested, limits)
+    ahead.panel.failures.report()
+    return Forecast(prediction, period)

@@ -1,75 +1,61 @@
-"""`grid_search`: check the request, plan the backtest, sweep the grid."""
+"""`grid_search`: check the request, place the windows, plan the backtest, sweep the grid."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Unpack
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from fastes.api.partitioned import is_partitioned, lazy_table
+from fastes.api.calls import Inputs, run_job, takes_options
+from fastes.api.forecast_result import Forecast, forecast_model
 from fastes.base.arguments import Convention, Data, InitialStates, Kinds, Numbers, Table
-from fastes.base.checks import check_choice, check_size, whole_number
+from fastes.base.arrays import Floats, Ints
+from fastes.base.checks import as_horizon, check_choice, check_size, whole_number
 from fastes.base.errors import OptionError, invalid, option
-from fastes.compose.effects.adjustment import adjustment_for
-from fastes.compose.effects.drivers import Drivers
-from fastes.data import whole
-from fastes.data.columns import WHOLE_PLAN
-from fastes.data.foreign import as_table
-from fastes.data.panel import DataOptions
-from fastes.data.pools import Pools
+from fastes.base.parts import Parts
+from fastes.data.calendars.table_facts import TableFacts
+from fastes.data.dataframes import as_table
+from fastes.data.jobs import Job, Outcome
+from fastes.data.panel import Panel
+from fastes.data.pools import Pools, join_labels, pool_labels
+from fastes.data.reading import WHOLE_PLAN, find_facts, read_panel
 from fastes.data.windows import as_windows
-from fastes.search.grid import crossed_grid, table_grid
-from fastes.search.leaders import find_leaders
-from fastes.search.plan import LOSSES, Metric, make_plan
-from fastes.search.result import Search
-from fastes.search.sweep import Sweep
-from fastes.smoothing.initial import as_initial
-from fastes.smoothing.model import KINDS, PARAMETERS, as_convention, as_kinds, form, is_auto, no_models
+from fastes.effects.drivers import Drivers
+from fastes.effects.effects import find_pool_facts
+from fastes.effects.pooling import WHOLE_TABLE, PoolFacts
+from fastes.effects.wrapping import EffectsOut, adjustment_for, before_held_out
+from fastes.report import plots
+from fastes.results.adjustment import Adjustment
+from fastes.results.postprocessing import Limits, RequestedQuantiles
+from fastes.search.grid import Grid, crossed_grid, table_grid
+from fastes.search.plan import LOSSES, Candidates, Metric, Origins, Plan, first_origins, make_plan, place_windows
+from fastes.search.pooled_sweep import JointSweep, PoolCounts, sweep_pools
+from fastes.search.ranking import ScoredSets, find_leaders
+from fastes.search.search_tables import SearchTables
+from fastes.search.sweep import Scorer, Sweep
+from fastes.smoothing.initial_states import as_initialisation
+from fastes.smoothing.model import KINDS, PARAMETERS, absent_models, as_convention, as_kinds, is_auto, make_form
+from fastes.smoothing.model_checks import check_runnable, parse_kind_column
 from fastes.smoothing.recursion import ADD, MUL, NONE
-from fastes.smoothing.tables import check_runnable, kinds_in
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MOST_ROUNDS = 30  # Each halves the spacing, and parameters are kept to twelve decimals.
 
 
-def grid_search(
-    data: Data,
-    horizon: int,
-    *,
-    trend: Kinds = "auto",
-    seasonal: Kinds = "auto",
-    period: int | None = None,
-    alpha: Numbers | None = None,
-    beta: Numbers | None = None,
-    gamma: Numbers | None = None,
-    phi: Numbers | None = None,
-    grid: Table | Mapping[str, Numbers] | None = None,
-    regressors: Hashable | Sequence[Hashable] = None,
-    future: Table | None = None,
-    holidays: Hashable = None,
-    events: Table | None = None,
-    exclude: Hashable = None,
-    pool: Hashable = False,
-    windows: int | None = None,
-    step: int | None = None,
-    train_size: int | None = None,
-    metric: Metric = "mae",
-    top: int | None = 10,
-    refine: int = 0,
-    initial: InitialStates = "heuristic",
-    convention: Convention = "statsmodels",
-    n_jobs: int | None = None,
-    **options: Unpack[DataOptions],
-) -> Search:
-    """Backtest every parameter set on every series, and rank the sets by their mean score over the windows.
+@dataclass(eq=False, kw_only=True, repr=False)
+class SearchOptions(Inputs):
+    """The options of `grid_search`.
 
     trend, seasonal: None, "add", "mul" or a list. "auto" is no trend and "add", and every season that suits the data.
     period: the season's length, if the dates do not tell.
     alpha, beta, gamma, phi: a number or a sequence in [0, 1]; None is a default axis. phi=1 is an undamped trend.
     grid: a table of sets, in place of the four axes.
-    regressors, future, holidays, events, exclude: as in `forecast`. Sets are scored on the data without the effects,
-        as estimated before the first test window. The search's forecast estimates them on all the data.
-    pool: True, or a column of groups, ranks sets by their mean scaled score over series. Beside any of the drivers
-        above, those series also share their year and their effects.
     windows, step: how many test blocks (up to 5), and the distance between their origins (the horizon).
     train_size: None trains on all earlier data; a number slides a window of that length.
     metric: "mae", "mse", "rmse", "mape", "smape", "wape" or "mase". WAPE is all the errors of a series or a pool over
@@ -79,52 +65,240 @@ def grid_search(
     initial: "heuristic", "simple", or {"level": ..., "trend": ..., "season": [...]}.
     convention: what beta and gamma mean: "statsmodels", "winters" (R's HoltWinters) or "ets".
     """
-    if is_partitioned(data):
-        return lazy_table(grid_search, dict(locals()))
-    check_choice("metric", metric, LOSSES)
-    top, refine = top if top is None else whole_number("top", top), whole_number("refine", refine, 0, MOST_ROUNDS)
-    axes, states, meaning = (alpha, beta, gamma, phi), as_initial(initial), as_convention(convention)
-    table = None if grid is None else _set_table(grid, convention)
-    if table is not None:
-        if any(axis is not None for axis in axes):
-            names = f"{option('alpha')}, {option('beta')}, {option('gamma')} and {option('phi')}"
-            raise OptionError(f"Pass either {option('grid')}, or {names}, not both.", "grid")
-        trend, seasonal = _implied(table, "trend", trend, "beta"), _implied(table, "seasonal", seasonal, "gamma")
-    kinds = as_kinds("trend", trend, (NONE, ADD)), as_kinds("seasonal", seasonal, (NONE, ADD, MUL))
-    trends, seasons = states.narrow(*kinds)
 
-    drivers = Drivers.of(regressors, holidays, events, exclude, pool)
-    panel, period = drivers.read(data, future, WHOLE_PLAN, **options), states.period(period)
-    layout, periods = as_windows(panel, horizon, windows, step, train_size), panel.periods(period)
-    season_asked = not is_auto(seasonal) or states.given
-    if gamma is not None and not season_asked and not periods.any():
-        raise invalid(
-            "gamma", f"needs a season, and the data has no dates to tell its length. Pass {option('period', ...)}."
-        )
-    only_ranks = not drivers.named and drivers.exclude is None  # That is all that a pool alone does.
-    adjustment = adjustment_for(panel, Drivers() if only_ranks else drivers, period, n_jobs)
-    pools = Pools.of(panel, pool)
-    plan, naive = make_plan(
-        adjustment, layout, periods, (trends, seasons), season_asked, metric, states, pools is not None
-    )
-    panel.failures.require_any()
-    suited = whole.union("seasons", (season for season in seasons if plan.suits[:, season].any()))
-    whole.reached("forms")
-    forms = [form(trend, season, meaning) for trend in trends for season in seasons if season in suited]
-    sets = crossed_grid(forms, axes) if table is None else table_grid(forms, table)
+    trend: Kinds = "auto"
+    seasonal: Kinds = "auto"
+    period: int | None = None
+    alpha: Numbers | None = None
+    beta: Numbers | None = None
+    gamma: Numbers | None = None
+    phi: Numbers | None = None
+    grid: Table | Mapping[str, Numbers] | None = None
+    windows: int | None = None
+    step: int | None = None
+    train_size: int | None = None
+    metric: Metric = "mae"
+    top: int | None = 10
+    refine: int = 0
+    initial: InitialStates = "heuristic"
+    convention: Convention = "statsmodels"
 
-    sweep = Sweep.by_series(panel, plan, n_jobs) if pools is None else Sweep.by_pool(panel, plan, pools, n_jobs)
-    check_size(
-        "The leaderboard", 10 * sweep.count * min(top or sets.count, sets.count), f"Pass a smaller {option('top')}."
-    )
-    leaders = find_leaders(sweep, sets, top, refine)
+    table: pd.DataFrame | None = field(init=False)  # Of `grid`.
+    candidates: Candidates = field(init=False)
 
-    if (lost := ~np.isfinite(leaders.scores[:, 0])).any():
-        leaders.models[lost] = no_models(1)
-        message = "has no set with a finite score. Try smaller parameters, or an additive model."
-        panel.failures.add(panel.failures.among(lost if pools is None else lost[pools.of_series]), message)
-    panel.failures.report()
-    return Search(adjustment, sets, plan, sweep, leaders, naive, pools, period, meaning)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("metric", self.metric, LOSSES)
+        self.top = None if self.top is None else whole_number("top", self.top)
+        self.refine = whole_number("refine", self.refine, 0, MOST_ROUNDS)
+        initial, trend, seasonal = as_initialisation(self.initial), self.trend, self.seasonal
+        as_convention(self.convention)
+        self.table = None if self.grid is None else _set_table(self.grid, self.convention)
+        if self.table is not None:
+            if any(axis is not None for axis in self.axes):
+                names = f"{option('alpha')}, {option('beta')}, {option('gamma')} and {option('phi')}"
+                raise OptionError(f"Pass either {option('grid')}, or {names}, not both.", "grid")
+            trend = _implied(self.table, "trend", trend, "beta")
+            seasonal = _implied(self.table, "seasonal", seasonal, "gamma")
+        kinds = as_kinds("trend", trend, (NONE, ADD)), as_kinds("seasonal", seasonal, (NONE, ADD, MUL))
+        self.candidates = Candidates(*initial.narrow(*kinds), not is_auto(seasonal) or initial.given, initial)
+        self.period = initial.period(self.period)
+
+    @property
+    def axes(self) -> tuple[Numbers | None, ...]:
+        return self.alpha, self.beta, self.gamma, self.phi
+
+    def sets_for(self, suited: list[int]) -> Grid:
+        """Those whose kind of season suits some series."""
+        trends, convention = self.candidates.trends, as_convention(self.convention)
+        forms = [
+            make_form(trend, each, convention) for trend in trends for each in self.candidates.seasons if each in suited
+        ]
+        return crossed_grid(forms, self.axes) if self.table is None else table_grid(forms, self.table)
+
+
+class Search(SearchTables):
+    """Parameter sets ranked by their backtest scores, for each series or for each pool of series."""
+
+    def forecast(
+        self,
+        horizon: int | None = None,
+        level: Numbers | None = (80, 95),
+        top: int | None = None,
+        *,
+        quantiles: Numbers | None = None,
+        future: Table | None = None,
+    ) -> Forecast:
+        """Forecast from the mean of the sets that the backtest cannot tell from the winner, run over each whole series.
+
+        Sets that are unstable or run away are left out. `top=k` takes the first k sets instead, whatever they do.
+        `future` has the regressors' coming values, in place of those that the search was given.
+        """
+        horizon = as_horizon(self.windows.horizon if horizon is None else horizon)
+        requested = RequestedQuantiles.of(level, quantiles)
+        requested.check_size(len(self.panel), horizon)
+        mean = self._mean_of_contenders(horizon) if top is None else self._mean_of_top(whole_number("top", top))
+        return forecast_model(mean, self._adjustment.ahead(horizon, future), horizon, requested, Limits(), self._period)
+
+    def plot(self, kind: Literal["parallel", "heatmap", "windows"] = "parallel", **options: Any) -> "Figure":
+        """The sets as "parallel" coordinates, a "heatmap", or the "windows". See `fastes.plot_search`."""
+        return plots.plot_search(self, kind, **options)
+
+
+@takes_options(SearchOptions)
+def grid_search(data: Data, horizon: int, **options: Any) -> Search:
+    """Backtest every parameter set on every series, and rank the sets by their mean score over the windows.
+
+    Sets are scored on the data without the effects of any drivers, as estimated before the first test window. The
+    search's forecast estimates them on all the data. With `pool`, sets are ranked by their mean scaled score over a
+    pool's series, which share their year and their effects only if there are other drivers.
+    """
+    return run_job(SearchJob, data, horizon, options)
+
+
+class SearchFacts(NamedTuple):
+    """What a part cannot tell of its table, in the order in which it is found. The defaults suit a whole table."""
+
+    table: TableFacts | None = None
+    effects: PoolFacts = WHOLE_TABLE
+    windows_fit: bool = False
+    # The rest is for pools whose series lie in several parts, but for `earlier_effects`.
+    labels: pd.Index | None = None
+    held_out: Ints | None = None  # By pool: the steps from its earliest test window on.
+    earlier_effects: PoolFacts = WHOLE_TABLE  # As known before those.
+    counts: PoolCounts | None = None
+    periods: list[int] | None = None  # The distinct seasonal periods.
+    ranking: tuple[Grid, ScoredSets] | None = None
+
+
+class Windowed(NamedTuple):
+    """A panel with its windows placed."""
+
+    adjustment: Adjustment
+    origins: Origins
+    pools: Pools | None
+
+    def held_out(self, by_pool: Ints | None = None) -> Ints:
+        """The steps at each series' end to learn no effect from. A young series must not tell its pool of them."""
+        panel = self.adjustment.panel
+        own = (panel.lengths - first_origins(self.origins.steps)) * panel.failures.ok
+        if self.pools is None:
+            return own
+        by_pool = self.pools.greatest(own) if by_pool is None else by_pool
+        return np.minimum(by_pool[self.pools.of_series], panel.lengths) * panel.failures.ok
+
+
+class Planned(NamedTuple):
+    adjustment: Adjustment
+    pools: Pools | None
+    plan: Plan
+    naive: Floats
+
+
+class SearchJob(Job):
+    other_tables = "leaderboard", "best"
+
+    def __init__(self, data: Data, horizon: int, **given: Any) -> None:
+        self.data, self.options = data, SearchOptions(**given)
+        options, drivers = self.options, self.options.drivers
+        self.windows = as_windows(horizon, options.windows, options.step, options.train_size)
+        self.readings, self.pools = [options.reading(data, WHOLE_PLAN)], [drivers.pool]
+        self.drivers = (
+            drivers if drivers.named or drivers.exclude is not None else Drivers()
+        )  # A pool alone only ranks.
+
+    def run(self, facts: SearchFacts | None = None) -> Outcome:
+        facts = facts or SearchFacts()
+        adjustment, pools, plan, naive = planned = self.plan(self.place(self.read(facts.table), facts), facts)
+        sweep, failures = self.sweep(planned, facts.counts), adjustment.panel.failures
+        sets, leaders = facts.ranking or self.rank(sweep, _suited_seasons(plan))
+        if (lost := ~np.isfinite(leaders.scores[:, 0])).any():
+            message = "has no set with a finite score. Try smaller parameters, or an additive model."
+            failures.add(failures.among(lost if pools is None else lost[pools.of_series]), message)
+        settings = self.options.period, as_convention(self.options.convention), facts.periods
+        result = partial(Search, adjustment, sets, plan, sweep, leaders, naive, pools, *settings)
+        return Outcome(result, failures, bool(failures.ok.any()))
+
+    def read(self, facts: TableFacts | None) -> Panel:
+        return read_panel(self.data, self.readings[0], self.options.future, facts)
+
+    def place(self, panel: Panel, facts: SearchFacts) -> Windowed:
+        options, periods = self.options, panel.periods(self.options.period)
+        if options.gamma is not None and not options.candidates.season_asked and not periods.any():
+            advice = f"Pass {option('period', ...)}."
+            raise invalid("gamma", f"needs a season, and the data has no dates to tell its length. {advice}")
+        adjustment = adjustment_for(panel, self.drivers, options.period, options.n_jobs, facts.effects)
+        windows = replace(self.windows, fit_somewhere=True) if facts.windows_fit else self.windows
+        origins = place_windows(adjustment.adjusted, windows, periods, options.candidates)
+        return Windowed(adjustment, origins, Pools.of(panel, options.drivers.pool, facts.labels))
+
+    def plan(self, windowed: Windowed, facts: SearchFacts) -> Planned:
+        (adjustment, origins, pools), options = windowed, self.options
+        scored = final = adjustment.adjusted
+        if isinstance(adjustment, EffectsOut):
+            scored = adjustment.learned_without(windowed.held_out(facts.held_out), facts.earlier_effects)
+        plan, naive = make_plan(scored, final, origins, options.candidates, options.metric, pools is not None)
+        final.failures.require_any()
+        return Planned(adjustment, pools, plan, naive)
+
+    def sweep(self, planned: Planned, counts: PoolCounts | None) -> Sweep:
+        panel, pools, n_jobs = planned.adjustment.panel, planned.pools, self.options.n_jobs
+        if pools is None:
+            return Sweep.by_series(panel, planned.plan, n_jobs)
+        pooled = planned.plan.pooled()
+        return sweep_pools(panel, pooled, pools, counts or PoolCounts.of(panel, pooled, pools), n_jobs)
+
+    def rank(self, scorer: Scorer, seasons: list[int]) -> tuple[Grid, ScoredSets]:
+        sets, top = self.options.sets_for(seasons), self.options.top
+        cells = 10 * scorer.count * min(top or sets.count, sets.count)
+        check_size("The leaderboard", cells, f"Pass a smaller {option('top')}.")
+        leaders = find_leaders(scorer, sets, top, self.options.refine)
+        if (lost := ~np.isfinite(leaders.scores[:, 0])).any():
+            leaders.models[lost] = absent_models(1)
+        return sets, leaders
+
+    def find_facts(self, parts: Parts[Self]) -> SearchFacts:
+        options, pool = self.options, self.options.drivers.pool
+        table = find_facts(parts.map(attrgetter("data")), self.readings[0], options.future is not None)
+        panels, is_split = parts.map(SearchJob.read, table), parts.splits_pools and pool is not False
+        facts = SearchFacts(table, find_pool_facts(panels, self.drivers, options.period))
+        if self.windows.insisted:  # A part in which they do not fit has no series left.
+            facts = facts._replace(windows_fit=panels.map(self.place, facts).any(bool))
+        if is_split and pool is not True:
+            facts = facts._replace(labels=join_labels(panels.gather(pool_labels, pool)))
+        windowed = panels.map(self.place, facts)
+        if self.drivers.pool is not False:
+            held_out = np.max(windowed.gather(_held_out_by_pool), axis=0) if is_split else None
+            earlier = find_pool_facts(windowed.map(_training, held_out), self.drivers, options.period)
+            facts = facts._replace(held_out=held_out, earlier_effects=earlier)
+        if not is_split:
+            return facts
+        planned = windowed.map(self.plan, facts)
+        own_counts, seasons, periods = zip(*planned.gather(_count_series), strict=True)
+        counts = PoolCounts.join(list(own_counts))
+        ranking = self.rank(JointSweep(planned.map(self.sweep, counts), len(counts.series)), list(chain(*seasons)))
+        return facts._replace(counts=counts, periods=sorted(set().union(*periods)), ranking=ranking)
+
+
+def _suited_seasons(plan: Plan) -> list[int]:
+    return np.flatnonzero(plan.suits.any(axis=0)).tolist()
+
+
+def _held_out_by_pool(windowed: Windowed) -> Ints:
+    assert windowed.pools is not None
+    return windowed.pools.greatest(windowed.held_out())
+
+
+def _training(windowed: Windowed, held_out: Ints | None) -> Panel:
+    return before_held_out(windowed.adjustment.panel, windowed.held_out(held_out))
+
+
+def _count_series(planned: Planned) -> tuple[PoolCounts, list[int], set[int]]:
+    """With the kinds of season that suit them, and their periods."""
+    panel, pools, plan = planned.adjustment.panel, planned.pools, planned.plan
+    assert pools is not None
+    periods = set(np.unique(plan.periods[panel.failures.ok]).tolist())
+    return PoolCounts.of(panel, plan.pooled(), pools), _suited_seasons(plan), periods
 
 
 def _set_table(grid: Table | Mapping[str, Numbers], convention: str) -> pd.DataFrame:
@@ -149,5 +323,5 @@ def _implied(table: pd.DataFrame, name: str, asked: Kinds, parameter: str) -> Ki
     if not is_auto(asked):
         return asked
     if name in table:
-        return [KINDS[kind] for kind in pd.unique(kinds_in(table, name))]
+        return [KINDS[kind] for kind in pd.unique(parse_kind_column(table, name))]
     return asked if parameter in table else None

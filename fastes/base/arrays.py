@@ -34,6 +34,3 @@ def ranges(firsts: Ints | int, counts: Ints) -> Ints:
     joined = np.repeat(firsts - offsets[:-1], counts)
     joined += np.arange(offsets[-1])
     return joined
-
-
-owners = segment_ids  # SHIM

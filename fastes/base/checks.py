@@ -62,6 +62,3 @@ def as_generator(seed: Any) -> np.random.Generator:
     if isinstance(seed, Real | str) and not (isinstance(seed, Integral) and int(seed) >= 0):
         raise invalid("seed", f"must be a whole number from 0, a numpy Generator or None, not {seed!r}.")
     return np.random.default_rng(seed)
-
-
-as_shares = as_fractions  # SHIM

@@ -57,8 +57,3 @@ def metric_label(metric: str) -> str:
 def pluralise(count: int, noun: str) -> str:
     """A count with its noun: "1 point", "2,500 points", "3 series"."""
     return f"{count:,} {noun}{'' if count == 1 or noun == 'series' else 's'}"
-
-
-counted = pluralise  # SHIM
-without_midnight = format_date  # SHIM
-words_at = text_column  # SHIM

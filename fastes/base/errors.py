@@ -84,8 +84,3 @@ def import_extra(module: str, name: str, feature: str) -> ModuleType:
     except ImportError as error:
         library = module.partition(".")[0].replace("_", "-")
         raise ValueError(f"{feature} needs the extra fastes[{name}]. Add it with: pip install {library}") from error
-
-
-literal = option_value  # SHIM
-verb = function_name  # SHIM
-worded = choose_wording  # SHIM

@@ -16,6 +16,8 @@ Result = TypeVar("Result")
 class Parts(ABC, Generic[Item]):
     """An item for each part. Each method calls `function(item, *arguments)`, perhaps on another machine."""
 
+    splits_pools = True  # Whether the series of one pool may lie in several parts.
+
     @abstractmethod
     def map(self, function: Callable[..., Result], *arguments: Any) -> "Parts[Result]":
         """A further step for each part. It may be put off, and done afresh in every pass."""

@@ -4,32 +4,34 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
+import dask
 import pandas as pd
 import pyarrow as pa
 from joblib import effective_n_jobs
 
 import fastes
-from fastes.base.display import counted
-from fastes.base.errors import option
-from fastes.base.extras import extra
+from fastes.api.lazily import JOBS
+from fastes.base.display import pluralise
+from fastes.base.errors import import_extra, option
 from fastes.base.parallel import check_jobs
 from fastes.cli.inputs import INPUT_FILES, Getter, InputData, Options, Run, Verb, as_list, has_own_plan, share_plan
 from fastes.cli.process import say, unwind_on_signal
-from fastes.data import whole
 from fastes.data.failures import warn
-from fastes.files.cells import some
-from fastes.files.kept import Kind
+from fastes.data.jobs import ACROSS_PARTS
+from fastes.files.atomic import atomic_folders, check_output_folders
+from fastes.files.cells import quote_some
+from fastes.files.extra_columns import RegressorKind
 from fastes.files.writing import SUFFIXES
-from fastes.partitioned.drafts import check_destinations, drafts_for
-from fastes.partitioned.jobs import ACROSS_PARTS, Job, columns_for
 from fastes.partitioned.parquet import Folder
 from fastes.partitioned.pieces import TEXT, as_frame
-from fastes.partitioned.saving import Files, Saved, Saver
+from fastes.partitioned.running import Call, cut_call, run_calls
+from fastes.partitioned.saving import Files, Saver
+from fastes.partitioned.tasks import DaskParts
 
 ONE_FILE = "Run it on one of the files, with an -o FILE."
 REFUSED_OUTPUTS = {
@@ -72,7 +74,7 @@ class FolderData(InputData):
             if len(getattr(source, name)) > 1:
                 raise click.UsageError(f"For a folder, {option(name)} names one column.")
         reads = [source.file, *(options[name] for name in INPUT_FILES if name in options)]
-        check_destinations(wanted.tables.values(), reads)
+        check_output_folders(wanted.tables.values(), reads)
 
     def open(self, options: Options, event_columns: list[str], pool_is_id: bool) -> None:
         self.folder = _open_folder(self.source.file)
@@ -85,13 +87,13 @@ class FolderData(InputData):
         self.ids = list(dict.fromkeys([*pool, *ids])) if pool_is_id else ids
         [self.time] = self._main_columns("time_col", "ds", pa.types.is_timestamp, free)
         [self.target] = self._main_columns("target_col", "y", _is_number, free)
-        say(f"Found {counted(self.folder.rows, 'row')} in {counted(len(self.folder.files), 'file')}.")
+        say(f"Found {pluralise(self.folder.rows, 'row')} in {pluralise(len(self.folder.files), 'file')}.")
 
     def _require(self, keyword: str, names: Sequence[str]) -> list[str]:
         """The data's spelling of the columns that an option names."""
         for name in names:
             if self.find(name) is None:
-                raise ValueError(f"{option(keyword, name)}: {self.folder.path} has only {some(self.names, 12)}.")
+                raise ValueError(f"{option(keyword, name)}: {self.folder.path} has only {quote_some(self.names, 12)}.")
         return [self.spell(name) for name in names]
 
     def _main_columns(self, keyword: str, usual: str, suits: Callable[[Any], bool], free: list[str]) -> list[str]:
@@ -104,11 +106,13 @@ class FolderData(InputData):
         if keyword != "id_col":  # A subfolder's name, as in year=2024, is not the value.
             found = [name for name in found if name in self.folder.files[0].schema.names]
         if len(found) != 1:
-            raise ValueError(f"{self.folder.path} has the columns {some(free, 12)}. Name one with {option(keyword)}.")
+            raise ValueError(
+                f"{self.folder.path} has the columns {quote_some(free, 12)}. Name one with {option(keyword)}."
+            )
         say(f"Took {option(keyword, found[0])}.")
         return found
 
-    def kind_of(self, name: str) -> Kind:
+    def kind_of(self, name: str) -> RegressorKind:
         kind = self.folder.type_of(name)
         return "flag" if kind == pa.bool_() else "number" if _is_number(kind) else "category"
 
@@ -134,59 +138,50 @@ class FolderData(InputData):
         paths = self.wanted.tables
         with (
             unwind_on_signal(),
-            drafts_for(paths) as drafts,
+            atomic_folders(paths) as drafts,
             _workers(self.source.scheduler, options.get("n_jobs")),
             warnings.catch_warnings(action="ignore", category=fastes.SeriesWarning),  # Each part would have its own.
         ):
-            saved = self._run_parts(verb, options, {name: tables[name] for name in paths}, notes, drafts)
-        if saved.tally.causes:
-            warn(str(saved.tally))
+            call, parts = self._cut(verb, options, scratch=drafts["output"].parent)
+            saver = Saver({name: tables[name] for name in paths}, notes, drafts)
+            saved = saver.save(call.job(), run_calls(call, parts), PROGRESS_LABELS[verb.__name__])
+        if saved.failures.causes:
+            warn(str(saved.failures))
         for name, path in paths.items():
-            say(f"Wrote {counted(saved.rows[name], 'row')} to {path}.")
-        return Run(saved.remarks)
+            say(f"Wrote {pluralise(saved.rows[name], 'row')} to {path}.")
+        return Run(saved.notes)
 
-    def _run_parts(
-        self, verb: Verb, options: Options, tables: Mapping[str, Getter], notes: Getter | None, drafts: dict[str, Path]
-    ) -> Saved:
-        """Run the verb on each part, which saves its share of each table in that table's draft."""
+    def _cut(self, verb: Verb, options: Options, scratch: Path) -> tuple[Call, DaskParts[Call]]:
+        """The verb's call on empty tables, and on each part."""
 
-        def files_of(folder: Folder, names: list[str]) -> Files:
-            return Files(folder, self._schema(folder, names), self.ids, scratch=drafts["output"].parent)
+        def open_files(folder: Folder, names: Sequence[Any]) -> Files:
+            return Files(folder, self._schema(folder, list(names)), self.ids, scratch)
 
-        run_part = verb if has_own_plan(verb, options) else partial(_run_on_history, verb)
-        if "methods" in options and isinstance(options["methods"][0], Folder):  # Only a whole option can be cut.
-            params, *methods = options["methods"]
-            run_part, options = partial(_run_with_params, run_part), {**options, "params": params, "methods": methods}
-        sides = {name: files_of(each, each.names) for name, each in options.items() if isinstance(each, Folder)}
-        settings = {name: value for name, value in options.items() if name not in sides}
-        data = files_of(self.folder, list(map(str, columns_for(settings, self.names))))
-        return Saver(Job(run_part, settings), tables, notes, drafts).run(data, sides, PROGRESS_LABELS[verb.__name__])
+        sides = {name: open_files(each, each.names) for name, each in options.items() if isinstance(each, Folder)}
+        others = {name: each for name, each in options.items() if name != "horizon"}
+        others |= {name: side.empty() for name, side in sides.items()}
+        call = Call(JOBS[verb], pd.DataFrame(columns=self.names), options["horizon"], others)
+        data = open_files(self.folder, call.job().needed_columns())
+        call = replace(call, data=data.empty())
+        last = None if has_own_plan(verb, options) else data.last_with_value(self.time, self.target)
+        return call, cut_call(call, data, sides).map(_prepare_part, self.time, self.target, last)
 
 
-def _run_on_history(verb: Verb, part: pd.DataFrame, **options: Any) -> Any:
-    """Run the verb without the dates at the end that are blank for every series. None if that leaves nothing."""
-    if part.empty:
-        return verb(part, **options)
-    time, known = part[options["time_col"]], part[options["target_col"]].notna()
-    has_blanks = not known.all()
-    last = whole.ask("last value", lambda: _latest(time[known] if has_blanks else time), max, needed=has_blanks)
+def _prepare_part(call: Call, time: str, target: str, last: Any) -> Call:
+    """Leave out the dates after `last`, which are blank for every series, and give each series a shared plan."""
+    part = call.data
     if last is not None:
-        part = part[known | ~(time > last).fillna(False)]
-    return None if part.empty else verb(part, **share_plan(options, part))
-
-
-def _latest(times: pd.Series) -> Any:
-    return None if pd.isna(latest := times.max()) else latest
-
-
-def _run_with_params(backtest: Verb, part: pd.DataFrame, params: pd.DataFrame, methods: Any, **options: Any) -> Any:
-    return backtest(part, methods=[params, *methods], **options)
+        part = part[part[target].notna() | ~(part[time] > last).fillna(False)]
+    return replace(call, data=part, options=share_plan(call.options, part))
 
 
 def _open_folder(path: str) -> Folder:
     folder = Folder.of(path)
     if folder.left_out:
-        say(f"Left out {counted(len(folder.left_out), 'file')} of {path} in other formats: {some(folder.left_out)}.")
+        say(
+            f"Left out {pluralise(len(folder.left_out), 'file')} of {path} in other formats: "
+            f"{quote_some(folder.left_out)}."
+        )
     return folder
 
 
@@ -197,13 +192,12 @@ def _is_number(kind: pa.DataType) -> bool:
 @contextmanager
 def _workers(scheduler: str | None, n_jobs: int | None) -> Iterator[None]:
     """Let Dask run on the threads of this machine, or on the cluster at an address."""
-    dask = extra("dask", "dask", "Data in parts")
     if scheduler is None:
         check_jobs(n_jobs)
         with dask.config.set(scheduler="threads", num_workers=effective_n_jobs(n_jobs or -1)):
             yield
         return
-    distributed = extra("distributed", "dask", "A cluster")
+    distributed = import_extra("distributed", "dask", "A cluster")
     try:
         client = distributed.Client(scheduler)
     except (OSError, ValueError) as error:

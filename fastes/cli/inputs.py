@@ -16,19 +16,18 @@ import pandas as pd
 from pandas.tseries.frequencies import to_offset
 
 import fastes
-from fastes.base.display import counted, without_midnight
+from fastes.base.display import format_date, pluralise
 from fastes.cli import outputs
 from fastes.cli.outputs import Outputs
 from fastes.cli.process import plain_warnings, say
-from fastes.data.ids import cells_of, group
-from fastes.data.panel import DataOptions, Gaps
-from fastes.files.cells import fold, some
-from fastes.files.forecasts import read_forecast
-from fastes.files.kept import Kind, kind_of_column
-from fastes.files.layout import Request
-from fastes.files.plans import Spelling
-from fastes.files.reading import read_as
-from fastes.files.subtotals import subtotal_rows
+from fastes.data.ids import cells_of, group_rows
+from fastes.data.rows import DataOptions, Gaps
+from fastes.files.cells import fold, quote_some
+from fastes.files.data_rows import find_subtotal_rows
+from fastes.files.extra_columns import RegressorKind, regressor_kind
+from fastes.files.reading import read_with
+from fastes.files.request import Request, TextFormat
+from fastes.files.saved_results import read_forecast
 
 Options = Mapping[str, Any]  # Keywords of a verb: `fastes.forecast`, `fastes.backtest` or `fastes.grid_search`.
 Verb = Callable[..., Any]
@@ -70,8 +69,8 @@ class Source:
             raise click.UsageError("--how and --partial belong to --aggregate.")
 
     @property
-    def spelling(self) -> Spelling:
-        return Spelling(self.encoding, self.date_order, self.decimal)
+    def spelling(self) -> TextFormat:
+        return TextFormat(self.encoding, self.date_order, self.decimal)
 
     def load(
         self, offered: Sequence[str] = (), describe: bool = False, **kept: Any
@@ -83,12 +82,12 @@ class Source:
         typed = self.id_col, self.time_col, self.target_col, self.period_cols
         id_col, time_col, target_col, period_cols = (each[0] if len(each) == 1 else each or None for each in typed)
         request = Request(id_col, time_col, target_col, period_cols, self.date_order, self.decimal, **kept)
-        table = read_as(replace(request, offered=offered, describe=describe), self.file, self.sheet, self.encoding)
+        table = read_with(replace(request, offered=offered, describe=describe), self.file, self.sheet, self.encoding)
         *ids, time, target = _restore_names(table)
         columns = self.column_keywords(ids, time, target)
-        first, last = without_midnight(table[time].min()), without_midnight(table[time].max())
-        series = len(group({name: cells_of(table[name]) for name in ids}).starts) if ids else 1
-        say(f"Read {counted(len(table), 'row')} of {counted(series, 'series')}, from {first} to {last}.")
+        first, last = format_date(table[time].min()), format_date(table[time].max())
+        series = len(group_rows({name: cells_of(table[name]) for name in ids}).starts) if ids else 1
+        say(f"Read {pluralise(len(table), 'row')} of {pluralise(series, 'series')}, from {first} to {last}.")
         return (table if self.freq is None else self._aggregate(table, self.freq, columns)), columns
 
     def column_keywords(self, ids: Sequence[str], time: str, target: str) -> DataOptions:
@@ -120,7 +119,7 @@ class Source:
             with warnings.catch_warnings(action="ignore", category=fastes.SeriesWarning):
                 every = fastes.aggregate(table, freq, self.how or "sum", partial="keep", **columns)
             if dropped := len(every) - len(combined):
-                say(f"Left out {counted(dropped, 'period')} that the data covers only in part. See --partial.")
+                say(f"Left out {pluralise(dropped, 'period')} that the data covers only in part. See --partial.")
         if labels is not None:
             combined = combined.merge(labels, how="left", on=ids) if ids else combined.merge(labels, how="cross")
         return combined[table.columns]
@@ -174,7 +173,7 @@ class InputData(ABC):
         """
 
     @abstractmethod
-    def kind_of(self, name: str) -> Kind:
+    def kind_of(self, name: str) -> RegressorKind:
         """Whether a column holds numbers, flags or categories."""
 
     @abstractmethod
@@ -264,14 +263,14 @@ class FileData(InputData):
             self.table = source.dated_by_start(self.table, self.time)
 
     def _drop_subtotals(self) -> None:
-        if (rows := subtotal_rows(self.table, self.ids, self.time, self.target)).any():
+        if (rows := find_subtotal_rows(self.table, self.ids, self.time, self.target)).any():
             ids = self.table.loc[rows, self.ids].drop_duplicates().to_numpy()
             names = [JOINT.join(map(str, row)).strip(JOINT) for row in ids]
-            say(f"Left out the file's own totals, which the sums would count twice: {some(names)}.")
+            say(f"Left out the file's own totals, which the sums would count twice: {quote_some(names)}.")
             self.table = self.table[~rows]
 
-    def kind_of(self, name: str) -> Kind:
-        return kind_of_column(self.table[name])
+    def kind_of(self, name: str) -> RegressorKind:
+        return regressor_kind(self.table[name])
 
     def column_parts(self, name: str) -> Iterator[pd.Series]:
         yield self.table[name]
@@ -284,6 +283,3 @@ class FileData(InputData):
         with plain_warnings():  # What a sum or a comparison leaves out is no further failure.
             unsaved = {name: get(result) for name, get in tables.items() if name in ("output", *self.wanted.tables)}
             return Run([notes(result)] if notes else [], result, unsaved)
-
-
-saved_forecast = read_saved_forecast  # SHIM

@@ -13,9 +13,9 @@ import pandas as pd
 
 from fastes.cli.inputs import JOINT, InputData, Options, as_list
 from fastes.cli.process import say
-from fastes.files.cells import fold, some
-from fastes.files.plans import read_events, read_future
-from fastes.files.writing import read_saved
+from fastes.files.cells import fold, quote_some
+from fastes.files.futures_and_events import read_events, read_future
+from fastes.files.saved_results import read_parameters
 
 
 def read_inputs(data: InputData, options: Options, pool_is_id: bool = False) -> dict[str, Any]:
@@ -55,7 +55,7 @@ def _check_pairs(data: InputData, options: Options) -> None:
 def _read_parameters(ids: list[str], path: str) -> pd.DataFrame:
     """A table of parameter sets, with its id columns spelled as the data's are."""
     try:
-        table = read_saved(path)
+        table = read_parameters(path)
     except ValueError as error:
         if isinstance(error.__cause__, UnicodeError):  # --encoding is for the data alone.
             raise ValueError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or as .xlsx.") from error
@@ -74,7 +74,7 @@ def _read_plan(data: InputData, regressors: list[str], path: str) -> pd.DataFram
     with _naming_file(path):
         plan = read_future(path, labels, data.time.split(JOINT), kinds, data.source.spelling)
         if data.ids and not set(plan) & set(labels) and plan["ds"].is_unique:
-            say(f"{path} has no column {some(data.ids)}, so its plan is for every series.")
+            say(f"{path} has no column {quote_some(data.ids)}, so its plan is for every series.")
             ids = {}
         else:
             ids = {name: _as_data_type(data, name, _id_column(plan, name)) for name in data.ids}
@@ -87,7 +87,7 @@ def _id_column(plan: pd.DataFrame, name: str) -> pd.Series:
     if name in plan:
         return plan[name]
     if not set(parts := name.split(JOINT)) <= set(plan):
-        raise ValueError(f"No column is named {some([name])}, as in the data. Add or rename it.")
+        raise ValueError(f"No column is named {quote_some([name])}, as in the data. Add or rename it.")
     return plan[parts].apply(lambda row: JOINT.join(filter(None, row)), axis=1)
 
 
@@ -122,7 +122,7 @@ def _match_events(data: InputData, events: pd.DataFrame, drivers: list[str], pat
         with _naming_file(path):
             table[own] = _as_data_type(data, own, cells)
         if unknown := _unknown_labels(data, own, table[own]):
-            say(f"{path} has events for {some(unknown)}, which no series has in column {own!r}.")
+            say(f"{path} has events for {quote_some(unknown)}, which no series has in column {own!r}.")
     return pd.DataFrame(table)
 
 

@@ -15,10 +15,11 @@ from typing import Any
 import click
 import pandas as pd
 
-from fastes.base.display import counted
-from fastes.base.extras import extra
+from fastes.base.display import pluralise
+from fastes.base.errors import import_extra
 from fastes.cli.process import on_interrupt, printable, say
-from fastes.files.writing import atomic, check_format, write
+from fastes.files.atomic import atomic_file
+from fastes.files.writing import check_format, write
 from fastes.report.formats import writer_for
 
 PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
@@ -86,7 +87,7 @@ def check(reads: list[str | None], tables: list[str | None], picture: str | None
         if os.path.exists(real) and not os.access(real, os.W_OK):
             raise ValueError(f"{path} is read-only. Choose another name.")
     if picture is not None:
-        extra("matplotlib", "plot", "A picture")
+        import_extra("matplotlib", "plot", "A picture")
 
 
 def _real(path: str) -> Path:
@@ -108,11 +109,11 @@ def save(table: pd.DataFrame, path: str | None) -> None:
     elif path is not None:
         with on_interrupt(signal.default_int_handler):  # Live long enough to remove the draft.
             write(table, path)
-        say(f"Wrote {counted(len(table), 'row')} to {path}.")
+        say(f"Wrote {pluralise(len(table), 'row')} to {path}.")
 
 
 def save_picture(figure: Any, path: str) -> None:
-    with on_interrupt(signal.default_int_handler), atomic(path) as draft:
+    with on_interrupt(signal.default_int_handler), atomic_file(path) as draft:
         figure.savefig(draft)
     say(f"Wrote a picture to {path}.")
 
@@ -136,7 +137,7 @@ def show(table: pd.DataFrame) -> None:
     text = shown.to_string(index=False, na_rep="", float_format=_rounded, line_width=shutil.get_terminal_size().columns)
     click.echo(printable(text))
     if len(shown) < len(table):
-        say(f"... and {counted(len(table) - len(shown), 'more row')}. -o FILE saves them all.")
+        say(f"... and {pluralise(len(table) - len(shown), 'more row')}. -o FILE saves them all.")
 
 
 def _rounded(number: float) -> str:

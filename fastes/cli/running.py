@@ -16,13 +16,13 @@ import numpy as np
 import pandas as pd
 
 import fastes
-from fastes.base.display import counted
+from fastes.base.display import pluralise
+from fastes.base.errors import import_extra
 from fastes.cli import outputs
 from fastes.cli.inputs import FileData, Getter, InputData, Options, Run, Source, read_saved_forecast
 from fastes.cli.keywords import read_inputs
 from fastes.cli.outputs import Outputs
 from fastes.cli.process import plain_warnings, say
-from fastes.data import whole
 from fastes.report import plots
 
 Group = TypeVar("Group", Source, Outputs)
@@ -48,7 +48,8 @@ def run_command(command: str, given: Options) -> None:
     run = {"forecast": forecast, "backtest": backtest, "search": search}[command]
     if not is_folder:
         return run(FileData(source, wanted), options)
-    from fastes.cli.folders import FolderData  # It imports Dask.
+    import_extra("dask", "dask", "Data in parts")
+    from fastes.cli.folders import FolderData
 
     return run(FolderData(source, wanted), options)
 
@@ -87,14 +88,15 @@ def forecast(data: InputData, options: Options) -> None:
 
 
 def backtest(data: InputData, options: Options) -> None:
-    from fastes.cli.folder_scores import overall, sums_of  # A forecast need not load the measures.
+    from fastes.evaluation.accuracy import backtest_sums  # A forecast need not load the measures.
+    from fastes.evaluation.scores import overall_scores
 
     keywords = read_inputs(data, options)
     if "params" in keywords:
         say("If the search saw these windows, its winners look better here than they will be on new data.")
-        keywords = _with_params_as_method(**keywords)
-    run = data.run(fastes.backtest, keywords, {"output": pd.DataFrame}, sums_of)
-    scores = overall(run.notes)
+    run = data.run(fastes.backtest, keywords, {"output": pd.DataFrame}, backtest_sums)
+    with plain_warnings():  # A measure that is undefined for a series does not make that series a failure.
+        scores = overall_scores(run.notes)
     _save(run, data.wanted, lambda rows: plots.plot_backtest(rows))  # Looking it up loads the plots.
     if data.wanted.output != "-":
         outputs.show(_row_per_measure(scores) if outputs.is_terminal() else scores)
@@ -149,13 +151,9 @@ def _say_notes(parts: list[Notes], source: Source) -> None:
             counts.update(part.texts[kind])
         if counts:
             commonest = max(sorted(counts), key=counts.__getitem__)
-            say(f"{counted(counts.total(), 'series')} {wording} (see --summary): {commonest}")
+            say(f"{pluralise(counts.total(), 'series')} {wording} (see --summary): {commonest}")
     if source.gaps is None and (absent := sum(part.absent_rows for part in parts)):
-        say(f"Took {counted(absent, 'absent row')} as unknown. If an absent row means zero, add --gaps zero.")
-
-
-def _with_params_as_method(params: Any, methods: Any = ("blend", "naive"), **others: Any) -> dict[str, Any]:
-    return {**others, "methods": [params, *methods]}
+        say(f"Took {pluralise(absent, 'absent row')} as unknown. If an absent row means zero, add --gaps zero.")
 
 
 def _row_per_measure(scores: pd.DataFrame) -> pd.DataFrame:
@@ -169,11 +167,10 @@ def _reusable_leaderboard(found: "fastes.Search", period: int | None, by_group: 
     periods = found.panel.periods(period)
     if by_group and ids is not None and found.labels is not None:  # Parameters are looked up by series.
         board = ids.merge(board, how="left", on=list(found.labels))
-    firsts = board["rank"].to_numpy() == 1
-    if firsts.sum() == len(periods):
-        periods = periods[firsts.cumsum() - 1]
+    if ids is None or set(ids) <= set(board):
+        periods = periods[(board["rank"].to_numpy() == 1).cumsum() - 1]
     else:  # One pool. If its series differ in period, an empty cell lets each keep its own.
-        distinct = whole.union("periods", np.unique(periods[best["status"] != "failed"]).tolist())
+        distinct = found.distinct_periods
         periods = np.full(len(board), distinct[0] if len(distinct) == 1 else np.nan)
     board = board.assign(convention=best["convention"].iloc[0], initial=best["initial"].iloc[0])
     board.insert(list(board).index("alpha"), "period", np.where(board["seasonal"].isin(["add", "mul"]), periods, 1))

@@ -9,16 +9,15 @@ import pandas as pd
 
 import fastes
 from fastes.base.arrays import Mask
-from fastes.base.display import counted
+from fastes.base.display import pluralise
 from fastes.cli import outputs
-from fastes.cli.inputs import Source, saved_forecast
+from fastes.cli.inputs import Source, read_saved_forecast
+from fastes.cli.options import split_names
 from fastes.cli.process import plain_warnings, say
-from fastes.cli.values import listed
-from fastes.data.panel import names_of
+from fastes.data.rows import parse_names
 from fastes.evaluation import exports
 from fastes.evaluation.accuracy import LAG, Evaluation
 from fastes.evaluation.aligned import AlignedForecasts, MatchedActuals
-from fastes.evaluation.scores import ScoreSums, overall_scores
 from fastes.evaluation.training_data import history_in_actuals
 from fastes.files.cells import fold
 
@@ -33,11 +32,11 @@ def accuracy(
     overall: bool = False,
     period: int | None = None,
 ) -> None:
-    groups = listed(by)
+    groups = split_names(by)
     if groups and overall:
         raise click.UsageError("Give either --by or --overall, not both.")
     outputs.check([forecast, source.file], [output], None)
-    files, saved = exports.Files(forecast, source.file, say), saved_forecast(forecast, source, sums=True)
+    files, saved = exports.Files(forecast, source.file, say), read_saved_forecast(forecast, source, sums=True)
     has_sums = exports.holds_sums(saved)
     forecasts, actuals = _read_actuals(source, saved, has_sums, groups, files)
     _mention_coverage(forecasts, actuals, files)
@@ -57,17 +56,11 @@ def accuracy(
         outputs.show(_main_measures(scores) if outputs.is_terminal() else scores)
 
 
-def backtest_scores(parts: Sequence[ScoreSums]) -> pd.DataFrame:
-    """The overall table of `fastes backtest`. Its warnings are notes, which leave the exit status alone."""
-    with plain_warnings():
-        return overall_scores(parts)
-
-
 def _read_actuals(
     source: Source, saved: pd.DataFrame, has_sums: bool, groups: Sequence[str], files: exports.Files
 ) -> tuple[AlignedForecasts, MatchedActuals]:
     export, columns = source.load([*exports.id_columns_wanted(saved), *groups])
-    saved, export, names = exports.match_columns(saved, export, names_of(columns), files)
+    saved, export, names = exports.match_columns(saved, export, parse_names(columns), files)
     # A forecast with holidays or events dates each week by its first day, and --aggregate alone by its last.
     forecast_dates, export_dates = saved[names.time], export[names.time]
     if not forecast_dates.isin(export_dates).any() and export_dates.max() >= forecast_dates.min():
@@ -86,14 +79,14 @@ def _mention_coverage(forecasts: AlignedForecasts, actuals: MatchedActuals, file
     scored_rows, scored_series = np.flatnonzero(is_scored), any_in_series(is_scored)
     first, last = forecasts.times.text(scored_rows[[ticks[scored_rows].argmin(), ticks[scored_rows].argmax()]])
     span = f"for {first}" if first == last else f"from {first} to {last}"
-    say(f"Scored {counted(len(scored_rows), 'forecast')} of {counted(scored_series.sum(), 'series')}, {span}.")
+    say(f"Scored {pluralise(len(scored_rows), 'forecast')} of {pluralise(scored_series.sum(), 'series')}, {span}.")
 
     is_left_out, is_later = ~is_scored & scored_series[forecasts.series], ticks > ticks[scored_rows].max()
     advice = " If an absent row means zero, add --gaps zero." if actuals.gaps is None else ""
     if later := int(np.sum(is_left_out & is_later)):
-        say(f"Left out {counted(later, 'forecast')} for later dates, which have no actuals yet.")
+        say(f"Left out {pluralise(later, 'forecast')} for later dates, which have no actuals yet.")
     if absent := int(np.sum(is_left_out & ~is_later & has_forecast)):
-        say(f"Left out {counted(absent, 'forecast')} for dates that a series lacks in {files.export}.{advice}")
+        say(f"Left out {pluralise(absent, 'forecast')} for dates that a series lacks in {files.export}.{advice}")
 
     ids, export_ids, forecast_series = forecasts.ids, actuals.rows.ids, any_in_series(has_forecast)
     if ids is None or export_ids is None:
@@ -108,7 +101,7 @@ def _mention_coverage(forecasts: AlignedForecasts, actuals: MatchedActuals, file
 
 
 def _name_series(ids: pd.DataFrame) -> str:
-    return f"{counted(len(ids), 'series')} ({exports.list_ids(ids)})"
+    return f"{pluralise(len(ids), 'series')} ({exports.list_ids(ids)})"
 
 
 def _mention_part_filled(forecasts: AlignedForecasts, actuals: MatchedActuals, files: exports.Files) -> None:

@@ -44,3 +44,11 @@ class Future:
         if coming.listed is not None:
             listed[listed] = coming.listed[rows]
         return cls(horizon, dense, listed)
+
+
+@dataclass(frozen=True)
+class Removed:
+    """The effects that have been taken out of a panel's values, and will be put back into its forecast."""
+
+    calendar: Mask  # The series whose yearly pattern is among them.
+    multipliers: Floats  # By series and coming step.

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from fastes.base.arrays import Floats, Ints, Mask, offsets_of, owners, ranges
+from fastes.base.arrays import Floats, Ints, Mask, offsets_of, ranges, segment_ids
 from fastes.base.checks import check_size
-from fastes.base.errors import verb
+from fastes.base.errors import function_name
 from fastes.data.calendars.clocks import PATTERN
 from fastes.data.calendars.inference import fail_many_absent
 from fastes.data.calendars.outlying_dates import ENOUGH_DATES, fail_outlying_dates, find_outlying_dates
@@ -143,7 +143,7 @@ def _take_failures(panel: Panel, merge: Merge) -> None:
     rows, targets, places = merge.rows, merge.targets, np.flatnonzero(merge.sources >= 0)
     panel.failures.absorb(merge.old.failures, np.where(np.isin(places, targets), -1, places))
     repeated = rows.failures.among(rows.repeats)
-    rows.failures.add(repeated, f"has a date twice. Combine such rows with {verb('aggregate')}.")
+    rows.failures.add(repeated, f"has a date twice. Combine such rows with {function_name('aggregate')}.")
     _, has_values = rows.value_ends()
     rows.require_values(~has_values & (panel.lengths[targets] == 0))
     failed = ~rows.failures.ok
@@ -171,7 +171,7 @@ def _locate_on_calendars(panel: Panel, merge: Merge, chosen: Mask) -> LocatedRow
     """The rows of these series of the new data. A series fails if one is off its calendar."""
     rows, targets = merge.rows, merge.targets
     counts = (rows.ends - rows.starts) * (chosen & panel.failures.ok[targets])
-    series, places = targets[owners(counts)], ranges(rows.starts, counts)
+    series, places = targets[segment_ids(counts)], ranges(rows.starts, counts)
     times = rows.times.take(places).as_type(panel.calendar.type)
     steps = panel.calendar.steps(series, times)
     off_calendar = np.flatnonzero(panel.calendar.times_at(series, steps).utc != times.utc)
@@ -190,7 +190,7 @@ def _check_years(panel: Panel, located: LocatedRows) -> None:
         return  # They all follow on with no gap.
     recent = np.minimum(lengths, ENOUGH_DATES) * ok
     recent[series[steps < 0]] = lengths[series[steps < 0]]
-    series, steps = np.append(owners(recent), series), np.append(ranges(lengths - recent, recent), steps)
+    series, steps = np.append(segment_ids(recent), series), np.append(ranges(lengths - recent, recent), steps)
     order, offsets = np.lexsort((steps, series)), offsets_of(np.bincount(series, minlength=len(panel)))
     series, steps = series[order], steps[order]
     times = panel.calendar.times_at(series, steps)
@@ -212,7 +212,9 @@ def _add_calendars(panel: Panel, merge: Merge, chosen: Mask, spans: Ints) -> Pan
     beside = as_times(panel.calendar[typical].dates(spans[typical] - length, length), None)
     own, beside = panel.calendar.as_dates(own), panel.calendar.as_dates(beside)
     dates = beside.type.restore(np.append(own.utc, beside.utc))
-    sample = as_rows(pd.DataFrame({"unique_id": owners(np.append(counts, length)), "ds": dates, "y": 0.0}), Names())
+    sample = as_rows(
+        pd.DataFrame({"unique_id": segment_ids(np.append(counts, length)), "ds": dates, "y": 0.0}), Names()
+    )
 
     series = merge.targets[chosen]
     sample.failures = Failures(ids.take(np.append(series, typical)))
@@ -365,8 +367,5 @@ def _merge_covariates(
 def _locate_old_rows(layer: Covariates, sources: Ints, chosen: Mask, firsts: Ints) -> LocatedRows:
     """The rows that the chosen series had in the old covariates, the first of which is now at step `firsts`."""
     counts = layer.counts[sources] * chosen
-    located = LocatedRows(ranges(layer.starts[sources], counts), owners(counts), ranges(firsts, counts))
+    located = LocatedRows(ranges(layer.starts[sources], counts), segment_ids(counts), ranges(firsts, counts))
     return located if layer.listed is None else located.take(layer.listed[located.rows])
-
-
-extended = extend_panel  # SHIM

@@ -2,7 +2,8 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Ints, Mask
-from fastes.base.display import words_at
-from fastes.data import whole
-from fastes.data.tally import Cause, Tally
+from fastes.base.display import text_column
 
 PACKAGE = str(Path(__file__).parents[1])
 
@@ -22,8 +21,43 @@ class SeriesWarning(UserWarning):
     """Some series of a panel failed; the others have their results."""
 
 
-class NoSeriesLeft(Exception):
-    """Ends the work on one part of a table. Other parts may have series that are left."""
+class NoSeriesLeft(ValueError):
+    """Every series of a panel has failed."""
+
+    failures: "Failures"
+
+
+@dataclass(frozen=True)
+class Cause:
+    message: str  # Before a series' details are filled in.
+    count: int
+    names: list[str]  # Of the first few series.
+    example: str
+
+
+@dataclass(frozen=True)
+class FailureCounts:
+    """All that a warning needs, and small enough to add up over the parts of a table."""
+
+    series: int
+    causes: list[Cause]
+
+    @classmethod
+    def join(cls, parts: Sequence["FailureCounts"]) -> "FailureCounts":
+        causes: dict[str, Cause] = {}
+        for cause in (cause for part in parts for cause in part.causes):
+            if first := causes.get(cause.message):
+                cause = Cause(cause.message, first.count + cause.count, (first.names + cause.names)[:3], first.example)
+            causes[cause.message] = cause
+        return cls(sum(part.series for part in parts), list(causes.values()))
+
+    def __str__(self) -> str:
+        if self.series == 1:
+            return self.causes[0].example
+        return f"{sum(cause.count for cause in self.causes):,} of {self.series:,} series failed." + "".join(
+            f"\n  {cause.count:,} ({', '.join(cause.names)}{', ...' * (cause.count > 3)}): {cause.example}"
+            for cause in self.causes
+        )
 
 
 class Failures:
@@ -69,7 +103,7 @@ class Failures:
         """The status and reason columns, given why each series got second best, and why its numbers are in doubt."""
         fallbacks, doubts = (np.broadcast_to(np.asarray(each, object), len(self.ok)) for each in (fallbacks, doubts))
         worst = np.argmax([~self.ok, doubts != "", fallbacks != "", self.ok], axis=0)
-        status = words_at(("failed", "doubtful", "fallback", "ok"), worst)
+        status = text_column(("failed", "doubtful", "fallback", "ok"), worst)
         return {"status": status, "reason": np.choose(worst, [self.reasons(), doubts, fallbacks, fallbacks])}
 
     def absorb(self, other: "Failures", places: Ints | None = None) -> None:
@@ -80,26 +114,24 @@ class Failures:
 
     def report(self, fatal: bool = True) -> None:
         """Warn once about all that failed, grouped by cause; or raise, if that is `fatal` and no series is left."""
-        is_fatal = fatal and not self.ok.any()
-        if part := whole.current():  # The report is for the whole table to make.
-            part.failures, part.has_numbers = self, not is_fatal
-        elif self._causes and is_fatal:
-            raise ValueError(str(self.tally()))
-        elif self._causes:
-            warn(str(self.tally()))
+        if fatal:
+            self.require_any()
+        if self._causes:
+            warn(str(self.counts()))
 
-    def tally(self) -> Tally:
+    def counts(self) -> FailureCounts:
         causes = [
             Cause(message, len(series), [] if self.ids is None else self.names(series[:3]), texts[0])
             for series, texts, message in self._causes
         ]
-        return Tally(len(self.ok), causes)
+        return FailureCounts(len(self.ok), causes)
 
     def require_any(self) -> None:
         """Raise now if every series has failed, before work that needs one."""
         if self._causes and not self.ok.any():
-            self.report()
-            raise NoSeriesLeft
+            error = NoSeriesLeft(str(self.counts()))
+            error.failures = self
+            raise error
 
     def _record(self, series: Ints, texts: list[str], message: str) -> None:
         if (fresh := self.ok[series]).any():

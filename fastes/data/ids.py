@@ -149,7 +149,3 @@ def repeat_cells(cells: Any, counts: Ints) -> Any:
 
     runs = pa.RunEndEncodedArray.from_arrays(counts.cumsum(), pa.table({"ids": cells})[0].combine_chunks())
     return pd.array(pyarrow.compute.run_end_decode(runs), cells.dtype)
-
-
-group = group_rows  # SHIM
-numbered = number_ids  # SHIM

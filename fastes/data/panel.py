@@ -17,7 +17,7 @@ from fastes.base.frames import frame
 from fastes.data.calendars.calendar import Calendar
 from fastes.data.calendars.table_facts import TableFacts
 from fastes.data.calendars.times import as_text
-from fastes.data.covariates import Covariates, Future
+from fastes.data.covariates import Covariates, Future, Removed
 from fastes.data.failures import Failures
 from fastes.data.ids import as_column, cells_of, repeat_cells
 from fastes.data.placement import Placement, have_ended, place_rows
@@ -46,6 +46,7 @@ class Panel:
     coming: Covariates | None = None  # From the step after each series' last.
     changing: Mapping[Hashable, Ints] = field(default_factory=dict)  # A series in which each other column changes.
     since_end: Ints | None = None  # In a hierarchy: the zeros that were put after each series that has ended.
+    removed: Removed | None = None
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -209,15 +210,3 @@ def build_panel(
         values[ranges(offsets[1:] - since_end, since_end)] = 0
         panel = replace(panel, since_end=since_end, absent=panel.absent - since_end)
     return panel, placement
-
-
-from fastes.data.rows import DataOptions as DataOptions  # noqa  # SHIM
-from fastes.data.rows import Gaps as Gaps  # noqa  # SHIM
-from fastes.data.rows import Names as Names  # noqa  # SHIM
-from fastes.data.rows import parse_names as names_of  # noqa  # SHIM
-from fastes.data.rows import read_rows as rows_of  # noqa  # SHIM
-
-borrowed_panel = view_as_panel  # SHIM
-joined = join_columns  # SHIM
-labelled = label_rows  # SHIM
-panel_of = build_panel  # SHIM

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Ints, Mask, offsets_of, owners, ranges
+from fastes.base.arrays import Floats, Ints, Mask, offsets_of, ranges, segment_ids
 from fastes.base.checks import check_size
-from fastes.base.errors import verb
+from fastes.base.errors import function_name
 from fastes.data.addition import find_longest_gaps
 from fastes.data.calendars.calendar import Calendar, out_of_step_message
 from fastes.data.calendars.table_facts import TableFacts, apply_facts, infer_calendar
@@ -69,12 +69,14 @@ def place_rows(rows: Rows, gaps: Gaps, ends_at_last_value: bool, together: bool,
     if len(gapped := np.flatnonzero((absent > 0) & (leading > 0))):
         skipped[gapped] = calendar.steps(gapped, rows.times.take((starts + leading)[gapped]))
     offsets = offsets_of(spans - skipped)
-    check_size("The data, with its absent rows,", offsets[-1], f"Use {verb('aggregate')} to make the step longer.")
+    check_size(
+        "The data, with its absent rows,", offsets[-1], f"Use {function_name('aggregate')} to make the step longer."
+    )
     calendar, starts, counts = calendar.shifted(skipped), starts + leading, (counts - leading) * failures.ok
     scattered = None
     if absent.any():
         apart = counts * (counts < np.diff(offsets))
-        series, places = owners(apart), ranges(starts, apart)
+        series, places = segment_ids(apart), ranges(starts, apart)
         scattered = places, offsets[series] + calendar.steps(series, rows.times.take(places))
     return Placement(calendar, starts, counts, offsets, absent, spans - own_spans, scattered)
 
@@ -85,7 +87,7 @@ def _history_ends(rows: Rows, table_end: Instant | None) -> Ints:
     if table_end is not None:
         trailing = rows.ends - ends
         is_past = rows.times.utc[ranges(ends, trailing)] <= table_end.utc
-        ends += np.bincount(owners(trailing)[is_past], minlength=len(ends))
+        ends += np.bincount(segment_ids(trailing)[is_past], minlength=len(ends))
     return ends
 
 

@@ -8,7 +8,6 @@ import pandas as pd
 
 from fastes.base.arrays import Ints
 from fastes.base.errors import invalid
-from fastes.data import whole
 from fastes.data.panel import Panel
 
 
@@ -18,24 +17,36 @@ class Pools:
     of_series: Ints
 
     @classmethod
-    def of(cls, panel: Panel, pool: Hashable) -> "Pools | None":
-        """The panel has the column that `pool` names, if it names one, among its groups."""
+    def of(cls, panel: Panel, pool: Hashable, labels: pd.Index | None = None) -> "Pools | None":
+        """`labels` are those of all the table's pools, if the panel may lack some."""
         if pool is False or pool is None:
             return None
         if pool is True or panel.groups is None:
             return cls(None, np.zeros(len(panel), np.int64))
-        codes, labels = pd.factorize(panel.groups[pool], sort=True, use_na_sentinel=False)
-        if whole.splits_pools():
-            own, labels = labels, whole.ask_pools("labels", lambda: pd.Index(labels.tolist()), _all_labels)
-            codes = labels.get_indexer(own.tolist())[codes]
-        return cls(pd.DataFrame({pool: labels}), codes)
+        codes, own = pd.factorize(panel.groups[pool], sort=True, use_na_sentinel=False)
+        if labels is None:
+            return cls(pd.DataFrame({pool: own}), codes)
+        return cls(pd.DataFrame({pool: labels}), labels.get_indexer(own.tolist())[codes])
 
     def __len__(self) -> int:
         return 1 if self.labels is None else len(self.labels)
 
+    def greatest(self, by_series: Ints) -> Ints:
+        by_pool = np.zeros(len(self), np.int64)
+        np.maximum.at(by_pool, self.of_series, by_series)
+        return by_pool
 
-def _all_labels(shares: list[pd.Index]) -> pd.Index:
-    return pd.Index([label for share in shares for label in share]).unique().sort_values()
+
+def pool_labels(panel: Panel, pool: Hashable) -> pd.Index | None:
+    """In order. None unless a column names the pools."""
+    pools = Pools.of(panel, pool)
+    return None if pools is None or pools.labels is None else pd.Index(pools.labels[pool].tolist())
+
+
+def join_labels(parts: list[pd.Index | None]) -> pd.Index | None:
+    if len(parts) == 1 or parts[0] is None:
+        return parts[0]
+    return pd.Index([label for labels in parts if labels is not None for label in labels]).unique().sort_values()
 
 
 def pool_columns(pool: Hashable) -> list[Hashable]:

@@ -8,16 +8,16 @@ category is its code.
 import sys
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 
 from fastes.base.arguments import Data, Table
-from fastes.base.arrays import Floats, Ints, offsets_of, owners, ranges
+from fastes.base.arrays import Floats, Ints, offsets_of, ranges, segment_ids
 from fastes.base.checks import check_size
-from fastes.base.errors import OptionError, invalid, option, worded
+from fastes.base.errors import OptionError, choose_wording, invalid, option
 from fastes.base.parts import Parts
 from fastes.data.calendars.calendar import Calendar
 from fastes.data.calendars.clocks import RULE, TICK
@@ -31,14 +31,12 @@ from fastes.data.ids import match_ids
 from fastes.data.panel import Panel, build_panel, copy_if_view
 from fastes.data.placement import Placement
 from fastes.data.rows import (
-    DataOptions,
     Gaps,
     Names,
     Rows,
     as_rows,
     check_unique_columns,
     missing_columns_error,
-    parse_names,
     with_time_column,
 )
 
@@ -114,7 +112,7 @@ def _read_part(table: pd.DataFrame, reading: Reading) -> Rows:
 
 def _read_labelled_rows(data: Data, reading: Reading) -> tuple[pd.DataFrame, Rows, dict[Hashable, Any]]:
     """The data as a long table, its rows, and each series' label in the group columns that are named."""
-    table = long_table(data, reading.further_columns, "The data", worded(KEPT_BY_READ, command=""))
+    table = long_table(data, reading.further_columns, "The data", choose_wording(KEPT_BY_READ, command=""))
     table = with_time_column(table, reading.names)
     rows = as_rows(table, reading.names)
     _check_further_columns(table, rows.names, reading.further_columns)
@@ -168,7 +166,7 @@ def _add_covariates(
     if plan is None:
         firsts = placement.starts + placement.counts
         counts = (rows.ends - firsts) * panel.failures.ok
-        series, places = owners(counts), ranges(firsts, counts)
+        series, places = segment_ids(counts), ranges(firsts, counts)
         times, values = rows.times.take(places), {name: by_row[name][places] for name in covariates}
     else:
         series, times = _locate_rows(panel, plan)
@@ -257,17 +255,3 @@ def _place_future(panel: Panel, series: Ints, times: Times, values: dict[Hashabl
     for name, column in columns.items():
         column[places] = values[name][rows]
     return Covariates(columns, panel.past.categories, offsets[:-1], counts, listed > 0)
-
-
-def panel_with(  # SHIM
-    data: Data,
-    covariates: Sequence[Hashable] = (),
-    groups: Sequence[Hashable] = (),
-    future: Table | None = None,
-    horizon: int = 0,
-    marks: Sequence[Hashable] = (),
-    levels: Sequence[Sequence[Hashable]] = (),
-    **options: Unpack[DataOptions],
-) -> Panel:
-    columns = tuple(covariates), tuple(groups), tuple(marks), tuple(levels)
-    return read_panel(data, Reading(parse_names(options), options.get("gaps"), *columns, horizon), future)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask, Real
-from fastes.jit.compiling import everywhere, kernel
+from fastes.jit.compiling import jitable, kernel
 
 PACE = 2  # A forecast may move this many times as fast as a line that crosses the history's range.
 WIDEST = 5  # A bound may lie this many times as far out as a forecast.
@@ -56,7 +56,7 @@ class Scale:
         return np.maximum(self.highest - self.lowest, np.maximum(-self.lowest, self.highest) / 2)
 
 
-@everywhere
+@jitable
 def _margin(span: Real, length: Real, step: Real, reach: float) -> Real:
     return reach * span * (1 + PACE * step / length)
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from fastes.base.arrays import Ints
 from fastes.base.checks import as_horizon, check_size, whole_number
-from fastes.base.display import counted
+from fastes.base.display import pluralise
 from fastes.base.errors import OptionError, option
-from fastes.data import whole
 from fastes.data.panel import Panel
 
 USUAL_WINDOWS = 5
@@ -23,6 +22,7 @@ class Windows:
     step: int
     train_size: int  # 0 for an expanding window.
     insisted: bool  # Whether the user chose the count.
+    fit_somewhere: bool = False  # Whether some series of the table is known to have room for them all.
 
     def origins(self, panel: Panel, least_training: Ints | int) -> Ints:
         """For each series and window, the steps before its test block; 0 where the window does not fit."""
@@ -40,7 +40,7 @@ class Windows:
         training = np.maximum(least_training, self.train_size) + np.zeros(len(panel), np.int64)
         count = self.count if self.insisted else 1
         needed = training + self.horizon + (count - 1) * self.step
-        if whole.anywhere("room", (panel.lengths >= needed)[panel.failures.ok].any()):
+        if self.fit_somewhere or (panel.lengths >= needed)[panel.failures.ok].any():
             count, needed = 1, training + self.horizon
         if len(series := panel.failures.among(panel.lengths < needed)):
             message = (
@@ -49,12 +49,11 @@ class Windows:
                 f"Use fewer {option('windows')} or a shorter {option('horizon')}{advice}."
             )
             details = {
-                "length": [counted(n, "point") for n in panel.lengths[series]],
+                "length": [pluralise(n, "point") for n in panel.lengths[series]],
                 "needed": needed[series],
                 "training": training[series],
             }
             panel.failures.add(series, message, **details)
-        whole.reached("windows")
         panel.failures.require_any()
 
     def _check_size(self, panel: Panel, fitting: Ints) -> None:
@@ -71,7 +70,7 @@ class Windows:
         check_size("The backtest", NUMBERS_PER_WINDOW * places, "Use fewer windows, or fewer series at a time.")
 
 
-def as_windows(panel: Panel, horizon: int, windows: int | None, step: int | None, train_size: int | None) -> Windows:
+def as_windows(horizon: int, windows: int | None, step: int | None, train_size: int | None) -> Windows:
     horizon = as_horizon(horizon)
     count = USUAL_WINDOWS if windows is None else whole_number("windows", windows)
     step = horizon if step is None else whole_number("step", step)

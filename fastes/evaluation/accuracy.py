@@ -11,13 +11,13 @@ import pandas as pd
 from fastes.base.arguments import Data
 from fastes.base.arrays import Floats, Ints
 from fastes.base.errors import invalid, option
-from fastes.data.columns import panel_with
+from fastes.data.dataframes import as_table, column_names
 from fastes.data.failures import warn
-from fastes.data.foreign import as_table, column_names
-from fastes.data.groups import Columns, as_columns
-from fastes.data.ids import as_column, cells_of, numbered
-from fastes.data.labels import other_labels
-from fastes.data.panel import DataOptions, Gaps, borrowed_panel, names_of
+from fastes.data.groups import Columns, as_columns, find_constant_columns
+from fastes.data.ids import as_column, cells_of, number_ids
+from fastes.data.panel import view_as_panel
+from fastes.data.reading import Reading, read_panel
+from fastes.data.rows import DataOptions, Gaps, parse_names
 from fastes.evaluation.aligned import (
     Actuals,
     AlignedForecasts,
@@ -37,14 +37,14 @@ from fastes.evaluation.training_data import (
     stack_results,
     steps_ahead,
 )
-from fastes.results.forecast import Forecast
-from fastes.results.readout import SPREAD_COLUMN
+from fastes.results.forecast_tables import ForecastTables
+from fastes.results.postprocessing import QUANTILE_COLUMN
 
 LAG = "lag"
 
 
 def accuracy(
-    forecast: Forecast | Sequence[Forecast] | Data,
+    forecast: ForecastTables | Sequence[ForecastTables] | Data,
     actual: Data | None = None,
     train: Data | None = None,
     *,
@@ -115,7 +115,7 @@ class Evaluation:
 
 def _owner(column: str) -> str | None:
     """The method of a column of bounds or quantiles: "ets" for "ets-lo-80"."""
-    return found["method"] if (found := SPREAD_COLUMN.fullmatch(column)) else None
+    return found["method"] if (found := QUANTILE_COLUMN.fullmatch(column)) else None
 
 
 def _gather(
@@ -130,7 +130,7 @@ def _gather(
     """Read the arguments of `accuracy`."""
     table, histories = _table_and_histories(forecast)
     options = {**(histories[0].panel.options if histories else {}), **options}
-    forecasts, actual = align(table, names_of(options), by), as_table(actual)
+    forecasts, actual = align(table, parse_names(options), by), as_table(actual)
     actuals = _require_actuals(forecasts, actual, options.get("gaps"))
 
     taken = [*forecasts.actual_columns(), *by]
@@ -145,7 +145,11 @@ def _gather(
 
     history = None
     if train is not None:
-        panel = panel_with(train, **options) if by else borrowed_panel(train, **options)
+        panel = (
+            read_panel(train, Reading(parse_names(options), options.get("gaps")))
+            if by
+            else view_as_panel(train, **options)
+        )
         history = History(panel, histories[0].period, histories[0].train_size) if histories else History(panel)
     elif not histories and isinstance(actuals, MatchedActuals):
         history = history_in_actuals(forecasts, actuals, period)
@@ -153,9 +157,9 @@ def _gather(
 
 
 def _table_and_histories(forecast: Any) -> tuple[Any, Sequence[History]]:
-    if isinstance(forecast, Forecast):
+    if isinstance(forecast, ForecastTables):
         return forecast.table, [History.of(forecast)]
-    if isinstance(forecast, list | tuple) and forecast and all(isinstance(each, Forecast) for each in forecast):
+    if isinstance(forecast, list | tuple) and forecast and all(isinstance(each, ForecastTables) for each in forecast):
         forecast = stack_results(forecast)
     return forecast, histories_of(forecast)
 
@@ -271,7 +275,7 @@ class GroupColumn(NamedTuple):
 def _find_groups(evaluation: Evaluation, by: list[Hashable]) -> tuple[Ints, pd.DataFrame]:
     """Each row's group, and the groups' labels in order. Rows with no value in a column are a group of their own."""
     columns = {name: _find_column(evaluation, name).sort() for name in by}
-    groups, places = numbered({name: column.places for name, column in columns.items()})
+    groups, places = number_ids({name: column.places for name, column in columns.items()})
     labels = {name: as_column(column.cells.take(places[name].to_numpy())) for name, column in columns.items()}
     return groups, pd.DataFrame(labels)
 
@@ -314,7 +318,7 @@ def _column_of_histories(histories: list[History], name: Hashable, forecasts: Al
 
 def _column_of_actuals(actuals: MatchedActuals, name: Hashable, forecasts: AlignedForecasts) -> GroupColumn:
     """A column that is constant within each series also labels the dates for which the actuals have no row."""
-    constant, _ = other_labels(actuals.table, [name], actuals.rows)
+    constant, _ = find_constant_columns(actuals.table, [name], actuals.rows)
     if constant:
         return GroupColumn(cells_of(constant[name]), actuals.series[forecasts.series])
     places = np.where(actuals.places < 0, -1, actuals.rows.source_rows(actuals.places))

@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastes.base.arrays import Floats, Ints, Mask, owners, ranges
+from fastes.base.arrays import Floats, Ints, Mask, ranges, segment_ids
 from fastes.base.checks import as_numbers
-from fastes.base.errors import verb
-from fastes.data.foreign import as_table
+from fastes.base.errors import function_name
+from fastes.data.calendars.times import Times, as_times
+from fastes.data.dataframes import as_table
 from fastes.data.ids import match_ids
-from fastes.data.panel import Gaps
-from fastes.data.rows import Names, Rows, as_rows
-from fastes.data.times import Times, as_times
-from fastes.results.forecast import Forecast
+from fastes.data.rows import Gaps, Names, Rows, as_rows
+from fastes.results.forecast_tables import ForecastTables
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,7 @@ def align(forecast: Any, names: Names, by: Sequence[Hashable] = ()) -> AlignedFo
         raise ValueError(f"The forecast needs the column {names.time!r} and a column of numbers; it has {list(table)}.")
     rows = as_rows(table, names._replace(id=keys or Names().id, target=numeric[0]))
     counts = rows.ends - rows.starts
-    series, places = owners(counts), ranges(rows.starts, counts)
+    series, places = segment_ids(counts), ranges(rows.starts, counts)
     cutoffs = as_times(table["cutoff"], "cutoff") if "cutoff" in table else None
     if cutoffs:
         places = places[np.lexsort((cutoffs.utc[rows.source_rows(places)], series))]
@@ -172,7 +171,7 @@ def match_actuals(forecasts: AlignedForecasts, table: Any, gaps: Gaps) -> Matche
 def _read_actuals(actual: Any, names: Names) -> Rows:
     """Warns of the series that cannot be used."""
     rows = as_rows(actual, names)
-    message = f"has a date twice among the actuals. See {verb('aggregate')}."
+    message = f"has a date twice among the actuals. See {function_name('aggregate')}."
     rows.failures.add(rows.failures.among(rows.repeats), message)
     rows.failures.report()
     return rows
@@ -181,7 +180,7 @@ def _read_actuals(actual: Any, names: Names) -> Rows:
 def _find_rows(rows: Rows, ticks: Ints, wanted_series: Ints, wanted_ticks: Ints) -> Ints:
     """The place in `rows` of each wanted series and time; -1 where it has none. `ticks` are the times of `rows`."""
     counts = (rows.ends - rows.starts) * rows.failures.ok
-    series, places = owners(counts), ranges(rows.starts, counts)
+    series, places = segment_ids(counts), ranges(rows.starts, counts)
     is_recent = ticks[places] >= wanted_ticks.min()  # The history may be many times as long as the forecast.
     series, places = series[is_recent], places[is_recent]
     # With the dates numbered in order, a series and a date make one key, by which the rows are already sorted.
@@ -191,7 +190,7 @@ def _find_rows(rows: Rows, ticks: Ints, wanted_series: Ints, wanted_ticks: Ints)
     return np.where(np.append(keys, -1)[found] == wanted, np.append(places, -1)[found], -1)
 
 
-def actuals_for(result: Forecast, actual: Any) -> Floats:
+def actuals_for(result: ForecastTables, actual: Any) -> Floats:
     """What happened, by series and step of a result; NaN where `actual` does not tell."""
     panel, found = result.panel, np.full(len(result.table), np.nan)
     forecasts = align(result.table, panel.names)

@@ -11,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fastes.base.display import counted, without_midnight
-from fastes.data.panel import Gaps
-from fastes.data.rows import Names
-from fastes.data.times import as_times
+from fastes.base.display import format_date, pluralise
+from fastes.data.calendars.times import as_times
+from fastes.data.rows import Gaps, Names
 from fastes.evaluation.aligned import AlignedForecasts, MatchedActuals, align, match_actuals
-from fastes.files.cells import SHOWN, fold, joined, some, texts
+from fastes.files.cells import EXAMPLES, factorize_text, fold, join_labels, quote_some
 
 ID_SEPARATOR = " / "  # The reader joins several id columns with it, their names and their values alike.
 SAME_PERIODS = "Give an export of the same periods, or the same --aggregate as for the forecast, such as month."
@@ -78,7 +77,7 @@ def _find_id_columns(export: pd.DataFrame, export_ids: list[Hashable], saved_ids
     for name in saved_ids:
         parts = [headers.get(fold(part)) for part in ([name] if fold(name) in headers else name.split(ID_SEPARATOR))]
         if all(parts):
-            found[name] = joined([texts(export[part]) for part in parts], ID_SEPARATOR).expanded()
+            found[name] = join_labels([factorize_text(export[part]) for part in parts], ID_SEPARATOR).expanded()
     if not found and len(export_ids) == len(saved_ids):
         return {name: export[other] for name, other in zip(saved_ids, export_ids, strict=True)}
     return found
@@ -89,7 +88,7 @@ def _count_series(table: pd.DataFrame, ids: list) -> int:
 
 
 def _describe_ids(ids: list) -> str:
-    return f"names its series by {some(ids)}" if ids else "has one series with no id"
+    return f"names its series by {quote_some(ids)}" if ids else "has one series with no id"
 
 
 def _restore_zeros(ids: pd.Series, others: pd.Series, path: str, say: Callable[[str], None]) -> pd.Series:
@@ -103,15 +102,18 @@ def _restore_zeros(ids: pd.Series, others: pd.Series, path: str, say: Callable[[
     if not usable.any():
         return ids
     bare, padded = bare[usable], padded[usable]
-    say(f"Took ids such as {some(bare[:1])} in {path} for {some(padded[:1])}, as they have lost their zeros.")
+    say(
+        f"Took ids such as {quote_some(bare[:1])} in {path} for {quote_some(padded[:1])}, "
+        "as they have lost their zeros."
+    )
     return ids.map(dict(zip(bare, padded, strict=True))).fillna(ids)
 
 
 def _check_time_types(saved: pd.Series, export: pd.Series, files: Files) -> None:
     if (saved.dtype.kind, hasattr(saved.dtype, "tz")) != (export.dtype.kind, hasattr(export.dtype, "tz")):
         raise ValueError(
-            f"{files.forecast} has times such as {without_midnight(saved.iloc[0])}, but {files.export} has "
-            f"{without_midnight(export.iloc[-1])}. Save both with the same kind, or name the right column with --time."
+            f"{files.forecast} has times such as {format_date(saved.iloc[0])}, but {files.export} has "
+            f"{format_date(export.iloc[-1])}. Save both with the same kind, or name the right column with --time."
         )
 
 
@@ -158,7 +160,7 @@ def _why_nothing_is_shared(saved: pd.DataFrame, export: pd.DataFrame, names: Nam
                 f"and {files.export} has {list_ids(export_ids)}. Check --id."
             )
     first, last = saved[names.time].min(), export[names.time][export[names.target].notna()].max()
-    spans = f"{files.forecast} starts on {without_midnight(first)}, and {files.export} ends on {without_midnight(last)}"
+    spans = f"{files.forecast} starts on {format_date(first)}, and {files.export} ends on {format_date(last)}"
     if last < first:
         return f"There is nothing to score yet: {spans}. Give a later export, or an earlier forecast."
     return (
@@ -169,7 +171,7 @@ def _why_nothing_is_shared(saved: pd.DataFrame, export: pd.DataFrame, names: Nam
 
 def list_ids(ids: pd.DataFrame) -> str:
     """The first few, for a message."""
-    return some(map(ID_SEPARATOR.join, ids.head(SHOWN).to_numpy(str))) + ", ..." * (len(ids) > SHOWN)
+    return quote_some(map(ID_SEPARATOR.join, ids.head(EXAMPLES).to_numpy(str))) + ", ..." * (len(ids) > EXAMPLES)
 
 
 def _add_up(saved: pd.DataFrame, export: pd.DataFrame, names: Names, gaps: Gaps, files: Files) -> pd.DataFrame:
@@ -177,7 +179,7 @@ def _add_up(saved: pd.DataFrame, export: pd.DataFrame, names: Names, gaps: Gaps,
     ids, time, target = [key for key in names.keys if key in saved], names.time, names.target
     values = pd.to_numeric(export[target], errors="coerce")
     if (faulty := export[target].notna() & ~np.isfinite(values)).any():
-        cells = some(export[target][faulty].astype(str))
+        cells = quote_some(export[target][faulty].astype(str))
         files.say(f"Left out the sums that include {cells} of {files.export}, not a number.")
     export = export.assign(**{str(target): values.mask(faulty, np.inf)})  # Unlike NaN, inf marks every sum it is in.
     sums = export.groupby([*ids, time], sort=False)[target].sum(min_count=1).dropna().reset_index()
@@ -215,7 +217,7 @@ def _add_up_periods(
             f"There is nothing to score yet: {files.export} lacks a period of every sum in the forecast. Give a later "
             "export of the same periods. If an absent row means zero, add --gaps zero."
         )
-    files.say(f"Added up the actuals of each sum, over up to {counted(periods[is_complete].max(), 'period')}.")
+    files.say(f"Added up the actuals of each sum, over up to {pluralise(periods[is_complete].max(), 'period')}.")
     return spans[ids].assign(**{str(time): spans["_start"], str(target): spans["_sum"].fillna(0).where(is_complete)})
 
 

@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Floats, Ints, Mask
-from fastes.base.errors import OptionError, option, worded
+from fastes.base.errors import OptionError, choose_wording, option
 from fastes.data.failures import Failures, warn
-from fastes.data.panel import labelled
+from fastes.data.panel import label_rows
 from fastes.evaluation.aligned import AlignedForecasts, run_starts
-from fastes.results.metrics import Blocks, Tally, interval_measures, point_measures, quantile_measures
-from fastes.results.readout import SPREAD_COLUMN
+from fastes.results.metrics import Blocks, RowGroups, interval_measures, point_measures, quantile_measures
+from fastes.results.postprocessing import QUANTILE_COLUMN
 
 BY_VOLUME = "wape", "bias"
 UNDEFINED = {
@@ -82,7 +82,7 @@ def _conflict_error(forecasts: AlignedForecasts, row: Ints, name: object) -> Opt
     runs = f" If it joins several runs, give their methods other names, or name a column for the run in {option('by')}."
     return OptionError(
         f"The forecast has a date twice in one series: {series} has two values of {name!r} at {date}. "
-        f"Name its id column with {option('id_col', ...)}.{worded(runs, command='')}",
+        f"Name its id column with {option('id_col', ...)}.{choose_wording(runs, command='')}",
         "id_col",
     )
 
@@ -110,7 +110,7 @@ def sum_scores(
     # A member is one series within one group.
     members, keys = pd.factorize(rows.forecasts.series[blocks.firsts] * group_count + rows.groups[blocks.firsts])
     series, groups = np.divmod(keys, group_count)
-    blocks_by_member, members_by_group = Tally(members, len(keys)), Tally(groups, group_count)
+    blocks_by_member, members_by_group = RowGroups(members, len(keys)), RowGroups(groups, group_count)
 
     fractions, undefined = {}, {cause: np.zeros(rows.forecasts.series_count, bool) for cause in UNDEFINED}
     for method in methods:
@@ -120,7 +120,7 @@ def sum_scores(
         for cause, affected in _find_undefined(means).items():
             undefined[cause][series[affected]] = True
         fractions[method] = {name: _mean_fraction(members_by_group, values) for name, values in means.items()}
-        fractions[method] |= _volume_fractions(Tally(rows.groups, group_count), actuals, rows.columns[method])
+        fractions[method] |= _volume_fractions(RowGroups(rows.groups, group_count), actuals, rows.columns[method])
     counts = Counter({cause: int(affected.sum()) for cause, affected in undefined.items()})
     return ScoreSums(fractions, counts, working, disjoint, by_step)
 
@@ -145,7 +145,7 @@ def _measure_blocks(
         measures["acf1"] = measures["theil_u"] = np.full(blocks.count, np.nan)
         if scales is not None:
             measures["rmsse"] **= 2
-    spread = [found for name in columns if (found := SPREAD_COLUMN.fullmatch(name)) and found["method"] == method]
+    spread = [found for name in columns if (found := QUANTILE_COLUMN.fullmatch(name)) and found["method"] == method]
     if quantiles := {float(found["percent"]) / 100: columns[found[0]] for found in spread if found["side"] == "q"}:
         measures |= quantile_measures(blocks, actuals, quantiles, scales)
     for level in dict.fromkeys(found["percent"] for found in spread if found["side"] != "q"):
@@ -163,12 +163,12 @@ def _find_undefined(means: dict[str, Floats]) -> dict[str, Mask]:
     return causes
 
 
-def _mean_fraction(by_group: Tally, values: Floats) -> Floats:
+def _mean_fraction(by_group: RowGroups, values: Floats) -> Floats:
     is_defined = np.isfinite(values)
     return np.array([by_group.sum(np.where(is_defined, values, 0)), by_group.sum(is_defined.astype(float))])
 
 
-def _volume_fractions(by_group: Tally, actuals: Floats, forecasts: Floats) -> dict[str, Floats]:
+def _volume_fractions(by_group: RowGroups, actuals: Floats, forecasts: Floats) -> dict[str, Floats]:
     """WAPE and bias, in per cent of the volume. Unlike an error, bias is positive for a forecast that is too high."""
     excess = forecasts - actuals
     volume = by_group.sum(np.where(np.isnan(excess), np.nan, np.abs(actuals)))
@@ -212,4 +212,4 @@ def score_table(sums: ScoreSums, labels: pd.DataFrame | None = None) -> pd.DataF
         columns[name] = (np.sqrt(scores) if sums.by_step and name in ("rmse", "rmsse") else scores).ravel()
     if sums.seconds:
         columns["seconds"] = np.array([sums.seconds.get(method, np.nan) for method in methods])
-    return labelled(labels, columns, np.arange(group_count).repeat(len(methods)))
+    return label_rows(labels, columns, np.arange(group_count).repeat(len(methods)))

@@ -12,13 +12,12 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from fastes.base.arrays import Floats, Ints, Mask, owners, ranges
-from fastes.data.panel import Panel, joined, panel_of
-from fastes.data.times import Times
+from fastes.base.arrays import Floats, Ints, Mask, ranges, segment_ids
+from fastes.data.calendars.times import Times
+from fastes.data.panel import Panel, build_panel, join_columns
 from fastes.evaluation.aligned import AlignedForecasts, MatchedActuals, match_series, run_starts
-from fastes.results.forecast import Forecast
-from fastes.results.metrics import Blocks
-from fastes.results.scales import naive_lags, naive_scales
+from fastes.results.forecast_tables import ForecastTables
+from fastes.results.metrics import Blocks, naive_lags, naive_scales
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +33,7 @@ class History:
     includes_actuals: bool = False  # Whether the panel runs on into the dates that were forecast.
 
     @classmethod
-    def of(cls, result: Forecast) -> "History":
+    def of(cls, result: ForecastTables) -> "History":
         return cls(result.panel, result.period, origins=result.panel.lengths[:, None], methods=["forecast"])
 
     @property
@@ -77,13 +76,13 @@ def histories_of(table: Any) -> tuple[History, ...]:
     return table.histories if isinstance(table, Backtest) else ()
 
 
-def stack_results(results: Sequence[Forecast]) -> Backtest:
+def stack_results(results: Sequence[ForecastTables]) -> Backtest:
     """The results' tables one after another, each with the last date of its data as the `cutoff`."""
     tables = []
     for result in results:
         lengths = result.panel.lengths
         cutoffs = result.panel.calendar.dates(lengths - 1, np.ones_like(lengths)).repeat(result.horizon)
-        tables.append(pd.DataFrame(joined(dict(result.table.items()), {"cutoff": cutoffs})))
+        tables.append(pd.DataFrame(join_columns(dict(result.table.items()), {"cutoff": cutoffs})))
     return Backtest(pd.concat(tables, ignore_index=True)).remember(map(History.of, results))
 
 
@@ -92,7 +91,7 @@ def history_in_actuals(forecasts: AlignedForecasts, actuals: MatchedActuals, per
     firsts = forecasts.take(np.flatnonzero(forecasts.window_starts()))
     if actuals.rows.times.as_type(forecasts.times.type).utc.min() >= firsts.times.utc.max():
         return None
-    history = History(panel_of(actuals.rows, actuals.gaps)[0], includes_actuals=True)
+    history = History(build_panel(actuals.rows, actuals.gaps)[0], includes_actuals=True)
     spans = _locate(history, firsts, actuals.series)
     return history if (spans.ends > np.maximum(history.panel.periods(period)[spans.series], 1)).any() else None
 
@@ -155,7 +154,7 @@ def _has_values(spans: TrainingSpans, blocks: Blocks, times: Times, values: Floa
     steps = spans.history.steps(series, times.take(rows))
     inside = np.flatnonzero((steps >= 0) & (steps < panel.lengths[series]))
     differs = np.abs(panel.values[(panel.offsets[series] + steps)[inside]] - values[rows[inside]]) > 0
-    return np.bincount(owners(counts)[inside[differs]], minlength=len(counts)) == 0
+    return np.bincount(segment_ids(counts)[inside[differs]], minlength=len(counts)) == 0
 
 
 def find_scales(

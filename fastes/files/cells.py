@@ -192,9 +192,3 @@ def check_area(culprit: str, rows: int, columns: int, cells: int) -> None:
             f"{ALLOWED_CELLS:,} cells, or {MAX_GROWTH} times those in use if that is more. "
             "Delete what lies outside the table."
         )
-
-
-SHOWN = EXAMPLES  # SHIM
-joined = join_labels  # SHIM
-some = quote_some  # SHIM
-texts = factorize_text  # SHIM

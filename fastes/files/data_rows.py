@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Floats, Mask
-from fastes.base.display import without_midnight
+from fastes.base.display import format_date
 from fastes.base.errors import OptionError
 from fastes.files.cells import (
     TOTAL,
@@ -106,7 +106,7 @@ def join_date_parts(rows: pd.DataFrame, layout: Layout) -> Factor:
     for column in layout.time:
         form = next((form for part, form in PART_FORMATS.items() if layout.matching(DATE_PARTS[part], [column])), "{}")
         part = factorize_text(rows[column])
-        labels = [form.format(text) if text.isdecimal() else without_midnight(text) for text in part.labels]
+        labels = [form.format(text) if text.isdecimal() else format_date(text) for text in part.labels]
         parts.append(part.relabel(labels))
     # A year is often written only beside its first month.
     blank = parts[1].is_blank()

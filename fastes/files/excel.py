@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastes.base.arrays import Floats, Ints
-from fastes.base.extras import extra
+from fastes.base.errors import import_extra
 from fastes.files.cells import as_text
 
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_576, 16_384, 32_767
@@ -54,7 +54,7 @@ def write_xlsx(table: pd.DataFrame, stream: BinaryIO) -> None:
 @contextmanager
 def workbook(stream: BinaryIO) -> Iterator[Any]:
     """An xlsxwriter workbook that holds only its current row in memory, and goes to `stream` after the block."""
-    xlsxwriter, content = extra("xlsxwriter", "excel", "A workbook"), _Unclosed()
+    xlsxwriter, content = import_extra("xlsxwriter", "excel", "A workbook"), _Unclosed()
     # xlsxwriter removes its scratch files only when it succeeds.
     with tempfile.TemporaryDirectory(prefix="fastes-", ignore_cleanup_errors=True) as scratch:
         book = xlsxwriter.Workbook(content, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})

@@ -336,6 +336,3 @@ def _find_numbered_columns(layout: Layout, free: list[int]) -> list[int]:
     prefixes = {column: match[1].rstrip("_") for column, match in matches.items() if match and match[1]}
     periods = [column for column, prefix in prefixes.items() if prefix in PERIOD_PREFIXES]
     return periods if len(periods) > 2 and len({prefixes[column] for column in periods}) == 1 else []
-
-
-from fastes.files.request import Request as Request  # noqa  # SHIM

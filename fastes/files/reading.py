@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arguments import FilePath
-from fastes.base.display import without_midnight
-from fastes.base.errors import OptionError, worded
+from fastes.base.display import format_date
+from fastes.base.errors import OptionError, choose_wording
 from fastes.files.cells import (
     NAMES_LISTED,
     SPACE,
@@ -263,7 +263,7 @@ def _note_unused(used: set[int], layout: Layout, request: Request) -> None:
     unused = [name for column, name in enumerate(layout.names) if column not in used and column not in blank]
     if unused and not (request.id_col and request.target_col):
         keeping = f" To use one, name it in {name_option('regressors')} or {name_option('groups')}."
-        request.notes.append(f"Left out the columns {quote_some(unused)}.{worded(keeping, command='')}")
+        request.notes.append(f"Left out the columns {quote_some(unused)}.{choose_wording(keeping, command='')}")
 
 
 def _stack_series(block: pd.DataFrame, time: Factor, layout: Layout) -> Stacked:
@@ -313,7 +313,7 @@ def _build_table(ids: dict[str, Factor], time: Factor, y: np.ndarray) -> pd.Data
     table = pd.DataFrame(columns | {"y": pd.Series(y, dtype=y.dtype, copy=False)}, copy=False)
     if y.dtype == object and all(len(column.labels) == 1 for column in ids.values()):
         row = find_first_word(y)
-        when = without_midnight(table["ds"][row])
+        when = format_date(table["ds"][row])
         raise ValueError(f"The value at {when} is {y[row]!r}, which is not a number. Correct it, or leave it empty.")
     return table
 
@@ -338,7 +338,7 @@ def _drop_empty_periods(
         planned = future & (table["ds"] <= table["ds"][known].max()).to_numpy()
         table, future, empty = table.assign(y=table["y"].mask(planned)), future & ~planned, empty & ~planned
     if future.any():
-        periods = map(without_midnight, table["ds"][future].drop_duplicates().sort_values())
+        periods = map(format_date, table["ds"][future].drop_duplicates().sort_values())
         request.notes.append(f"Left out the periods at the end that have no values: {quote_some(periods)}.")
     if empty.any() and ids:  # A series of empty cells stays, to be reported as failed.
         empty = empty & ~pd.Series(empty).groupby([table[name] for name in ids]).transform("all").to_numpy()
@@ -364,6 +364,3 @@ def _names_in_file(ids: Ids, values: list[int], extras: dict[str, ExtraColumn], 
     origins = {name: columns for name, columns in origins.items() if not set(columns) & set(layout.unnamed)}
     origins |= {name: [column.position] for name, column in extras.items()}
     return {name: layout.join_names(columns) for name, columns in origins.items()}
-
-
-read_as = read_with  # SHIM

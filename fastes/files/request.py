@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from fastes.base.errors import option, worded
+from fastes.base.errors import choose_wording, option
 
 COMMAND_FLAGS = {"groups": "--pool-by", "flags": "--exclude"}  # The others are spelled like their keywords.
 
@@ -50,7 +50,7 @@ def as_list(names: Names) -> Iterable[object]:
 def name_option(name: str, *values: str) -> str:
     """`time_col= (--time)` in Python, since the same file is often tried both ways; `--time` under a command."""
     flag = COMMAND_FLAGS.get(name) or "--" + name.removesuffix("_col").replace("_", "-")
-    return option(name, *values or [...]) + worded(f" ({flag})", command="")
+    return option(name, *values or [...]) + choose_wording(f" ({flag})", command="")
 
 
 def ask_for_ids() -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arguments import FilePath
-from fastes.base.errors import worded
+from fastes.base.errors import choose_wording
 from fastes.files.cells import (
     FORMULA,
     Factor,
@@ -199,7 +199,7 @@ def read_parameters(path: FilePath) -> pd.DataFrame:
     cells = cells[(cells != "").any(axis=1)]
     if cells.empty:
         source = "Standard input" if path == "-" else path
-        example = worded("a saved search.best", command="one from fastes search")
+        example = choose_wording("a saved search.best", command="one from fastes search")
         raise ValueError(f"{source} is empty. Give a table of parameters, such as {example}.")
     # One bare formula shows that `write` did not make this file, so its apostrophes belong to the text.
     formulas = {text for text in pd.unique(cells.to_numpy().ravel()) if FORMULA.match(text)}

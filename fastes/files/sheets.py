@@ -23,8 +23,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fastes.base.arguments import FilePath
-from fastes.base.errors import OptionError
-from fastes.base.extras import extra
+from fastes.base.errors import OptionError, import_extra
 from fastes.files.cells import MAX_GROWTH, check_area, is_dense_enough, mentions_total
 from fastes.files.delimited import HEAD_ROWS, MIB, DelimitedFile, open_bytes
 from fastes.files.request import name_option
@@ -127,7 +126,7 @@ def _open_parquet(source: Path | bytes, path: FilePath) -> Sheet:
 
 
 def _open_workbook(source: Path | bytes, path: FilePath, is_zip: bool) -> Sheets:
-    calamine = extra("python_calamine", "excel", "A workbook")
+    calamine = import_extra("python_calamine", "excel", "A workbook")
     explained = partial(
         _explain_read_errors, path, errors=(calamine.CalamineError, BadZipFile, ElementTree.ParseError, KeyError)
     )

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastes.base.arguments import FilePath
-from fastes.base.extras import extra
+from fastes.base.errors import import_extra
 from fastes.files.atomic import atomic_file
 from fastes.files.cells import FORMULA
 from fastes.files.excel import write_xlsx
@@ -52,7 +52,7 @@ def check_format(path: FilePath) -> str:
     if suffix is None:
         raise ValueError(f"The name {path} does not tell a format. End it with one of {', '.join(SUFFIXES)}.")
     if suffix == ".xlsx":
-        extra("xlsxwriter", "excel", "A workbook")
+        import_extra("xlsxwriter", "excel", "A workbook")
     return suffix
 
 
@@ -153,7 +153,3 @@ def _join(parts: list[pa.Array | str], separator: str) -> pa.Array:
     return pc.binary_join_element_wise(
         *(_scalar(part) if isinstance(part, str) else part for part in parts), _scalar(separator)
     )
-
-
-from fastes.files.atomic import atomic_file as atomic  # noqa  # SHIM
-from fastes.files.saved_results import read_parameters as read_saved  # noqa  # SHIM

@@ -191,8 +191,3 @@ class _CompileNotice(event.Listener):
 def _print_compile_notice() -> None:
     if sys.stderr and sys.stderr.isatty():
         print("fastes: compiling for this processor. It takes some seconds, on first use only.", file=sys.stderr)
-
-
-everywhere = jitable  # SHIM
-merged = single_use  # SHIM
-shared = subroutine  # SHIM

@@ -260,10 +260,3 @@ def add_tile(_: Any, left: Any, right: Any, count: Any, total: Any, stride: Any)
             builder.store(builder.load(row_sum), target, align=8)
 
     return types.none(left, right, types.intp, total, types.intp), lower
-
-
-WIDEST = MAX_WIDTH  # SHIM
-aligned = aligned_zeros  # SHIM
-forget_loads = memory_barrier  # SHIM
-root = sqrt  # SHIM
-spread = broadcast  # SHIM

@@ -116,12 +116,12 @@ def drift(panel: Panel, options: Options) -> Fitted:
 
 
 @at_any_scale()
-def moving_average(panel: Panel, options: Options) -> Fitted:
+def moving_average(panel: Panel, options: Options, window: int | None = None, weights: Weights | None = None) -> Fitted:
     """Each forecast is fed back as a value for the next step's average. The default window is one season."""
     ok, periods = panel.failures.ok, panel.periods(options.period)
-    if options.weights is None:
+    if weights is None:
         windows = np.where(periods > 1, periods, DEFAULT_WINDOW)
-        windows = windows if options.window is None else np.full(len(panel), whole_number("window", options.window))
+        windows = windows if window is None else np.full(len(panel), whole_number("window", window))
         short, sizes = panel.lengths < windows, np.minimum(windows, panel.lengths) * ok
         models = [
             LagModel(np.flatnonzero(sizes == size), np.arange(1, size + 1), np.full((1, size), 1 / size))
@@ -129,9 +129,9 @@ def moving_average(panel: Panel, options: Options) -> Fitted:
         ]
         reasons = first_reason((short, "It is shorter than the window, so all its values are averaged."))
     else:
-        lags, shares = parse_lag_weights(options.weights, center=False)
-        lags = lags if isinstance(options.weights, Mapping) else lags + 1
-        if options.window is not None or lags[0] < 1:
+        lags, shares = parse_lag_weights(weights, center=False)
+        lags = lags if isinstance(weights, Mapping) else lags + 1
+        if window is not None or lags[0] < 1:
             raise ValueError("Give either window, or weights at lags of 1 or more, such as {1: 0.7, 12: 0.3}.")
         short = panel.lengths < lags[-1]
         models = [LagModel(np.flatnonzero(ok & ~short), lags, shares[None]), _repeat_lag(ok & short, 1)]

@@ -14,8 +14,9 @@ from fastes.base.arrays import Floats, Mask, Records
 from fastes.data.covariates import Future
 from fastes.data.panel import Panel
 from fastes.methods.croston_kernels import ALPHA, RATE, smooth_rates
-from fastes.results.distribution import Distribution, correlated, level_responses
+from fastes.results.distribution import Distribution
 from fastes.results.method import Fitted, Options
+from fastes.results.psi_weights import correlate_shocks, level_psi_weights
 from fastes.results.units import at_any_scale
 
 Z_SCORES = np.linspace(-6, 6, 1201)  # The normal distribution is interpolated between these.
@@ -92,7 +93,7 @@ class Intermittent(Distribution):
 
     @property
     def responses(self) -> Floats:
-        return level_responses(self.alphas[:, 0], self.horizon)
+        return level_psi_weights(self.alphas[:, 0], self.horizon)
 
     @property
     def suits_counts(self) -> bool:
@@ -108,7 +109,7 @@ class Intermittent(Distribution):
         covariances = self._quantiles_at(NORMAL_CDF[::10]) @ (scores * weights) / weights.sum()
         with np.errstate(divide="ignore", invalid="ignore"):
             alphas = np.fmin(self.alphas[:, 0] * (self._deviation[:, 0] / covariances) ** 2, 1)
-        normal_paths = correlated(shocks, level_responses(alphas, self.horizon))
+        normal_paths = correlate_shocks(shocks, level_psi_weights(alphas, self.horizon))
         return self._quantiles_at(np.interp(normal_paths, Z_SCORES, NORMAL_CDF))
 
     @property

@@ -13,14 +13,12 @@ import pandas as pd
 from fastes.base import parallel
 from fastes.base.arguments import Numbers
 from fastes.base.arrays import Floats, Ints, Mask
-from fastes.base.errors import worded
-from fastes.base.extras import extra
-from fastes.data import whole
+from fastes.base.errors import choose_wording, import_extra
 from fastes.data.covariates import Future
 from fastes.data.panel import Panel
 from fastes.results.distribution import Distribution, Normal, Points
 from fastes.results.method import Fitted, Options, up_to
-from fastes.smoothing.seasons import holds_season
+from fastes.smoothing.decomposition import has_two_seasons
 
 WORK_PER_SERIES = 4e7  # In lane-steps: ten milliseconds, as a guess.
 Function: TypeAlias = Callable[[Floats, int], Numbers]  # From a series and a horizon to its forecasts.
@@ -51,7 +49,7 @@ def from_function(function: Function, name: str, panel: Panel, options: Options)
 
 def statsmodels(panel: Panel, options: Options) -> Fitted:
     """Its ETSModel with a damped additive trend, and an additive season where there are two of them."""
-    extra("statsmodels.tsa.exponential_smoothing.ets", "statsmodels", 'The method "statsmodels"')
+    import_extra("statsmodels.tsa.exponential_smoothing.ets", "statsmodels", 'The method "statsmodels"')
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return _each_series(partial(_statsmodels, options.horizon), 3, "statsmodels", panel, options)
@@ -68,8 +66,8 @@ def _statsmodels(horizon: int, y: Floats, period: int) -> Floats:
     from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 
     if np.isnan(y).any():
-        raise ValueError("it takes no missing values" + worded("; see fastes.fill_missing", command=""))
-    season = {"seasonal": "add", "seasonal_periods": period} if holds_season(len(y), period) else {}
+        raise ValueError("it takes no missing values" + choose_wording("; see fastes.fill_missing", command=""))
+    season = {"seasonal": "add", "seasonal_periods": period} if has_two_seasons(len(y), period) else {}
     fit = ETSModel(pd.Series(y), trend="add", damped_trend=True, **season).fit(disp=False)
     future = fit.get_prediction(len(y), len(y) + horizon - 1)
     variances = np.asarray(future.forecast_variance)
@@ -93,7 +91,6 @@ def _each_series(forecaster: Forecaster, rows: int, name: str, panel: Panel, opt
     return Outside(found, periods, len(panel.values))
 
 
-@whole.aside()  # A user's function may call fastes.
 def _attempt(forecaster: Forecaster, values: Floats, offsets: Ints, periods: Ints) -> list[Floats | str]:
     results: list[Floats | str] = []
     for (begin, end), period in zip(pairwise(offsets), periods.tolist(), strict=True):

@@ -10,8 +10,9 @@ from fastes.data.covariates import Future
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel
 from fastes.methods.theta_kernels import THETA, fit_theta
-from fastes.results.distribution import Distribution, Normal, level_responses
+from fastes.results.distribution import Distribution, Normal
 from fastes.results.method import Fitted, Options
+from fastes.results.psi_weights import level_psi_weights
 from fastes.results.units import at_any_scale
 from fastes.smoothing.decomposition import has_two_seasons
 
@@ -43,7 +44,7 @@ class Theta(Fitted):
         factors, shifts = np.where(thetas["multiplicative"], indices, 1), np.where(thetas["multiplicative"], 0, indices)
         points = (thetas["level"] + thetas["drift"] * (steps + 1)) * factors + shifts
         variances = thetas["sigma2"] * (1 + thetas["alpha"] ** 2 * steps) * factors**2
-        return Normal(points, variances, level_responses(self.thetas["alpha"], future.horizon))
+        return Normal(points, variances, level_psi_weights(self.thetas["alpha"], future.horizon))
 
     def one_step(self, chosen: Mask) -> Floats:
         return self.fitted.copy()

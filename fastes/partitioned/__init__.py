@@ -1,9 +1,6 @@
-"""Run a verb on data that is larger than memory, a part at a time. It is imported only when such data comes.
+"""Run a verb on data that is larger than memory, a part at a time.
 
-`arranging` brings each series' rows into one part, `settling` runs the parts until they agree on the facts of the whole
-table, and `tables` and `saving` deliver the results as Dask DataFrames or as folders.
+A `Job` is a verb's call. Each series' rows are first brought into one part. Passes over the parts then find the job's
+facts, which are what one series borrows from others, and a last pass runs the job on each part with those facts. The
+results become Dask DataFrames, or folders. This package is imported only when such data comes.
 """
-
-from fastes.base.extras import extra
-
-extra("dask", "dask", "Data in parts")

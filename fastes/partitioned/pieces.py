@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fastes.base.arrays import Ints
-from fastes.data.foreign import as_table
+from fastes.data.dataframes import as_table
 from fastes.partitioned.text_hash import hash_texts
 
 ROWS = 1 << 21  # The usual size of a part: two of Arrow's row groups. A row takes about 130 bytes while it is run.

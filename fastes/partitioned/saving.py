@@ -10,15 +10,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fastes.data import whole
-from fastes.data.tally import Tally
-from fastes.partitioned.arranging import Source, arranged
-from fastes.partitioned.jobs import Done, Job, nothing_left, sample_of
+from fastes.data.failures import FailureCounts
+from fastes.data.jobs import Job
 from fastes.partitioned.parquet import Folder
-from fastes.partitioned.pieces import Piece, as_arrow, as_frame
-from fastes.partitioned.settling import settled
-from fastes.partitioned.spilling import spilled
-from fastes.partitioned.tasks import gathered, task
+from fastes.partitioned.pieces import Piece, Source, as_arrow, as_frame
+from fastes.partitioned.running import Done, is_shared, sample_of
+from fastes.partitioned.shuffle import shuffle_on_disk
+from fastes.partitioned.tasks import DaskParts, Dropped, gathered, kept, nothing_left, task
 
 
 class Files(Source):
@@ -36,44 +34,55 @@ class Files(Source):
         return as_frame(self.schema.empty_table())
 
     def shuffled(self, keys: Sequence[Hashable], count: int) -> list[Any]:
-        return spilled(self.pieces, keys, count, self.scratch)
+        return shuffle_on_disk(self.pieces, keys, count, self.scratch)
+
+    def last_with_value(self, time: str, target: str) -> Any:
+        """The latest time that has a value. None if no row lacks one, which the values alone are enough to tell."""
+        if not any(gathered([task(_has_blanks, piece, target) for piece in self.pieces], "Looking for blanks")):
+            return None
+        lasts = gathered([task(_last_with_value, piece, time, target) for piece in self.pieces], "Looking for blanks")
+        return max((last for some in lasts for last in some if not pd.isna(last)), default=None)
+
+
+def _has_blanks(piece: Piece, target: str) -> bool:
+    return any(as_frame(table)[target].isna().any() for table in piece.tables([target]))
+
+
+def _last_with_value(piece: Piece, time: str, target: str) -> list[Any]:
+    return [as_frame(table).dropna()[time].max() for table in piece.tables([time, target])]
 
 
 @dataclass(frozen=True)
 class Receipt:
-    """What became of one part."""
+    """What the caller learns of one part."""
 
-    tally: Tally
+    failures: FailureCounts
     has_numbers: bool = False
     rows: dict[str, int] = field(default_factory=dict)  # By table, as are the samples.
     samples: dict[str, pd.DataFrame] = field(default_factory=dict)
-    remarks: Any = None
+    notes: Any = None
     unsaved: Done | None = None  # If the verb gave up, the part's rows wait for another's samples.
 
 
 class Saved(NamedTuple):
     rows: Mapping[str, int]
-    tally: Tally
-    remarks: list[Any]
+    failures: FailureCounts
+    notes: list[Any]
 
 
 @dataclass(frozen=True)
 class Saver:
-    job: Job
     tables: Mapping[str, Callable[[Any], pd.DataFrame]]  # From a result to the table for each draft.
-    remarks: Callable[[Any], Any] | None  # From a result to a few facts for the caller.
+    notes: Callable[[Any], Any] | None  # From a result to a few facts for the caller.
     drafts: Mapping[str, Path]
 
-    def run(self, data: Files, sides: Mapping[str, Files], doing: str) -> Saved:
-        self.job.check(data.empty(), {name: side.empty() for name, side in sides.items()})
-        parts, splits_pools = arranged(data, self.job.names.keys, self.job.pool, sides)
-        calls = [(self._save, number, list(part), *part.values()) for number, part in enumerate(parts)]
-        _, results = settled(calls, doing, splits_pools)
+    def save(self, job: Job, parts: DaskParts[Done], doing: str) -> Saved:
+        results = kept(parts.tasks("save", finish=self._save), doing)
         found = gathered([task(_without_series, each) for each in results], doing)
         receipts = {number: each for number, each in enumerate(found) if each}
-        tallies = [each.tally for each in receipts.values()]
+        failures = [each.failures for each in receipts.values()]
         if not (sound := [number for number, each in receipts.items() if each.has_numbers]):
-            raise nothing_left(tallies)
+            raise nothing_left(failures)
 
         typical = receipts[sound[0]]
         numbers = [number for number, each in receipts.items() if not each.samples]
@@ -82,24 +91,19 @@ class Saver:
         for counts in [each.rows for each in receipts.values()] + gathered(late, doing):
             rows.update(counts)
         for name, sample in typical.samples.items():
-            if splits_pools and self.job.is_by_pool(sample):  # Every part has saved the same rows.
+            if is_shared(sample, job, parts):
                 rows[name] = typical.rows[name]
                 for number in receipts.keys() - {sound[0]}:
                     self._path(name, number).unlink()
-        return Saved(rows, Tally.joined(tallies), [receipts[number].remarks for number in sound])
+        return Saved(rows, FailureCounts.join(failures), [receipts[number].notes for number in sound])
 
-    def _save(self, number: int, arguments: list[str], *pieces: Piece) -> Receipt | None:
-        for name in self.tables:  # An earlier pass may have guessed wrong.
-            self._path(name, number).unlink(missing_ok=True)
-        if (done := self.job.run(arguments, *pieces)) is None:
-            return None
+    def _save(self, done: Done, number: int) -> Receipt:
         if done.result is None:
-            return Receipt(done.failures.tally(), unsaved=done)
+            return Receipt(done.failures.counts(), unsaved=done)
         tables = {name: getter(done.result) for name, getter in self.tables.items()}
         samples = {name: sample_of(table) for name, table in tables.items()}
-        with whole.aside():
-            remarks = self.remarks(done.result) if self.remarks and done.has_numbers else None
-        return Receipt(done.failures.tally(), done.has_numbers, self._write(number, tables), samples, remarks)
+        notes = self.notes(done.result) if self.notes and done.has_numbers else None
+        return Receipt(done.failures.counts(), done.has_numbers, self._write(number, tables), samples, notes)
 
     def _save_failed(self, number: int, receipt: Receipt, samples: dict[str, pd.DataFrame]) -> dict[str, int]:
         assert receipt.unsaved is not None
@@ -116,5 +120,5 @@ class Saver:
         return self.drafts[name] / f"part-{number:05}.parquet"
 
 
-def _without_series(receipt: Receipt | None) -> Receipt | None:
-    return receipt and replace(receipt, unsaved=None)
+def _without_series(receipt: Receipt | Dropped) -> Receipt | None:
+    return None if isinstance(receipt, Dropped) else replace(receipt, unsaved=None)

@@ -23,7 +23,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from dask.delayed import Delayed
 
-from fastes.base.arrays import Ints, offsets_of, owners
+from fastes.base.arrays import Ints, offsets_of, segment_ids
 from fastes.data.runs import counting_sort
 from fastes.partitioned import pieces
 from fastes.partitioned.pieces import TEXT, FramePiece, Piece, Source, as_arrow, dtypes_of, hash_rows, with_types
@@ -185,7 +185,7 @@ def _reorder_and_encode(column: pa.Array, order: Ints) -> pa.Array:
     if column.type != TEXT:
         return column.take(order)
     texts = pc.run_end_encode(column)
-    moved = pc.run_end_encode(owners(np.diff(texts.run_ends, prepend=0)).take(order))
+    moved = pc.run_end_encode(segment_ids(np.diff(texts.run_ends, prepend=0)).take(order))
     return pa.RunEndEncodedArray.from_arrays(moved.run_ends, texts.values.take(moved.values))
 
 

@@ -1,6 +1,7 @@
 """A verb on a Dask DataFrame: its parts are arranged and surveyed now, and its tables are computed when asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from operator import attrgetter, methodcaller
 from typing import Any
@@ -12,22 +13,15 @@ from dask.dataframe.utils import clear_known_categories
 from dask.delayed import Delayed
 
 from fastes.base.errors import invalid
-from fastes.data import whole
-from fastes.data.failures import warn
-from fastes.data.tally import Tally
-from fastes.partitioned.arranging import arranged
-from fastes.partitioned.frames import Frame, dtypes_of, open_categoricals
-from fastes.partitioned.jobs import ACROSS_PARTS, Done, Job, columns_for, nothing_left, sample_of
-from fastes.partitioned.pieces import with_types
-from fastes.partitioned.settling import settled
-from fastes.partitioned.tasks import task
+from fastes.data.failures import FailureCounts, warn
+from fastes.data.jobs import ACROSS_PARTS, Job
+from fastes.data.rows import parse_names
+from fastes.partitioned.pieces import dtypes_of, unknown_categoricals, with_types
+from fastes.partitioned.running import Call, Done, cut_call, is_shared, run_calls, sample_of
+from fastes.partitioned.shuffle import DaskSource
+from fastes.partitioned.tasks import Dropped, nothing_left, task
 
 Getter = Callable[[Any], pd.DataFrame]
-OTHER_TABLES = {
-    "forecast": ("summary", "effects", "contributions", "fitted"),
-    "grid_search": ("leaderboard", "best"),
-    "backtest": (),
-}
 
 
 class Tables:
@@ -39,20 +33,24 @@ class Tables:
 
     _others: tuple[str, ...] = ()
 
-    def __init__(self, job: Job, data: dd.DataFrame) -> None:
-        sides, job = _sides_apart(job)
+    def __init__(self, job_type: type[Job], data: dd.DataFrame, horizon: int, options: Mapping[str, Any]) -> None:
+        frames = {name: _flat(each) for name, each in options.items() if isinstance(each, dd.DataFrame)}
+        ids = set(parse_names({"id_col": options.get("id_col", "unique_id")}).keys)
+        sides = {
+            name: each for name, each in frames.items() if name in ("future", "params") and ids <= set(each.columns)
+        }
+        # Any other table is for every part, and so is small.
+        stand_ins = {name: each._meta if name in sides else each.compute() for name, each in frames.items()}
         data = _flat(data)
-        data = data[columns_for(job.settings, list(data.columns))]
-        job.check(data._meta, {name: frame._meta for name, frame in sides.items()})
-        sources = {name: Frame(frame) for name, frame in sides.items()}
-        parts, splits_pools = arranged(Frame(data), job.names.keys, job.pool, sources)
-        calls = [(job.run, list(part), *part.values()) for part in parts]
-        surveys = [(_only_ask, *call) for call in calls]
-        answers, _ = settled(surveys, "Surveying", splits_pools, None if splits_pools else _last_stage(job))
-        known = task(dict, answers)
-        self._job, self._splits_pools, self._others = job, splits_pools, OTHER_TABLES[job.verb.__name__]
-        self._open = open_categoricals(data._meta)
-        self._parts = [task(_run, known, splits_pools, *call) for call in calls]
+        call = Call(job_type, data._meta, horizon, {**options, **stand_ins})
+        self._job = call.job()
+        data = data[self._job.needed_columns()]
+        call = replace(call, data=data._meta)
+        self._done = run_calls(
+            call, cut_call(call, DaskSource(data), {name: DaskSource(each) for name, each in sides.items()})
+        )
+        self._others, self._open = job_type.other_tables, unknown_categoricals(data._meta)
+        self._parts = self._done.tasks("run")
         self._typical = _first_with_numbers(self._parts)
 
     @cached_property
@@ -79,8 +77,8 @@ class Tables:
 
     def _frame(self, getter: Getter, warns: bool = False) -> dd.DataFrame:
         sample = task(_sample, getter, self._typical).compute()
-        are_alike = self._splits_pools and self._job.is_by_pool(sample)  # Every part has all the pools' rows.
-        parts, meta = [self._typical] if are_alike else self._parts, self._meta(sample)
+        parts = [self._typical] if is_shared(sample, self._job, self._done) else self._parts
+        meta = self._meta(sample)
         return _from_tasks([task(_table, getter, part, sample, meta, warns) for part in parts], meta)
 
     def _meta(self, sample: pd.DataFrame) -> pd.DataFrame:
@@ -91,50 +89,20 @@ def _flat(frame: dd.DataFrame) -> dd.DataFrame:
     return frame if frame.index.name is None or frame.index.name in frame.columns else frame.reset_index()
 
 
-def _sides_apart(job: Job) -> tuple[dict[str, dd.DataFrame], Job]:
-    """The tables that are cut along with the data, and the job with the others loaded, as every part needs them."""
-    sides, settings = {}, dict(job.settings)
-    for name in (name for name, each in job.settings.items() if isinstance(each, dd.DataFrame)):
-        frame = _flat(settings.pop(name))
-        if name in ("future", "params") and set(job.names.keys) <= set(frame.columns):
-            sides[name] = frame
-        else:
-            settings[name] = frame.compute()
-    return sides, Job(job.verb, settings)
-
-
-def _last_stage(job: Job) -> str:
-    """Where a survey of whole pools can stop, as the verb will ask no more."""
-    if job.verb.__name__ == "grid_search":
-        return "forms"
-    if job.pool is not False:
-        return "pools"
-    return "windows" if job.verb.__name__ == "backtest" else "panel"
-
-
 def _first_with_numbers(parts: list[Delayed]) -> Delayed:
     """Its tables show Dask the columns of all."""
-    tallies = []
+    failures = []
     for part in parts:
-        has_numbers, tally = task(_review, part).compute()
+        has_numbers, counts = task(_review, part).compute()
         if has_numbers:
             return part
-        if tally:
-            tallies.append(tally)
-    raise nothing_left(tallies)
+        if counts:
+            failures.append(counts)
+    raise nothing_left(failures)
 
 
-def _only_ask(function: Callable[..., Any], *arguments: Any) -> None:
-    function(*arguments)
-
-
-def _run(answers: whole.Answers, splits_pools: bool, function: Callable[..., Any], *arguments: Any) -> Done | None:
-    with whole.working_on(whole.Part(answers, splits_pools)):
-        return function(*arguments)
-
-
-def _review(done: Done | None) -> tuple[bool, Tally | None]:
-    return (False, None) if done is None else (done.has_numbers, done.failures.tally())
+def _review(done: Done | Dropped) -> tuple[bool, FailureCounts | None]:
+    return (False, None) if isinstance(done, Dropped) else (done.has_numbers, done.failures.counts())
 
 
 def _main_table(result: Any) -> pd.DataFrame:
@@ -147,16 +115,16 @@ def _sample(getter: Getter, done: Done) -> pd.DataFrame:
     return sample_of(getter(done.result))
 
 
-def _table(getter: Getter, done: Done | None, sample: pd.DataFrame, meta: pd.DataFrame, warns: bool) -> pd.DataFrame:
-    if done is None:
+def _table(getter: Getter, done: Done | Dropped, sample: pd.DataFrame, meta: pd.DataFrame, warns: bool) -> pd.DataFrame:
+    if isinstance(done, Dropped):
         return meta
     if warns and not done.failures.ok.all():
-        warn(f"In one part of the data, {done.failures.tally()}")
+        warn(f"In one part of the data, {done.failures.counts()}")
     return _like(done.rows_like(sample) if done.result is None else getter(done.result), meta)
 
 
-def _failed(done: Done | None, meta: pd.DataFrame | None) -> pd.DataFrame | None:
-    if done is None:
+def _failed(done: Done | Dropped, meta: pd.DataFrame | None) -> pd.DataFrame | None:
+    if isinstance(done, Dropped):
         return meta
     table = done.failed().astype({"status": str, "reason": str}).reset_index(drop=True)
     return table[:0] if meta is None else _like(table, meta)

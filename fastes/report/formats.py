@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 
 from fastes.base.arguments import FilePath
-from fastes.base.extras import extra
+from fastes.base.errors import import_extra
 
 
 def writer_for(path: FilePath) -> Callable[..., None]:
@@ -16,7 +16,7 @@ def writer_for(path: FilePath) -> Callable[..., None]:
         page.require_libraries()
         return page.write_page
     if name.endswith(".xlsx"):
-        extra("xlsxwriter", "excel", "A workbook")
+        import_extra("xlsxwriter", "excel", "A workbook")
         from fastes.report import workbook
 
         return workbook.write_workbook

@@ -10,7 +10,7 @@ from fastes.results.method import Fitted
 
 @dataclass(frozen=True, eq=False)
 class Adjustment:
-    """This one takes out nothing. `compose/effects/adjustment.py` has the one that takes out effects."""
+    """This one takes out nothing. Its subclass `EffectsOut` takes out effects."""
 
     panel: Panel  # The data as it was given.
     adjusted: Panel  # The same steps and failures, with the values that a model runs on.
@@ -18,10 +18,6 @@ class Adjustment:
     @property
     def is_empty(self) -> bool:
         return self.adjusted is self.panel
-
-    def learned_before(self, origins: Ints) -> Panel:
-        """Like `adjusted`, but by what was known before these steps."""
-        return self.adjusted
 
     def carried_to(self, panel: Panel, sources: Ints) -> "Adjustment":
         """For a later panel, whose series `i` keeps what was learned of series `sources[i]`, unless that is -1."""

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints
-from fastes.jit.compiling import kernel, shared
+from fastes.jit.compiling import kernel, subroutine
 
 
-@shared
+@subroutine
 def lagged_products(x: Floats, sums: Floats) -> None:
     """sums[k] = the sum of x[t] * x[t + k + 1]. The lags are the inner loop, which can then use vector registers."""
     sums[:] = 0.0
@@ -18,7 +18,7 @@ def lagged_products(x: Floats, sums: Floats) -> None:
             sums[k] += now * later[k]
 
 
-@shared
+@subroutine
 def centre(y: Floats, x: Floats) -> tuple[int, float]:
     """x = y less its mean, and 0 where y is missing. Returns the count of values and their sum of squares."""
     count, total, squares = 0, 0.0, 0.0

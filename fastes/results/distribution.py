@@ -169,9 +169,3 @@ class Clipped(Mapped):
 
     def apply(self, values: Floats) -> Floats:
         return values.clip(self.lower, self.upper, out=values)
-
-
-from fastes.results.psi_weights import accumulate_shocks as convolved  # noqa  # SHIM
-from fastes.results.psi_weights import correlate_shocks as correlated  # noqa  # SHIM
-from fastes.results.psi_weights import level_psi_weights as level_responses  # noqa  # SHIM
-from fastes.results.psi_weights import unit_deviations as growth  # noqa  # SHIM

@@ -10,15 +10,12 @@ import pandas as pd
 from fastes.base.arguments import FilePath, Numbers, Seed, Table
 from fastes.base.arrays import Ints
 from fastes.base.checks import as_generator, check_size, whole_number
-from fastes.base.display import Printable, counted
-from fastes.data.covariates import Future
+from fastes.base.display import Printable, pluralise
 from fastes.data.failures import first_reason
-from fastes.data.groups import Columns, Grouping
-from fastes.data.panel import Panel, joined
+from fastes.data.groups import Columns, Grouping, sum_groups
+from fastes.data.panel import join_columns
 from fastes.data.scale import Scale
-from fastes.data.summing import summed
-from fastes.results.method import Fitted
-from fastes.results.postprocessing import Limits, RequestedQuantiles, paths_table
+from fastes.results.postprocessing import Prediction, RequestedQuantiles, paths_table
 from fastes.results.spans import Steps, spans_of
 from fastes.results.totals import RecentErrors, safe_unit, sum_across_series, totals_table
 
@@ -31,31 +28,21 @@ RUNS_AWAY = "Its forecast or a bound leaves the scale of its history. Check the 
 class ForecastTables(Printable):
     """The base of `Forecast`: a fitted method's prediction, within its limits and labelled with ids and dates."""
 
-    def __init__(
-        self,
-        panel: Panel,
-        fitted: Fitted,
-        future: Future,
-        requested: RequestedQuantiles,
-        period: int | None,
-        floor: bool = True,
-        limits: Limits | None = None,
-        hierarchy: Sequence[list[Hashable]] = (),
-    ) -> None:
-        """Without `limits`, `floor` says whether a history that is never negative gets a forecast floored at zero."""
-        limits = limits or Limits(None if floor else -np.inf)
-        distribution, baseline = limits.on(fitted.predict(future), panel), fitted.baseline(future)
-        baseline = baseline and limits.on(baseline, panel)
-        self._columns = requested.read(distribution, panel.failures)
-        panel.failures.report()
-        self.panel, self._fitted, self._future = panel, fitted, future
-        self._distribution, self._requested = distribution, requested
+    def __init__(self, prediction: Prediction, period: int | None, hierarchy: Sequence[list[Hashable]] = ()) -> None:
+        panel, requested, baseline = (
+            prediction.panel,
+            prediction.requested,
+            prediction.fitted.baseline(prediction.future),
+        )
+        self.panel, self._fitted, self._future = panel, prediction.fitted, prediction.future
+        self._distribution, self._requested, self._columns = prediction.distribution, requested, prediction.columns
         self.levels, self.horizon = requested.levels, self._columns[0].shape[1]
         self.hierarchy = list(hierarchy)  # The columns of each level that was reconciled, the grand total first.
         self.period = period  # The one given, if any.
         columns = {name: each.ravel() for name, each in zip(requested.names("forecast"), self._columns, strict=True)}
         if baseline:
-            columns["baseline"] = np.where(panel.failures.ok[:, None], baseline.mean, np.nan).ravel()
+            means = prediction.limits.on(baseline, panel).mean
+            columns["baseline"] = np.where(panel.failures.ok[:, None], means, np.nan).ravel()
         self.table: pd.DataFrame = panel.dated(columns, panel.lengths, np.full(len(panel), self.horizon))
 
     @property
@@ -94,7 +81,7 @@ class ForecastTables(Printable):
         panel, chosen = self.panel, self.panel.numbered(numbers)
         rows = np.repeat(chosen, panel.lengths)
         values, fitted = panel.values[rows], self._fitted.one_step(chosen)[rows]
-        columns = joined({panel.names.target: values}, {"fitted": fitted, "residual": values - fitted})
+        columns = join_columns({panel.names.target: values}, {"fitted": fitted, "residual": values - fitted})
         return panel.dated(columns, counts=panel.lengths * chosen)
 
     def total(
@@ -120,7 +107,7 @@ class ForecastTables(Printable):
         panel, distribution = self.panel, self._distribution
         if by is not None:
             grouping = Grouping.of(panel, by)
-            panel = summed(self.panel, grouping)
+            panel = sum_groups(self.panel, grouping)
             distribution = sum_across_series(self.panel, distribution, self._recent_errors, grouping)
         return totals_table(panel, distribution, spans_of(panel, self.horizon, steps, every), requested)
 
@@ -162,7 +149,7 @@ class ForecastTables(Printable):
         )
 
     def _sections(self) -> list[str | pd.DataFrame]:
-        heading = f"Forecast of {counted(len(self.panel), 'series')}, {counted(self.horizon, 'step')} ahead"
+        heading = f"Forecast of {pluralise(len(self.panel), 'series')}, {pluralise(self.horizon, 'step')} ahead"
         statuses = self.summary["status"].value_counts().drop("ok", errors="ignore")
         notes = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
         return [heading + f" ({notes}: see .summary)" * bool(notes), self.table]

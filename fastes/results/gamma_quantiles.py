@@ -12,7 +12,7 @@ from statistics import NormalDist
 import numpy as np
 
 from fastes.base.arrays import Floats, Mask
-from fastes.jit.compiling import kernel, shared
+from fastes.jit.compiling import kernel, subroutine
 from fastes.results.distribution import normal_quantiles
 
 SMALLEST, LARGEST, KNOTS = 1e-5, 200.0, 1024  # The shapes of the table, evenly spaced in logs.
@@ -43,7 +43,7 @@ def _table(probability: float) -> Floats:
     return table
 
 
-@shared
+@subroutine
 def _gamma_cdf(shape: float, log_x: float) -> float:
     """The regularised incomplete gamma function, by its power series."""
     x, term, total, divisor = math.exp(log_x), 1.0, 1.0, shape

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from fastes.base.arguments import Numbers, Weights
+from fastes.base.arguments import Numbers
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.base.checks import as_numbers, whole_number
-from fastes.base.errors import invalid, literal, option
+from fastes.base.errors import invalid, option, option_value
 from fastes.data.covariates import Future
 from fastes.data.panel import Panel
 from fastes.results.distribution import Distribution
@@ -23,15 +23,12 @@ MOST_PERIODS = 3  # A day, a week and a year.
 
 @dataclass(frozen=True)
 class Options:
+    """What a method is asked for. Its own settings are bound to it beforehand."""
+
     horizon: int  # The furthest step that will be predicted.
     periods: list[int]  # Rising; empty if the dates are to tell.
     n_jobs: int | None
-    window: int | None = None  # Of the moving average, as are the weights.
-    weights: Weights | None = None
-    multipliers: Floats | None = None  # By series and step: the effects that a wrapping method will put back.
-    calendar_is_out: Any = np.False_  # A mask of the series whose yearly pattern a wrapping method has taken out.
-    keeps_one_step: bool = False  # Whether every series' one-step predictions will be asked for.
-    of_sums: bool = False  # Whether the series are the sums of a hierarchy, which have none of the data's ids.
+    needs_one_step: bool = False  # Whether every series' one-step predictions will be asked for too.
 
     @property
     def period(self) -> int | None:
@@ -127,7 +124,7 @@ def as_periods(period: Numbers | None) -> list[int]:
     periods = sorted({whole_number("period", each) for each in as_numbers("period", period).tolist()})
     if not 1 <= len(periods) <= MOST_PERIODS:
         raise invalid(
-            "period", f"takes 1 to {MOST_PERIODS} lengths, such as 12 or {literal([24, 168])}, not {period!r}."
+            "period", f"takes 1 to {MOST_PERIODS} lengths, such as 12 or {option_value([24, 168])}, not {period!r}."
         )
     return periods[1:] if periods[0] == 1 and len(periods) > 1 else periods
 
@@ -139,3 +136,15 @@ def required_periods(panel: Panel, options: Options) -> Ints:
         panel.failures.among(periods == 0), f"has no dates to tell its season. Pass {option('period', ...)}."
     )
     return periods
+
+
+def named(name: str, method: Method, panel: Panel, options: Options) -> Fitted:
+    return Named(method(panel, options), name)
+
+
+@dataclass(frozen=True)
+class Named(Wrapper):
+    name: str
+
+    def details(self) -> dict[str, Any]:
+        return {"method": self.name, **self.inner.details()}

@@ -5,7 +5,7 @@ An error is the actual value less the forecast. A scale is the naive forecast's 
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Ints, Mask, owners
+from fastes.base.arrays import Floats, Ints, Mask, segment_ids
 from fastes.jit.compiling import kernel
 
 
@@ -26,7 +26,7 @@ class Blocks(RowGroups):
     """Groups of consecutive rows, each one forecast of one series."""
 
     def __init__(self, counts: Ints) -> None:
-        super().__init__(owners(counts), len(counts))
+        super().__init__(segment_ids(counts), len(counts))
         self.counts, self.firsts = counts, np.cumsum(counts) - counts
 
     @classmethod
@@ -59,14 +59,6 @@ def point_measures(blocks: Blocks, actual: Floats, forecast: Floats, scales: Flo
     changes = np.where(np.isnan(errors), np.nan, actual / before - 1)
     theil = np.sqrt(blocks.sum((errors / before) ** 2) / blocks.sum(changes**2))
     return measures | {"theil_u": np.where(np.isfinite(theil), theil, np.nan)}
-
-
-def volume_measures(groups: RowGroups, actual: Floats, forecast: Floats) -> dict[str, Floats]:
-    """WAPE and bias, in per cent of the volume; NaN if that is zero. Bias is positive for too high a forecast."""
-    excess = forecast - actual
-    volume = groups.sum(np.where(np.isnan(excess), np.nan, np.abs(actual)))
-    volume[volume == 0] = np.nan
-    return {"wape": 100 * groups.sum(np.abs(excess)) / volume, "bias": 100 * groups.sum(excess) / volume}
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -120,6 +112,3 @@ def _mean_changes(values: Floats, begins: Ints, ends: Ints, lags: Ints, absolute
             if change == change:
                 count, total, squares = count + 1, total + change, squares + change * change
         absolute[run], squared[run] = total / count, squares / count
-
-
-Tally = RowGroups  # SHIM

@@ -1,7 +1,7 @@
 """The last steps of every forecast, which turn a method's distribution into columns.
 
 `Limits` clips the distribution and rounds counts. `RequestedQuantiles` then reads from it the point forecast, the
-bounds of the intervals and the quantiles that the user asked for.
+bounds of the intervals and the quantiles that the user asked for. A `Prediction` is a fitted method after both.
 """
 
 import re
@@ -15,10 +15,12 @@ import pandas as pd
 from fastes.base.arguments import Numbers
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.base.checks import as_numbers, check_size
-from fastes.base.errors import invalid, literal, option
+from fastes.base.errors import invalid, option, option_value
+from fastes.data.covariates import Future
 from fastes.data.failures import Failures
-from fastes.data.panel import Panel, joined
+from fastes.data.panel import Panel, join_columns
 from fastes.results.distribution import Clipped, Distribution
+from fastes.results.method import Fitted
 
 # The name of a bound's or a quantile's column, such as forecast-lo-80.
 QUANTILE_COLUMN = re.compile(r"(?P<method>.+)-(?P<side>lo|hi|q)-(?P<percent>[\d.]+(?:e-\d+)?)")
@@ -89,10 +91,12 @@ class RequestedQuantiles:
     def of(cls, level: Numbers | None, quantiles: Numbers | None) -> "RequestedQuantiles":
         levels, probabilities = _distinct_numbers("level", level), _distinct_numbers("quantiles", quantiles)
         if not all(1 <= each < 100 for each in levels):
-            raise invalid("level", f"is in per cent, from 1 to under 100, such as {literal((80, 95))}; got {level!r}.")
+            raise invalid(
+                "level", f"is in per cent, from 1 to under 100, such as {option_value((80, 95))}; got {level!r}."
+            )
         if not all(0 < each < 1 for each in probabilities):
             raise invalid(
-                "quantiles", f"must lie between 0 and 1, such as {literal([0.1, 0.5, 0.9])}, not {quantiles!r}."
+                "quantiles", f"must lie between 0 and 1, such as {option_value([0.1, 0.5, 0.9])}, not {quantiles!r}."
             )
         return cls(levels, probabilities)
 
@@ -128,10 +132,31 @@ def _distinct_numbers(name: str, numbers: Numbers | None) -> list[float]:
 INTERVAL_95 = RequestedQuantiles([95], []).probabilities
 
 
+@dataclass(frozen=True)
+class Prediction:
+    """What a forecast, or one window of a backtest, is assembled from."""
+
+    panel: Panel
+    fitted: Fitted
+    future: Future
+    limits: Limits
+    distribution: Limited
+    requested: RequestedQuantiles
+    columns: list[Floats]  # As `requested` reads them.
+
+    @classmethod
+    def of(
+        cls, panel: Panel, fitted: Fitted, horizon: int, requested: RequestedQuantiles, limits: Limits
+    ) -> "Prediction":
+        future = panel.future(horizon)
+        distribution = limits.on(fitted.predict(future), panel)
+        return cls(panel, fitted, future, limits, distribution, requested, requested.read(distribution, panel.failures))
+
+
 def paths_table(panel: Panel, series: Ints, futures: Floats) -> pd.DataFrame:
     """Simulated paths as a long table. The axes of `futures` are these series, the paths and the steps."""
     _, paths, horizon = futures.shape
     each = series.repeat(paths)
     dates = panel.calendar[each].dates(panel.lengths[each], np.full(len(each), horizon))
-    columns = joined({panel.names.time: dates}, {"path": np.tile(np.arange(paths).repeat(horizon), len(series))})
-    return panel.labelled(joined(columns, {panel.names.target: futures.ravel()}), each.repeat(horizon))
+    columns = join_columns({panel.names.time: dates}, {"path": np.tile(np.arange(paths).repeat(horizon), len(series))})
+    return panel.labelled(join_columns(columns, {panel.names.target: futures.ravel()}), each.repeat(horizon))

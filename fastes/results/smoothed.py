@@ -14,10 +14,9 @@ from fastes.data.panel import Panel
 from fastes.results.distribution import Distribution, normal_quantiles
 from fastes.results.method import Fitted
 from fastes.results.psi_weights import smoother_psi_weights
-from fastes.smoothing.model import Models, no_models, parameter_columns
-from fastes.smoothing.paths import TRACE, has_exact_variance
-from fastes.smoothing.smoothers import Smoothers
-from fastes.smoothing.tables import kind_columns
+from fastes.smoothing.model import Models, absent_models, parameter_columns
+from fastes.smoothing.model_checks import kind_columns
+from fastes.smoothing.smoothers import TRACE, Smoothers, has_exact_variance
 
 SIMULATED_PATHS = 5000  # Puts a 95% bound within about 2% of its distance from the forecast.
 SIMULATED_AT_ONCE = 4_000_000
@@ -45,7 +44,7 @@ class Smoothed(Fitted):
     @property
     def models(self) -> Models:
         """A model for each series of the panel; an empty one where it has no smoother."""
-        models = no_models(len(self.panel))
+        models = absent_models(len(self.panel))
         models[self.series] = self.initial.models
         return models
 

@@ -7,12 +7,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from fastes.base.arrays import Ints, owners, ranges
+from fastes.base.arrays import Ints, ranges, segment_ids
 from fastes.base.checks import LONGEST_HORIZON, check_choice, whole_number
 from fastes.base.errors import invalid
-from fastes.data import whole
+from fastes.data.calendars.numbering import DATES
 from fastes.data.ids import match_ids
-from fastes.data.numbering import DATES
 from fastes.data.panel import Panel
 
 Steps: TypeAlias = int | pd.Series | Mapping[Hashable, int]
@@ -38,7 +37,7 @@ def spans_of(panel: Panel, horizon: int, steps: Steps | None, every: int | str |
     else:
         size = horizon if every is None else whole_number("every", every, most=LONGEST_HORIZON)
         counts = -(-lengths // size)
-        series, firsts = owners(counts), ranges(0, counts) * size
+        series, firsts = segment_ids(counts), ranges(0, counts) * size
     following = np.roll(firsts, -1)  # 0 where the next span is another series' first.
     return Spans(series, firsts, np.where(following > 0, following, lengths[series]))
 
@@ -69,7 +68,7 @@ def _calendar_periods(panel: Panel, horizon: int, every: str) -> Ints:
     if not calendar.has_dates:
         raise invalid("every", f"must be a number of steps, not {every!r}, since the data has no dates.")
     fits = calendar.seconds()[panel.failures.ok] <= 86_400 * MOST_DAYS[every]
-    if whole.ask("span fits", lambda: bool(fits.any()) if len(fits) else None, any) is False:
+    if len(fits) and not fits.any():
         raise invalid("every", f"cannot be {every!r}, which is shorter than a step of the data. Take a longer period.")
     plain = replace(calendar, numbering=None, type=DATES if calendar.numbering else replace(calendar.type, period=None))
     dates = pd.DatetimeIndex(plain.dates(panel.lengths, np.full(len(panel), horizon))).tz_localize(None)

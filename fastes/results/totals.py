@@ -14,14 +14,13 @@ import pandas as pd
 
 from fastes.base.arrays import Floats, Ints
 from fastes.base.checks import check_size
-from fastes.base.display import counted
-from fastes.base.errors import option, worded
+from fastes.base.display import pluralise
+from fastes.base.errors import choose_wording, option
 from fastes.data.addition import sums_by
 from fastes.data.failures import warn
-from fastes.data.groups import Grouping
+from fastes.data.groups import Grouping, Timeline
 from fastes.data.panel import Panel
 from fastes.data.runs import copy_runs
-from fastes.data.summing import Timeline
 from fastes.results.distribution import Distribution, Normal
 from fastes.results.gamma_quantiles import moment_quantiles
 from fastes.results.method import Fitted
@@ -159,11 +158,12 @@ def _correlations(errors: Floats, groups: Ints, count: int) -> Floats:
 def _warn_of_missing_members(panel: Panel, end_early: np.ndarray) -> None:
     notes = []
     if failed := int(np.sum(~panel.failures.ok)):
-        notes.append(f"The sums leave out {counted(failed, 'series')} that failed.")
+        notes.append(f"The sums leave out {pluralise(failed, 'series')} that failed.")
     if len(early := np.flatnonzero(end_early)):
-        hierarchy = option("hierarchy", ...) + worded("[]", command=" total")
+        hierarchy = option("hierarchy", ...) + choose_wording("[]", command=" total")
         notes.append(
-            f"The sums count {counted(len(early), 'series')} on only their first dates, or on none, for ending before "
+            f"The sums count {pluralise(len(early), 'series')} on only their first dates, or on none, "
+            "for ending before "
             f"the others, as {panel.failures.names(early[:1])[0]} does. "
             f"Pass {hierarchy} to forecast all for the same dates."
         )

@@ -18,20 +18,23 @@ from fastes.results.method import Fitted, Method, Options, Wrapper
 EXTREME, UNSQUARABLE = 300, 500
 
 
-def at_any_scale(*scaled_columns: str) -> Callable[[Method], Method]:
+def at_any_scale(*scaled_columns: str) -> Callable[[Callable[..., Fitted]], Method]:
     """Decorate a method to fit each extreme series in a unit of its own.
 
     `scaled_columns` names the columns of its summary that must be converted back.
     """
 
-    def decorate(method: Method) -> Method:
+    def decorate(method: Callable[..., Fitted]) -> Method:
         @wraps(method)
-        def fit(panel: Panel, options: Options) -> Fitted:
+        def fit(panel: Panel, options: Options, **settings: Any) -> Fitted:
             if (units := _units(panel)) is None:
-                return method(panel, options)
+                return method(panel, options, **settings)
             by_value = units.repeat(panel.lengths)
             return Rescaled(
-                method(replace(panel, values=panel.values / by_value), options), units, by_value, scaled_columns
+                method(replace(panel, values=panel.values / by_value), options, **settings),
+                units,
+                by_value,
+                scaled_columns,
             )
 
         return fit

@@ -23,8 +23,15 @@ from fastes.results.smoothed import Smoothed, model_columns
 from fastes.search.plan import Plan
 from fastes.search.ranking import MOST_CONTENDERS, ScoredSets, score_models
 from fastes.search.sweep import Sweep
-from fastes.smoothing.model import CONVENTIONS, Models, is_present, no_models, with_periods, without
-from fastes.smoothing.stability import are_stable
+from fastes.smoothing.model import (
+    CONVENTIONS,
+    Models,
+    absent_models,
+    are_stable,
+    drop_component,
+    is_present,
+    with_periods,
+)
 
 STEPS_AT_ONCE = 1 << 18  # Of forecasts and seasonal states, which then stay in the processor's cache.
 
@@ -44,9 +51,9 @@ class Ensemble:
         """A set runs without its season on a series that this does not suit, as may happen in a pool."""
         models = with_periods(sets.models, plan.periods[:, None])
         if np.count_nonzero(unusable := ~(panel.failures.ok[:, None] & np.isfinite(sets.scores))):
-            models[unusable] = no_models(1)
+            models[unusable] = absent_models(1)
         if np.count_nonzero(unsuited := ~plan.suits[np.arange(len(panel))[:, None], models["season"]]):
-            models = without("season", models, unsuited)
+            models = drop_component("season", models, unsuited)
         return cls(panel, plan, models)
 
     @property
@@ -55,7 +62,7 @@ class Ensemble:
 
     def without(self, part: str, chosen: Mask) -> "Ensemble":
         """The same with the "trend" or the "season" taken out of the chosen sets."""
-        return replace(self, models=without(part, self.models, chosen))
+        return replace(self, models=drop_component(part, self.models, chosen))
 
     def columns(self, places: Ints | int, convention: int) -> dict[str, Any]:
         """The columns that describe one set of each series, with all that it takes to run it again."""
@@ -139,7 +146,7 @@ class ContendersMean(TopSetsMean):
         lacking = ensemble.present & ~used.any(axis=1, keepdims=True)
         ensemble, used = ensemble.without("season", lacking), used | lacking
 
-        models = np.where(used, ensemble.models, no_models(1))
+        models = np.where(used, ensemble.models, absent_models(1))
         mse = _mean_of_used(score_models(models, sweep.on(sweep.plan.squared()))[..., 0], used)
         fallbacks = np.where(simplified.any(axis=1), np.array(SIMPLIFIED, object), fallbacks)
         return cls(ensemble.panel.lengths, ensemble, used, fallbacks, convention, mse)

@@ -14,12 +14,12 @@ import pandas as pd
 
 from fastes.base.arguments import Numbers
 from fastes.base.arrays import Floats, Ints, Records
-from fastes.base.checks import MOST_CELLS, as_shares
+from fastes.base.checks import MOST_CELLS, as_fractions
 from fastes.base.errors import OptionError, invalid, option
 from fastes.jit.lanes import WIDTH
 from fastes.search.window_scoring import AXIS
-from fastes.smoothing.model import NEUTRAL, PARAMETERS, Model, Models, has_parameters, no_models
-from fastes.smoothing.tables import kinds_in
+from fastes.smoothing.model import NEUTRAL, PARAMETERS, Model, Models, absent_models, has_parameters
+from fastes.smoothing.model_checks import parse_kind_column
 
 # Trends and seasons usually change slowly, so their values crowd towards zero.
 DEFAULT_AXES = (
@@ -130,7 +130,7 @@ class Grid:
 
     def models(self, numbers: Ints) -> Models:
         """The set that has each number, with no period yet. A number past the end has no model."""
-        models, forms = no_models(numbers.shape), np.array(self.firsts[1:]).searchsorted(numbers.ravel(), "right")
+        models, forms = absent_models(numbers.shape), np.array(self.firsts[1:]).searchsorted(numbers.ravel(), "right")
         for number, sets in enumerate(self.forms):
             if len(own := (forms == number).nonzero()[0]):
                 models.put(own, sets.models(numbers.take(own) - self.firsts[number]))
@@ -140,7 +140,7 @@ class Grid:
 def crossed_grid(forms: list[Model], given: tuple[Numbers | None, ...]) -> Grid:
     """Every combination of the given or default axes, for each form. A value given twice counts once."""
     axes = [
-        default if values is None else _drop_repeats(as_shares(name, values))
+        default if values is None else _drop_repeats(as_fractions(name, values))
         for name, values, default in zip(PARAMETERS, given, DEFAULT_AXES, strict=True)
     ]
     return Grid([Sets(form, _axes_of_form(form, axes), True) for form in forms])
@@ -153,7 +153,9 @@ def _drop_repeats(axis: Floats) -> Floats:
 def table_grid(forms: list[Model], table: pd.DataFrame) -> Grid:
     """The table's rows under each form, or under their own if the table has trend or seasonal columns."""
     stated = {
-        part: kinds_in(table, name) for part, name in (("trend", "trend"), ("season", "seasonal")) if name in table
+        part: parse_kind_column(table, name)
+        for part, name in (("trend", "trend"), ("season", "seasonal"))
+        if name in table
     }
     found = []
     for form in forms:
@@ -167,7 +169,7 @@ def table_grid(forms: list[Model], table: pd.DataFrame) -> Grid:
         if rows.shape[1] < table.columns.isin(PARAMETERS).sum():  # Rows may differ only in what the form lacks.
             rows = rows.drop_duplicates()
         if len(rows):
-            axes = [as_shares(name, rows[name]) if name in rows else np.ones(1) for name in PARAMETERS]
+            axes = [as_fractions(name, rows[name]) if name in rows else np.ones(1) for name in PARAMETERS]
             found.append(Sets(form, _axes_of_form(form, axes), False))
     return Grid(found)
 
@@ -184,7 +186,3 @@ def coprime_stride(count: int) -> int:
     while math.gcd(stride, count) > 1:
         stride -= 1
     return stride
-
-
-Part = GridSlice  # SHIM
-leap = coprime_stride  # SHIM

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,16 +11,15 @@ from fastes.base.errors import option
 from fastes.data.panel import Panel
 from fastes.data.runs import gather
 from fastes.data.windows import Windows
-from fastes.results.adjustment import Adjustment
-from fastes.results.scales import naive_lags, naive_scales
+from fastes.results.metrics import naive_lags, naive_scales
 from fastes.results.units import require_squares
-from fastes.search.survey import survey_windows
-from fastes.smoothing.initial import Initial
-from fastes.smoothing.losses import ABSOLUTE, RELATIVE, SQUARED, SYMMETRIC
+from fastes.search.window_scoring import survey_windows
+from fastes.smoothing.decomposition import has_two_seasons, seasonal_minimum
+from fastes.smoothing.initial_states import Initialisation
+from fastes.smoothing.inner_loops import ABSOLUTE, RELATIVE, SQUARED, SYMMETRIC
 from fastes.smoothing.model import KINDS
+from fastes.smoothing.model_checks import fail_unsuitable_series
 from fastes.smoothing.recursion import ADD, MUL, NONE
-from fastes.smoothing.seasons import holds_season, length_needed
-from fastes.smoothing.suitability import check_suits
 
 Metric: TypeAlias = Literal["mae", "mse", "rmse", "mape", "smape", "wape", "mase"]
 LOSSES = {
@@ -50,7 +49,7 @@ class Plan:
     suits: Mask  # By kind of season.
     windows: Windows
     metric: str
-    initial: Initial
+    initial: Initialisation
 
     def take(self, series: Ints) -> "Plan":
         lengths = self.offsets[series + 1] - self.offsets[series]
@@ -100,27 +99,52 @@ def per_cent_of(volumes: Floats) -> Floats:
     return 100 / np.where(volumes > 0, volumes, 1)
 
 
+class Candidates(NamedTuple):
+    """The models that a search tries, short of their parameters."""
+
+    trends: tuple[int, ...]
+    seasons: tuple[int, ...]
+    season_asked: bool  # Whether a series that suits none of the seasons fails, rather than going without.
+    initial: Initialisation
+
+    def require_suitable(self, panel: Panel, periods: Ints) -> None:
+        fail_unsuitable_series(panel, self.trends, self.seasons if self.season_asked else (), periods)
+
+
+class Origins(NamedTuple):
+    windows: Windows
+    periods: Ints
+    steps: Ints  # By series and window: the steps before its test block; 0 where the window does not fit.
+    has_season: Mask  # The series that try one.
+
+
+def place_windows(panel: Panel, windows: Windows, periods: Ints, candidates: Candidates) -> Origins:
+    """Series with no room for a window fail. A season that was not asked for is tried wherever a window has room."""
+    (trends, seasons, season_asked, initial), failures = candidates, panel.failures
+    require_squares(panel, "a search")
+    candidates.require_suitable(panel, periods)
+    plain, seasonal = (1, 1) if initial.given else (2 if any(trends) else 1, seasonal_minimum(periods))
+    least = np.full(len(panel), seasonal if season_asked and any(seasons) else plain)
+    if windows.train_size and len(short := failures.among(least > windows.train_size)):
+        failures.add(short, f"needs a {option('train_size')} of at least {{least}} for this model.", least=least[short])
+    windows.require(panel, least, f", or {option('seasonal', None)}" * (season_asked and any(seasons)))
+    room = windows.train_size or panel.lengths - windows.horizon
+    has_season = (periods > 1 if initial.given else has_two_seasons(room, periods)) & any(seasons)
+    return Origins(windows, periods, windows.origins(panel, np.where(has_season, seasonal, plain)), has_season)
+
+
 def make_plan(
-    adjustment: Adjustment,
-    windows: Windows,
-    periods: Ints,
-    kinds: tuple[tuple[int, ...], tuple[int, ...]],
-    season_asked: bool,
-    metric: str,
-    initial: Initial,
-    is_pooled: bool,
+    panel: Panel, final: Panel, placed: Origins, candidates: Candidates, metric: str, is_pooled: bool
 ) -> tuple[Plan, Floats]:
     """The plan, and each series' score for repeating its last training value. Series that cannot be scored fail.
 
-    Its values are adjusted by what was known before the first test window. A form must suit the final ones too.
+    `panel` has the values to score, and `final` those that the winners will forecast from. A form must suit both.
     In a pool, a series with no volume has no WAPE of its own, but its errors count towards the pool's.
     """
-    (trends, seasons), final, failures = kinds, adjustment.adjusted, adjustment.panel.failures
-    require_squares(final, "a search")
-    check_suits(final, trends, seasons if season_asked else (), periods)
-    origins, has_season = _place_windows(final, windows, periods, kinds, season_asked, initial)
-    if (panel := adjustment.learned_before(first_origins(origins))) is not final:
-        check_suits(panel, trends, seasons if season_asked else (), periods)
+    (windows, periods, origins, has_season), failures = placed, panel.failures
+    seasons, initial = candidates.seasons, candidates.initial
+    if panel is not final:
+        candidates.require_suitable(panel, periods)
     (counts, volumes, naive), zeros = np.empty((3, *origins.shape)), np.full(len(panel), -1)
     scoring = windows.horizon, windows.train_size, LOSSES[metric]
     survey_windows(
@@ -145,26 +169,6 @@ def make_plan(
     suits[:, NONE], suits[:, ADD] = failures.ok, failures.ok & has_season
     suits[:, MUL] = MUL in seasons and suits[:, ADD] & panel.positive() & (panel is final or final.positive())
     return plan, np.where(failures.ok & has_score, (np.where(scored, naive, 0) * weights).sum(axis=1), np.nan)
-
-
-def _place_windows(
-    panel: Panel,
-    windows: Windows,
-    periods: Ints,
-    kinds: tuple[tuple[int, ...], tuple[int, ...]],
-    season_asked: bool,
-    initial: Initial,
-) -> tuple[Ints, Mask]:
-    """The origins, and which series try a season. One that was not asked for is tried wherever a window has room."""
-    (trends, seasons), failures = kinds, panel.failures
-    plain, seasonal = (1, 1) if initial.given else (2 if any(trends) else 1, length_needed(periods))
-    least = np.full(len(panel), seasonal if season_asked and any(seasons) else plain)
-    if windows.train_size and len(short := failures.among(least > windows.train_size)):
-        failures.add(short, f"needs a {option('train_size')} of at least {{least}} for this model.", least=least[short])
-    windows.require(panel, least, f", or {option('seasonal', None)}" * (season_asked and any(seasons)))
-    room = windows.train_size or panel.lengths - windows.horizon
-    has_season = (periods > 1 if initial.given else holds_season(room, periods)) & any(seasons)
-    return windows.origins(panel, np.where(has_season, seasonal, plain)), has_season
 
 
 def _check_metric(panel: Panel, metric: str, scored: Mask, zeros: Ints, scales: Floats | int) -> None:

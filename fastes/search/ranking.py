@@ -11,9 +11,8 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask, offsets_of
 from fastes.search.grid import GOLDEN, Grid, Sets, sets_from_models
-from fastes.search.sweep import Sweep
-from fastes.smoothing.model import PARAMETERS, Models, form_numbers, is_present, no_models, with_periods
-from fastes.smoothing.stability import are_stable
+from fastes.search.sweep import Scorer, Sweep
+from fastes.smoothing.model import PARAMETERS, Models, absent_models, are_stable, form_codes, is_present, with_periods
 
 REFINED = 3  # Leaders that get a finer grid: the best few often lie near different local minima.
 OFFSETS = np.array([-1, -0.5, 0, 0.5, 1])  # The values of a finer axis, in gaps of the grid from its centre.
@@ -39,7 +38,7 @@ def _concatenate(pieces: list[ScoredSets], axis: int) -> ScoredSets:
     return ScoredSets(np.concatenate(models, axis, dtype=models[0].dtype), np.concatenate(scores, axis))
 
 
-def find_leaders(sweep: Sweep, grid: Grid, top: int | None, rounds: int) -> ScoredSets:
+def find_leaders(sweep: Scorer, grid: Grid, top: int | None, rounds: int) -> ScoredSets:
     """Each unit's `top` sets in rank order, after so many `rounds` of refinement."""
     scores, picks = sweep.leaders(grid, min(max(top or grid.count, REFINED * bool(rounds)), grid.count))
     leaders = ScoredSets(grid.models(picks), scores)
@@ -55,11 +54,11 @@ def find_leaders(sweep: Sweep, grid: Grid, top: int | None, rounds: int) -> Scor
     return _concatenate(pieces, axis=0)
 
 
-def _score_finer_grid(seeds: Models, sweep: Sweep, grid: Grid, zoom: float) -> ScoredSets:
+def _score_finer_grid(seeds: Models, sweep: Scorer, grid: Grid, zoom: float) -> ScoredSets:
     """Score a finer grid around one set of each unit. It stays within the range of the first grid."""
-    found = ScoredSets(no_models((sweep.count, FINER_SETS)), np.full((sweep.count, FINER_SETS), np.inf))
+    found = ScoredSets(absent_models((sweep.count, FINER_SETS)), np.full((sweep.count, FINER_SETS), np.inf))
     for sets in grid.forms:
-        if len(units := np.flatnonzero(form_numbers(seeds) == form_numbers(sets.form))):
+        if len(units := np.flatnonzero(form_codes(seeds) == form_codes(sets.form))):
             pairs = zip(sets.axes, PARAMETERS, strict=True)
             finer = Sets(
                 sets.form, tuple(_finer_axis(sets, axis, seeds[name][units], zoom) for axis, name in pairs), True
@@ -87,11 +86,11 @@ def _finer_axis(sets: Sets, axis: Floats, centres: Floats, zoom: float) -> Float
 def _rank_distinct(found: ScoredSets) -> ScoredSets:
     """All the sets in rank order, with repeats turned into empty places."""
     units: Ints = np.arange(len(found.scores))[:, None]
-    keys = [*(found.models[name].round(10) for name in PARAMETERS), form_numbers(found.models)]
+    keys = [*(found.models[name].round(10) for name in PARAMETERS), form_codes(found.models)]
     order = np.lexsort(keys)
     repeats = np.logical_and.reduce([np.diff(key[units, order]) == 0 for key in keys])
     empty = np.nonzero(repeats)[0], order[:, 1:][repeats]
-    found.models[empty], found.scores[empty] = no_models(1), np.inf
+    found.models[empty], found.scores[empty] = absent_models(1), np.inf
     return found[units, np.lexsort((~is_present(found.models), found.scores))]
 
 
@@ -129,7 +128,7 @@ def _batch_contenders(sweep: Sweep, grid: Grid, winners: ScoredSets) -> ScoredSe
     )
 
     models, is_winner = sets.take(picks, mode="clip"), picks == grid.count
-    models[is_winner], models[picks < 0] = winners.models[np.nonzero(is_winner)[0]], no_models(1)
+    models[is_winner], models[picks < 0] = winners.models[np.nonzero(is_winner)[0]], absent_models(1)
     return ScoredSets(models, np.where(picks < 0, np.inf, scores[units[:, None], picks]))
 
 
@@ -147,7 +146,7 @@ def _sample_evenly(flags: Mask, count: int) -> Ints:
 
 def score_models(models: Models, sweep: Sweep, by_window: bool = False) -> Floats:
     """Score sets given by unit and place. The last axis has each window if `by_window`, else just their mean."""
-    (count, top), forms = models.shape, form_numbers(models)
+    (count, top), forms = models.shape, form_codes(models)
     scores = np.full((count, top, sweep.plan.windows.count if by_window else 1), np.nan)
     for number in np.unique(forms[forms >= 0]):
         own = forms == number

@@ -14,10 +14,10 @@ import pandas as pd
 
 from fastes.base.arrays import Floats
 from fastes.base.checks import check_size, whole_number
-from fastes.base.display import Printable, counted, metric_label, words_at
+from fastes.base.display import Printable, metric_label, pluralise, text_column
 from fastes.base.errors import option
 from fastes.data.failures import first_reason
-from fastes.data.panel import Panel, labelled
+from fastes.data.panel import Panel, label_rows
 from fastes.data.pools import Pools
 from fastes.data.windows import Windows
 from fastes.results.adjustment import Adjustment
@@ -26,9 +26,8 @@ from fastes.search.grid import Grid
 from fastes.search.plan import Plan
 from fastes.search.ranking import MOST_CONTENDERS, ScoredSets, find_contenders, score_models
 from fastes.search.sweep import Sweep
-from fastes.smoothing.model import PARAMETERS, Models, is_present, parameter_columns, with_periods
-from fastes.smoothing.stability import are_stable
-from fastes.smoothing.tables import kind_columns
+from fastes.smoothing.model import PARAMETERS, Models, are_stable, is_present, parameter_columns, with_periods
+from fastes.smoothing.model_checks import kind_columns
 
 DIVERGED = 1e6  # A set has diverged if it scores this many times worse than both the winner and the naive forecast.
 STATUSES = "failed", "diverged", "unstable", "runaway", "ok"
@@ -47,6 +46,7 @@ class SearchTables(Printable):
     _pools: Pools | None
     _period: int | None  # The one given, if any.
     _convention: int
+    _table_periods: list[int] | None = None  # If the panel is a part of a table, whose series are pooled.
 
     @property
     def panel(self) -> Panel:
@@ -64,6 +64,11 @@ class SearchTables(Printable):
     def labels(self) -> pd.DataFrame | None:
         """The ids of the series, or the pools; None if there is just one."""
         return self.panel.ids if self._pools is None else self._pools.labels
+
+    @property
+    def distinct_periods(self) -> list[int]:
+        """The seasonal periods of the series that were searched."""
+        return self._table_periods or np.unique(self._plan.periods[self.panel.failures.ok]).tolist()
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
@@ -85,7 +90,7 @@ class SearchTables(Printable):
         units, ranks = shown.nonzero()
         scores = np.where(present, leaders.scores, np.nan)[shown]
         columns = {"rank": ranks + 1, **_set_columns(leaders.models.compress(shown.ravel())), "score": scores}
-        return labelled(self.labels, {**columns, "status": words_at(STATUSES, statuses[shown])}, units)
+        return label_rows(self.labels, {**columns, "status": text_column(STATUSES, statuses[shown])}, units)
 
     @cached_property
     def best(self) -> pd.DataFrame:
@@ -128,7 +133,7 @@ class SearchTables(Printable):
                 sweep.plan.origins[units, windows] - 1, np.ones_like(units)
             )
         columns["score"] = scores[units, ranks, windows]
-        return labelled(self.labels, columns, units)
+        return label_rows(self.labels, columns, units)
 
     def ranges(self, within: float = 0.05) -> pd.DataFrame:
         """Each parameter's range among the sets that score within this share of the best: how well it is known."""
@@ -144,7 +149,7 @@ class SearchTables(Printable):
         units, axes = np.nonzero(~np.isnan(lows))
         best = _parameter_matrix(self._leaders.models[:, 0])[units, axes]
         columns = {"parameter": np.array(PARAMETERS, object)[axes], "best": best}
-        return labelled(self.labels, {**columns, "low": lows[units, axes], "high": highs[units, axes]}, units)
+        return label_rows(self.labels, {**columns, "low": lows[units, axes], "high": highs[units, axes]}, units)
 
     def scores(self, number: int = 0) -> pd.DataFrame:
         """Every set's score, in grid order, for the series or pool in this place of `labels`. It sweeps again."""
@@ -157,7 +162,7 @@ class SearchTables(Printable):
 
     def _mean_of_top(self, top: int) -> TopSetsMean:
         if top > (kept := self._leaders.scores.shape[1]):
-            raise ValueError(f"top={top}, but the search kept {counted(kept, 'set')}. Search with a larger top.")
+            raise ValueError(f"top={top}, but the search kept {pluralise(kept, 'set')}. Search with a larger top.")
         sets = self._by_series(self._leaders[:, :top])
         ensemble = self._ensemble(sets)
         return TopSetsMean(self.panel.lengths, ensemble, ensemble.present, self._fallbacks(sets), self._convention)
@@ -201,15 +206,15 @@ class SearchTables(Printable):
     def _sections(self) -> list[str | pd.DataFrame]:
         best, metric = self.best, metric_label(self.metric)
         heading = (
-            f"Grid search of {counted(self.grid.count, 'set')} on {counted(len(self.panel), 'series')}, "
+            f"Grid search of {pluralise(self.grid.count, 'set')} on {pluralise(len(self.panel), 'series')}, "
             f"scored by {metric} over "
-            f"{'up to ' * (best['windows'].nunique() > 1)}{counted(best['windows'].max(), 'window')} "
-            f"of {counted(self._plan.windows.horizon, 'step')}"
+            f"{'up to ' * (best['windows'].nunique() > 1)}{pluralise(best['windows'].max(), 'window')} "
+            f"of {pluralise(self._plan.windows.horizon, 'step')}"
         )
         if len(best) == 1:
             verdict = f"Best {metric} {best['score'].iloc[0]:.6g}; the naive forecast scores {self._naive[0]:.6g}"
             return [heading, verdict, self.leaderboard]
-        verdict = f"The winner beats the naive forecast on {counted((best['score'] < self._naive).sum(), 'series')}"
+        verdict = f"The winner beats the naive forecast on {pluralise((best['score'] < self._naive).sum(), 'series')}"
         shown = self.leaderboard if self._pools else best.drop(columns=["convention", "initial", "reason"])
         return [heading, verdict, shown]
 

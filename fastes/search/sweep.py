@@ -4,81 +4,88 @@ Scores are kept by unit: a series, or a pool of series whose scores are averaged
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
+from typing import Self
 
 import numpy as np
 
 from fastes.base import parallel
-from fastes.base.arrays import Floats, Ints, Mask, owners, ranges
-from fastes.base.errors import option, worded
-from fastes.data import whole
+from fastes.base.arrays import Floats, Ints, Mask, ranges, segment_ids
 from fastes.data.panel import Panel
-from fastes.data.pools import Pools
-from fastes.jit.lanes import WIDTH, aligned
-from fastes.search.grid import Grid, Part, leap
-from fastes.search.plan import LOSSES, NO_VOLUME, Plan, first_origins, per_cent_of
-from fastes.search.scoring import LEADERS, SUMS, WINDOWS, Scoring, Span, sweep
-from fastes.smoothing.block import block_size
-from fastes.smoothing.inner_loops import inner_loop_for
+from fastes.jit.lanes import WIDTH, aligned_zeros
+from fastes.search.grid import Grid, GridSlice, coprime_stride
+from fastes.search.plan import LOSSES, Plan, first_origins, per_cent_of
+from fastes.search.window_scoring import LEADERS, SUMS, WINDOWS, Scoring, SetRange, score_sets
+from fastes.smoothing.inner_loops import block_size, inner_loop_for
 from fastes.smoothing.model import Models, with_periods
-from fastes.smoothing.recursion import ADD
 
 NO_SET = np.iinfo(np.int64).max
 SCORES_AT_ONCE = 1 << 22  # 32 MB: what a pass over every score may hold at one time.
 SETUP_SETS = 64  # Finding a series' initial states costs about as much as scoring this many sets.
 
 
+class Scorer(ABC):
+    """Scores parameter sets for `count` units."""
+
+    count: int
+
+    @abstractmethod
+    def only(self, units: Ints) -> Self:
+        """For these units (in rising order), numbered afresh."""
+
+    @abstractmethod
+    def totals(self, grid: Grid, first: int, last: int, by_window: bool) -> tuple[Floats, Floats]:
+        """By unit, set and window: the sum of its series' scores, and their number."""
+
+    def scores(self, grid: Grid, first: int, last: int, by_window: bool = False) -> Floats:
+        """A row of scores for each unit: inf where a set diverged, and NaN where its form does not suit the unit.
+
+        `by_window` adds an axis of windows, which are NaN where they are not scored.
+        """
+        totals, members = self.totals(grid, first, last, by_window)
+        totals /= np.where(members > 0, members, np.nan)
+        return totals.reshape(self.count, -1)
+
+    def slabs(self, grid: Grid, at_once: int = SCORES_AT_ONCE) -> Iterator[tuple[int, Floats]]:
+        """Every score, a run of sets at a time: the first set's number, and a row for each unit."""
+        width = max(at_once // max(self.count, self._tasks()), WIDTH)
+        for first in range(0, grid.count, width):
+            yield first, self.scores(grid, first, min(first + width, grid.count))
+
+    def leaders(self, grid: Grid, top: int) -> tuple[Floats, Ints]:
+        """Each unit's best scores and the numbers of their sets, ranked. NO_SET fills in where too few suit it."""
+        found = np.empty((self.count, 0)), np.empty((self.count, 0), np.int64)
+        for first, slab in self.slabs(grid, max(SCORES_AT_ONCE, self.count * top)):
+            numbers = np.where(np.isnan(slab), NO_SET, np.arange(first, first + slab.shape[1]))
+            found = _best([found, (np.fmin(slab, np.inf), numbers)], top)
+        return found
+
+    def batches(self, scores_each: int) -> Iterator[Ints]:
+        """The units, a few at a time, for work that holds this many scores for each."""
+        at_once = max(1, SCORES_AT_ONCE // scores_each)
+        return (np.arange(first, min(first + at_once, self.count)) for first in range(0, self.count, at_once))
+
+    def _tasks(self) -> int:
+        """How many may each hold a slab at once."""
+        return parallel.TASKS
+
+
 @dataclass(frozen=True)
-class Sweep:
+class Sweep(Scorer):
     plan: Plan
     series: Ints  # Those that are scored, in the order of their units.
     units: Ints  # The unit of each.
     count: int  # Of units, including any with no series.
     n_jobs: int | None
-    split_periods: Ints | None = None  # `periods`, for pools that have series in other parts of the table too.
+    pool_periods: Ints | None = None  # Each pool's longest season, if the units are pools.
 
     @classmethod
     def by_series(cls, panel: Panel, plan: Plan, n_jobs: int | None) -> "Sweep":
         series = panel.failures.ok.nonzero()[0]
         return cls(plan, series, series, len(panel), n_jobs)
-
-    @classmethod
-    def by_pool(cls, panel: Panel, plan: Plan, pools: Pools, n_jobs: int | None) -> "Sweep":
-        """Only series that can score every set have a say: not one too short for a season.
-
-        Nor does a constant one, if the metric needs its scale.
-        """
-        plan, count = plan.pooled(), len(pools)
-        series = panel.failures.among(plan.scored_windows > 0)
-
-        def total(series: Ints, values: Floats | Ints | None = None) -> Floats:
-            return whole.over_pools("voters", np.bincount(pools.of_series[series], values, count))
-
-        seasonal = plan.suits[series, ADD]
-        mostly_seasonal = total(series, np.where(seasonal, 1, -1)) >= 0
-        series = series[seasonal | ~mostly_seasonal[pools.of_series[series]]]
-        series = series[np.argsort(pools.of_series[series], kind="stable")]
-        if plan.metric == "wape":
-            volumes = total(series, plan.volumes[series].sum(axis=1))
-            series = series[volumes[pools.of_series[series]] > 0]
-            message = f"is in a pool that has {NO_VOLUME} Use {option('metric', 'mae')}, or a larger pool."
-        else:
-            advice = worded("Use pool=False.", command="Search without pooling.")
-            message = f"is in a pool of constant series, which have no scale to pool by. {advice}"
-        speechless = total(series) == 0
-        panel.failures.add(panel.failures.among(speechless[pools.of_series]), message)
-        sweep = cls(plan, series, pools.of_series[series], count, n_jobs)
-        if whole.splits_pools():
-            sweep = replace(sweep, split_periods=whole.over_pools("periods", sweep.periods(), np.maximum))
-        if plan.metric != "wape":
-            return sweep
-        return sweep._by_volume(plan.volumes.sum(axis=1, keepdims=True), np.ones((len(panel), 1)))
-
-    @property
-    def is_split(self) -> bool:
-        return self.split_periods is not None
 
     def on(self, plan: Plan) -> "Sweep":
         return replace(self, plan=plan)
@@ -87,37 +94,32 @@ class Sweep:
         """With the weights that give each window's own score."""
         plan = self.plan
         if plan.metric == "wape":
-            return self._by_volume(plan.volumes, plan.weights > 0)
+            return self.by_volume(self.sums(plan.volumes) / np.maximum(self.sums(plan.weights > 0), 1))
         return self.on(replace(plan, weights=plan.weights * plan.scored_windows[:, None]))
 
-    def _by_volume(self, volumes: Floats, members: Floats | Mask) -> "Sweep":
+    def by_volume(self, mean_volumes: Floats) -> "Sweep":
         """A unit's score is a mean over its members, so errors over their mean volume give the WAPE of them all."""
-        means = self.sums(volumes) / np.maximum(self.sums(members), 1)
         weights = np.zeros_like(self.plan.weights)
-        weights[self.series] = (self.plan.weights[self.series] > 0) * per_cent_of(means)[self.units]
+        weights[self.series] = (self.plan.weights[self.series] > 0) * per_cent_of(mean_volumes)[self.units]
         return self.on(replace(self.plan, weights=weights))
 
     def sums(self, by_series: Floats | Mask) -> Floats:
         """Each unit's sum of its series' rows."""
         by_unit = np.zeros((self.count, by_series.shape[1]))
         np.add.at(by_unit, self.units, by_series[self.series])
-        return whole.over_pools("sums", by_unit) if self.is_split else by_unit
-
-    def batches(self, scores_each: int) -> Iterator[Ints]:
-        """The units, a few at a time, for work that holds this many scores for each."""
-        at_once = max(1, SCORES_AT_ONCE // scores_each)
-        return (np.arange(first, min(first + at_once, self.count)) for first in range(0, self.count, at_once))
+        return by_unit
 
     def only(self, units: Ints) -> "Sweep":
-        """The sweep of these units (in rising order), numbered afresh."""
         firsts = np.searchsorted(self.units, units)
         counts = np.searchsorted(self.units, units, "right") - firsts
-        periods = None if self.split_periods is None else self.split_periods[units]
-        return Sweep(self.plan, self.series[ranges(firsts, counts)], owners(counts), len(units), self.n_jobs, periods)
+        periods = None if self.pool_periods is None else self.pool_periods[units]
+        return Sweep(
+            self.plan, self.series[ranges(firsts, counts)], segment_ids(counts), len(units), self.n_jobs, periods
+        )
 
     def periods(self) -> Ints:
         """Each unit's longest season."""
-        return self._greatest(self.plan.periods) if self.split_periods is None else self.split_periods
+        return self._greatest(self.plan.periods) if self.pool_periods is None else self.pool_periods
 
     def windows(self) -> Ints:
         """The most windows that a series of each unit is scored on."""
@@ -129,37 +131,18 @@ class Sweep:
         return by_unit
 
     def leaders(self, grid: Grid, top: int) -> tuple[Floats, Ints]:
-        """Each unit's best scores and the numbers of their sets, ranked. NO_SET fills in where too few suit it."""
-        if self.is_split or top * WIDTH > grid.count or np.count_nonzero(self.units[1:] == self.units[:-1]):
-            found = np.empty((self.count, 0)), np.empty((self.count, 0), np.int64)
-            for first, slab in self.slabs(grid, max(SCORES_AT_ONCE, self.count * top)):
-                numbers = np.where(np.isnan(slab), NO_SET, np.arange(first, first + slab.shape[1]))
-                found = _best([found, (np.fmin(slab, np.inf), numbers)], top)
-            return found
+        """Where each unit is one series, and few sets are kept, the kernel keeps them itself."""
+        if top * WIDTH > grid.count or np.count_nonzero(self.units[1:] == self.units[:-1]):
+            return super().leaders(grid, top)
         scores, picks = np.full((self.count, top), np.inf), np.full((self.count, top), NO_SET)
         for units, first, heaps in self._run(grid, 0, grid.count, LEADERS, scores):
             scores[units], picks[units] = _best([heaps, (scores[units], picks[units])] if first else [heaps], top)
         return scores, picks
 
-    def slabs(self, grid: Grid, at_once: int = SCORES_AT_ONCE) -> Iterator[tuple[int, Floats]]:
-        """Every score, a run of sets at a time: the first set's number, and a row for each unit."""
-        tasks = parallel.TASKS if self.is_split else min(len(self.series), parallel.TASKS)  # All parts cut alike.
-        width = max(at_once // max(self.count, tasks), WIDTH)
-        for first in range(0, grid.count, width):
-            yield first, self.scores(grid, first, min(first + width, grid.count))
+    def _tasks(self) -> int:
+        return min(len(self.series), parallel.TASKS)
 
-    def scores(self, grid: Grid, first: int, last: int, by_window: bool = False) -> Floats:
-        """A row of scores for each unit: inf where a set diverged, and NaN where its form does not suit the unit.
-
-        `by_window` adds an axis of windows, which are NaN where they are not scored.
-        """
-        own = partial(self._totals, grid, first, last, by_window)
-        totals, members = whole.ask_pools("scores", own, _added) if self.is_split else own()
-        means = np.divide(totals, np.where(members > 0, members, np.nan), out=None if self.is_split else totals)
-        return means.reshape(self.count, -1)
-
-    def _totals(self, grid: Grid, first: int, last: int, by_window: bool) -> tuple[Floats, Floats]:
-        """By unit, set and window: the sum of its series' scores, and their number."""
+    def totals(self, grid: Grid, first: int, last: int, by_window: bool) -> tuple[Floats, Floats]:
         depth = self.plan.windows.count if by_window else 1
         totals = np.zeros((self.count, last - first, depth))
         for units, number, (found, _) in self._run(grid, first, last, WINDOWS if by_window else SUMS):
@@ -198,10 +181,6 @@ class Sweep:
             yield cut[2], cut[4], result
 
 
-def _added(shares: list[tuple[Floats, Floats]]) -> list[Floats]:
-    return [reduce(np.add, each) for each in zip(*shares, strict=True)]
-
-
 def _numbered(units: Ints) -> tuple[Ints, Ints]:
     """For sorted units: the distinct ones, and the place of each among those."""
     distinct = units[units.searchsorted(units) == np.arange(len(units))]
@@ -215,7 +194,7 @@ def _best(found: list[tuple[Floats, Ints]], top: int) -> tuple[Floats, Ints]:
     return scores.take(best), picks.take(best)
 
 
-def _score(plan: Plan, rows: Ints, parts: list[Part], what: int, bar: Floats | None) -> tuple[Floats, Ints]:
+def _score(plan: Plan, rows: Ints, parts: list[GridSlice], what: int, bar: Floats | None) -> tuple[Floats, Ints]:
     """One task. With a `bar` to beat it returns heaps of leaders; else every score, summed by row."""
     windows, first = plan.windows, parts[0].number
     depth = windows.count if what == WINDOWS else 1
@@ -231,17 +210,20 @@ def _score(plan: Plan, rows: Ints, parts: list[Part], what: int, bar: Floats | N
 
 
 def _score_form(
-    plan: Plan, series: Ints, rows: Ints, part: Part, number: int, what: int, out: Floats, picks: Ints
+    plan: Plan, series: Ints, rows: Ints, part: GridSlice, number: int, what: int, out: Floats, picks: Ints
 ) -> None:
     windows, form = plan.windows, part.sets.form
     origins, weights = plan.origins.take(series, axis=0), plan.weights.take(series, axis=0)
     models = with_periods(form.repeat(len(series)), plan.periods[series])
     jobs = series, rows, models, origins, weights, *_initial_states(plan, series, origins * (weights > 0), models)
-    span = Span(part.first, part.count, number, leap(math.ceil(part.count / WIDTH)))
+    span = SetRange(part.first, part.count, number, coprime_stride(math.ceil(part.count / WIDTH)))
     scoring = Scoring(windows.horizon, windows.train_size, plan.metric == "rmse")
-    block, scores = aligned(block_size(int(models["period"].max()), windows.horizon)), aligned(1 + windows.count)
+    block, scores = (
+        aligned_zeros(block_size(int(models["period"].max()), windows.horizon)),
+        aligned_zeros(1 + windows.count),
+    )
     inputs = plan.values, plan.offsets, *jobs, *part.sets.patterns(), span, scoring, what
-    sweep(inner_loop_for(form, LOSSES[plan.metric]), *inputs, out=out, picks=picks, block=block, scores=scores)
+    score_sets(inner_loop_for(form, LOSSES[plan.metric]), *inputs, out=out, picks=picks, block=block, scores=scores)
 
 
 def _initial_states(plan: Plan, series: Ints, origins: Ints, models: Models) -> tuple[Ints, Floats]:

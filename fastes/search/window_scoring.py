@@ -10,11 +10,22 @@ from typing import NamedTuple
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Real, Record, Records
-from fastes.jit.compiling import inlined, kernel, shared
-from fastes.jit.lanes import WIDTH, any_at_most, fma, forget_loads, least, load, root, spread, store
-from fastes.smoothing.block import ALPHAS, BETAS, GAMMAS, LEVELS, LOSS, PHIS, SEASONS, TRENDS
-from fastes.smoothing.inner_loops import LONGEST_LOOP, START, call_inner_loop
-from fastes.smoothing.losses import add_loss
+from fastes.jit.compiling import inlined, kernel, subroutine
+from fastes.jit.lanes import WIDTH, any_at_most, broadcast, fma, least, load, memory_barrier, sqrt, store
+from fastes.smoothing.inner_loops import (
+    ALPHAS,
+    BETAS,
+    GAMMAS,
+    LEVELS,
+    LONGEST_LOOP,
+    LOSS,
+    PHIS,
+    SEASONS,
+    START,
+    TRENDS,
+    add_loss,
+    call_inner_loop,
+)
 from fastes.smoothing.model import Models, to_state_space
 from fastes.smoothing.recursion import LEVEL, SEASON, TREND
 
@@ -99,7 +110,7 @@ def score_block(
 ) -> bool:
     """Backtest one block of sets into `scores`. Returns False, early, once none can score within `limit`."""
     (origins, weights, offsets, states), (horizon, train_size, rooted) = windows, scoring
-    total, done, season = spread(0.0), 0, START
+    total, done, season = broadcast(0.0), 0, START
     for window in range(len(origins)):
         origin, weight = origins[window], weights[window]
         if weight == 0:
@@ -107,16 +118,16 @@ def score_block(
         if train_size or not done:
             initial = states[offsets[window if train_size else 0] :]
             done, season = origin - train_size if train_size else 0, START
-            store(block, LEVELS, spread(initial[LEVEL]))
-            store(block, TRENDS, spread(initial[TREND]))
+            store(block, LEVELS, broadcast(initial[LEVEL]))
+            store(block, TRENDS, broadcast(initial[TREND]))
             for k in range(period):
-                forget_loads()  # Or LLVM unrolls this 32 times over.
-                store(block, SEASONS + k * WIDTH, spread(initial[SEASON + k]))
+                memory_barrier()  # Or LLVM unrolls this 32 times over.
+                store(block, SEASONS + k * WIDTH, broadcast(initial[SEASON + k]))
         while done < origin:
             count = least(origin - done, LONGEST_LOOP)
             ahead = horizon if season == START or done + count == origin else 0  # A start prepares for the horizon.
             season, done = call_inner_loop(inner_loop, y, done, count, ahead, season, period, block), done + count
-        part = root(load(block, LOSS)) if rooted else load(block, LOSS)
+        part = sqrt(load(block, LOSS)) if rooted else load(block, LOSS)
         store(scores, FIRST_WINDOW + window * WIDTH, part)
         total = fma(part, weight, total)
         if limit < np.inf and not any_at_most(total, limit):
@@ -125,7 +136,7 @@ def score_block(
     return True
 
 
-@shared
+@subroutine
 def push_to_heap(scores: Floats, first: int, heap: Floats, picks: Ints) -> None:
     """Push sets onto a heap whose root is the last leader. Of equal scores, the later set ranks lower."""
     for lane in range(len(scores)):
@@ -142,7 +153,7 @@ def push_to_heap(scores: Floats, first: int, heap: Floats, picks: Ints) -> None:
         heap[at], picks[at] = score, pick
 
 
-@shared
+@subroutine
 def store_scores(what: int, scores: Floats, count: int, first: int, weights: Floats, out: Floats, picks: Ints) -> None:
     """Keep the scores of a block's first `count` sets, in the way that `what` says."""
     if what == LEADERS:

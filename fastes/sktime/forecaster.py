@@ -7,22 +7,23 @@ import numpy as np
 import pandas as pd
 
 from fastes.api.forecasting import forecast
-from fastes.api.registry import MethodChoice, as_method, resolved
+from fastes.api.method_choice import MethodChoice
+from fastes.api.specification import Specification
 from fastes.base.arguments import Numbers, Table, Weights
 from fastes.base.arrays import Ints, Mask
 from fastes.base.checks import as_horizon
-from fastes.base.extras import extra
-from fastes.compose.hierarchy.levels import as_levels
+from fastes.base.errors import import_extra
+from fastes.data.calendars.times import as_text, as_times
 from fastes.data.groups import Columns
-from fastes.data.panel import Gaps, Panel, panel_of, rows_of
-from fastes.data.times import as_text, as_times
-from fastes.results.readout import Readout
+from fastes.data.panel import Panel, build_panel
+from fastes.data.rows import Gaps, read_rows
+from fastes.results.postprocessing import RequestedQuantiles
 from fastes.sktime.tables import Naming, following, overlaid
 
 if TYPE_CHECKING:
     from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
 else:
-    BaseForecaster = extra("sktime.forecasting.base", "sktime", "fastes.sktime").BaseForecaster
+    BaseForecaster = import_extra("sktime.forecasting.base", "sktime", "fastes.sktime").BaseForecaster
 
 FRAMES = ["pd.DataFrame", "pd-multiindex", "pd_multiindex_hier"]
 ARRAYS = ["np.ndarray", "numpy3D"]
@@ -100,7 +101,7 @@ class Forecaster(BaseForecaster):
         return [{}, {"method": "ses", "lower": -100.0}]
 
     def _fit(self, y: pd.DataFrame, X: pd.DataFrame | None, fh: "ForecastingHorizon | None") -> "Forecaster":
-        as_method(resolved(self.method))  # So that a wrong name fails here, not at the first prediction.
+        self._spec = Specification(**self.get_params(deep=False))
         self._past, self._known = y.copy(), None if X is None else X.copy()
         return self
 
@@ -134,23 +135,24 @@ class Forecaster(BaseForecaster):
             y = y[~is_later]
         naming = Naming.of(y, X)
         history, options = naming.history(y, X), naming.options()
-        levels = as_levels(self.hierarchy)
-        panel, _ = panel_of(rows_of(history, **options), self.gaps, together=bool(levels))
+        panel, _ = build_panel(read_rows(history, **options), self.gaps, together=bool(self._spec.levels))
         panel.failures.require_any()
         series, steps, dates, is_on_calendar = _targets(panel, fh, self.cutoff)
 
         ahead = steps - panel.lengths[series]
         is_future = is_on_calendar & (ahead >= 0)
         horizon = as_horizon(int(ahead[is_future].max(initial=0)) + 1)
-        Readout.of(None, quantiles or None).check_size(len(panel), horizon)
+        RequestedQuantiles.of(None, quantiles or None).check_size(len(panel), horizon)
         wanted = np.zeros((len(panel), horizon), bool)
         wanted[series[is_future], ahead[is_future]] = True
-        settings = self.get_params(deep=False) | options
+        plan = {}
         if X is not None and (regressors := self._regressors(X)):
-            settings |= {"regressors": regressors, "future": naming.future(panel, X[regressors], wanted)}
-        result = forecast(history, horizon, level=None, quantiles=quantiles or None, **settings)
+            plan = {"regressors": regressors, "future": naming.future(panel, X[regressors], wanted)}
+        result = forecast(
+            history, horizon, method=self._spec, level=None, quantiles=quantiles or None, **options, **plan
+        )
 
-        names = [Readout.of(None, each).names("forecast")[-1] for each in quantiles] or ["forecast"]
+        names = [RequestedQuantiles.of(None, each).names("forecast")[-1] for each in quantiles] or ["forecast"]
         values = np.full((len(series), len(names)), np.nan)
         values[is_future] = result.table[names].to_numpy()[(series * horizon + ahead)[is_future]]
         is_past = is_on_calendar & (steps >= 0) & (ahead < 0) & result.panel.failures.ok[series]
@@ -161,7 +163,7 @@ class Forecaster(BaseForecaster):
 
     def _regressors(self, X: pd.DataFrame) -> list[Hashable]:
         others = [name for name in (self.holidays, self.exclude, self.pool) if not isinstance(name, bool)]
-        others += [name for level in as_levels(self.hierarchy) for name in level]
+        others += [name for level in self._spec.levels for name in level]
         return [name for name in X if name not in others]
 
 

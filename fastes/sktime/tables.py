@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Floats, Ints, Mask
-from fastes.data.panel import DataOptions, Panel
+from fastes.data.panel import Panel
+from fastes.data.rows import DataOptions
 
 
 @dataclass(frozen=True)

@@ -174,7 +174,3 @@ def simple_states(y: Floats, trend_kind: int, season_kind: int, period: int, sta
     state[TREND] = exp(log(second / first) / period) if trend_kind == MUL else (second - first) / period * trend_kind
     for phase in range(period if season_kind != NONE else 0):
         state[SEASON + phase] = head[phase] - first if season_kind == ADD else head[phase] / first
-
-
-from fastes.smoothing.decomposition import fill_gaps as fill_gaps  # noqa: E402, F811  # SHIM
-from fastes.smoothing.decomposition import fit_line as fit_line  # noqa: E402, F811  # SHIM

@@ -188,9 +188,3 @@ def add_loss(loss: int, total: Real, error: Real, actual: float) -> Real:
     if loss == RELATIVE:
         return fma(abs(error), 100 / abs(actual), total)
     return fma(abs(error) / greatest(TINY, abs(actual - error) + abs(actual)), 200, total)  # 0 / 0 counts as 0.
-
-
-from fastes.smoothing.recursion import FLUSH as FLUSH  # noqa: E402, F811  # SHIM
-
-base_ahead = project_level  # SHIM
-begin = prepare_block  # SHIM

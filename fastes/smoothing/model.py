@@ -193,10 +193,3 @@ def as_convention(name: str) -> int:
 
 
 _ABSENT_MODEL = make_form(ABSENT, ABSENT, STATSMODELS)
-
-
-form = make_form  # SHIM
-form_numbers = form_codes  # SHIM
-multiplies = is_multiplicative  # SHIM
-no_models = absent_models  # SHIM
-without = drop_component  # SHIM

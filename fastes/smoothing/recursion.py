@@ -105,7 +105,3 @@ def step(
 def next_phase(phase: int, period: int) -> int:
     """The phase is the position within the season, from 0 to period - 1."""
     return phase + 1 if phase + 1 < period else 0
-
-
-AHEAD = ADD_AHEAD  # SHIM
-innovation = one_step_error  # SHIM

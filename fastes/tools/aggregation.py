@@ -17,15 +17,14 @@ from fastes.base.arguments import Data, Frequency
 from fastes.base.arrays import Floats, Ints, Mask, offsets_of, ranges
 from fastes.base.checks import check_choice, check_size, whole_number
 from fastes.base.errors import OptionError, choose_wording, invalid, option
-from fastes.data.calendar import Calendar, read_clocks, spans_of
-from fastes.data.clocks import DAY, MONTH, RULE, TICK, WALL_TICK, WEEKDAY
-from fastes.data.inference import ENOUGH_ROWS, FEW_ABSENT, fail_mistyped_years, spelt_dates
-from fastes.data.numbering import Numbering, find_numbering
-from fastes.data.panel import DataOptions, Panel, joined, rows_of
-from fastes.data.rows import Rows
+from fastes.data.calendars.calendar import Calendar, read_clocks
+from fastes.data.calendars.clocks import DAY, MONTH, RULE, TICK, WALL_TICK, WEEKDAY, spans_of
+from fastes.data.calendars.inference import ENOUGH_ROWS, FEW_ABSENT, decode_dates, fail_mistyped_years, find_patterns
+from fastes.data.calendars.numbering import Numbering, find_numbering
+from fastes.data.calendars.times import Times, TimeType, as_times
+from fastes.data.panel import Panel, join_columns
+from fastes.data.rows import DataOptions, Rows, read_rows
 from fastes.data.runs import trim_missing
-from fastes.data.times import Times, TimeType, as_times
-from fastes.data.uneven import find_patterns
 from fastes.tools.window_kernels import add_to_periods
 
 MONTHS_IN = {"MS": 1, "ME": 1, "QS": 3, "QE": 3, "YS": 12, "YE": 12}
@@ -50,9 +49,9 @@ def aggregate(
     """
     check_choice("how", how, ("sum", "mean"))
     check_choice("partial", partial, ("drop", "keep"))
-    rows, gaps = rows_of(data, **options), options.get("gaps")
+    rows, gaps = read_rows(data, **options), options.get("gaps")
     given, numbering = rows.times.type, find_numbering(rows.times)
-    dates, _ = spelt_dates(rows, numbering)
+    dates, _ = decode_dates(rows, numbering)
     fail_mistyped_years(rows, dates)
     rows.times = dates
     observed = _trim_to_observed(rows)
@@ -78,7 +77,7 @@ def aggregate(
     if numbering and not isinstance(freq, str):
         calendar = replace(calendar, type=given, numbering=numbering)
     panel = Panel(values, offsets, calendar, rows.ids, rows.names, rows.failures, np.zeros_like(counts), gaps)
-    return panel.dated(joined({rows.names.target: values}, marks))
+    return panel.dated(join_columns({rows.names.target: values}, marks))
 
 
 def _trim_to_observed(rows: Rows) -> Rows:

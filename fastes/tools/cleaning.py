@@ -9,7 +9,8 @@ import pandas as pd
 from fastes.base.arguments import Data
 from fastes.base.arrays import Floats, Ints
 from fastes.base.errors import invalid
-from fastes.data.panel import DataOptions, Panel, borrowed_panel, joined
+from fastes.data.panel import Panel, join_columns, view_as_panel
+from fastes.data.rows import DataOptions
 from fastes.tools.cleaning_kernels import flag_outliers, interpolate_gaps
 
 THRESHOLD = 5.0  # Standard deviations. Normal noise almost never goes so far.
@@ -22,7 +23,7 @@ def fill_missing(data: Data, *, period: int | None = None, **options: Unpack[Dat
     no season (`period=1`), or fewer than two, that is a straight line.
     """
     options["gaps"] = options.get("gaps") or "missing"
-    panel = borrowed_panel(data, **options)
+    panel = view_as_panel(data, **options)
     periods = panel.periods(period)
     panel.failures.report()
     return panel.dated({panel.names.target: fill_panel(panel, periods)})
@@ -36,19 +37,19 @@ def find_outliers(
     An outlier lies over `threshold` robust standard deviations from its neighbours, once trend and season are taken
     out. Up to three in a row are found; a longer run is a change of level.
     """
-    panel = borrowed_panel(data, **options)
+    panel = view_as_panel(data, **options)
     positions, replacements = _locate_outliers(panel, period, threshold)
     series = np.searchsorted(panel.offsets, positions, side="right") - 1
     dates = panel.calendar[series].dates(positions - panel.offsets[series], np.ones_like(positions))
     found = {panel.names.time: dates, panel.names.target: panel.values[positions]}
-    return panel.labelled(joined(found, {"replacement": replacements}), series)
+    return panel.labelled(join_columns(found, {"replacement": replacements}), series)
 
 
 def replace_outliers(
     data: Data, *, period: int | None = None, threshold: float = THRESHOLD, **options: Unpack[DataOptions]
 ) -> pd.DataFrame:
     """The data, with what `find_outliers` finds filled in as if it were missing. Missing values stay missing."""
-    panel = borrowed_panel(data, **options)
+    panel = view_as_panel(data, **options)
     positions, replacements = _locate_outliers(panel, period, threshold)
     values = panel.values.copy()
     values[positions] = replacements

@@ -8,7 +8,8 @@ import pandas as pd
 from fastes.base.arguments import Data
 from fastes.base.arrays import Floats, Ints, offsets_of, ranges, segment_ids
 from fastes.base.checks import check_size, whole_number
-from fastes.data.panel import DataOptions, Panel, borrowed_panel
+from fastes.data.panel import Panel, view_as_panel
+from fastes.data.rows import DataOptions
 from fastes.results.autocorrelations import autocorrelations, chi_squared_tails
 
 MOST_LAGS = 20_000  # Over two years of hours. The work is the points times the lags.
@@ -22,7 +23,7 @@ def acf(
 
     By default `lags` is 10 log10(n), or two seasons if that is more. A series of n points has at most n - 1 lags.
     """
-    panel = borrowed_panel(data, **options)
+    panel = view_as_panel(data, **options)
     usual = np.maximum(10 * np.log10(np.maximum(panel.lengths, 1)), 2 * panel.periods(period)).astype(np.int64)
     counts = _lag_counts(panel, lags, usual)
     correlations, _, observed = _correlate(panel, counts)
@@ -41,7 +42,7 @@ def ljung_box(
     of estimated parameters, is taken off the degrees of freedom.
     """
     model_df = whole_number("model_df", model_df, 0)
-    panel = borrowed_panel(data, **options)
+    panel = view_as_panel(data, **options)
     periods, failures = panel.periods(period), panel.failures
     usual = np.minimum(np.where(periods > 1, 2 * periods, 10), panel.lengths // 5)
     counts = _lag_counts(panel, lags, np.maximum(usual, model_df + 1))

@@ -15,12 +15,12 @@ from fastes.base.arguments import Data, Weights
 from fastes.base.arrays import Floats, Ints, offsets_of, segment_ids
 from fastes.base.checks import as_numbers, check_choice, whole_number
 from fastes.base.errors import import_extra
-from fastes.data.foreign import as_table
+from fastes.data.calendars.times import as_times
+from fastes.data.dataframes import as_table
 from fastes.data.ids import match_ids
-from fastes.data.panel import DataOptions, Panel, as_panel, borrowed_panel, joined
-from fastes.data.rows import Rows, as_rows
+from fastes.data.panel import Panel, as_panel, join_columns, view_as_panel
+from fastes.data.rows import DataOptions, Rows, as_rows
 from fastes.data.runs import end_to_end
-from fastes.data.times import as_times
 from fastes.methods.baseline_methods import parse_lag_weights
 from fastes.smoothing.decomposition import seasonal_minimum
 from fastes.smoothing.model_checks import gap_advice
@@ -47,7 +47,7 @@ def moving_average(
     check_choice("center", center, (False, True))
     if (window is None) == (weights is None):
         raise ValueError("Give either window, such as 12, or weights, such as [1, 2, 3], but not both.")
-    panel = borrowed_panel(data, **options)
+    panel = view_as_panel(data, **options)
     means = np.empty_like(panel.values)
     if weights is None:
         window = whole_number("window", window)
@@ -95,7 +95,7 @@ def decompose(
     remove = np.divide if multiplicative else np.subtract
     adjusted = remove(panel.values, season)
     parts = {"trend": trend, "season": season, "remainder": remove(adjusted, trend), "adjusted": adjusted}
-    return panel.dated(joined({panel.names.target: panel.values}, parts))
+    return panel.dated(join_columns({panel.names.target: panel.values}, parts))
 
 
 def _usable_periods(panel: Panel, period: int | None, multiplicative: bool) -> Ints:
@@ -144,7 +144,7 @@ def difference(
     Several lags, such as `[1, 12]`, are applied in turn. The first rows, which have nothing to subtract, are NaN.
     """
     lags, weights = _expand_differences(lag, order)
-    panel = borrowed_panel(data, **options)
+    panel = view_as_panel(data, **options)
     series = panel.failures.among(panel.lengths <= lags[-1])
     message = f"has {{count:,}} points, but this difference needs {lags[-1] + 1:,}. Use a smaller lag or order."
     panel.failures.add(series, message, count=panel.lengths[series])
@@ -163,7 +163,7 @@ def undifference(
     from the history's last point. A forecast's intervals are left out: the bounds of a sum are not sums of bounds.
     """
     lags, weights = _expand_differences(lag, order)
-    past = borrowed_panel(history, **options)
+    past = view_as_panel(history, **options)
     rows = _read_differences(data, past)
     histories = _match_history(rows, past)
     counts = np.where(rows.failures.ok, rows.ends - rows.starts, 0)

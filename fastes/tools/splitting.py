@@ -10,10 +10,10 @@ from fastes.base.arguments import Data, Time
 from fastes.base.arrays import Ints, Mask, ranges, segment_ids
 from fastes.base.checks import whole_number
 from fastes.base.errors import invalid
-from fastes.data.foreign import as_table
-from fastes.data.panel import DataOptions, Panel, borrowed_panel, rows_of
-from fastes.data.rows import Rows
-from fastes.data.times import Times
+from fastes.data.calendars.times import Times
+from fastes.data.dataframes import as_table
+from fastes.data.panel import Panel, view_as_panel
+from fastes.data.rows import DataOptions, Rows, read_rows
 
 
 def split(
@@ -28,13 +28,13 @@ def split(
     if (size is None) == (at is None):
         raise ValueError('Give either size, such as 12 or 0.2, or the first test date, such as at="2024-01-01".')
     data = as_table(data)
-    rows = rows_of(data, **options)
+    rows = read_rows(data, **options)
     if at is not None:
         test_counts = _count_rows_from(rows, at)
     elif options.get("gaps") is None:
         test_counts = _count_last_rows(rows, size)
     else:
-        test_counts = _count_last_steps(rows, borrowed_panel(data, **options), size)
+        test_counts = _count_last_steps(rows, view_as_panel(data, **options), size)
     rows.failures.report()
 
     if not isinstance(data, pd.DataFrame | pd.Series):

@@ -6,7 +6,7 @@ The result for a moving window is NaN where the window leaves the series or cove
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask
-from fastes.data.clocks import DAY, Rules, locate
+from fastes.data.calendars.clocks import DAY, Rules, locate
 from fastes.jit.compiling import inlined, kernel, subroutine
 from fastes.jit.lanes import fma
 from fastes.smoothing.decomposition import centred_average, is_phase_observed, seasonal_indices

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from samples import table, wavy
 
 import fastes
-from fastes.api.registry import METHODS
+from fastes.api.method_choice import METHODS
 
 DATA = table([wavy(48), wavy(36, seed=1, noise=6)], freq="QS")
 SETS = {"trend": "add", "seasonal": "add", "alpha": [0.2, 0.3], "beta": 0.1, "gamma": 0.1, "phi": 1}

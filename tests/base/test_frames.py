@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from fastes.base.display import words_at
+from fastes.base.display import text_column
 from fastes.base.frames import frame
 
 CELLS = [
@@ -19,8 +19,8 @@ CELLS = [
     np.array([True, False, True]),
     np.arange(3).view("M8[s]"),
     np.arange(3).view("M8[ns]"),
-    words_at(("a", "b", None), np.arange(3)),
-    words_at((None, "b"), np.array([0, 1, 0])),
+    text_column(("a", "b", None), np.arange(3)),
+    text_column((None, "b"), np.array([0, 1, 0])),
     pd.Categorical(["x", "y", "x"]),
     pd.array(["x", None, "z"], "string"),
     pd.array(["x", None, "z"], "string[pyarrow]"),

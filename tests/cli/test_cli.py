@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from saved_files import for_each_file
 
 import fastes
-from fastes.api.registry import METHODS
+from fastes.api.method_choice import METHODS
 from fastes.cli import main, options, outputs
 from fastes.cli.options import AXIS
 

@@ -13,7 +13,8 @@ import pytest
 from click.testing import CliRunner
 
 from fastes.cli import main, outputs
-from fastes.files.writing import SUFFIXES, atomic, write
+from fastes.files.atomic import atomic_file
+from fastes.files.writing import SUFFIXES, write
 
 FORECAST = ["forecast", "a.csv", "--method", "naive", "--level", "none", "--horizon"]
 SALES = "Date,v\n2024-01,1\n2024-02,2\n2024-03,3\n"
@@ -118,11 +119,11 @@ def test_text_too_long_for_a_cell_is_not_cut():
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
 def test_a_draft_lies_beside_its_destination_and_has_its_permissions(tmp_path):
-    with atomic("new.csv") as draft:
+    with atomic_file("new.csv") as draft:
         assert draft.parent == tmp_path.resolve()
     assert Path("new.csv").stat().st_mode == Path("a.csv").stat().st_mode
     Path("new.csv").chmod(0o640)
-    with atomic("new.csv") as draft:
+    with atomic_file("new.csv") as draft:
         assert draft.stat().st_mode & 0o077 == 0
     assert Path("new.csv").stat().st_mode & 0o777 == 0o640
 

@@ -39,7 +39,7 @@ def lose_a_worker(client, task, mark):
     client.register_plugin(Death(), name="death")
 
 
-@pytest.mark.parametrize(("task", "pool"), [("fastes-spill", False), ("fastes-attempt", False), ("fastes-judge", True)])
+@pytest.mark.parametrize(("task", "pool"), [("fastes-spill", False), ("fastes-save", False), ("fastes-survey", True)])
 def test_a_folder(cluster, tmp_path, task, pool):
     (sales := tmp_path / "sales").mkdir()
     for number, part in enumerate(scattered(STORES)):
@@ -53,7 +53,7 @@ def test_a_folder(cluster, tmp_path, task, pool):
     assert_same(pd.read_parquet(tmp_path / "out"), fastes.forecast(STORES, 7, pool=pool).table, exact=not pool)
 
 
-@pytest.mark.parametrize("task", ["shuffle", "fastes-attempt"])
+@pytest.mark.parametrize("task", ["shuffle", "fastes-survey"])
 def test_a_dask_dataframe(cluster, tmp_path, task):
     data = dd.from_pandas(pd.concat(scattered(STORES), ignore_index=True), npartitions=4)
     with Client(cluster) as client:

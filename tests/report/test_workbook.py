@@ -10,10 +10,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import fastes
-from fastes.files import excel, excel_cells
+from fastes.files import excel
 from fastes.files.planner import read_planner
 from fastes.files.reading import ReadWarning
-from fastes.files.sources import open_sheets
+from fastes.files.sheets import open_sheets
 from fastes.files.writing import write
 from fastes.report.workbook import write_workbook
 
@@ -33,13 +33,13 @@ def cells(path):
 
 def resave(path, sheets):
     with path.open("wb") as stream, excel.workbook(stream) as book:
-        day = book.add_format({"num_format": excel_cells.DAY})
+        day = book.add_format({"num_format": excel.DAY})
         for name, rows in sheets.items():
             sheet = book.add_worksheet(name)
             for row, line in enumerate(rows):
                 for column, cell in enumerate(line):
                     value, style = (pd.Timestamp(cell), day) if isinstance(cell, date) else (cell, None)
-                    excel_cells.write_cell(sheet, row, column, value, style)
+                    excel.write_cell(sheet, row, column, value, style)
 
 
 def assert_reads_back(result, path):

@@ -10,9 +10,9 @@ from samples import table, wavy
 from scipy import stats
 from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 
-from fastes.api.registry import METHODS, as_method, with_ar
+import fastes
+from fastes.api.method_choice import METHODS
 from fastes.data.panel import as_panel
-from fastes.results.method import Options
 
 HORIZON, PERIOD = 9, 4
 STEPS = np.arange(HORIZON)
@@ -25,7 +25,7 @@ CHOICES = [*(name for name in METHODS if name not in ("croston", "sba", "tsb")),
 def predicted(method, series=SERIES, ar=0, **options):
     """The distribution, and the summary's columns."""
     panel = as_panel(table(series))
-    fitted = with_ar(as_method(method), ar)(panel, Options(HORIZON, [PERIOD], 1, **options))
+    fitted = fastes.Specification(method=method, ar=ar, period=PERIOD, n_jobs=1, **options).fit(panel, HORIZON)
     return fitted.predict(panel.future(HORIZON)), fitted.details()
 
 

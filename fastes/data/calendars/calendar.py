@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fastes.base.arrays import Ints, Mask, offsets_of, ranges
-from fastes.base.errors import option, verb
+from fastes.base.errors import function_name, option
 from fastes.data.calendars import clocks
 from fastes.data.calendars.clocks import DAY, LAST_WEEKDAY, PATTERN, RULE, TICK, WALL_TICK, WEEKDAY, Rules, spans_of
 from fastes.data.calendars.numbering import DATES, Numbering
@@ -144,7 +144,8 @@ class Calendar:
 def out_of_step_message() -> str:
     return (
         "has dates on another calendar than most, so it cannot be added to them. "
-        f"Pass {option('gaps', 'zero')} if it is only closed at times, or put all on one with {verb('aggregate')}."
+        f"Pass {option('gaps', 'zero')} if it is only closed at times, "
+        f"or put all on one with {function_name('aggregate')}."
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastes.base.arrays import Ints
-from fastes.jit.compiling import inlined, kernel, merged, shared
+from fastes.jit.compiling import inlined, kernel, single_use, subroutine
 from fastes.jit.lanes import greatest, least
 
 # From the coarsest. All but TICK read the wall clock. TICK reads UTC, and serves for integer time.
@@ -50,7 +50,7 @@ def weekday(days: int) -> int:
     return (days + 3) % 7
 
 
-@shared
+@subroutine
 def day_at(clock: int, position: int, day_of_month: int) -> int:
     if clock == DAY:
         return position
@@ -64,7 +64,7 @@ def day_at(clock: int, position: int, day_of_month: int) -> int:
     return least(first + day_of_month, last)
 
 
-@shared
+@subroutine
 def locate(clock: int, wall: int, utc: int, day: int) -> tuple[int, int, int]:
     """A date's position, and the least and greatest anchor it agrees with: 28 February may be any day from the 28th."""
     if clock >= WALL_TICK:
@@ -84,7 +84,7 @@ def locate(clock: int, wall: int, utc: int, day: int) -> tuple[int, int, int]:
     return position, anchor, anchor if day_at(clock, position, 0) == days else NO_FIT
 
 
-@merged
+@single_use
 def locate_cached(clock: int, wall: int, utc: int, day: int, memo: Memo) -> tuple[int, int, int]:
     """`locate`, through a hash table of the latest answers: the series of a panel share their dates."""
     tick = utc if clock == TICK else wall
@@ -95,7 +95,7 @@ def locate_cached(clock: int, wall: int, utc: int, day: int, memo: Memo) -> tupl
     return entry["position"], entry["low"], entry["high"]
 
 
-@merged
+@single_use
 def fit_clock(clock: int, wall: Ints, utc: Ints, start: int, end: int, day: int, rule: Rule, memo: Memo) -> bool:
     """Whether sorted dates keep one anchor on this clock. If so, `rule` describes them; a lone date has step 0."""
     first, low, high = locate(clock, wall[start], utc[start], day)
@@ -116,7 +116,7 @@ def fit_clock(clock: int, wall: Ints, utc: Ints, start: int, end: int, day: int,
     return True
 
 
-@merged
+@single_use
 def is_natural(rule: Rule, wall: Ints, utc: Ints, start: int, end: int, day: int) -> bool:
     """Whether a clock that fits is also the natural reading. Any single date, for one, fits a monthly clock."""
     clock, rows, span = rule["clock"], end - start, rule["last"] - rule["first"]

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Ints, Mask
-from fastes.base.errors import option, verb
+from fastes.base.errors import function_name, option
 from fastes.base.parts import InMemory
 from fastes.data.calendars.accounting import (
     AccountingCalendar,
@@ -138,7 +138,7 @@ def fail_bad_dates(draft: Draft, limits: DateLimits | None) -> Draft:
         again[rows.ends - 1] = False
         series, first = rows.first_flagged(again)
         message = (
-            f"has the date {{date}} twice. Combine such rows with {verb('aggregate')}, "
+            f"has the date {{date}} twice. Combine such rows with {function_name('aggregate')}, "
             f"or name the column that tells series apart ({option('id_col')})."
         )
         rows.failures.add(series, message, date=rows.times.text(first))
@@ -244,13 +244,14 @@ def fail_irregular(draft: Draft) -> Draft:
     """Fail the series that have no calendar, or lack too many of its rows."""
     failures, counts, spans = draft.rows.failures, draft.counts, spans_of(draft.rules)
     draft.regular &= spans <= 10_000 * counts  # So sparse a series is a list of events, and would not fit in memory.
-    message = f"has dates with no regular step. Put it on a calendar with {verb('aggregate')}."
+    message = f"has dates with no regular step. Put it on a calendar with {function_name('aggregate')}."
     failures.add(failures.among(~draft.regular), message)
     if draft.gaps is None:
         message = (
             "has no row for {absent:,} of its {span:,} dates. "
             f"Pass {option('gaps', 'zero')} if an absent row means zero, as in a sales log, "
-            f"or {option('gaps', 'missing')} if it is unknown. For dates with no regular step, use {verb('aggregate')}."
+            f"or {option('gaps', 'missing')} if it is unknown. "
+            f"For dates with no regular step, use {function_name('aggregate')}."
         )
         fail_many_absent(failures, spans - counts, spans, message)
     return draft

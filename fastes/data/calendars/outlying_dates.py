@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Ints, Mask, owners
+from fastes.base.arrays import Floats, Ints, Mask, segment_ids
 from fastes.base.parts import InMemory, Parts
 from fastes.data.calendars.times import SeriesDates, Times
 from fastes.data.failures import Failures
@@ -186,7 +186,7 @@ def _limit_to_real_clusters(parts: Parts[SeriesDates], year: int) -> DateLimits:
 
 def _distinct_by_series(dates: SeriesDates) -> tuple[Ints, Floats]:
     """The series and the date of each row, less those that repeat the one before."""
-    series, ticks = owners(dates.counts), dates.times.utc[dates.rows()].astype(float)
+    series, ticks = segment_ids(dates.counts), dates.times.utc[dates.rows()].astype(float)
     is_new = (np.diff(ticks, prepend=np.nan) != 0) | (np.diff(series, prepend=-1) != 0)
     return series[is_new], ticks[is_new]
 

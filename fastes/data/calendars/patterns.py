@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastes.base.arrays import Ints, Mask, offsets_of, owners, ranges
+from fastes.base.arrays import Ints, Mask, offsets_of, ranges, segment_ids
 from fastes.data.calendars.clocks import DAY, WALL_TICK, WEEKDAY, Rules
 from fastes.data.calendars.times import SeriesDates, Times, TimeType
 
@@ -121,7 +121,7 @@ def _open_slots(slots: Ints, counts: Ints, cycle: int) -> tuple[Mask, Mask]:
     """For each series, the slots of a cycle that ever have a row; and whether the others are empty by design."""
     series, offsets = np.arange(len(counts)), offsets_of(counts)
     seen = np.zeros((len(counts), cycle), bool)
-    seen[owners(counts), slots % cycle] = True
+    seen[segment_ids(counts), slots % cycle] = True
     so_far = seen.cumsum(axis=1, dtype=np.int32)
     first, last, opened = slots[offsets[:-1]], slots[offsets[1:] - 1], so_far[:, -1]
     span, closed = last - first + 1, cycle - opened

@@ -14,7 +14,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from fastes.base.arrays import Ints, Mask, ranges
-from fastes.base.display import without_midnight
+from fastes.base.display import format_date
 from fastes.data.ids import Candidate
 
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -132,7 +132,7 @@ class SeriesDates(NamedTuple):
 
 
 def as_text(dates: Any) -> list[str]:
-    return list(map(without_midnight, pd.Index(dates)))
+    return list(map(format_date, pd.Index(dates)))
 
 
 def is_dated(column: Any) -> bool:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Record, Records
-from fastes.jit.compiling import kernel, merged
-from fastes.jit.lanes import WIDTH, greatest, lane_sum, least, load, root
+from fastes.jit.compiling import kernel, single_use
+from fastes.jit.lanes import WIDTH, greatest, lane_sum, least, load, sqrt
 from fastes.methods.blend import candidates
 from fastes.methods.blend.candidates import ABSOLUTE, LINE, SLOWEST
 from fastes.methods.blend.evidence import COUNT, FEW, FEWEST, Evidence, gather_evidence, out_of_view, test_length
@@ -23,7 +23,7 @@ from fastes.methods.blend.network import (
     weighted,
 )
 from fastes.methods.blend.views import LOGS, PLAIN
-from fastes.smoothing.block import seasons_end
+from fastes.smoothing.inner_loops import seasons_end
 
 REPORT = np.dtype(  # Means over the candidates, by their weights at the first step.
     [("alpha", "f8"), ("trend_weight", "f8"), ("season_weight", "f8"), ("log_weight", "f8"), ("persistence", "f8")]
@@ -31,7 +31,7 @@ REPORT = np.dtype(  # Means over the candidates, by their weights at the first s
 HIGHEST_KNOT = len(KNOTS) - 1
 
 
-@merged
+@single_use
 def report_on(evidence: Evidence, weights: Floats, report: Record) -> None:
     rows = evidence.views.rows
     report["alpha"], report["trend_weight"] = weighted(weights, candidates.ALPHA), weighted(weights, candidates.DRIFT)
@@ -43,7 +43,7 @@ def report_on(evidence: Evidence, weights: Floats, report: Record) -> None:
         report["log_weight"] += weights[k] * (kind == LOGS)
 
 
-@merged
+@single_use
 def predict_history(evidence: Evidence, weights: Floats, size: float, fitted: Floats) -> None:
     views = evidence.views
     for t in range(len(fitted)):
@@ -57,7 +57,7 @@ def predict_history(evidence: Evidence, weights: Floats, size: float, fitted: Fl
             fitted[t] += lane_sum(load(weights, column) * least(values, 1e100)) * views.open[t] * size
 
 
-@merged
+@single_use
 def overrule(evidence: Evidence, known: int, weights: Floats) -> None:
     """Where the network would hedge, a steady slow mover keeps its long-run rate, and a short exact line goes on."""
     if is_steady_slow_mover(evidence.context, known) and evidence.barred[SLOWEST] == 0:
@@ -70,16 +70,16 @@ def overrule(evidence: Evidence, known: int, weights: Floats) -> None:
         weights[MEAN_NEAR, k] = weights[MEAN_FAR, k] = k == chosen
 
 
-@merged
+@single_use
 def deviation_of(shape: Floats, mean: float, floor: float) -> float:
     """That of the knots, so that totals agree with paths. The network's own adds what is too rare for the knots."""
     variance = 0.0
     for k in range(len(KNOTS)):
         variance += KNOT_SHARES[k] * (greatest(shape[k], floor) - mean) ** 2
-    return root(greatest(variance, shape[DEVIATION] ** 2 - variance))
+    return sqrt(greatest(variance, shape[DEVIATION] ** 2 - variance))
 
 
-@merged
+@single_use
 def finish(
     history: Record, is_open: Floats, means: Floats, shapes: Floats, quantiles: Floats, deviations: Floats
 ) -> float:

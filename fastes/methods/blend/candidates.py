@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastes.base.arrays import Floats, Real
-from fastes.jit.compiling import inlined, merged, shared
-from fastes.jit.lanes import WIDEST, WIDTH, fma, forget_loads, greatest, least, load, spread, store
-from fastes.smoothing.block import (
+from fastes.jit.compiling import inlined, single_use, subroutine
+from fastes.jit.lanes import MAX_WIDTH, WIDTH, broadcast, fma, greatest, least, load, memory_barrier, store
+from fastes.smoothing.inner_loops import (
     ALPHAS,
     BETAS,
     GAMMAS,
@@ -22,10 +22,11 @@ from fastes.smoothing.block import (
     TREND_GAINS,
     TRENDS,
     next_season,
+    prepare_block,
+    project_level,
     seasons_end,
 )
-from fastes.smoothing.inner_loops import FLUSH, base_ahead, begin
-from fastes.smoothing.recursion import ADD, AHEAD, advance, innovation
+from fastes.smoothing.recursion import ADD, ADD_AHEAD, FLUSH, advance, one_step_error
 
 
 class Candidate(NamedTuple):
@@ -77,7 +78,7 @@ SLOWEST, LINE = 0, int(np.argmax((ALPHA == 1) & (DRIFT == 1)))
 # In logs the roles are swapped, so that the two multiplicative views offer every alpha with a season that changes
 # quickly, and with one that hardly does.
 GAMMA_IN_LOGS = np.where(GAMMA > 0, GAMMA / 5, 0.6 * (1 - 0.7 * ALPHA))
-assert COUNT % WIDEST == 0
+assert COUNT % MAX_WIDTH == 0
 assert all(len(group) == GROUP_SIZE for group in GROUPS.values())
 
 # A candidate's errors, in the data's units: one step ahead, and in a backtest from late origins.
@@ -97,7 +98,7 @@ class View(NamedTuple):
     change: float  # The usual size of a step.
 
 
-@merged
+@single_use
 def set_up(view: View, first: int, horizon: int, block: Floats) -> None:
     (fitted, end_to_end), alpha, start = view.slopes, load(ALPHA, first), 0
     while view.values[start] != view.values[start]:
@@ -114,21 +115,21 @@ def set_up(view: View, first: int, horizon: int, block: Floats) -> None:
     store(block, LEVELS, view.values[start] - slope * (start + 1))
     store(block, TRENDS, slope)
     for at in range(SEASONS, seasons_end(view.period), WIDTH):
-        store(block, at, spread(0.0))
-    begin(AHEAD, horizon, seasons_end(view.period), block)
+        store(block, at, broadcast(0.0))
+    prepare_block(ADD_AHEAD, horizon, seasons_end(view.period), block)
 
 
-@merged
+@single_use
 def take_in(view: View, first: int, steps: tuple[int, int], seen: int, predictions: int, block: Floats) -> int:
     """Run over some steps, and keep each one's prediction. Returns the count of values `seen` so far."""
     level, trend, end = load(block, LEVELS), load(block, TRENDS), seasons_end(view.period)
     at = SEASONS + steps[0] % view.period * WIDTH
     for t in range(steps[0], steps[1]):
-        forget_loads()
+        memory_barrier()
         y, seasonal = view.values[t], load(block, at)
         store(block, predictions + t * WIDTH, level + seasonal)
-        error = innovation(ADD, y, level, seasonal)
-        level, trend = advance(AHEAD, level, trend, load(block, PHIS))
+        error = one_step_error(ADD, y, level, seasonal)
+        level, trend = advance(ADD_AHEAD, level, trend, load(block, PHIS))
         if y == y:
             seen += 1
             limit = load(LIMIT, first) * (view.change * (1 + 4 / seen))
@@ -151,9 +152,9 @@ def in_data_units(error: Real, view: View, t: int) -> Real:
     return error * view.units[t]
 
 
-@merged
+@single_use
 def measure_one_step(view: View, predictions: Floats, errors: Floats, column: int) -> None:
-    absolute = squared = recent = spread(0.0)
+    absolute = squared = recent = broadcast(0.0)
     total = recent_total = 1e-300
     for t in range(1, len(view.values)):
         if view.values[t] == view.values[t]:
@@ -166,17 +167,17 @@ def measure_one_step(view: View, predictions: Floats, errors: Floats, column: in
     store(errors[RECENT], column, recent * (1 / recent_total))
 
 
-@merged
+@single_use
 def test_from(
     view: View, origin: int, horizon: int, weight: float, block: Floats, errors: Floats, column: int
 ) -> float:
     """Add the errors of a forecast from here to the backtest, and return their total weight."""
     level, end, count = load(block, LEVELS), seasons_end(view.period), 0
-    absolute = squared = signed = spread(0.0)
+    absolute = squared = signed = broadcast(0.0)
     at = SEASONS + origin % view.period * WIDTH
     for t in range(origin, least(origin + horizon, len(view.values))):
         if view.values[t] == view.values[t]:
-            error = innovation(ADD, view.values[t], base_ahead(level, t - origin, end, block), load(block, at))
+            error = one_step_error(ADD, view.values[t], project_level(level, t - origin, end, block), load(block, at))
             error, count = in_data_units(error, view, t), count + 1
             absolute, squared, signed = absolute + abs(error), fma(error, error, squared), signed + error
         at = next_season(at, end)
@@ -186,7 +187,7 @@ def test_from(
     return weight * count
 
 
-@shared
+@subroutine
 def run_block(view: View, first: int, horizon: int, block: Floats, errors: Floats, column: int) -> int:
     """Run the candidates from `first` on, and put their MEASURES in `errors`, from this `column` on.
 
@@ -195,7 +196,7 @@ def run_block(view: View, first: int, horizon: int, block: Floats, errors: Float
     n, predictions = len(view.values), seasons_end(view.period) + horizon * WIDTH
     set_up(view, first, horizon, block)
     for measure in range(TEST_ABSOLUTE, MEASURES):
-        store(errors[measure], column, spread(0.0))
+        store(errors[measure], column, broadcast(0.0))
     earliest = greatest(greatest(1, n // 3), n - 6 * horizon - 2 * view.period)
     stride, tested = greatest(1, (n - earliest + ORIGINS - 1) // ORIGINS), 1e-300
     done, seen, origin = 0, 0, n - 1 - (n - 1 - earliest) // stride * stride

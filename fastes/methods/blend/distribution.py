@@ -8,7 +8,8 @@ import numpy as np
 
 from fastes.base.arrays import Floats
 from fastes.methods.blend.network import KNOTS
-from fastes.results.distribution import Distribution, correlated, level_responses
+from fastes.results.distribution import Distribution
+from fastes.results.psi_weights import correlate_shocks, level_psi_weights
 
 SCORES = np.linspace(0, 8, 801)  # Of a standard normal variable, between which its logit is interpolated.
 
@@ -47,7 +48,7 @@ class Knotted(Distribution):
 
     @property
     def responses(self) -> Floats:
-        return level_responses(self.persistence, self.points.shape[1])
+        return level_psi_weights(self.persistence, self.points.shape[1])
 
     @property
     def suits_counts(self) -> bool:
@@ -62,7 +63,7 @@ class Knotted(Distribution):
         return quantiles
 
     def paths(self, shocks: Floats) -> Floats:
-        scores = correlated(shocks, self.responses)
+        scores = correlate_shocks(shocks, self.responses)
         tails = np.array([NormalDist().cdf(-score) for score in SCORES.tolist()])
         before, shares = _segments(np.sign(scores) * np.interp(np.abs(scores), SCORES, -_logits(tails)))
         series, steps = np.arange(len(self.points))[:, None], np.arange(self.points.shape[1])

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Real, Record
-from fastes.jit.compiling import inlined, merged, shared
+from fastes.jit.compiling import inlined, single_use, subroutine
 from fastes.jit.exponentials import exp, log
-from fastes.jit.lanes import WIDTH, aligned, fma, greatest, lane_sum, least, load, root, spread, store
+from fastes.jit.lanes import WIDTH, aligned_zeros, broadcast, fma, greatest, lane_sum, least, load, sqrt, store
 from fastes.methods.blend import candidates
 from fastes.methods.blend.candidates import (
     ABSOLUTE,
@@ -23,8 +23,8 @@ from fastes.methods.blend.candidates import (
 )
 from fastes.methods.blend.facts import FACTS, state_facts
 from fastes.methods.blend.views import LOGS, RATIO, VIEWS, Views, find_views, make_views
-from fastes.smoothing.block import LEVELS, PHIS, SEASONS, TRENDS, block_size, next_season, seasons_end
-from fastes.smoothing.recursion import AHEAD, advance
+from fastes.smoothing.inner_loops import LEVELS, PHIS, SEASONS, TRENDS, block_size, next_season, seasons_end
+from fastes.smoothing.recursion import ADD_AHEAD, advance
 
 COUNT = VIEWS * candidates.COUNT  # Candidates, numbered by view.
 # A candidate's features: its MEASURES; how far its forecast lies from the consensus, with a sign and without; and
@@ -56,18 +56,25 @@ class Evidence(NamedTuple):
 
 def make_evidence(length: int, period: int, horizon: int) -> Evidence:
     vectors = COUNT // WIDTH
-    blocks = aligned(vectors * block_size(period, LONGEST_TEST + length)).reshape(vectors, -1)
-    paths, features = (aligned(rows * vectors).reshape(rows, COUNT) for rows in (horizon, FEATURES))
+    blocks = aligned_zeros(vectors * block_size(period, LONGEST_TEST + length)).reshape(vectors, -1)
+    paths, features = (aligned_zeros(rows * vectors).reshape(rows, COUNT) for rows in (horizon, FEATURES))
     views = make_views(length, horizon)
     return Evidence(
-        paths, features, aligned(vectors), np.zeros(CONTEXT), views, blocks, np.zeros(MEASURES), aligned(vectors)
+        paths,
+        features,
+        aligned_zeros(vectors),
+        np.zeros(CONTEXT),
+        views,
+        blocks,
+        np.zeros(MEASURES),
+        aligned_zeros(vectors),
     )
 
 
 @inlined
 def squash(x: Real) -> Real:
     """Like x near zero, and like its root far out."""
-    return x / root(1.0 + abs(x))
+    return x / sqrt(1.0 + abs(x))
 
 
 @inlined
@@ -77,22 +84,22 @@ def out_of_view(value: Real, kind: int, pattern: float, shift: float) -> Real:
     return value * pattern if kind == RATIO else value + pattern
 
 
-@merged
+@single_use
 def project(evidence: Evidence, kind: int, n: int, history: Record, block: Floats, column: int) -> None:
     """The forecasts of one block, within the scale of the history."""
     views, row = evidence.views, evidence.views.rows[kind]
     gain, span = load(block, TRENDS), history["highest"] - history["lowest"]
     level, trend, at = load(block, LEVELS) - gain, gain, SEASONS + n % row["period"] * WIDTH
     for h in range(len(evidence.paths)):
-        growth = greatest(gain, 0.0) if kind == LOGS else spread(0.0)  # In logs too, it goes on in a straight line.
+        growth = greatest(gain, 0.0) if kind == LOGS else broadcast(0.0)  # In logs too, it goes on in a straight line.
         path = out_of_view(level + (gain - growth) + load(block, at), kind, views.patterns[kind, n + h], row["shift"])
         margin = span * (1 + 2 * h / n)
         lowest = 0.0 if history["floored"] else history["lowest"] - margin
         path = least(greatest(fma(path, growth, path), lowest), history["highest"] + margin)
-        path = path if history["known"] >= FEWEST else spread(history["last"])
+        path = path if history["known"] >= FEWEST else broadcast(history["last"])
         store(evidence.paths[h], column, path * views.open[n + h])
         if h < TREND_REACH * n:
-            gain, trend = advance(AHEAD, gain, trend, load(block, PHIS))
+            gain, trend = advance(ADD_AHEAD, gain, trend, load(block, PHIS))
         at = next_season(at, seasons_end(row["period"]))
 
 
@@ -101,34 +108,34 @@ def test_length(horizon: int) -> int:
     return least(greatest(horizon, SHORTEST_TEST), LONGEST_TEST)
 
 
-@merged
+@single_use
 def run_candidates(evidence: Evidence, n: int, history: Record) -> None:
     """Fill in the paths, and the measures in the data's units."""
     views, features = evidence.views, evidence.features
     for column in range(0, COUNT, WIDTH):
         kind, block = column // candidates.COUNT, evidence.blocks[column // WIDTH]
         row = views.rows[kind]
-        store(evidence.barred, column, spread(0.0 if row["period"] else -np.inf))
+        store(evidence.barred, column, broadcast(0.0 if row["period"] else -np.inf))
         if row["period"]:
             slopes = row["fitted_slope"], row["end_to_end_slope"]
             view = View(views.values[kind, :n], views.units[kind], kind == LOGS, row["period"], slopes, row["change"])
             run_block(view, column % candidates.COUNT, test_length(len(evidence.paths)), block, features, column)
             project(evidence, kind, n, history, block, column)
             for measure in SQUARED, TEST_SQUARED:
-                store(features[measure], column, root(load(features[measure], column)))
+                store(features[measure], column, sqrt(load(features[measure], column)))
         else:
             for h in range(len(evidence.paths)):
-                store(evidence.paths[h], column, spread(0.0))
+                store(evidence.paths[h], column, broadcast(0.0))
             for measure in range(MEASURES):
-                store(features[measure], column, spread(np.inf if measure != TEST_BIAS else 0.0))
+                store(features[measure], column, broadcast(np.inf if measure != TEST_BIAS else 0.0))
 
 
-@merged
+@single_use
 def find_best(evidence: Evidence, doubt: float) -> None:
     """The least of each measure, after which the hopeless candidates are barred."""
     features, best = evidence.features, evidence.best
     for measure in range(TEST_BIAS):
-        lowest = spread(np.inf)
+        lowest = broadcast(np.inf)
         for column in range(0, COUNT, WIDTH):
             store(features[measure], column, least(load(features[measure], column), 1e100))
             lowest = least(load(features[measure], column), lowest)
@@ -144,7 +151,7 @@ def find_best(evidence: Evidence, doubt: float) -> None:
         evidence.barred[k] = -np.inf if evidence.work[k] > HOPELESS * (lowest + doubt) else 0.0
 
 
-@merged
+@single_use
 def compare_candidates(evidence: Evidence, unit: float) -> float:
     """Turn the measures into features. Returns the consensus: a mean of the forecasts with the least errors."""
     features, paths, total, weights = evidence.features, evidence.paths, 0.0, 1e-300
@@ -154,7 +161,7 @@ def compare_candidates(evidence: Evidence, unit: float) -> float:
             store(features[measure], column, log(fma(least(log(ratio), 3.0), FINE, 1.0)) * 0.5)
         bias = greatest(least(load(features[TEST_BIAS], column) * (1 / unit), 10.0), -10.0)
         store(features[TEST_BIAS], column, squash(bias))
-        mean = spread(0.0)
+        mean = broadcast(0.0)
         for h in range(len(paths)):
             mean += load(paths[h], column)
         store(features[DEPARTURE], column, mean * (1 / len(paths)))
@@ -172,7 +179,7 @@ def compare_candidates(evidence: Evidence, unit: float) -> float:
     return consensus
 
 
-@merged
+@single_use
 def summarise_groups(evidence: Evidence) -> None:
     place = FACTS
     for feature in SUMMARISED:
@@ -189,7 +196,7 @@ def summarise_groups(evidence: Evidence) -> None:
         evidence.context[place + 2 * k + 1] = evidence.features[TEST_SQUARED, k]
 
 
-@shared
+@subroutine
 def gather_evidence(y: Floats, history: Record, periods: Ints, evidence: Evidence) -> tuple[float, float]:
     """Returns the unit, which is about the best candidates' error, and the series' present size."""
     horizon = len(evidence.paths)

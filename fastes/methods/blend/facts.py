@@ -4,9 +4,9 @@ Each is shifted and stretched to lie within a few units of zero. Their order is 
 """
 
 from fastes.base.arrays import Floats, Record
-from fastes.jit.compiling import shared
+from fastes.jit.compiling import subroutine
 from fastes.jit.exponentials import log
-from fastes.jit.lanes import greatest, least, root
+from fastes.jit.lanes import greatest, least, sqrt
 from fastes.methods.blend.candidates import TEST_BIAS
 from fastes.methods.blend.views import ADDITIVE, LOGS, PLAIN, RATIO, Views
 
@@ -17,17 +17,17 @@ MEDIUM_WANDER, LONG_WANDER = LEVEL_FACTS + 1, LEVEL_FACTS + 2
 RECENT_STEPS, LATE_STEPS, LAST_STEPS = 60, 24, 6
 
 
-@shared
+@subroutine
 def log_ratio(top: float, bottom: float) -> float:
     return least(greatest(log((top + 1e-30) / (bottom + 1e-30)), -5.0), 5.0)
 
 
-@shared
+@subroutine
 def signed_log(x: float) -> float:
     return least(log(1 + abs(x)), 5.0) * (1 if x > 0 else -1)
 
 
-@shared
+@subroutine
 def state_sales(y: Floats, size: float, facts: Floats) -> None:
     """How often it sells, lately and in all, and in how fine units."""
     n, smallest_sale, last_sale = len(y), 1e30, 0.0
@@ -48,7 +48,7 @@ def state_sales(y: Floats, size: float, facts: Floats) -> None:
     facts[5] = log_ratio(abs(last_sale) + 0.05, size + 0.05) / 2
 
 
-@shared
+@subroutine
 def state_shape(y: Floats, unit: float, facts: Floats) -> None:
     """How the values lie around their mean."""
     count = total = 0.0
@@ -62,7 +62,7 @@ def state_shape(y: Floats, unit: float, facts: Floats) -> None:
         now = value - mean if value == value else 0.0
         squares, cubes, products = squares + now * now, cubes + now * now * now, products + now * before
         absolute, above, before = absolute + abs(now), above + (now > 1e-12), now
-    deviation = root(squares / count)
+    deviation = sqrt(squares / count)
     facts[0] = log_ratio(deviation + 0.02 * unit, unit)
     facts[1] = signed_log(cubes / (squares * deviation))  # Skewness.
     facts[2] = 2 * products / squares  # Autocorrelation.
@@ -70,7 +70,7 @@ def state_shape(y: Floats, unit: float, facts: Floats) -> None:
     facts[4] = 4 * above / count - 2
 
 
-@shared
+@subroutine
 def variance_ratio(z: Floats, mean: float, variance: float, window: int) -> float:
     """In logs: the variance of sums over a window, against that of independent values."""
     total, squares = 0.0, window * variance
@@ -82,7 +82,7 @@ def variance_ratio(z: Floats, mean: float, variance: float, window: int) -> floa
     return log_ratio(squares / len(z), window * variance)
 
 
-@shared
+@subroutine
 def state_level(z: Floats, facts: Floats) -> None:
     """How far the level has wandered, over short, medium and long spans."""
     count = total = squares = 0.0
@@ -96,7 +96,7 @@ def state_level(z: Floats, facts: Floats) -> None:
     facts[2] = variance_ratio(z, mean, variance, 1 + len(z) // 3) / 2
 
 
-@shared
+@subroutine
 def state_changes(z: Floats, facts: Floats) -> None:
     """How steadily it has risen or fallen."""
     count = total = products = late = before = 0.0
@@ -110,10 +110,10 @@ def state_changes(z: Floats, facts: Floats) -> None:
     facts[0] = 2 * total / absolute
     facts[1] = 2 * late / late_absolute
     facts[2] = 3 * (products - total * total / greatest(count, 1.0)) / squares  # Autocorrelation.
-    facts[3] = signed_log(total / root(squares))
+    facts[3] = signed_log(total / sqrt(squares))
 
 
-@shared
+@subroutine
 def state_facts(
     y: Floats,
     history: Record,
@@ -139,7 +139,7 @@ def state_facts(
     facts[10] = rows[LOGS]["period"] > 0
     facts[11] = log_ratio(unit, size + unit) / 2 + 1
     facts[12] = log_ratio(size + 0.01, 1.0)
-    facts[13] = log(1 + root(adjusted["strength"]) / (adjusted["change"] + unit))
+    facts[13] = log(1 + sqrt(adjusted["strength"]) / (adjusted["change"] + unit))
     facts[14] = 4 * adjusted["freedom"] / n
     facts[15] = signed_log(adjusted["fitted_slope"] * horizon / unit)
     facts[16] = signed_log((history["last"] - consensus) / unit)
@@ -153,7 +153,7 @@ def state_facts(
     state_changes(views.values[ADDITIVE, :n], facts[CHANGE_FACTS:])
 
 
-@shared
+@subroutine
 def is_steady_slow_mover(facts: Floats, known: int) -> bool:
     """A long history, four fifths of it zeros, with no more ups and downs, silence or late sales than chance gives."""
     is_slow = known >= 100 and facts[ZEROS] >= 3 * 0.8

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Records
-from fastes.jit.compiling import kernel, shared
+from fastes.jit.compiling import kernel, subroutine
 from fastes.jit.lanes import greatest
 
 FALL = 3.0  # A value is of the old level if it is this many times the highest since.
@@ -11,7 +11,7 @@ FEWEST_BEFORE, FEWEST_SILENT = 10, 6  # Values at the old level, and zeros since
 LULLS = 3  # By chance, one slow mover in 300 with ten sales has a last lull of this many times its longest.
 
 
-@shared
+@subroutine
 def has_stayed_under(y: Floats, limit: float, steps: int) -> bool:
     """For so many steps, and for far longer than ever before, so that it is no slow mover's or season's lull."""
     run = longest = above = 0

@@ -4,10 +4,10 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Record, Records
 from fastes.data.runs import copy
-from fastes.jit.compiling import inlined, kernel, merged, shared
-from fastes.jit.lanes import greatest, least, root
+from fastes.jit.compiling import inlined, kernel, single_use, subroutine
+from fastes.jit.lanes import greatest, least, sqrt
 from fastes.results.review.endings import LEVELS, judge_ending
-from fastes.smoothing.seasons import usable_period
+from fastes.smoothing.decomposition import usable_period
 
 SPIKE = 10.0  # Times the usual change, or eleven standard deviations of normal noise.
 SPIKE_NEARBY = 4.0  # Times the changes just around it, so that fast growth is no spike.
@@ -36,7 +36,7 @@ HISTORY = np.dtype(
 )
 
 
-@merged
+@single_use
 def find_start(y: Floats, memory: int) -> int:
     """Skip what lies over `memory` values back, and leading zeros beyond the longest later run of zeros."""
     start, known = len(y), 0
@@ -56,7 +56,7 @@ def find_start(y: Floats, memory: int) -> int:
     return start
 
 
-@shared
+@subroutine
 def usual_change(y: Floats, lag: int) -> float:
     """The mean size of the changes over `lag` steps. Standing still, as intermittent demand does, is not counted."""
     total, count = 0.0, 0
@@ -82,7 +82,7 @@ def protrusion(y: Floats, t: int, lag: int) -> float:
     return greatest(y[t] - greatest(after, before), least(after, before) - y[t])
 
 
-@merged
+@single_use
 def is_spike(y: Floats, period: int, place: int, value: float, excess: float) -> bool:
     """Whether a value that protrudes by `excess` is out of keeping with the rest, `y`."""
     count = total = squares = 0.0
@@ -90,7 +90,7 @@ def is_spike(y: Floats, period: int, place: int, value: float, excess: float) ->
         if other == other:
             away = (other - value) / excess  # In the data's units, its square could overflow or vanish.
             count, total, squares = count + 1, total + away, squares + away * away
-    distance, deviation = excess * (total / count), excess * root(greatest(squares / count - (total / count) ** 2, 0.0))
+    distance, deviation = excess * (total / count), excess * sqrt(greatest(squares / count - (total / count) ** 2, 0.0))
     if count < FEWEST:  # So few say little about what is usual, and only a gross departure counts.
         return count > 1 and excess > SPIKE * greatest(SPIKE * deviation, abs(value + distance)) > 0
     if deviation < STEADY * abs(value + distance) and STEADY_SPIKE * deviation < abs(distance) < 2 * excess:
@@ -103,7 +103,7 @@ def is_spike(y: Floats, period: int, place: int, value: float, excess: float) ->
     return excess > greatest(SPIKE * usual, SPIKE_NEARBY * usual_change(y[greatest(place - 3, 0) : place + 4], 1))
 
 
-@merged
+@single_use
 def drop_spikes(y: Floats, period: int) -> int:
     """Turn into NaN each value that lies far outside its neighbours, unless much of that recurs one season away."""
     for dropped in range(MOST_SPIKES):
@@ -121,7 +121,7 @@ def drop_spikes(y: Floats, period: int) -> int:
     return MOST_SPIKES
 
 
-@shared
+@subroutine
 def oddity(y: Floats, t: int, lag: int, margin: float) -> int:
     """-1 or 1 if a value lies far below or above both of its like, one and two lags back. Otherwise 0."""
     first, second = value_at(y, t - lag, 0.0), value_at(y, t - 2 * lag, 0.0)
@@ -131,7 +131,7 @@ def oddity(y: Floats, t: int, lag: int, margin: float) -> int:
     return 1 if low > 0 and y[t] > greatest(high * ODD_RATIO, high + margin) else 0
 
 
-@merged
+@single_use
 def drop_odd_run(y: Floats, period: int) -> int:
     """Turn into NaN a few odd values at or near the end of a long history: a holiday, a stock-out or a rush."""
     n = len(y)
@@ -152,7 +152,7 @@ def drop_odd_run(y: Floats, period: int) -> int:
     return end - start
 
 
-@merged
+@single_use
 def drop_part_filled(y: Floats, period: int, work: Floats) -> int:
     """Turn into NaN a last value that the review would call part-filled, if it is far short. A zero may last."""
     n = len(y)
@@ -171,7 +171,7 @@ def make_work(length: int) -> Floats:
     return np.empty(2 * length + LEVELS)
 
 
-@merged
+@single_use
 def sweep_dust(y: Floats) -> None:
     """A zero that was stored as next to nothing would, in logs, outweigh all the rest."""
     falls = 0
@@ -181,7 +181,7 @@ def sweep_dust(y: Floats) -> None:
         y[t] = 0.0 if abs(y[t]) < DUST else y[t]
 
 
-@merged
+@single_use
 def normalise(y: Floats, history: Record) -> None:
     """Divide by the mean size, and note the extremes."""
     size, known = 0.0, 0

@@ -3,14 +3,14 @@
 import numpy as np
 
 from fastes.base.arrays import Floats
-from fastes.jit.compiling import merged, shared
+from fastes.jit.compiling import single_use, subroutine
 from fastes.jit.lanes import greatest, least
 
 JUMP = 5.5  # Mean absolute surprises. For normal noise, that is over four standard deviations.
 FEWEST = 6  # Values that it takes to tell a jump.
 
 
-@merged
+@single_use
 def find_surprises(z: Floats, period: int, surprises: Floats) -> None:
     """Each change less the usual one at its phase: the mean without the extremes, or of two, the smaller."""
     for phase in range(1, period + 1):
@@ -26,7 +26,7 @@ def find_surprises(z: Floats, period: int, surprises: Floats) -> None:
             surprises[t] = z[t] - z[t - 1] - usual
 
 
-@shared
+@subroutine
 def mean_size(surprises: Floats, limit: float) -> float:
     """Of those within the limit, and not zero."""
     total, count = 0.0, 0
@@ -36,7 +36,7 @@ def mean_size(surprises: Floats, limit: float) -> float:
     return total / greatest(count, 1)
 
 
-@shared
+@subroutine
 def remove_jumps(z: Floats, period: int, smooth: Floats) -> tuple[float, int, float]:
     """Fill `smooth`. Returns the usual size of a surprise, the step of the last jump or 0, and the jumps' sum."""
     find_surprises(z, period, smooth)

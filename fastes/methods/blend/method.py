@@ -24,7 +24,7 @@ from fastes.methods.blend.history import HISTORY, make_work, take_histories
 from fastes.methods.blend.network import KNOTS, PERSISTENCE, make_layers, shipped_weights
 from fastes.results.distribution import Distribution
 from fastes.results.method import Fitted, Options, Places, up_to
-from fastes.smoothing.seasons import holds_season, usable_period
+from fastes.smoothing.decomposition import has_two_seasons, usable_period
 
 MEMORY, SEASONS_KEPT = 365, 5  # The history used is the longer of these.
 WORK_PER_STEP, WORK_PER_SERIES = 500, 30_000  # In lane-steps: the candidates and their backtests; the network.
@@ -50,10 +50,10 @@ def blend(panel: Panel, options: Options) -> Fitted:
         periods = np.tile(options.periods, (len(panel), 1))
     else:
         periods = np.column_stack([panel.calendar.periods(), panel.calendar.long_periods()])
-        if options.calendar_is_out.any():  # Days and weeks slip against a year of fixed length; months do not.
+        if panel.removed:  # Days and weeks slip against a year of fixed length; months do not.
             steps = panel.calendar.seconds()[:, None]
-            periods[(periods * steps > 26 * WEEK) & (steps <= WEEK) & options.calendar_is_out[:, None]] = 0
-    return Blend(panel, options, periods, _run(panel, periods, options, with_fitted=options.keeps_one_step))
+            periods[(periods * steps > 26 * WEEK) & (steps <= WEEK) & panel.removed.calendar[:, None]] = 0
+    return Blend(panel, options, periods, _run(panel, periods, options, with_fitted=options.needs_one_step))
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Blend(Fitted):
         return Knotted(means, knots, deviations, self.found.reports["persistence"])
 
     def one_step(self, chosen: Mask) -> Floats:
-        if self.options.keeps_one_step:
+        if self.options.needs_one_step:
             return self.found.fitted.copy()
         predictions = np.full(len(self.panel.values), np.nan)
         again = _run(self.panel.only(chosen), self.periods, self.options, with_fitted=True)
@@ -89,7 +89,7 @@ class Blend(Fitted):
         histories, shortest = self.found.histories, self.periods[:, 0]
         used, too_few = histories["end"] - histories["begin"], histories["known"] < FEWEST
         period = usable_period(used[:, None], self.periods).max(axis=1)
-        no_season, was_longer = (shortest > 1) & (period == 1), holds_season(self.panel.lengths, shortest)
+        no_season, was_longer = (shortest > 1) & (period == 1), has_two_seasons(self.panel.lengths, shortest)
         return {
             "reason": first_reason(
                 (too_few, "It has fewer than three values, so the last one is repeated."),
@@ -128,8 +128,8 @@ def _years(panel: Panel, periods: Ints) -> Ints:
 
 def _run(panel: Panel, periods: Ints, options: Options, with_fitted: bool) -> Blended:
     lengths, horizon, floored = panel.lengths, options.horizon, panel.floors_at_zero()
-    memories, multipliers = memories_for(lengths, periods), options.multipliers
-    multipliers = np.empty((len(panel), 0)) if multipliers is None else multipliers
+    memories = memories_for(lengths, periods)
+    multipliers = panel.removed.multipliers if panel.removed else np.empty((len(panel), 0))
     work = (WORK_PER_STEP * (np.minimum(lengths, memories) + 2 * horizon) + WORK_PER_SERIES) * (lengths > 0)
     runs = parallel.runs(work)
     years, task = _years(panel, periods), partial(_task, horizon=horizon, with_fitted=with_fitted)

@@ -15,9 +15,21 @@ from typing import NamedTuple
 import numpy as np
 
 from fastes.base.arrays import Floats, Real
-from fastes.jit.compiling import inlined, merged, shared
+from fastes.jit.compiling import inlined, single_use, subroutine
 from fastes.jit.exponentials import exp, log
-from fastes.jit.lanes import WIDEST, WIDTH, aligned, fma, greatest, lane_sum, least, load, root, spread, store
+from fastes.jit.lanes import (
+    MAX_WIDTH,
+    WIDTH,
+    aligned_zeros,
+    broadcast,
+    fma,
+    greatest,
+    lane_sum,
+    least,
+    load,
+    sqrt,
+    store,
+)
 from fastes.methods.blend.candidates import ABSOLUTE, ALPHA, TEST_ABSOLUTE, TEST_BIAS
 from fastes.methods.blend.candidates import COUNT as PER_VIEW
 from fastes.methods.blend.evidence import COUNT, FEATURES, Evidence, squash
@@ -35,7 +47,7 @@ DEVIATION, PERSISTENCE = len(KNOTS), len(KNOTS) + 1  # The head's outputs after 
 LEAST_MULTIPLIER = 0.15  # Training scores no step with a smaller one.
 LARGEST_OUTPUT = 6.0  # In logs, of the unit.
 assert GAINS + SCORES * FEATURES <= HEAD_BIAS
-assert TRUNK % WIDEST == HANDED % WIDEST == HEAD % WIDEST == 0
+assert TRUNK % MAX_WIDTH == HANDED % MAX_WIDTH == HEAD % MAX_WIDTH == 0
 
 
 class Weights(NamedTuple):
@@ -72,7 +84,9 @@ def shipped_weights() -> Weights:
 
 
 def as_weights(arrays: dict[str, Floats]) -> Weights:
-    weights = {name: aligned(-(-each.size // WIDTH))[: each.size].reshape(each.shape) for name, each in arrays.items()}
+    weights = {
+        name: aligned_zeros(-(-each.size // WIDTH))[: each.size].reshape(each.shape) for name, each in arrays.items()
+    }
     for name, each in weights.items():
         each[:] = arrays[name]
     return Weights(**weights)
@@ -80,14 +94,21 @@ def as_weights(arrays: dict[str, Floats]) -> Weights:
 
 def make_layers() -> Layers:
     first, second, handed, inputs, step, head, outputs = (
-        aligned(size // WIDTH) for size in (TRUNK, TRUNK, HANDED, *[HEAD] * 4)
+        aligned_zeros(size // WIDTH) for size in (TRUNK, TRUNK, HANDED, *[HEAD] * 4)
     )
     return Layers(
-        first, second, handed, aligned(SCORES * COUNT // WIDTH).reshape(SCORES, COUNT), inputs, step, head, outputs
+        first,
+        second,
+        handed,
+        aligned_zeros(SCORES * COUNT // WIDTH).reshape(SCORES, COUNT),
+        inputs,
+        step,
+        head,
+        outputs,
     )
 
 
-@shared
+@subroutine
 def dense(inputs: Floats, layer: Floats, bias: Floats, floor: float, outputs: Floats) -> None:
     """A `floor` of 0 makes it a rectified layer. Zero inputs, which those leave many of, cost the same."""
     for at in range(0, layer.shape[1], WIDTH):
@@ -97,7 +118,7 @@ def dense(inputs: Floats, layer: Floats, bias: Floats, floor: float, outputs: Fl
         store(outputs, at, greatest(total, floor))
 
 
-@merged
+@single_use
 def score_candidates(evidence: Evidence, weights: Weights, layers: Layers) -> None:
     features, handed, scores = evidence.features, layers.handed, layers.weights
     for column in range(0, COUNT, WIDTH):
@@ -116,7 +137,7 @@ def score_candidates(evidence: Evidence, weights: Weights, layers: Layers) -> No
                 store(scores[score], column, fma(hidden, weights.scores[unit, score], load(scores[score], column)))
 
 
-@merged
+@single_use
 def softmax(scores: Floats) -> None:
     highest, total = -np.inf, 0.0
     for score in scores:
@@ -129,16 +150,16 @@ def softmax(scores: Floats) -> None:
         store(scores, at, load(scores, at) * (1 / total))
 
 
-@shared
+@subroutine
 def weighted(weights: Floats, values: Floats) -> float:
     """Over the candidates. `values` may be those of one view, which then serve all."""
-    total = spread(0.0)
+    total = broadcast(0.0)
     for at in range(0, COUNT, WIDTH):
         total = fma(load(weights, at), load(values, at % len(values)), total)
     return lane_sum(total)
 
 
-@shared
+@subroutine
 def weigh_candidates(evidence: Evidence, weights: Weights, layers: Layers) -> None:
     dense(evidence.context, weights.first, weights.first[-1], 0.0, layers.first)
     dense(layers.first, weights.second, weights.second[-1], 0.0, layers.second)
@@ -153,10 +174,10 @@ def between(near: Real, far: Real, lateness: float) -> Real:
     return fma(far - near, lateness, near)
 
 
-@merged
+@single_use
 def mix_step(paths: Floats, weights: Floats, lateness: float, anchor: float) -> tuple[float, float, float]:
     """The weighted mean and median of one step, and the candidates' spread."""
-    mean = median = squares = spread(0.0)
+    mean = median = squares = broadcast(0.0)
     for at in range(0, COUNT, WIDTH):
         path = load(paths, at) - anchor
         weight = between(load(weights[MEAN_NEAR], at), load(weights[MEAN_FAR], at), lateness)
@@ -164,10 +185,10 @@ def mix_step(paths: Floats, weights: Floats, lateness: float, anchor: float) -> 
         weight = between(load(weights[MEDIAN_NEAR], at), load(weights[MEDIAN_FAR], at), lateness)
         median = fma(weight, path, median)
     centre = lane_sum(mean)
-    return anchor + centre, anchor + lane_sum(median), root(greatest(lane_sum(squares) - centre * centre, 0.0))
+    return anchor + centre, anchor + lane_sum(median), sqrt(greatest(lane_sum(squares) - centre * centre, 0.0))
 
 
-@shared
+@subroutine
 def predict_steps(
     evidence: Evidence,
     weights: Weights,
@@ -191,7 +212,7 @@ def predict_steps(
     inputs[10] = weighted(far, features[TEST_BIAS])
     inputs[11] = 2 * weighted(far, ALPHA)
     for h in range(horizon):
-        lateness = root(h / greatest(horizon - 1.0, 1.0))
+        lateness = sqrt(h / greatest(horizon - 1.0, 1.0))
         mean, median, disagreement = mix_step(evidence.paths[h], layers.weights, lateness, evidence.paths[h, anchor])
         effect = log(greatest(multipliers[h], LEAST_MULTIPLIER)) if len(multipliers) else 0.0
         inputs[0] = log(h + 1.0) - 1.5

@@ -1,10 +1,9 @@
 """The blend's seasonal patterns: classical seasonal indices, shrunk towards zero as far as they look like noise."""
 
 from fastes.base.arrays import Floats
-from fastes.jit.compiling import merged, shared
+from fastes.jit.compiling import single_use, subroutine
 from fastes.jit.lanes import greatest
-from fastes.smoothing.decomposition import centred_average, seasonal_indices
-from fastes.smoothing.initial_states import fill_gaps, fit_line
+from fastes.smoothing.decomposition import centred_average, fill_gaps, fit_line, seasonal_indices
 from fastes.smoothing.recursion import next_phase
 
 SHRINKAGE = 0.8  # The share of the indices' noise that is shrunk away. The weights discount the rest.
@@ -12,7 +11,7 @@ LONG = 40  # From weeks in a year on, neighbouring phases are alike.
 SMOOTHING_PARTS = 24  # A long season is also smoothed over a 24th of its length, or at least over seven steps.
 
 
-@shared
+@subroutine
 def shrink(indices: Floats, noise: float) -> float:
     """Scale centred indices by the share of their variance that is not noise, and return that share."""
     variance = 0.0
@@ -24,7 +23,7 @@ def shrink(indices: Floats, noise: float) -> float:
     return share
 
 
-@merged
+@single_use
 def remove_season(z: Floats, period: int, pattern: Floats, work: Floats) -> tuple[float, float]:
     """Move a season out of `z` and into `pattern`, which runs on into the future.
 

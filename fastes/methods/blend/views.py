@@ -6,13 +6,12 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Record, Records
 from fastes.data.runs import copy
-from fastes.jit.compiling import merged, shared
+from fastes.jit.compiling import single_use, subroutine
 from fastes.jit.exponentials import exp, log
 from fastes.jit.lanes import greatest, least
 from fastes.methods.blend.jumps import remove_jumps
 from fastes.methods.blend.seasons import remove_season
-from fastes.smoothing.initial_states import fit_line
-from fastes.smoothing.seasons import holds_season
+from fastes.smoothing.decomposition import fit_line, has_two_seasons
 
 PLAIN, ADDITIVE, RATIO, LOGS = range(VIEWS := 4)
 FEW_ZEROS = 0.1  # With more, demand is intermittent, and logs would forecast its median of zero.
@@ -53,7 +52,7 @@ def make_views(length: int, horizon: int) -> Views:
     return Views(np.zeros(VIEWS, VIEW), values, units, patterns, np.empty(length + horizon), np.empty(5 * length))
 
 
-@merged
+@single_use
 def find_closed(y: Floats, period: int, is_open: Floats) -> None:
     """Mark the phases that have never sold, if the others sell too regularly for that to be chance."""
     sales = chances = 0
@@ -70,7 +69,7 @@ def find_closed(y: Floats, period: int, is_open: Floats) -> None:
         is_open[t] = is_open[t - period]
 
 
-@merged
+@single_use
 def weigh_steps(y: Floats, period: int, zeros: float, weights: Floats) -> float:
     """Old errors are scaled to the series' present size, which is returned."""
     window, total, count = least(greatest(period, 4), len(y)), 0.0, 0
@@ -87,7 +86,7 @@ def weigh_steps(y: Floats, period: int, zeros: float, weights: Floats) -> float:
     return present
 
 
-@shared
+@subroutine
 def adjust(z: Floats, periods: Ints, longest: int, row: Record, pattern: Floats, work: Floats) -> None:
     """Take the seasons out of `z` and into `pattern`, and describe what is left."""
     n, smooth = len(z), work[: len(z)]
@@ -96,7 +95,7 @@ def adjust(z: Floats, periods: Ints, longest: int, row: Record, pattern: Floats,
     for t in range(len(pattern)):
         pattern[t] = 0.0
     for period in periods:
-        if holds_season(n, period):
+        if has_two_seasons(n, period):
             freedom, variance = remove_season(smooth, period, pattern, work[n:])
             row["freedom"], row["strength"] = row["freedom"] + freedom, row["strength"] + variance
     first, last = 0, n - 1
@@ -110,19 +109,19 @@ def adjust(z: Floats, periods: Ints, longest: int, row: Record, pattern: Floats,
         z[t] -= pattern[t]
 
 
-@shared
+@subroutine
 def describe_like(source: Record, row: Record, period: int) -> None:
     row["period"], row["change"], row["shift"] = period, source["change"], 0.0
     row["fitted_slope"], row["end_to_end_slope"] = source["fitted_slope"], source["end_to_end_slope"]
 
 
-@shared
+@subroutine
 def find_views(scaled: Floats, periods: Ints, horizon: int, views: Views) -> tuple[float, float]:
     """`periods` rise, and may be padded with zeros. Returns the series' present size, and its share of zeros."""
     n, rows, values, units, patterns = len(scaled), views.rows, views.values, views.units, views.patterns
     shortest = longest = 1
     for period in periods:
-        if holds_season(n, period):
+        if has_two_seasons(n, period):
             shortest, longest = period if shortest == 1 else shortest, period
     find_closed(scaled, longest, views.open[: n + horizon])
     y, known, zeros, lowest = values[PLAIN, :n], 0, 0, np.inf

@@ -9,17 +9,16 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arguments import Data, Seed, Table
-from fastes.base.arrays import Floats, Ints, owners, ranges
+from fastes.base.arrays import Floats, Ints, ranges, segment_ids
 from fastes.base.checks import as_generator, as_horizon, check_choice, check_size, whole_number
-from fastes.base.display import Printable, counted
-from fastes.data.extending import extended
+from fastes.base.display import Printable, pluralise
+from fastes.data.extending import extend_panel
 from fastes.data.failures import first_reason
-from fastes.data.panel import Panel, joined
-from fastes.methods.ets.estimated import Estimated
-from fastes.methods.ets.outlook import Outlook
-from fastes.methods.ets.transforms import Transform, restored
-from fastes.methods.ets.trials import criteria
-from fastes.methods.ets.updating import outgrown, updated
+from fastes.data.panel import Panel, join_columns
+from fastes.methods.ets.box_cox import Transform, inverse_box_cox
+from fastes.methods.ets.fitted_ets import FittedETS, find_outgrown, update_models
+from fastes.methods.ets.selection import RunawayCheck
+from fastes.methods.ets.trials import compute_criteria
 from fastes.results.adjustment import Adjustment
 from fastes.results.forecast_tables import GIVES_NAN, RUNS_AWAY, TOO_FEW
 from fastes.results.postprocessing import paths_table
@@ -32,7 +31,7 @@ class FitTables(Printable):
     """The base of `Fit`: an estimated model for each series."""
 
     _adjustment: Adjustment
-    _fitted: Estimated
+    _fitted: FittedETS
     _period: int | None  # The one given, if any.
     _transform: Transform = None  # This, the period and `_n_jobs` are for the series that an update adds.
     _n_jobs: int | None = None
@@ -57,7 +56,7 @@ class FitTables(Printable):
         spec, estimates = self._fitted.spec, self._fitted.estimates
         tried = series, numbers = np.nonzero(~np.isnan(estimates.deviances))
         sizes = spec.counted_sizes(self._fitted.periods)[tried]
-        scores = criteria(estimates.deviances[tried], sizes, estimates.counts[series])
+        scores = compute_criteria(estimates.deviances[tried], sizes, estimates.counts[series])
         chosen = numbers == estimates.chosen[series]
         order = np.lexsort((scores[spec.criterion or "aic"], ~chosen, series))
         columns = {"model": spec.names[numbers], **scores, "chosen": chosen, "runaway": estimates.runaways[tried]}
@@ -83,7 +82,7 @@ class FitTables(Printable):
         columns = {"fitted": fitted, "residual": panel.values - fitted, "level": trace["level"].copy()}
         for part in "trend", "season":
             columns[part] = np.where((models[part] > NONE).repeat(panel.lengths), trace[part], np.nan)
-        return panel.dated(joined({panel.names.target: panel.values.copy()}, columns))
+        return panel.dated(join_columns({panel.names.target: panel.values.copy()}, columns))
 
     def components_of(self, numbers: Sequence[int] | Ints) -> pd.DataFrame:
         """`components`, for just the series in these rows of the summary."""
@@ -114,7 +113,7 @@ class FitTables(Printable):
             innovations = self._bootstrap(as_generator(seed), shape)
         futures = smoothed.final.simulate(innovations)
         futures = futures if units is None else futures * units[smoothed.series, None, None]
-        futures = futures if lambdas is None else restored(futures, lambdas[smoothed.series, None, None])
+        futures = futures if lambdas is None else inverse_box_cox(futures, lambdas[smoothed.series, None, None])
         ahead = self._adjustment.ahead(shape[2], future)
         futures = ahead.restored_paths(self._fitted, smoothed.series, futures)
         if (kept := ahead.panel.failures.ok[smoothed.series]).all():
@@ -129,18 +128,18 @@ class FitTables(Printable):
         had no model, had too few values for one that it can now take, now starts earlier, or no longer suits the
         multiplicative model chosen for it.
         """
-        panel, sources = extended(self.panel, new_data, self._fitted.estimates.chosen >= 0)
+        panel, sources = extend_panel(self.panel, new_data, self._fitted.estimates.chosen >= 0)
         panel.failures.require_any()
-        sources[outgrown(self._fitted, self.panel, panel, sources)] = -1
+        sources[find_outgrown(self._fitted, self.panel, panel, sources)] = -1
         adjustment = self._adjustment.carried_to(panel, sources)
-        fitted = updated(self._fitted, adjustment.adjusted, sources, self._period, self._transform, self._n_jobs)
+        fitted = update_models(self._fitted, adjustment.adjusted, sources, self._period, self._transform, self._n_jobs)
         panel.failures.report()
         return replace(self, _adjustment=adjustment, _fitted=fitted)
 
     def _doubts(self) -> np.ndarray:
         """For each series, why its model should not be used as it stands, or "" if it can be."""
         panel, fitted, smoothed = self._fitted.panel, self._fitted, self._fitted.measured
-        outlook = Outlook(panel.values, panel.offsets, fitted.periods, fitted.lambdas)
+        outlook = RunawayCheck(panel.values, panel.offsets, fitted.periods, fitted.lambdas)
         doubts = np.full(len(panel), "", object)
         doubts[smoothed.series] = first_reason(
             (np.isnan(smoothed.sigma2), GIVES_NAN),
@@ -151,7 +150,7 @@ class FitTables(Printable):
 
     def _bootstrap(self, random: np.random.Generator, shape: tuple[int, ...]) -> Floats:
         """Innovations by series, path and step, drawn from each series' own centred errors."""
-        smoothed, series = self._fitted.measured, owners(self.panel.lengths)
+        smoothed, series = self._fitted.measured, segment_ids(self.panel.lengths)
         fitted, is_relative = smoothed.trace()["fitted"], (smoothed.models["error"] == MUL)[series]
         errors = (smoothed.panel.values - fitted) / np.where(is_relative, fitted, 1)
         series, errors = series[~np.isnan(errors)], errors[~np.isnan(errors)]
@@ -163,7 +162,7 @@ class FitTables(Printable):
         summary, spec = self.summary, self._fitted.spec
         convention = f"{CONVENTIONS[spec.models['convention'][0]]} convention"
         if len(summary) > 1:
-            return [f"Models of {counted(len(summary), 'series')} ({convention})", summary.drop(columns="reason")]
+            return [f"Models of {pluralise(len(summary), 'series')} ({convention})", summary.drop(columns="reason")]
         row, states = summary.iloc[0], self.initial.iloc[0]
 
         def describe(values: pd.Series, names: Sequence[str]) -> str:
@@ -171,7 +170,7 @@ class FitTables(Printable):
 
         season = " ".join(f"{state:.5g}" for state in states.filter(like="season_"))
         return [
-            f"{row['model']} on {counted(len(self.panel.values), 'point')}"
+            f"{row['model']} on {pluralise(len(self.panel.values), 'point')}"
             + f", period {row['period']}" * bool(season),
             f"Parameters ({convention}): {describe(row, (*PARAMETERS, 'lambda'))}",
             f"Initial states ({spec.initial.rule}): {describe(states, ('level', 'trend'))}",

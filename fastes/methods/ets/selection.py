@@ -18,7 +18,7 @@ from fastes.methods.ets.candidate_models import CandidateModels
 from fastes.methods.ets.multistart import FIRST_DESCENT, FROM_LEADER, LONGEST_PERIOD, POLISH, RESTARTS, estimates_season
 from fastes.methods.ets.trials import PATIENCE, Estimates, Trials, divide_states
 from fastes.results.distribution import normal_quantiles
-from fastes.results.readout import INTERVAL_95
+from fastes.results.postprocessing import INTERVAL_95
 from fastes.results.smoothed import innovation_variances
 from fastes.smoothing.decomposition import has_two_seasons, seasonal_minimum
 from fastes.smoothing.model_checks import fail_unsuitable_series, gap_advice

@@ -184,6 +184,3 @@ class Trials:
         """Which coordinates of each point are its state."""
         coordinates = np.arange(self.size)
         return (coordinates >= STATE) & (coordinates < STATE + SEASON + periods[:, None])
-
-
-criteria = compute_criteria  # SHIM

@@ -13,11 +13,10 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Floats, Ints, offsets_of
-from fastes.base.display import counted
-from fastes.data.groups import Grouping
+from fastes.base.display import pluralise
+from fastes.data.groups import Grouping, Timeline, sum_groups
 from fastes.data.ids import match_ids
 from fastes.data.panel import Panel
-from fastes.data.summing import Timeline, summed
 from fastes.report.page.encoding import (
     DAY,
     LONGEST_SENTENCE,
@@ -62,7 +61,7 @@ class Level:
         grouping = Grouping.of(result.panel, by)
         examples = np.unique(grouping.of_series, return_index=True)[1]
         numbers = _column_arrays(result.total(by=by, every=1), result.total(by=by), columns)
-        return cls(by, summed(result.panel, grouping), grouping.of_series, examples, *numbers)
+        return cls(by, sum_groups(result.panel, grouping), grouping.of_series, examples, *numbers)
 
     def __len__(self) -> int:
         return len(self.panel)
@@ -123,7 +122,7 @@ class Comparison(NamedTuple):
                 year = period
         if horizon <= year <= np.median(panel.lengths[panel.failures.ok]):
             return cls(year, horizon, "A year earlier", step)
-        return cls(horizon, horizon, f"Last {counted(horizon, step) if horizon > 1 else step}", step)
+        return cls(horizon, horizon, f"Last {pluralise(horizon, step) if horizon > 1 else step}", step)
 
     def total(self, history: Floats) -> float:
         """The sum over those steps; NaN unless all have a value."""

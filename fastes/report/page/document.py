@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastes.base.arguments import FilePath
-from fastes.base.arrays import Floats, Ints, owners, ranges
-from fastes.base.display import counted
-from fastes.base.extras import extra
+from fastes.base.arrays import Floats, Ints, ranges, segment_ids
+from fastes.base.display import pluralise
+from fastes.base.errors import import_extra
 from fastes.data.failures import SeriesWarning
-from fastes.files.writing import atomic
+from fastes.files.atomic import atomic_file
 from fastes.report.aggregation_levels import MOST_LEVELS, page_levels
 from fastes.report.page.chart_entries import (
     MOST_EFFECTS,
@@ -48,7 +48,9 @@ HISTORY_VALUES = 500_000  # Shared out among the charts, if that gives each more
 
 def require_libraries() -> tuple[ModuleType, ModuleType]:
     """Import bokeh and jinja2. Call it before long work: it raises if one is missing."""
-    return extra("bokeh.resources", "report", "The HTML report"), extra("jinja2", "report", "The HTML report")
+    return import_extra("bokeh.resources", "report", "The HTML report"), import_extra(
+        "jinja2", "report", "The HTML report"
+    )
 
 
 def write_page(result: ForecastTables, path: FilePath, previous: Any = None) -> None:
@@ -60,14 +62,14 @@ def write_page(result: ForecastTables, path: FilePath, previous: Any = None) -> 
 
     environment = jinja.Environment(autoescape=True, undefined=jinja.StrictUndefined)
     page = environment.from_string(_read_asset("page.html")).render(
-        title=f"Forecast of {counted(len(result.panel), 'series')}",
+        title=f"Forecast of {pluralise(len(result.panel), 'series')}",
         contents=contents,
         library=library,
         script=script,
         style=style,
         digests=[_digest(library), _digest(script)],
     )
-    with atomic(path) as draft:
+    with atomic_file(path) as draft:
         draft.write_bytes(page.encode(errors="replace"))
 
 
@@ -180,7 +182,7 @@ def order_by_importance(sizes: list[Floats], impacts: Floats) -> list[tuple[int,
     turns.append(np.minimum(_ranks(series), np.where(impacts > -np.inf, _ranks(impacts), len(series))))
     counts = np.array([len(each) for each in sizes])
     order = np.argsort(np.concatenate(turns), kind="stable")
-    return list(zip(owners(counts)[order].tolist(), ranges(0, counts)[order].tolist(), strict=True))
+    return list(zip(segment_ids(counts)[order].tolist(), ranges(0, counts)[order].tolist(), strict=True))
 
 
 def _ranks(values: Floats) -> Ints:
@@ -221,7 +223,7 @@ def _describe_left_out(levels: list[Level], held: list[int]) -> str:
 def _notes(result: ForecastTables, history: int, exceptions: Exceptions, effects: Effects | None) -> list[str]:
     panel, failed = result.panel, int((~result.panel.failures.ok).sum())
     cases = [
-        (failed, f"{counted(failed, 'series')} failed. A failed series has no forecast, and is in no sum."),
+        (failed, f"{pluralise(failed, 'series')} failed. A failed series has no forecast, and is in no sum."),
         (panel.lengths.max() > history, f"A chart holds the last {history:,} steps of its history."),
         (result.horizon > MOST_STEPS, f"A chart holds the first {MOST_STEPS:,} steps of its forecast."),
         (len(result.levels) > MOST_INTERVALS, f"The page has the {MOST_INTERVALS} widest intervals."),

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Floats
-from fastes.base.display import without_midnight
-from fastes.data.calendar import Calendar
-from fastes.data.numbering import DATES
-from fastes.data.times import as_text
+from fastes.base.display import format_date
+from fastes.data.calendars.calendar import Calendar
+from fastes.data.calendars.numbering import DATES
+from fastes.data.calendars.times import as_text
 
 LONGEST_NAME, LONGEST_SENTENCE = 200, 500
 EMPTY = "(empty)"
@@ -50,7 +50,7 @@ def shorten(value: Any, longest: int = LONGEST_NAME) -> str:
     """A value as text. A long one loses its middle, since long names often differ only at the end."""
     if pd.isna(value) is True:
         return EMPTY
-    text = without_midnight(value) if isinstance(value, pd.Timestamp) else str(value)
+    text = format_date(value) if isinstance(value, pd.Timestamp) else str(value)
     if len(text) > longest:
         return f"{text[: longest // 2]}…{text[-longest // 2 + 1 :]}"
     return text if text.strip() else EMPTY

@@ -11,8 +11,7 @@ import pandas as pd
 
 from fastes.base.arguments import SeriesId, SeriesIds
 from fastes.base.arrays import Floats, Ints, Mask
-from fastes.base.errors import invalid
-from fastes.base.extras import extra
+from fastes.base.errors import import_extra, invalid
 from fastes.data.panel import Panel
 from fastes.data.rows import Rows
 
@@ -103,7 +102,7 @@ def series_rows(table: pd.DataFrame, rows: Rows, number: int) -> pd.DataFrame:
 
 
 def matplotlib(module: str) -> ModuleType:
-    return extra(f"matplotlib.{module}", "plot", "Plotting")
+    return import_extra(f"matplotlib.{module}", "plot", "Plotting")
 
 
 def new_figure(size: Size, height: float, heading: str = "") -> Figure:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arguments import Data, SeriesIds
-from fastes.data.panel import DataOptions, Panel, as_panel
+from fastes.data.panel import Panel, as_panel
+from fastes.data.rows import DataOptions
 from fastes.report.plots import canvas
 from fastes.report.plots.canvas import Axes, Figure, Size
 

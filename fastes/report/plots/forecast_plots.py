@@ -7,18 +7,16 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from fastes.api.scores.histories import histories_of
-from fastes.api.scores.lineup import numeric_columns
-from fastes.api.scores.method_columns import method_columns
-from fastes.api.scoring import actuals_for
 from fastes.base.arguments import Data, SeriesIds, Table
 from fastes.base.arrays import Floats, Ints, offsets_of
 from fastes.base.checks import whole_number
 from fastes.base.errors import option
+from fastes.data.dataframes import as_table
 from fastes.data.failures import warn
-from fastes.data.foreign import as_table
-from fastes.data.panel import DataOptions, rows_of
-from fastes.data.rows import Names
+from fastes.data.rows import DataOptions, Names, read_rows
+from fastes.evaluation.accuracy import find_methods
+from fastes.evaluation.aligned import actuals_for, numeric_columns
+from fastes.evaluation.training_data import histories_of
 from fastes.report.plots import canvas
 from fastes.report.plots.canvas import Axes, Figure, Size
 from fastes.results.forecast_tables import ForecastTables
@@ -200,7 +198,7 @@ def plot_backtest(
     table = as_table(table)
     if not isinstance(table, pd.DataFrame) or "cutoff" not in table:
         raise ValueError("plot_backtest takes the table from fastes.backtest, which has a column 'cutoff'.")
-    rows = rows_of(table, **options)
+    rows = read_rows(table, **options)
     methods, choice = (
         _find_methods(table, rows.names),
         canvas.choose_series(rows.ids, series, rows.failures.ok, FIRST_FEW),
@@ -220,7 +218,7 @@ def _find_methods(table: pd.DataFrame, names: Names) -> list[Any]:
     numeric = [name for name in numeric_columns(table, names) if name != names.target]
     if not numeric:
         raise ValueError(f"The backtest has no column of forecasts; it has {list(table)}.")
-    return method_columns(table, numeric, table[names.target].to_numpy(float, na_value=np.nan), histories_of(table))
+    return find_methods(table, numeric, table[names.target].to_numpy(float, na_value=np.nan), histories_of(table))
 
 
 def _draw_windows(axes: Axes, part: pd.DataFrame, target: Any, methods: list[Any]) -> None:

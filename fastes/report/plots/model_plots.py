@@ -7,9 +7,9 @@ import pandas as pd
 
 from fastes.base.arguments import Data, SeriesId, Table
 from fastes.base.arrays import Mask
-from fastes.data.foreign import as_table
-from fastes.data.panel import DataOptions, Panel, as_panel, rows_of
-from fastes.data.rows import Rows
+from fastes.data.dataframes import as_table
+from fastes.data.panel import Panel, as_panel
+from fastes.data.rows import DataOptions, Rows, read_rows
 from fastes.methods.ets.fit_tables import FitTables
 from fastes.report.plots import canvas
 from fastes.report.plots.canvas import Axes, Figure, Size
@@ -31,7 +31,7 @@ def plot_components(
         table = as_table(fit)
         if not isinstance(table, pd.DataFrame) or not any(name in table for name in COMPONENTS):
             raise ValueError("plot_components takes a fit, such as fastes.ets(data), or a table from fastes.decompose.")
-        rows = rows_of(table, **options)
+        rows = read_rows(table, **options)
         number, heading = canvas.choose_one_series(rows.ids, series, _has_components(table, rows))
         part, target = canvas.series_rows(table, rows, number), rows.names.target
     parts = [name for name in COMPONENTS if name in part and name != target and part[name].notna().any()]

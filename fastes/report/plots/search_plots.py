@@ -9,7 +9,7 @@ import pandas as pd
 from fastes.base.arguments import SeriesId
 from fastes.base.arrays import Floats, Ints
 from fastes.base.checks import check_choice, whole_number
-from fastes.base.display import counted, metric_label
+from fastes.base.display import metric_label, pluralise
 from fastes.data.ids import match_ids
 from fastes.report.plots import canvas
 from fastes.report.plots.canvas import Axes, Figure, Size
@@ -115,7 +115,7 @@ def _plot_parallel(sets: pd.DataFrame, leaders: pd.DataFrame, metric: str, name:
     )
     scale = ScoreScale.of(np.append(sets["score"], leaders["score"][~leaders["score"].isin(sets["score"])]))
 
-    heading = f"{counted(len(sets), 'set')}" + f", {len(order):,} drawn" * (len(order) < len(sets))
+    heading = f"{pluralise(len(sets), 'set')}" + f", {len(order):,} drawn" * (len(order) < len(sets))
     figure = canvas.new_figure(size, 5.0, canvas.join_title(name, heading))
     axes = canvas.style_axes(figure.add_subplot(), _describe_winner(leaders, metric))
     heights = [_draw_axis(axes, place, drawn[each], sets[each]) for place, each in enumerate(names)]
@@ -248,7 +248,7 @@ def _plot_windows(search: SearchTables, number: int, name: str, size: Size) -> F
         else canvas.wall_clock(canvas.series_dates(panel, number, int(length) + 1)).to_numpy()
     )
 
-    heading = canvas.join_title(name, f"{counted(len(windows), 'window')} of {counted(layout.horizon, 'step')}")
+    heading = canvas.join_title(name, f"{pluralise(len(windows), 'window')} of {pluralise(layout.horizon, 'step')}")
     figure = canvas.new_figure(size, 3.0 if pooled else 5.0, heading)
     if pooled:
         axes = figure.add_subplot(xlabel="steps from the end of each series")

@@ -9,11 +9,10 @@ import pandas as pd
 
 from fastes.base.arguments import FilePath
 from fastes.data.failures import SeriesWarning
-from fastes.data.groups import Grouping
-from fastes.data.summing import summed
+from fastes.data.groups import Grouping, sum_groups
 from fastes.files import excel, planner
+from fastes.files.atomic import atomic_file
 from fastes.files.cells import as_text
-from fastes.files.writing import atomic
 from fastes.report.aggregation_levels import workbook_levels
 from fastes.report.workbook.formatting import Formats
 from fastes.report.workbook.sheet_types import DATE, LINE, TableSheet, WideSheet, recent_history
@@ -36,7 +35,7 @@ GUIDE = {
 
 def write_workbook(result: ForecastTables, path: FilePath, previous: Any = None) -> None:
     """Save a forecast with periods across, and its totals, exceptions and summary. `previous` is for the exceptions."""
-    with atomic(path) as draft, draft.open("wb") as stream, excel.workbook(stream) as book:
+    with atomic_file(path) as draft, draft.open("wb") as stream, excel.workbook(stream) as book:
         sheets: list[WideSheet | TableSheet] = [*_series_sheets(result)]
         for sheet in sheets:  # Fail before the totals and the exceptions, which take longer.
             sheet.check_size()
@@ -100,7 +99,7 @@ def _totals_sheets(result: ForecastTables) -> list[WideSheet | TableSheet]:
     labels: list[list[str]] = []
     histories, forecasts = [], []
     for by, total in zip(levels, totals, strict=True):
-        sums = summed(result.panel, Grouping.of(result.panel, by))
+        sums = sum_groups(result.panel, Grouping.of(result.panel, by))
         history, coming = recent_history(sums, _history_length(result)), _forecast_lines(total, "start", result.horizon)
         histories.append(history.assign(**{LINE: history[LINE] + len(labels)}))
         forecasts.append(coming.assign(**{LINE: coming[LINE] + len(labels)}))

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Floats, Ints
-from fastes.files import excel_cells
+from fastes.files import excel
 from fastes.files.cells import as_text
 
 HEADER = {"bold": True, "bg_color": "#E7EAEE", "bottom": 1}
@@ -88,9 +88,9 @@ def column_blocks(
 def _cell_number_format(cell: Any) -> str:
     if isinstance(cell, str):
         return "General" if len(cell) > 255 else TEXT  # Some versions of Excel show longer text as ####.
-    if excel_cells.is_date(cell):
-        return excel_cells.date_format(cell)
-    if not excel_cells.is_number(cell) or isinstance(cell, bool):
+    if excel.is_date(cell):
+        return excel.date_format(cell)
+    if not excel.is_number(cell) or isinstance(cell, bool):
         return "General"
     return "0" if float(cell).is_integer() else number_format(abs(float(cell)))
 

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastes.base.arrays import Floats, Ints, owners, ranges
+from fastes.base.arrays import Floats, Ints, ranges, segment_ids
 from fastes.data.panel import Panel
-from fastes.files import excel, excel_cells, planner
+from fastes.files import excel, planner
 from fastes.report.workbook import formatting
 from fastes.report.workbook.formatting import Formats
 
@@ -56,7 +56,7 @@ class TableSheet:
             for dtype, wrap in zip(table.dtypes, wraps, strict=True)
         ]
         for column, name in enumerate(table):
-            excel_cells.write_cell(sheet, 0, column, str(name), formats.get(formatting.HEADER | styles[column]))
+            excel.write_cell(sheet, 0, column, str(name), formats.get(formatting.HEADER | styles[column]))
         formatting.fit_row_heights(sheet, table.loc[:, wraps])
         blocks, rows = [], np.arange(len(table)) + 1
         for column, style in enumerate(styles):
@@ -147,18 +147,18 @@ class WideSheet:
             style = (formatting.ACTUAL_HEADER if is_actual else formatting.FORECAST_HEADER) | {"align": "right"}
             styles.append(style | formatting.EDGE if role != before else style)
         for column, role in enumerate([*self.roles, planner.MEASURE][:first]):
-            excel_cells.write_cell(sheet, 0, column, role, formats.get(formatting.ROLE))
+            excel.write_cell(sheet, 0, column, role, formats.get(formatting.ROLE))
         for column, (role, style) in enumerate(zip(roles, styles, strict=True), first):
-            excel_cells.write_cell(sheet, 0, column, role, formats.get(formatting.ROLE | style))
+            excel.write_cell(sheet, 0, column, role, formats.get(formatting.ROLE | style))
 
         dates, form = self.periods.headers()
         # The filters' buttons sit in a line of their own, under the dates.
         sheet.set_row(1, formatting.LINE_HEIGHT * (3 if "hh" in form or "\n" in str(dates[0]) else 2))
         for column, label in enumerate(labels):
-            excel_cells.write_cell(sheet, 1, column, str(label.name), formats.get(formatting.HEADER))
+            excel.write_cell(sheet, 1, column, str(label.name), formats.get(formatting.HEADER))
         for column, (date, style) in enumerate(zip(dates, styles, strict=True), first):
             wrapped = formatting.HEADER | style | {"text_wrap": True}
-            excel_cells.write_cell(sheet, 1, column, date, formats.get(wrapped, form))
+            excel.write_cell(sheet, 1, column, date, formats.get(wrapped, form))
 
 
 @dataclass(frozen=True)
@@ -200,12 +200,12 @@ class PeriodColumns:
         dates = self.dates.to_timestamp() if isinstance(self.dates, pd.PeriodIndex) else self.dates
         if not isinstance(dates, pd.DatetimeIndex):
             return dates.tolist(), "0"
-        if dates.tz is not None or (dates != dates.floor("s")).any() or dates.year.min() < excel_cells.FIRST_YEAR:
+        if dates.tz is not None or (dates != dates.floor("s")).any() or dates.year.min() < excel.FIRST_YEAR:
             return [_date_text(date) for date in dates], "General"
         if not dates.is_normalized:
-            return dates.tolist(), excel_cells.MOMENT if dates.second.any() else "yyyy-mm-dd hh:mm"
+            return dates.tolist(), excel.MOMENT if dates.second.any() else "yyyy-mm-dd hh:mm"
         is_monthly = dates.is_month_start.all() or dates.is_month_end.all()
-        return dates.tolist(), "mmm yyyy" if is_monthly else excel_cells.DAY
+        return dates.tolist(), "mmm yyyy" if is_monthly else excel.DAY
 
 
 def _date_text(date: pd.Timestamp) -> str:
@@ -218,4 +218,4 @@ def recent_history(panel: Panel, steps: int) -> pd.DataFrame:
     counts = np.minimum(panel.lengths, steps)
     dates = panel.calendar.dates(panel.lengths - counts, counts)
     values = panel.values[ranges(panel.offsets[1:] - counts, counts)]
-    return pd.DataFrame({LINE: owners(counts), DATE: dates, VALUE: values}).dropna()
+    return pd.DataFrame({LINE: segment_ids(counts), DATE: dates, VALUE: values}).dropna()

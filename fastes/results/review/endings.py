@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastes.base.arrays import Floats
-from fastes.jit.compiling import shared
+from fastes.jit.compiling import subroutine
 from fastes.results.review.exposures import apply_year
 
 RECENT = 6  # The level is the mean of so many values, without their highest and lowest.
@@ -14,7 +14,7 @@ ALIKE = 0.8  # The share of the last error that makes an earlier one a precedent
 DEVIATIONS = 3.1  # Of shortfall, and more where there are few errors to tell them.
 
 
-@shared
+@subroutine
 def foretell(y: Floats, exposures: Floats, first: int, levels: Floats) -> tuple[float, float, float]:
     """The last value that was due; the error that would be too large; and the error just before. NaN if unknown.
 
@@ -46,7 +46,7 @@ def foretell(y: Floats, exposures: Floats, first: int, levels: Floats) -> tuple[
     return due, (DEVIATIONS + 12 / errors) * np.sqrt(np.pi / 2) * sizes / errors, before
 
 
-@shared
+@subroutine
 def judge_ending(
     y: Floats, year: int, filled: float, exposures: Floats, seasonal: Floats, levels: Floats
 ) -> tuple[float, bool]:

@@ -7,13 +7,13 @@ accounted for already. A value is judged as `y / exposure`, and several as the s
 import numpy as np
 
 from fastes.base.arrays import Floats
-from fastes.jit.compiling import shared
+from fastes.jit.compiling import subroutine
 
 CLOSED = 0.15  # A step that should sell less than this share of the usual is as good as closed.
 CYCLES_KEPT = 26  # Weeks from which the weekdays' indices are taken.
 
 
-@shared
+@subroutine
 def level_of(y: Floats, exposures: Floats, first: int, last: int) -> float:
     """From step `first` up to `last`. NaN if none of them tells anything."""
     total = exposure = 0.0
@@ -23,7 +23,7 @@ def level_of(y: Floats, exposures: Floats, first: int, last: int) -> float:
     return total / exposure
 
 
-@shared
+@subroutine
 def mean_exposure(exposures: Floats, first: int, last: int) -> float:
     total = count = 0.0
     for t in range(max(first, 0), last):
@@ -31,7 +31,7 @@ def mean_exposure(exposures: Floats, first: int, last: int) -> float:
     return total / count
 
 
-@shared
+@subroutine
 def apply_week(y: Floats, week: int, end: int, exposures: Floats) -> None:
     """Multiply by the seasonal indices of a short cycle, as they were before step `end`."""
     first = max(end - CYCLES_KEPT * week, 0)
@@ -46,7 +46,7 @@ def apply_week(y: Floats, week: int, end: int, exposures: Floats) -> None:
             exposures[t] = exposures[t] * index if index > CLOSED else 0.0
 
 
-@shared
+@subroutine
 def apply_year(y: Floats, exposures: Floats, lag: int, first: int, seasonal: Floats) -> None:
     """From step `first`, exposures that also follow the values of `lag` steps before. They are 0 where it sold none."""
     for t in range(max(first, 0), len(y)):
@@ -54,7 +54,7 @@ def apply_year(y: Floats, exposures: Floats, lag: int, first: int, seasonal: Flo
         seasonal[t] = exposures[t] * y[t - lag] / exposures[t - lag] if is_known else 0.0
 
 
-@shared
+@subroutine
 def mean_of(y: Floats, first: int, last: int) -> float:
     """Of the known values, whatever their exposure."""
     total = count = 0.0

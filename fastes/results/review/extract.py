@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask, Records
-from fastes.base.display import counted
+from fastes.base.display import pluralise
 from fastes.results.review.findings import DAY, Findings, dates_at, figure, spans, units
 from fastes.results.review.histories import Histories, commonest
 from fastes.results.review.scanning import add_up, signs_of
@@ -57,7 +57,7 @@ class Extract:
                 found, due = self.totals[-count:].mean(), total["due"]
                 detail = (
                     f"The whole table looks part-filled {spans(histories.panel, self.series[:1], first, last)[0]}: its "
-                    f"{counted(len(self.series), 'series')} add up to {figure(found)}{' on average' * (count > 1)}, "
+                    f"{pluralise(len(self.series), 'series')} add up to {figure(found)}{' on average' * (count > 1)}, "
                     f"{found / due:.0%} of the {figure(due)} expected"
                 )
                 return Findings.of_table("part-filled", (due - found) * horizon, detail), count
@@ -100,7 +100,7 @@ def late_rows(histories: Histories, volumes: Floats) -> tuple[Findings, Mask] | 
     series = np.array([late.argmax()] * 2)
     stop, end = dates_at(histories.panel, series, histories.lengths[series] - 1 + [0, lag])
     detail = (
-        f"The whole table looks part-filled: {counted(count, 'series')} stop at {stop}, "
+        f"The whole table looks part-filled: {pluralise(count, 'series')} stop at {stop}, "
         f"and only {len(on_time):,} have a value for {end}"
     )
     return Findings.of_table("part-filled", volumes[late].sum(), detail), late

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Floats, Ints
+from fastes.data.calendars.times import as_text
 from fastes.data.panel import Panel
-from fastes.data.times import as_text
 
 NO_SERIES = -1
 LEAST_COUNT = 3  # Of whole items. A difference of fewer is trivial.

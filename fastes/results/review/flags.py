@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Floats, Mask, Records
-from fastes.base.display import counted
+from fastes.base.display import pluralise
 from fastes.data.panel import Panel
 from fastes.results.method import Places
 from fastes.results.postprocessing import Limited
@@ -39,7 +39,7 @@ class Flags:
         series = np.flatnonzero(chosen)
         lasts, behind = self.histories.lengths[series] - 1, self.histories.behind[series]
         dates = (dates_at(self.panel, series, steps) for steps in (lasts, lasts + behind, self.panel.lengths[series]))
-        gaps = map(counted, behind.tolist(), units(self.panel, series))
+        gaps = map(pluralise, behind.tolist(), units(self.panel, series))
         volumes, ended = self.volumes[series], self.panel.ended[series]
         details = [
             f"Its last value is for {last}, {gap} before the table's end at {end}, "
@@ -63,7 +63,7 @@ class Flags:
         dates = dates_at(self.panel, series, signs["zeros_begin"] - 1)
         rows = zip(counts, units(self.panel, series), dates, figures(signs["rate"]), figures(volumes), strict=True)
         details = [
-            f"It has sold nothing in the {counted(count, unit)} since {date}, against {rate} per {unit} before, "
+            f"It has sold nothing in the {pluralise(count, unit)} since {date}, against {rate} per {unit} before, "
             f"and its forecast adds up to {volume}"
             for count, unit, date, rate, volume in rows
         ]
@@ -115,7 +115,7 @@ class Flags:
         series = np.flatnonzero(chosen)
         launches = self.signs["launch"][series]
         dates, ages = dates_at(self.panel, series, launches), self.histories.lengths[series] - launches
-        spells = map(counted, ages.tolist(), units(self.panel, series))
+        spells = map(pluralise, ages.tolist(), units(self.panel, series))
         details = [
             f"It began at {date}, so its forecast of {volume} rests on {spell}"
             for date, spell, volume in zip(dates, spells, figures(self.volumes[series]), strict=True)
@@ -158,7 +158,7 @@ class Flags:
         reasons, found = np.array([reason.removesuffix(".") for reason in reasons], object), []
         if flag == "fallback" and (counts := np.bincount(codes, minlength=1)).max() >= max(MANY, len(self.panel) / 2):
             shared, reason = codes == counts.argmax(), reasons[counts.argmax()]
-            detail = f"The same holds for each of {counted(counts.max(), 'series')}: {reason[0].lower()}{reason[1:]}"
+            detail = f"The same holds for each of {pluralise(counts.max(), 'series')}: {reason[0].lower()}{reason[1:]}"
             found.append(Findings.of_table(flag, impacts[series[shared]].sum(), detail))
             series, codes = series[~shared], codes[~shared]
         return [*found, Findings(flag, series, impacts[series], reasons[codes].tolist())]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask, Records
+from fastes.data.calendars.times import as_times
 from fastes.data.panel import Panel
 from fastes.data.runs import trim_missing
-from fastes.data.times import as_times
 from fastes.results.method import Explained
 from fastes.results.review.findings import DAY
 from fastes.results.review.scanning import CYCLES, signs_of

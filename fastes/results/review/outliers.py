@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask
-from fastes.base.display import counted
+from fastes.base.display import pluralise
 from fastes.data.panel import Panel
 from fastes.results.method import Places
 from fastes.results.review.findings import LEAST_COUNT, Findings, dates_at, figure, figures
@@ -72,7 +72,7 @@ class Outliers:
         for age in np.flatnonzero(np.bincount(dated, minlength=1)[1:] >= max(MANY, len(panel) / 3)) + 1:
             shared = self.only(dated == age)
             detail = (
-                f"The forecasts of {counted(len(shared.series), 'series')} leave out "
+                f"The forecasts of {pluralise(len(shared.series), 'series')} leave out "
                 f"{dates_at(panel, shared.series[:1], shared.steps[:1])[0]} as an outlier: they add up to "
                 f"{figure(shared.values.sum())} then, where about {figure(shared.expected.sum())} would be usual"
             )

@@ -10,12 +10,12 @@ import pandas as pd
 
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.base.errors import invalid, option
+from fastes.data.calendars.times import Times, as_text, as_times
+from fastes.data.dataframes import as_table
 from fastes.data.failures import warn
-from fastes.data.foreign import as_table
 from fastes.data.ids import match_ids
 from fastes.data.panel import Panel
 from fastes.data.scale import Scale
-from fastes.data.times import Times, as_text, as_times
 from fastes.results.review.findings import LEAST_COUNT, NO_SERIES, Findings, figure, figures, movement, spans
 
 LARGE = 0.2  # Of the previous forecast.
@@ -73,7 +73,7 @@ def _sizes(panel: Panel) -> Floats:
 def _columns(previous: Any, panel: Panel) -> tuple[pd.DataFrame, Times, Floats]:
     """The ids, times and forecasts of the rows that have one."""
     if isinstance(previous, str | os.PathLike):
-        from fastes.files.forecasts import read_forecast
+        from fastes.files.saved_results import read_forecast
 
         previous = _with_own_numbers(read_forecast(previous), panel)
     table = as_table(previous)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastes.base.arrays import Floats, Record
-from fastes.jit.compiling import merged, shared
+from fastes.jit.compiling import single_use, subroutine
 from fastes.results.review.exposures import apply_year, level_of, mean_exposure
 
 RATIO = 1.4  # Of the higher level to the lower.
@@ -14,7 +14,7 @@ MOST_CORRELATION = 0.8
 PARTS = 6
 
 
-@shared
+@subroutine
 def best_split(y: Floats, exposures: Floats, first: int) -> tuple[int, float]:
     """Where two levels fit best by weighted least squares, and how much less they leave unexplained than a line."""
     level, weight, centre = level_of(y, exposures, first, len(y)), 0.0, 0.0
@@ -33,7 +33,7 @@ def best_split(y: Floats, exposures: Floats, first: int) -> tuple[int, float]:
     return split, gain - products * products / squares
 
 
-@shared
+@subroutine
 def scatter(y: Floats, exposures: Floats, first: int, last: int, level: float) -> tuple[float, int]:
     """The variance about a level for a unit of exposure, raised for errors that run together; and the count."""
     squares, products, before, count = 0.0, 0.0, 0.0, 0
@@ -46,7 +46,7 @@ def scatter(y: Floats, exposures: Floats, first: int, last: int, level: float) -
     return squares / max(count - 1, 1) * (1 + correlation) / (1 - correlation), count
 
 
-@shared
+@subroutine
 def is_held(y: Floats, exposures: Floats, first: int, last: int, own: float, other: float) -> bool:
     """Whether most parts of a stretch lie nearer to its `own` level, which one burst of sales may have raised."""
     nearer = 0
@@ -58,7 +58,7 @@ def is_held(y: Floats, exposures: Floats, first: int, last: int, own: float, oth
     return 2 * nearer > PARTS
 
 
-@shared
+@subroutine
 def clear_step(y: Floats, exposures: Floats, first: int, cycles: Record) -> int:
     """The first value at the new level, or 0."""
     n = len(y)
@@ -86,7 +86,7 @@ def clear_step(y: Floats, exposures: Floats, first: int, cycles: Record) -> int:
     return split if abs(new - old) > DEVIATIONS * (1 + 1 / before) * error else 0
 
 
-@shared
+@subroutine
 def share_left(y: Floats, exposures: Floats, first: int, split: int, lag: int, old: float, new: float) -> float:
     """The share of a step that the same dates `lag` steps before do not account for. NaN if they are unknown."""
     was, became = level_of(y, exposures, first - lag, split - lag), level_of(y, exposures, split - lag, len(y) - lag)
@@ -97,7 +97,7 @@ def share_left(y: Floats, exposures: Floats, first: int, split: int, lag: int, o
     return 1 - (became - was) / (new - old)
 
 
-@merged
+@single_use
 def find_step(y: Floats, cycles: Record, exposures: Floats, seasonal: Floats, signs: Record) -> None:
     """In the values themselves, or else in their ratios to last year's, where a strong season hides it."""
     n, year = len(y), cycles["year"]

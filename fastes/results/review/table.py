@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Mask
-from fastes.data.panel import Panel, labelled
+from fastes.data.panel import Panel, label_rows
 from fastes.results.method import Fitted
 from fastes.results.postprocessing import Limited
 from fastes.results.review.extract import Extract, late_rows
@@ -121,7 +121,7 @@ def _ranked(panel: Panel, found: list[Findings]) -> pd.DataFrame:
     flags = np.array([each.flag for each in found], object).repeat([len(each.series) for each in found])
     details = np.array([f"{detail}." for each in found for detail in each.details], object)
     texts = {"flag": pd.Series(flags[order], dtype=str), "detail": pd.Series(details[order], dtype=str)}
-    return labelled(_ids(panel, found), texts | {"impact": impacts[order]}, order)
+    return label_rows(_ids(panel, found), texts | {"impact": impacts[order]}, order)
 
 
 def _ids(panel: Panel, found: list[Findings]) -> pd.DataFrame | None:

@@ -3,7 +3,7 @@
 import math
 
 from fastes.base.arrays import Floats, Record
-from fastes.jit.compiling import merged, shared
+from fastes.jit.compiling import single_use, subroutine
 from fastes.results.review.exposures import level_of, mean_exposure, mean_of
 
 SURPRISE = 8.5  # Minus the log of a chance of one in 5,000.
@@ -14,7 +14,7 @@ FEWEST = 6  # Values that it takes to tell how much they vary.
 FEWEST_DAYS = 3  # A shorter run in daily or finer data is taken for a holiday.
 
 
-@shared
+@subroutine
 def surprise_of(y: Floats, exposures: Floats, first: int, last: int, begin: int, end: int) -> tuple[float, float]:
     """Minus the log of the chance of zeros from `begin` to `end`, given the steps from `first` to `last`.
 
@@ -43,7 +43,7 @@ def surprise_of(y: Floats, exposures: Floats, first: int, last: int, begin: int,
     return surprise, zeros / count
 
 
-@shared
+@subroutine
 def is_off_season(y: Floats, year: int, begin: int, end: int) -> bool:
     """Whether it sold next to nothing a year before too, give or take two weeks."""
     usual, slack = mean_of(y, begin - year, begin), year // 26
@@ -53,7 +53,7 @@ def is_off_season(y: Floats, year: int, begin: int, end: int) -> bool:
     return False
 
 
-@merged
+@single_use
 def find_launch(y: Floats, exposures: Floats, last_sale: int) -> int:
     """The step of the first sale, if the zeros before it are too many for a slow mover's. Otherwise 0."""
     first = 0
@@ -65,7 +65,7 @@ def find_launch(y: Floats, exposures: Floats, last_sale: int) -> int:
     return first if surprise_of(y, exposures, first + 1, end, 0, first)[0] > SURPRISE else 0
 
 
-@merged
+@single_use
 def find_zeros(y: Floats, cycles: Record, exposures: Floats, signs: Record) -> None:
     """Note the run that still lasts, or else the recent one that lost the most. Such runs lose their exposures."""
     end, recent, year = len(y), cycles["recent"], cycles["year"]

@@ -8,10 +8,10 @@ from numba import njit
 from numpy.testing import assert_allclose
 from samples import wavy
 
-from fastes.jit.lanes import WIDTH, aligned
+from fastes.jit.lanes import WIDTH, aligned_zeros
 from fastes.methods.blend import candidates, views
 from fastes.methods.blend.network import MEAN_NEAR
-from fastes.smoothing.block import block_size
+from fastes.smoothing.inner_loops import block_size
 
 CANDIDATES = [each for group in candidates.GROUPS.values() for each in group]
 VIEWS = {views.PLAIN: "plain", views.ADDITIVE: "additive", views.RATIO: "ratio", views.LOGS: "logs"}
@@ -38,8 +38,8 @@ def run_block(view, first, horizon, block, errors):
 def test_predictions_and_errors_match_the_oracle(y, period, horizon, in_logs):
     units, slopes, change = np.linspace(2, 1, len(y)), (0.04, 0.09), 0.3
     view = candidates.View(y, units, in_logs, period, slopes, change)
-    block = aligned(block_size(period, horizon + len(y)))
-    errors = aligned(candidates.MEASURES * candidates.COUNT // WIDTH).reshape(candidates.MEASURES, -1)
+    block = aligned_zeros(block_size(period, horizon + len(y)))
+    errors = aligned_zeros(candidates.MEASURES * candidates.COUNT // WIDTH).reshape(candidates.MEASURES, -1)
     block[:] = errors[:] = np.nan  # The workspace is reused, so nothing in it may count.
     for first in range(0, candidates.COUNT, WIDTH):
         kept = run_block(view, first, horizon, block, errors)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from planted import HORIZON, exceptions_of, forecast_of, plant, steady
 
 import fastes
-from fastes.api.registry import METHODS
+from fastes.api.method_choice import METHODS
 from fastes.results.review.findings import figure
 
 MONTHS = pd.date_range("2022-01-01", periods=36, freq="MS")

@@ -1,2 +1,0 @@
-# SHIM
-from fastes.base.errors import import_extra as extra  # noqa

@@ -1,2 +1,0 @@
-# SHIM
-from fastes.cli.inputs import JOINT as JOINT

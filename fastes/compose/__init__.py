@@ -1,1 +1,0 @@
-"""Methods that wrap other methods."""

@@ -1,2 +1,0 @@
-# SHIM
-from fastes.methods.ets.fitted_ets import FittedETS as Estimated  # noqa

@@ -1,2 +1,0 @@
-# SHIM
-from fastes.api.fit_result import Fit  # noqa: F401

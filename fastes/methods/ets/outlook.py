@@ -1,2 +1,0 @@
-# SHIM
-from fastes.methods.ets.selection import RunawayCheck as Outlook  # noqa

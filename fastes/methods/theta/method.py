@@ -1,2 +1,0 @@
-# SHIM
-from fastes.methods.theta_method import theta as theta

@@ -1,2 +1,0 @@
-# SHIM
-from fastes.api.forecast_result import Forecast  # noqa: F401

@@ -1,2 +1,0 @@
-# SHIM
-from fastes.results.postprocessing import Limits  # noqa: F401

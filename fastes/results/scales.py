@@ -1,2 +1,0 @@
-# SHIM
-from fastes.results.metrics import naive_lags, naive_scales  # noqa: F401

@@ -1,2 +1,0 @@
-# SHIM
-from fastes.search.ranking import find_leaders  # noqa: F401

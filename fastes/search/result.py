@@ -1,2 +1,0 @@
-# SHIM
-from fastes.api.search_result import Search  # noqa: F401

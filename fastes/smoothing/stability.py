@@ -1,2 +1,0 @@
-# SHIM
-from fastes.smoothing.model import are_stable as are_stable

@@ -1,2 +1,0 @@
-# SHIM
-from fastes.smoothing.model_checks import fail_unsuitable_series as check_suits  # noqa

@@ -1,2 +1,0 @@
-# SHIM
-from fastes.tools.filters import decompose as decompose
