@@ -13,8 +13,8 @@ from fastes.api import fitting
 from fastes.api.fitting import Fit
 from fastes.base.arguments import FilePath, Table, Weights
 from fastes.base.errors import choose_wording, invalid
-from fastes.combinations.average import average
-from fastes.combinations.saved_sets import saved
+from fastes.combinations.average import fit_mean
+from fastes.combinations.saved_sets import fit_saved_sets
 from fastes.data.dataframes import as_table, column_names
 from fastes.data.panel import Panel
 from fastes.effects.drivers import Drivers
@@ -27,7 +27,7 @@ from fastes.methods.ets.box_cox import Transform
 from fastes.methods.ets.candidate_models import CandidateModels, list_candidates
 from fastes.methods.ets.fitted_ets import FittedETS
 from fastes.methods.theta_method import theta
-from fastes.results.method import Fitted, Method, Options, named
+from fastes.results.method import Fitted, Method, Options, fit_under_name
 from fastes.smoothing.initial_states import as_initialisation
 from fastes.smoothing.model import PARAMETERS
 from fastes.smoothing.model_checks import check_runnable, name_search_table
@@ -82,7 +82,7 @@ class NamedMethod:
     def fit_sums(self) -> Method:
         """For the sums of a hierarchy, which no table of parameters has a row for."""
         if self.averaged:
-            return partial(average, [each.fit_sums for each in self.averaged])
+            return partial(fit_mean, [each.fit_sums for each in self.averaged])
         return parse_method("blend").fit if self.kind == "params" else self.fit
 
 
@@ -92,11 +92,11 @@ def parse_method(choice: MethodChoice, window: int | None = None, weights: Weigh
         return choice
     if isinstance(choice, list | tuple) and choice:
         each = tuple(parse_method(one, window, weights) for one in choice)
-        name, fit = "+".join(one.name for one in each), partial(average, [one.fit for one in each])
+        name, fit = "+".join(one.name for one in each), partial(fit_mean, [one.fit for one in each])
         return NamedMethod(name, "mean", fit, averaged=each) if len(each) > 1 else each[0]
     if isinstance(choice, str) and choice in METHODS:
         settings = {"window": window, "weights": weights} if choice == "moving_average" else {}
-        return NamedMethod(choice, "built-in", partial(named, choice, partial(METHODS[choice], **settings)))
+        return NamedMethod(choice, "built-in", partial(fit_under_name, choice, partial(METHODS[choice], **settings)))
     if isinstance(choice, Fit):
         spec = choice._fitted.spec
         return _refit("fit", spec, choice._period, spec.transform, needs_drivers=not choice._adjustment.is_empty)
@@ -107,7 +107,9 @@ def parse_method(choice: MethodChoice, window: int | None = None, weights: Weigh
         return parse_params(choice)
     if callable(choice):
         name = getattr(choice, "__name__", type(choice).__name__).strip("<>")
-        return NamedMethod(name, "function", partial(named, name, partial(outside.from_function, choice, name)))
+        return NamedMethod(
+            name, "function", partial(fit_under_name, name, partial(outside.from_function, choice, name))
+        )
     raise ValueError(
         f"A method is one of {', '.join(METHODS)}, a function, a fit, a search or its saved table, "
         f"or a list of them; not {choice!r}."
@@ -123,7 +125,9 @@ def has_moving_average(choice: Any) -> bool:
 def parse_params(params: Any) -> NamedMethod:
     """A search's winners, with the blend for the series that have none."""
     needs_drivers = hasattr(type(params), "best") and not params._adjustment.is_empty
-    return NamedMethod("params", "params", partial(saved, _winners(params), parse_method("blend").fit), needs_drivers)
+    return NamedMethod(
+        "params", "params", partial(fit_saved_sets, _winners(params), parse_method("blend").fit), needs_drivers
+    )
 
 
 def _winners(params: Params) -> pd.DataFrame:
@@ -172,7 +176,9 @@ def _refit(
     name: str, spec: CandidateModels, period: int | None, transform: Transform, needs_drivers: bool = False
 ) -> NamedMethod:
     """A model of a fitting verb, which is estimated afresh on the data that it is given."""
-    return NamedMethod(name, "model", partial(named, name, partial(_estimate, spec, period, transform)), needs_drivers)
+    return NamedMethod(
+        name, "model", partial(fit_under_name, name, partial(_estimate, spec, period, transform)), needs_drivers
+    )
 
 
 def _estimate(

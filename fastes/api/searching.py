@@ -213,6 +213,7 @@ class SearchJob(Job):
         sweep, failures = self.sweep(planned, facts.counts), adjustment.panel.failures
         sets, leaders = facts.ranking or self.rank(sweep, _suited_seasons(plan))
         if (lost := ~np.isfinite(leaders.scores[:, 0])).any():
+            leaders.models[lost] = absent_models(1)
             message = "has no set with a finite score. Try smaller parameters, or an additive model."
             failures.add(failures.among(lost if pools is None else lost[pools.of_series]), message)
         settings = self.options.period, as_convention(self.options.convention), facts.periods
@@ -252,10 +253,7 @@ class SearchJob(Job):
         sets, top = self.options.sets_for(seasons), self.options.top
         cells = 10 * scorer.count * min(top or sets.count, sets.count)
         check_size("The leaderboard", cells, f"Pass a smaller {option('top')}.")
-        leaders = find_leaders(scorer, sets, top, self.options.refine)
-        if (lost := ~np.isfinite(leaders.scores[:, 0])).any():
-            leaders.models[lost] = absent_models(1)
-        return sets, leaders
+        return sets, find_leaders(scorer, sets, top, self.options.refine)
 
     def find_facts(self, parts: Parts[Self]) -> SearchFacts:
         options, pool = self.options, self.options.drivers.pool
@@ -281,7 +279,7 @@ class SearchJob(Job):
 
 
 def _suited_seasons(plan: Plan) -> list[int]:
-    return np.flatnonzero(plan.suits.any(axis=0)).tolist()
+    return [season for season, suits in enumerate(plan.suits.T) if np.count_nonzero(suits)]
 
 
 def _held_out_by_pool(windowed: Windowed) -> Ints:

@@ -10,13 +10,13 @@ from fastes.api.method_choice import MethodChoice, NamedMethod, Params, has_movi
 from fastes.base.arguments import Numbers, Weights
 from fastes.base.checks import whole_number
 from fastes.base.errors import OptionError, option
-from fastes.combinations.autoregression import corrected
+from fastes.combinations.autoregression import correct_by_ar
 from fastes.data.groups import Columns
 from fastes.data.panel import Panel
 from fastes.effects.pooling import WHOLE_TABLE, PoolFacts
 from fastes.effects.wrapping import with_effects
 from fastes.hierarchy.levels import Levels, as_levels
-from fastes.hierarchy.reconciliation import reconciled
+from fastes.hierarchy.reconciliation import reconcile
 from fastes.results.method import Fitted, Options, as_periods
 from fastes.results.postprocessing import Limits, Prediction, RequestedQuantiles
 
@@ -83,9 +83,9 @@ class Specification(Inputs):
         """The method, corrected by its own errors, then reconciled; and all that on the data without its effects."""
         method, for_sums = self.chosen.fit, self.chosen.fit_sums
         if self.ar:
-            method, for_sums = partial(corrected, method, self.ar), partial(corrected, for_sums, self.ar)
+            method, for_sums = partial(correct_by_ar, method, self.ar), partial(correct_by_ar, for_sums, self.ar)
         if self.levels:
-            method = partial(reconciled, method, for_sums, self.levels)
+            method = partial(reconcile, method, for_sums, self.levels)
         options = Options(horizon, self.periods, self.n_jobs, needs_one_step=bool(self.levels))
         if not self.drivers.given:
             return method(panel, options)

@@ -8,11 +8,11 @@ import numpy as np
 
 from fastes.base.errors import invalid
 
-MOST_CELLS = 1_000_000_000  # Eight gigabytes of numbers: the most that one call may hold in one table.
+MAX_CELLS = 1_000_000_000  # Eight gigabytes of numbers: the most that one call may hold in one table.
 LONGEST_HORIZON = 100_000  # Over ten years of hours.
 
 
-def whole_number(name: str, value: Any, least: int = 1, most: int = MOST_CELLS, lead: str = "") -> int:
+def whole_number(name: str, value: Any, least: int = 1, most: int = MAX_CELLS, lead: str = "") -> int:
     """`value` as an int from `least` to `most`. 3.0 is accepted and True is not. `lead` opens any error message."""
     is_whole = isinstance(value, int | Integral) or (isinstance(value, Real) and float(value).is_integer())
     if isinstance(value, bool) or not is_whole or not least <= value <= most:
@@ -27,8 +27,8 @@ def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
 
 def check_size(what: str, cells: float, advice: str) -> None:
     """Refuse a result that is too large for memory, before it is allocated."""
-    if cells > MOST_CELLS:
-        raise ValueError(f"{what} would hold {int(cells):,} numbers; the limit is {MOST_CELLS:,}. {advice}")
+    if cells > MAX_CELLS:
+        raise ValueError(f"{what} would hold {int(cells):,} numbers; the limit is {MAX_CELLS:,}. {advice}")
 
 
 def as_numbers(name: str, value: Any) -> np.ndarray:

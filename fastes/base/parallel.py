@@ -35,7 +35,7 @@ def task_size(work: float, setups: int) -> float:
     return min(work / count, LARGEST_TASK)
 
 
-def runs(work: np.ndarray, setups: int = 1) -> list[tuple[int, int]]:
+def split_work(work: np.ndarray, setups: int = 1) -> list[tuple[int, int]]:
     """Split items, which take this much work each, into consecutive `(start, stop)` ranges of about one task."""
     done = np.add.accumulate(work, dtype=float)
     if not len(done) or done[-1] <= (size := task_size(float(done[-1]), setups)):
@@ -49,7 +49,7 @@ def check_jobs(n_jobs: int | None) -> None:
         raise invalid("n_jobs", f"must be a number of workers, or -1 for every core, not {n_jobs!r}.")
 
 
-def perform(
+def run_tasks(
     tasks: Iterable[Callable[[], Result]], count: int, work: float, n_jobs: int | None, threads: bool = True
 ) -> Iterator[Result]:
     """Run `count` tasks, which add up to this much `work`, and yield their results in order.

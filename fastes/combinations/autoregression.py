@@ -21,7 +21,7 @@ ERRORS_PER_LAG = 4  # With fewer errors than this for each coefficient, a foreca
 TOO_FEW = "Its method gives too few one-step errors for this ar, so it is not corrected."
 
 
-def corrected(method: Method, order: int, panel: Panel, options: Options) -> Fitted:
+def correct_by_ar(method: Method, order: int, panel: Panel, options: Options) -> Fitted:
     require_squares(panel, option("ar"))
     inner = method(panel, options)
     predictions = inner.one_step(panel.failures.ok)
@@ -60,26 +60,26 @@ class Corrected(Wrapper):
 class Autoregressive(Shifted):
     """Each step moves with the errors' forecast and keeps its width. The steps run together as the AR model says."""
 
-    echoes: Floats  # The AR model's responses: what a shock does to later one-step errors.
+    echoes: Floats  # The AR model's psi weights: what a shock does to later one-step errors.
 
     @property
-    def responses(self) -> Floats:
-        return accumulate_shocks(self.echoes, self.inner.responses)
+    def psi_weights(self) -> Floats:
+        return accumulate_shocks(self.echoes, self.inner.psi_weights)
 
     def paths(self, shocks: Floats) -> Floats:
-        """The inner distribution gets the shocks that its own responses turn into errors with this correlation."""
-        own = self.inner.responses
+        """The inner distribution gets the shocks that its own psi weights turn into errors with this correlation."""
+        own = self.inner.psi_weights
         return super().paths(
-            accumulate_shocks(correlate_shocks(shocks, self.responses) * unit_deviations(own), _inverse(own))
+            accumulate_shocks(correlate_shocks(shocks, self.psi_weights) * unit_deviations(own), _inverse(own))
         )
 
 
-def _inverse(responses: Floats) -> Floats:
-    """The responses that undo these."""
-    inverse = np.empty_like(responses)
-    inverse[:, 0] = 1 / responses[:, 0]
-    for k in range(1, responses.shape[1]):
-        inverse[:, k] = -(inverse[:, :k] * responses[:, k:0:-1]).sum(axis=1) * inverse[:, 0]
+def _inverse(psi_weights: Floats) -> Floats:
+    """The psi weights that undo these."""
+    inverse = np.empty_like(psi_weights)
+    inverse[:, 0] = 1 / psi_weights[:, 0]
+    for k in range(1, psi_weights.shape[1]):
+        inverse[:, k] = -(inverse[:, :k] * psi_weights[:, k:0:-1]).sum(axis=1) * inverse[:, 0]
     return inverse
 
 

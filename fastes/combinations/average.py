@@ -12,13 +12,13 @@ from fastes.results.averaging import Average
 from fastes.results.method import Explained, Fitted, Method, Options, Places
 
 
-def average(methods: list[Method], panel: Panel, options: Options) -> Fitted:
+def fit_mean(methods: list[Method], panel: Panel, options: Options) -> Fitted:
     """A series that fails in one method fails."""
-    return Methods(panel.lengths, [method(panel, options) for method in methods])
+    return MeanOfMethods(panel.lengths, [method(panel, options) for method in methods])
 
 
 @dataclass(frozen=True)
-class Methods(Average):
+class MeanOfMethods(Average):
     fitted: list[Fitted]
 
     @property

@@ -48,7 +48,7 @@ class SavedSets(NamedTuple):
     rules: list[Initialisation]
 
 
-def saved(table: pd.DataFrame, otherwise: Method, panel: Panel, options: Options) -> Fitted:
+def fit_saved_sets(table: pd.DataFrame, otherwise: Method, panel: Panel, options: Options) -> Fitted:
     require_squares(panel, option("params"))
     sets = read_sets(table, panel, panel.periods(options.period))
     models, given = sets.models, np.array([rule.given for rule in sets.rules])[sets.initials]

@@ -146,40 +146,41 @@ def _fit_alone(terms: Terms, n_jobs: int | None) -> Alone:
     return Alone(terms, tasks.estimate_all(terms.panel.values, own, priors, n_jobs))
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(NamedTuple):
     """Of one kind of term, by series, block and term. A series with no information adds exact zeros to every sum."""
 
     scores: Floats
     information: Floats
     pools: Ints
 
-    def towards_means(self, variances: Floats) -> Floats:
-        """By pool: the information on its means, and beside that as a last column, the score."""
-        precisions, covariances = self._posterior(variances)
-        gains = precisions[..., None] * covariances
-        both = np.concatenate([gains @ self.information, _times(gains, self.scores)[..., None]], axis=-1)
-        return self._by_pool(both, len(variances))
 
-    def towards_variances(self, means: Floats, variances: Floats) -> Floats:
-        """By pool: its series' squared departures, then the shares of their sizes that their own data decided."""
-        _, covariances = self._posterior(variances)
-        squares, measured = self.departures(means, variances) ** 2, (covariances * self.information).sum(axis=-1)
-        return np.array([self._by_pool(squares, len(means)), self._by_pool(measured, len(means))])
+class Posterior:
+    """Of each series' sizes, if they vary within their pools by these variances."""
 
-    def departures(self, means: Floats, variances: Floats) -> Floats:
+    def __init__(self, evidence: Evidence, variances: Floats) -> None:
+        (self.scores, self.information, self.pools), self.count = evidence, len(variances)
+        self.precisions = 1 / variances[self.pools][..., None]
+        self.covariances = _inverse(self.information + self.precisions * np.eye(variances.shape[-1]))
+
+    def towards_means(self) -> tuple[Floats, Floats]:
+        """By pool: the information on its means, and their score."""
+        gains = self.precisions * self.covariances
+        return self._by_pool(gains @ self.information), self._by_pool(_times(gains, self.scores))
+
+    def towards_variances(self, means: Floats) -> tuple[Floats, Floats]:
+        """By pool: its series' squared departures, and the shares of their sizes that their own data decided."""
+        measured = (self.covariances * self.information).sum(axis=-1)
+        return self._by_pool(self.departures(means) ** 2), self._by_pool(measured)
+
+    def departures(self, means: Floats) -> Floats:
         """Of each series' sizes from its pool's means."""
-        _, covariances = self._posterior(variances)
-        return _times(covariances, self.scores - _times(self.information, means[self.pools]))
+        return _times(self.covariances, self.scores - _times(self.information, means[self.pools]))
 
-    def _posterior(self, variances: Floats) -> tuple[Floats, Floats]:
-        precisions = 1 / variances[self.pools]
-        return precisions, _inverse(self.information + precisions[..., None] * np.eye(precisions.shape[-1]))
-
-    def _by_pool(self, values: Floats, count: int) -> Floats:
+    def _by_pool(self, values: Floats) -> Floats:
         width = values[0].size
         places = self.pools[:, None] * width + np.arange(width)
-        return np.bincount(places.ravel(), values.ravel(), count * width).astype(float).reshape(-1, *values.shape[1:])
+        sums = np.bincount(places.ravel(), values.ravel(), self.count * width).astype(float)
+        return sums.reshape(-1, *values.shape[1:])
 
 
 def _evidence(alone: Alone) -> list[Evidence]:
@@ -196,11 +197,10 @@ def _share(evidence: Parts[Evidence], spreads: Floats) -> Shared:
     """Estimate each pool's means and variances in turn."""
     variances = expected = (UNLIKE * spreads) ** 2
     for _ in range(ROUNDS):
-        assumed = variances
-        sums = reduce(np.add, evidence.gather(Evidence.towards_means, assumed))
-        known = sums[..., :-1] + np.eye(spreads.shape[-1]) / spreads[..., None] ** 2
-        means = _times(_inverse(known), np.ascontiguousarray(sums[..., -1]))
-        squares, measured = reduce(np.add, evidence.gather(Evidence.towards_variances, means, assumed))
+        assumed, posteriors = variances, evidence.map(Posterior, variances)
+        information, scores = _add(posteriors.gather(Posterior.towards_means))
+        means = _times(_inverse(information + np.eye(spreads.shape[-1]) / spreads[..., None] ** 2), scores)
+        squares, measured = _add(posteriors.gather(Posterior.towards_variances, means))
         variances = (squares + PRIOR_SERIES * expected) / (measured + PRIOR_SERIES)
     return Shared(means, variances, assumed)
 
@@ -210,7 +210,7 @@ def _sum_pools(alone: Alone, index: PoolIndex, shared: list[Shared], n_jobs: int
     (terms, found), sizes = alone, np.zeros_like(alone.found.sizes)
     blocks, pools = _blocks(len(terms.names), terms.sparse), terms.pools
     for (places, _), evidence, kind in zip(blocks, _evidence(alone), shared, strict=True):
-        sizes[:, places] = kind.means[pools] + evidence.departures(kind.means, kind.assumed)
+        sizes[:, places] = kind.means[pools] + Posterior(evidence, kind.assumed).departures(kind.means)
 
     firsts, lasts = index.spans
     offsets, longest = offsets_of(lasts - firsts), index.longest["end"] - index.longest["begin"]
@@ -219,6 +219,10 @@ def _sum_pools(alone: Alone, index: PoolIndex, shared: list[Shared], n_jobs: int
     starts = offsets[pools] + terms.past.series["date"] - firsts[pools]
     own, found = terms.past.without_dates(), found._replace(sizes=sizes)
     return tasks.sum_pools(terms.panel.values, own, found, maturities, starts, offsets[-1], n_jobs)
+
+
+def _add(parts: list[tuple[Floats, Floats]]) -> list[Floats]:
+    return [reduce(np.add, each) for each in zip(*parts, strict=True)]
 
 
 def _times(matrices: Floats, vectors: Floats) -> Floats:

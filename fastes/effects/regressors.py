@@ -25,8 +25,8 @@ def survey(values: Floats, column: Floats, offsets: Ints) -> Records:
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def sum_by_pool(seen: Records, pools: Ints, count: int) -> pd.DataFrame:
-    """What decides how a column enters: a row for each pool, summed over its series that have the column."""
+def sum_by_pool(seen: Records, pools: Ints, count: int) -> dict[str, np.ndarray]:
+    """What decides how a column enters: for each pool, sums over its series that have the column."""
     votes = {
         "members": np.ones(len(seen)),
         "no_flags": seen["zeros"] + seen["ones"] < seen["known"],
@@ -39,15 +39,13 @@ def sum_by_pool(seen: Records, pools: Ints, count: int) -> pd.DataFrame:
     for state, (sales, missed) in enumerate(_sales_by_state(seen)):
         votes |= {f"sales_at_{state}": sales, f"missed_at_{state}": missed}
     has_column = seen["known"] > 0
-    return pd.DataFrame(
-        {name: np.bincount(pools, np.where(has_column, each, 0), count) for name, each in votes.items()}
-    )
+    return {name: np.bincount(pools, np.where(has_column, each, 0), count) for name, each in votes.items()}
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def describe_number(seen: Records, pools: Ints, sums: pd.DataFrame) -> Records:
+def describe_number(seen: Records, pools: Ints, sums: dict[str, Floats]) -> Records:
     """A `NUMBER` for each series. Without pooling, each series has a pool of its own."""
-    pooled, number = {str(name): each.to_numpy()[pools] for name, each in sums.items()}, np.zeros(len(seen), NUMBER)
+    pooled, number = {name: each[pools] for name, each in sums.items()}, np.zeros(len(seen), NUMBER)
     members, is_flag = np.maximum(pooled["members"], 1), pooled["no_flags"] == 0
     in_logs = ~is_flag & (pooled["prices"] > PRICE_SHARE * members)
 

@@ -22,8 +22,9 @@ def describe_series(
 ) -> Records:
     """A `SERIES` for each. One with neither a calendar nor terms to learn has no memory, and is left as it is."""
     steps = timelines.steps[timelines.of_series]
-    is_daily, year = (steps <= DAY) & panel.calendar.has_dates, _cells_per_year(panel)  # Or finer.
+    is_daily = (steps <= DAY) & panel.calendar.has_dates  # Or finer.
     per_day = np.where(is_daily & (steps < DAY), panel.calendar.periods(), 1)
+    year = panel.calendar.steps_per_year() // per_day  # In days, weeks or periods.
 
     series = np.zeros(len(panel), SERIES)
     series["begin"] = series["row"] = panel.offsets[:-1]
@@ -36,17 +37,6 @@ def describe_series(
     series["shift"] = _shifts(panel)
     series["unit"] = np.where(series["shift"] != 0, 2 / SHIFT, 1)
     return series
-
-
-def _cells_per_year(panel: Panel) -> Ints:
-    """Days, weeks or periods; 0 where the dates show no year."""
-    calendar = panel.calendar
-    if not calendar.has_dates:
-        return np.zeros(len(panel), np.int64)
-    steps, periods = calendar.seconds(), calendar.periods()
-    days_a_week = np.where(steps < DAY, np.ceil(calendar.long_periods() / periods), periods)
-    days = np.rint(days_a_week.clip(0, 7) * 365.25 / 7).astype(np.int64)
-    return np.where(steps <= DAY, days, periods * (periods > 1))
 
 
 def _profile_periods(panel: Panel, period: int | None, steps: Ints, is_daily: Mask) -> Ints:

@@ -81,9 +81,9 @@ def _perform(
     """`task` takes a run of series, their rows and their design. Each result comes with the same series and rows."""
     begins, ends = laid.series["begin"], laid.series["end"]
     work = WORK_PER_ROW * (ends - begins + len(laid.terms))
-    runs = [(slice(a, b), slice(begins[a], ends[b - 1])) for a, b in parallel.runs(work)]
+    runs = [(slice(a, b), slice(begins[a], ends[b - 1])) for a, b in parallel.split_work(work)]
     tasks = (task(series, rows, laid.task(series.start, series.stop)) for series, rows in runs)
-    for (series, rows), result in zip(runs, parallel.perform(tasks, len(runs), work.sum(), n_jobs), strict=True):
+    for (series, rows), result in zip(runs, parallel.run_tasks(tasks, len(runs), work.sum(), n_jobs), strict=True):
         yield series, rows, result
 
 

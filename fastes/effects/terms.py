@@ -31,12 +31,13 @@ MOST_TERMS = 2000
 class RegressorSums(NamedTuple):
     """What the series of each pool show of the regressors."""
 
-    numbers: list[pd.DataFrame]
+    numbers: list[dict[str, Floats]]
     categories: dict[Hashable, CategoryCounts]
 
     @classmethod
     def join(cls, parts: "list[RegressorSums]") -> "RegressorSums":
-        numbers = [reduce(pd.DataFrame.add, sums) for sums in zip(*(each.numbers for each in parts), strict=True)]
+        by_column = zip(*(each.numbers for each in parts), strict=True)
+        numbers = [{name: reduce(np.add, (each[name] for each in sums)) for name in sums[0]} for sums in by_column]
         names = parts[0].categories
         return cls(numbers, {name: CategoryCounts.join([each.categories[name] for each in parts]) for name in names})
 

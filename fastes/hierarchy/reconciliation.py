@@ -35,7 +35,7 @@ class Base(NamedTuple):
     lasting: Floats
 
 
-def reconciled(method: Method, for_sums: Method, levels: Levels, panel: Panel, options: Options) -> Fitted:
+def reconcile(method: Method, for_sums: Method, levels: Levels, panel: Panel, options: Options) -> Fitted:
     fitted, future = method(panel, options), panel.future(options.horizon)
     distribution, usable = fitted.predict(future), panel.fork()
     usable.failures.ok &= _is_finite(distribution) & ~just_came_or_went(panel)

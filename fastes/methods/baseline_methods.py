@@ -11,7 +11,7 @@ import numpy as np
 
 from fastes.base.arguments import Weights
 from fastes.base.arrays import Floats, Ints, Mask
-from fastes.base.checks import MOST_CELLS, as_numbers, whole_number
+from fastes.base.checks import MAX_CELLS, as_numbers, whole_number
 from fastes.base.errors import invalid
 from fastes.data.covariates import Future
 from fastes.data.failures import first_reason
@@ -156,7 +156,7 @@ def parse_lag_weights(weights: Weights, center: bool) -> tuple[Ints, Floats]:
     if isinstance(weights, Mapping):
         if center:
             raise ValueError("Weights given by lag say where they lie. Leave out center.")
-        lags = np.array([whole_number("A lag", lag, -MOST_CELLS) for lag in weights], np.int64)
+        lags = np.array([whole_number("A lag", lag, -MAX_CELLS) for lag in weights], np.int64)
         shares = as_numbers("weights", list(weights.values()))
     else:
         shares = as_numbers("weights", weights)

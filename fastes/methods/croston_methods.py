@@ -92,7 +92,7 @@ class Intermittent(Distribution):
         return self._deviation.repeat(self.horizon, axis=1)
 
     @property
-    def responses(self) -> Floats:
+    def psi_weights(self) -> Floats:
         return level_psi_weights(self.alphas[:, 0], self.horizon)
 
     @property

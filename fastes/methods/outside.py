@@ -27,7 +27,7 @@ Forecaster: TypeAlias = Callable[[Floats, int], Floats]  # From a series and its
 
 @dataclass(frozen=True)
 class Outside(Fitted):
-    found: Floats  # The forecasts by series and step; then, if known, their variances and the responses to a shock.
+    found: Floats  # The forecasts by series and step; then, if known, their variances and the psi weights to a shock.
     periods: Ints
     size: int  # Of the panel's values.
 
@@ -71,16 +71,18 @@ def _statsmodels(horizon: int, y: Floats, period: int) -> Floats:
     fit = ETSModel(pd.Series(y), trend="add", damped_trend=True, **season).fit(disp=False)
     future = fit.get_prediction(len(y), len(y) + horizon - 1)
     variances = np.asarray(future.forecast_variance)
-    responses = np.sqrt(np.diff(variances, prepend=0).clip(0) / variances[0]) if variances[0] > 0 else np.ones(horizon)
-    return np.vstack([future.predicted_mean, variances, responses])
+    psi_weights = (
+        np.sqrt(np.diff(variances, prepend=0).clip(0) / variances[0]) if variances[0] > 0 else np.ones(horizon)
+    )
+    return np.vstack([future.predicted_mean, variances, psi_weights])
 
 
 def _each_series(forecaster: Forecaster, rows: int, name: str, panel: Panel, options: Options) -> Fitted:
     periods, work = panel.periods(options.period), WORK_PER_SERIES * panel.failures.ok
-    runs, found, errors = parallel.runs(work), np.full((rows, len(panel), options.horizon), np.nan), {}
+    runs, found, errors = parallel.split_work(work), np.full((rows, len(panel), options.horizon), np.nan), {}
     tasks = (partial(_attempt, forecaster, *panel.slice(a, b), periods[a:b]) for a, b in runs)
     # Python code gains nothing from threads, and may not be safe in them, so only a configured backend shares it out.
-    results = parallel.perform(tasks, len(runs), work.sum(), options.n_jobs, threads=False)
+    results = parallel.run_tasks(tasks, len(runs), work.sum(), options.n_jobs, threads=False)
     for series, result in enumerate(each for run in results for each in run):
         if isinstance(result, str):
             errors[series] = result

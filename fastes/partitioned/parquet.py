@@ -98,7 +98,7 @@ class Folder:
         chunks, spans, rows = [], list[RowGroups](), 0
         for file in self.files:
             cut = _cut_file(file)
-            if spans and (len(cut) > 1 or rows + cut[0].rows > pieces.ROWS):
+            if spans and (len(cut) > 1 or rows + cut[0].rows > pieces.PART_ROWS):
                 chunks.append(ParquetPiece(spans, schema, ids))
                 spans, rows = [], 0
             chunks += [ParquetPiece([span], schema, ids, following) for span, following in pairwise(cut)]
@@ -108,7 +108,7 @@ class Folder:
     @property
     def has_huge_groups(self) -> bool:
         """Whether a row group is too large for a part. It can be streamed into a shuffle, but not cut."""
-        return any(size > pieces.OVERSIZE * pieces.ROWS for file in self.files for size in file.sizes)
+        return any(size > pieces.OVERSIZE * pieces.PART_ROWS for file in self.files for size in file.sizes)
 
 
 def _list_files(folder: Path) -> Iterator[Path]:
@@ -139,7 +139,7 @@ def _read_footer(path: Path, folders: tuple[str, ...]) -> Footer:
 def _cut_file(file: Footer) -> list[RowGroups]:
     """Spans of about a part each, or one span for a file that is small enough to stay whole."""
     spans = [RowGroups(file.path, range(0), 0, file.keys)]
-    most = pieces.ROWS * (pieces.OVERSIZE if sum(file.sizes) <= pieces.OVERSIZE * pieces.ROWS else 1)
+    most = pieces.PART_ROWS * (pieces.OVERSIZE if sum(file.sizes) <= pieces.OVERSIZE * pieces.PART_ROWS else 1)
     for group, size in enumerate(file.sizes):
         if size and spans[-1].rows and spans[-1].rows + size > most:
             spans.append(RowGroups(file.path, range(group, group), 0, file.keys))
@@ -165,7 +165,7 @@ class ParquetPiece(Piece):
         schema = pa.schema([self.schema.field(name) for name in names])
         held, rows = [schema.empty_table()], 0
         for table in self._read(schema):
-            if rows >= pieces.ROWS * pieces.OVERSIZE:
+            if rows >= pieces.PART_ROWS * pieces.OVERSIZE:
                 yield pa.concat_tables(held)
                 held, rows = held[:1], 0
             held.append(table)
@@ -199,7 +199,7 @@ class ParquetPiece(Piece):
 def _read_batches(span: RowGroups, schema: pa.Schema, size: int) -> Iterator[pa.Table]:
     with _open_parquet(span.path) as file:
         stored = [name for name in schema.names if name in file.schema_arrow.names]
-        for batch in file.iter_batches(min(size, pieces.ROWS), list(span.groups), stored, use_threads=False):
+        for batch in file.iter_batches(min(size, pieces.PART_ROWS), list(span.groups), stored, use_threads=False):
             for name in set(schema.names) - set(stored):
                 batch = batch.append_column(name, pa.repeat(pa.scalar(span.keys[name], TEXT), len(batch)))
             yield pa.table(batch).select(schema.names).cast(schema)

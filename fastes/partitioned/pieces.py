@@ -17,7 +17,7 @@ from fastes.base.arrays import Ints
 from fastes.data.dataframes import as_table
 from fastes.partitioned.text_hash import hash_texts
 
-ROWS = 1 << 21  # The usual size of a part: two of Arrow's row groups. A row takes about 130 bytes while it is run.
+PART_ROWS = 1 << 21  # The usual size of a part: two of Arrow's row groups. A row takes about 130 bytes while it is run.
 OVERSIZE = 2  # A file or a pool of up to this many times ROWS is still kept in one part.
 TEXT = pa.large_string()
 
@@ -55,7 +55,7 @@ class Source(ABC):
     def rows(self) -> int: ...
 
     @abstractmethod
-    def shuffled(self, keys: Sequence[Hashable], count: int) -> list[Any]:
+    def shuffle(self, keys: Sequence[Hashable], count: int) -> list[Any]:
         """The rows in `count` new pieces. A key goes to the same position in the list, whatever its table."""
 
 

@@ -33,14 +33,15 @@ class Files(Source):
     def empty(self) -> pd.DataFrame:
         return as_frame(self.schema.empty_table())
 
-    def shuffled(self, keys: Sequence[Hashable], count: int) -> list[Any]:
+    def shuffle(self, keys: Sequence[Hashable], count: int) -> list[Any]:
         return shuffle_on_disk(self.pieces, keys, count, self.scratch)
 
     def last_with_value(self, time: str, target: str) -> Any:
         """The latest time that has a value. None if no row lacks one, which the values alone are enough to tell."""
-        if not any(gathered([task(_has_blanks, piece, target) for piece in self.pieces], "Looking for blanks")):
+        pieces = self.folder.chunks(self.schema, ids=[])  # Which need not hold whole series, and so read no id.
+        if not any(gathered([task(_has_blanks, piece, target) for piece in pieces], "Looking for blanks")):
             return None
-        lasts = gathered([task(_last_with_value, piece, time, target) for piece in self.pieces], "Looking for blanks")
+        lasts = gathered([task(_last_with_value, piece, time, target) for piece in pieces], "Looking for blanks")
         return max((last for some in lasts for last in some if not pd.isna(last)), default=None)
 
 

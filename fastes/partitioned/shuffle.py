@@ -49,17 +49,17 @@ def arrange_parts(data: Source, ids: list[Hashable], pool: Hashable, sides: Mapp
     has_pools = pool is not False
     if sides:
         count = _count_parts(data)
-        shuffled = {name: source.shuffled(ids, count) for name, source in {"data": data, **sides}.items()}
+        shuffled = {name: source.shuffle(ids, count) for name, source in {"data": data, **sides}.items()}
         return Arrangement([{name: each[k] for name, each in shuffled.items()} for k in range(count)], has_pools)
     has_whole_series = data.fits and _are_disjoint(data.pieces, ids)
     if has_pools and pool is not True and (by_pool := _gather_pools(data, ids, pool, has_whole_series)):
         return Arrangement([{"data": piece} for piece in by_pool], False)
-    parts = data.pieces if has_whole_series else data.shuffled(ids, _count_parts(data))
+    parts = data.pieces if has_whole_series else data.shuffle(ids, _count_parts(data))
     return Arrangement([{"data": piece} for piece in parts], has_pools and len(parts) > 1)
 
 
 def _count_parts(data: Source) -> int:
-    return max(math.ceil(data.rows / pieces.ROWS), 1)
+    return max(math.ceil(data.rows / pieces.PART_ROWS), 1)
 
 
 def _gather_pools(data: Source, ids: list[Hashable], pool: Hashable, has_whole_series: bool) -> list[Any] | None:
@@ -68,9 +68,9 @@ def _gather_pools(data: Source, ids: list[Hashable], pool: Hashable, has_whole_s
         return data.pieces
     count = _count_parts(data)
     sizes = sum(gathered([task(_count_by_bucket, piece, [pool], count) for piece in data.pieces], "Measuring pools"))
-    if np.max(sizes) > pieces.OVERSIZE * pieces.ROWS:
+    if np.max(sizes) > pieces.OVERSIZE * pieces.PART_ROWS:
         return None
-    by_pool = data.shuffled([pool], count)
+    by_pool = data.shuffle([pool], count)
     return by_pool if pool in ids or _are_disjoint(by_pool, ids) else None
 
 
@@ -203,7 +203,7 @@ class DaskSource(Source):
     def rows(self) -> int:  # type: ignore[override]
         return len(self.frame)
 
-    def shuffled(self, keys: Sequence[Hashable], count: int) -> list[Any]:
+    def shuffle(self, keys: Sequence[Hashable], count: int) -> list[Any]:
         frame, dtypes = self.frame, dtypes_of(self.frame._meta)
         if cluster() is None:
             fewer = frame.repartition(npartitions=count) if frame.npartitions > count else frame

@@ -43,7 +43,7 @@ class MeanDistribution(Distribution):
         return self._mean_of(part.deviations for part in self.parts)
 
     @property
-    def responses(self) -> Floats:
+    def psi_weights(self) -> Floats:
         """The parts' psi weights, each in proportion to the size of its shocks."""
         return normalise_psi_weights(self._mean_of(map(_scaled_psi_weights, self.parts)))
 
@@ -67,7 +67,7 @@ class MeanDistribution(Distribution):
 
 
 def _scaled_psi_weights(part: Distribution) -> Floats:
-    psi = part.responses
+    psi = part.psi_weights
     return psi * (part.deviations / unit_deviations(psi)).mean(axis=1, keepdims=True)
 
 

@@ -23,11 +23,11 @@ class Distribution(ABC):
     @property
     @abstractmethod
     def deviations(self) -> Floats:
-        """The standard deviation of each step's error. With `responses`, it gives the variance of any total."""
+        """The standard deviation of each step's error. With `psi_weights`, it gives the variance of any total."""
 
     @property
     @abstractmethod
-    def responses(self) -> Floats:
+    def psi_weights(self) -> Floats:
         """The psi weights, which say how the errors are correlated over the steps. See `psi_weights.py`."""
 
     @abstractmethod
@@ -64,7 +64,7 @@ class Points(Distribution):
         return np.full(self.points.shape, np.nan)
 
     @property
-    def responses(self) -> Floats:
+    def psi_weights(self) -> Floats:
         return np.full(self.points.shape, np.nan)
 
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
@@ -82,7 +82,7 @@ class Points(Distribution):
 class Normal(Distribution):
     points: Floats
     variances: Floats
-    psi_weights: Floats
+    psi: Floats
 
     @property
     def mean(self) -> Floats:
@@ -93,14 +93,14 @@ class Normal(Distribution):
         return np.sqrt(self.variances)
 
     @property
-    def responses(self) -> Floats:
-        return self.psi_weights
+    def psi_weights(self) -> Floats:
+        return self.psi
 
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
         return normal_quantiles(self.points, self.variances, probabilities)
 
     def paths(self, shocks: Floats) -> Floats:
-        return self.points + self.deviations * correlate_shocks(shocks, self.responses)
+        return self.points + self.deviations * correlate_shocks(shocks, self.psi_weights)
 
 
 @np.errstate(invalid="ignore", over="ignore")
@@ -129,8 +129,8 @@ class Mapped(Distribution):
         return self.apply(self.inner.mean + self.inner.deviations) - self.mean
 
     @property
-    def responses(self) -> Floats:
-        return self.inner.responses
+    def psi_weights(self) -> Floats:
+        return self.inner.psi_weights
 
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
         return self.apply(self.inner.quantiles(probabilities))

@@ -138,7 +138,7 @@ def required_periods(panel: Panel, options: Options) -> Ints:
     return periods
 
 
-def named(name: str, method: Method, panel: Panel, options: Options) -> Fitted:
+def fit_under_name(name: str, method: Method, panel: Panel, options: Options) -> Fitted:
     return Named(method(panel, options), name)
 
 

@@ -105,7 +105,7 @@ class Projection(Distribution):
         return self._by_series(deviations)
 
     @property
-    def responses(self) -> Floats:
+    def psi_weights(self) -> Floats:
         psi = np.empty((len(self.series), self.shape[1]))
         smoother_psi_weights(self.final.models, psi=psi)
         return self._by_series(psi)

@@ -42,7 +42,7 @@ def totals_table(panel: Panel, distribution: Limited, spans: Spans, requested: R
     (means, variances), scales = np.empty((2, len(series))), np.empty(distribution.mean.shape[1])
     deviations = distribution.deviations
     units = _power_of_two_below(deviations.max(axis=1))  # In these, no variance underflows or overflows.
-    moments = distribution.mean, deviations / units[:, None], distribution.responses
+    moments = distribution.mean, deviations / units[:, None], distribution.psi_weights
     sum_steps(*moments, *spans, means=means, variances=variances, scales=scales)
     failed = ~panel.failures.ok[series]
     means[failed] = variances[failed] = np.nan
@@ -94,7 +94,7 @@ def sum_across_series(panel: Panel, members: Limited, recent: "RecentErrors", gr
     # The variance lies between that of independent members and that of members which move in lockstep.
     independent, lockstep = add(deviations**2), add(deviations) ** 2
     variances = np.maximum(independent + correlations * (lockstep - independent), LEAST_VARIANCE * independent)
-    psi = normalise_psi_weights(add(members.responses * weights))
+    psi = normalise_psi_weights(add(members.psi_weights * weights))
 
     sizes, places, fractional = add(np.column_stack([np.ones(count), np.arange(count), ~members.whole])).T
     is_alone = (sizes == 1) & (add(lags[:, None])[:, 0] == 0)
@@ -124,8 +124,8 @@ class SeriesSums(Distribution):
         return self.in_units.deviations * self.unit
 
     @property
-    def responses(self) -> Floats:
-        return self.in_units.responses
+    def psi_weights(self) -> Floats:
+        return self.in_units.psi_weights
 
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
         quantiles = moment_quantiles(self.in_units.points, self.in_units.variances, self.floored, probabilities)

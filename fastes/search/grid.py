@@ -14,7 +14,7 @@ import pandas as pd
 
 from fastes.base.arguments import Numbers
 from fastes.base.arrays import Floats, Ints, Records
-from fastes.base.checks import MOST_CELLS, as_fractions
+from fastes.base.checks import MAX_CELLS, as_fractions
 from fastes.base.errors import OptionError, invalid, option
 from fastes.jit.lanes import WIDTH
 from fastes.search.window_scoring import AXIS
@@ -101,9 +101,9 @@ class Grid:
         self.forms = forms
         self.firsts = list(accumulate([0, *(sets.count for sets in forms)]))
         self.count = self.firsts[-1]
-        if self.count > MOST_CELLS:
+        if self.count > MAX_CELLS:
             raise OptionError(
-                f"The grid has {self.count:,} sets; the limit is {MOST_CELLS:,}. "
+                f"The grid has {self.count:,} sets; the limit is {MAX_CELLS:,}. "
                 f"Search a coarser one with {option('refine', ...)}.",
                 "refine",
             )

@@ -159,7 +159,7 @@ class Sweep(Scorer):
         work = self.plan.work(self.series) * float(last - first + SETUP_SETS * len(grid.forms))
         total = float(work.sum())
         size, cuts = parallel.task_size(total, len(grid.forms)), []
-        for low, high in parallel.runs(work, len(grid.forms)):
+        for low, high in parallel.split_work(work, len(grid.forms)):
             units, rows = _numbered(self.units[low:high])
             pieces = max(round(float(work[low:high].sum()) / size), 1)
             width = WIDTH * math.ceil((last - first) / pieces / WIDTH)
@@ -177,7 +177,7 @@ class Sweep(Scorer):
                 bar = None if leaders is None else leaders[units, -1:].repeat(leaders.shape[1], axis=1)
                 yield partial(_score, plan, rows, parts, what, bar)
 
-        for cut, result in zip(cuts, parallel.perform(tasks(), len(cuts), total, self.n_jobs), strict=True):
+        for cut, result in zip(cuts, parallel.run_tasks(tasks(), len(cuts), total, self.n_jobs), strict=True):
             yield cut[2], cut[4], result
 
 

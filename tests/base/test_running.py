@@ -93,7 +93,7 @@ def test_workers_are_those_passed_else_those_configured_else_every_core(verb, co
 
 @given(st.integers(300, 3000), st.floats(1e7, 1e10), st.integers(1, 6))
 def test_even_work_is_cut_into_equal_tasks_that_two_or_four_cores_can_share(items, work, setups):
-    runs = parallel.runs(np.full(items, work / items), setups)
+    runs = parallel.split_work(np.full(items, work / items), setups)
     sizes = [last - first for first, last in runs]
     assert (sum(sizes), len(runs).bit_count()) == (items, 1)
     assert max(sizes) - min(sizes) <= 1
@@ -135,7 +135,7 @@ def test_calls_from_several_threads_and_after_a_fork(expected):
 
 
 def test_a_task_carries_only_its_own_slice(monkeypatch):
-    sizes, perform = [], parallel.perform
+    sizes, perform = [], parallel.run_tasks
 
     def measured(tasks, *rest):
         return perform((sizes.append(len(pickle.dumps(task))) or task for task in tasks), *rest)

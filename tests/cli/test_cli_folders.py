@@ -26,7 +26,7 @@ COMING = pd.date_range(STORES.Date.max(), periods=8)[1:]
 @pytest.fixture(autouse=True)
 def small_parts(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(pieces, "ROWS", PART_ROWS)
+    monkeypatch.setattr(pieces, "PART_ROWS", PART_ROWS)
     Path("events.csv").write_text("Date,Event,Family\n2023-02-20,fair,f0\n2023-03-14,fair,\n2023-04-28,fair,f0\n")
 
 

@@ -74,7 +74,7 @@ def test_one_long_series_does_not_size_the_windows_of_many_short_ones(windows_us
 
 
 def test_windows_that_fit_are_refused_past_the_limit_of_any_table(windows_used, monkeypatch):
-    monkeypatch.setattr(checks, "MOST_CELLS", 1000)
+    monkeypatch.setattr(checks, "MAX_CELLS", 1000)
     with pytest.raises(ValueError, match="would hold 1,200 numbers; the limit is 1,000"):
         windows_used(table([wavy(60), wavy(60)]), windows=50, step=1)
 

@@ -6,4 +6,4 @@ from fastes.partitioned import pieces
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(pieces, "ROWS", PART_ROWS)
+    monkeypatch.setattr(pieces, "PART_ROWS", PART_ROWS)

@@ -27,7 +27,7 @@ def write(self, number, tables, write=saving.Saver._write, turns=iter(range(3)))
     return write(self, number, tables)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-pieces.ROWS, saving.Saver._write = 100, write
+pieces.PART_ROWS, saving.Saver._write = 100, write
 main("forecast sales --horizon 7 -o out/ --summary summary/ --jobs 1".split())
 """
 

@@ -29,9 +29,9 @@ def predicted(method, series=SERIES, ar=0, **options):
     return fitted.predict(panel.future(HORIZON)), fitted.details()
 
 
-def assert_correlated(paths, responses):
-    """As in a linear model, where a shock moves the value k steps later by `responses[k]`."""
-    effects = np.array([[responses[step - shock] if shock <= step else 0 for shock in STEPS] for step in STEPS])
+def assert_correlated(paths, psi_weights):
+    """As in a linear model, where a shock moves the value k steps later by `psi_weights[k]`."""
+    effects = np.array([[psi_weights[step - shock] if shock <= step else 0 for shock in STEPS] for step in STEPS])
     covariances = effects @ effects.T
     deviations = np.sqrt(np.diag(covariances))
     assert_allclose(np.corrcoef(paths.T), covariances / np.outer(deviations, deviations), atol=0.03)
@@ -74,7 +74,7 @@ def test_a_failed_series_has_paths_of_nan(method):
 
 
 @pytest.mark.parametrize(
-    ("method", "options", "responses"),
+    ("method", "options", "psi_weights"),
     [
         ("naive", {}, np.ones(HORIZON)),
         ("drift", {}, np.ones(HORIZON)),
@@ -83,9 +83,9 @@ def test_a_failed_series_has_paths_of_nan(method):
         ("moving_average", {"window": 2}, 2 / 3 + (-0.5) ** STEPS / 3),  # Each is the mean of the two before.
     ],
 )
-def test_the_errors_of_a_baseline_follow_its_rule(method, options, responses):
+def test_the_errors_of_a_baseline_follow_its_rule(method, options, psi_weights):
     distribution, _ = predicted(method, **options)
-    assert_correlated(distribution.paths(SHOCKS)[:, 0], responses)
+    assert_correlated(distribution.paths(SHOCKS)[:, 0], psi_weights)
 
 
 @pytest.mark.parametrize("method", ["ses", "holt", "holt_winters", "ets"])

@@ -33,14 +33,14 @@ def assert_follows_paths(result, tolerance=0.1):
 @given(st.integers(1, 12), st.integers(1, 12), st.integers(0, 1000))
 def test_a_variance_is_the_sum_of_the_covariances(horizon, settled, seed):
     random = np.random.default_rng(seed)
-    points, deviations, responses = random.uniform(0.1, 2, (3, 2, horizon))
-    responses[:, settled:] = random.normal(size=(2, 1))
+    points, deviations, psi_weights = random.uniform(0.1, 2, (3, 2, horizon))
+    psi_weights[:, settled:] = random.normal(size=(2, 1))
     spans = [(row, first, end) for row in (0, 1) for end in range(horizon + 1) for first in range(end)]
     means, variances = np.empty((2, len(spans)))
     outputs = {"means": means, "variances": variances, "scales": np.empty(horizon)}
-    sum_steps(points, deviations, responses, *np.array(spans).T, **outputs)
+    sum_steps(points, deviations, psi_weights, *np.array(spans).T, **outputs)
     for (row, first, end), mean, variance in zip(spans, means, variances, strict=True):
-        effects = np.tril(responses[row][np.subtract.outer(range(horizon), range(horizon))])
+        effects = np.tril(psi_weights[row][np.subtract.outer(range(horizon), range(horizon))])
         effects *= (deviations[row] / np.linalg.norm(effects, axis=1))[:, None]
         covariances = (effects @ effects.T)[first:end, first:end]
         assert_allclose([mean, variance], [points[row, first:end].sum(), covariances.sum()])

@@ -16,6 +16,10 @@ from fastes.data.calendars.numbering import DATES, Numbering
 from fastes.data.calendars.patterns import Pattern, split_by_key
 from fastes.data.calendars.times import Times, TimeType, as_times
 
+DAY_SECONDS, MONTH_SECONDS = 86_400, 2_629_746  # The mean month of the Gregorian calendar.
+STEP_NAMES = {60: "minute", 3600: "hour", DAY_SECONDS: "day", 7 * DAY_SECONDS: "week"}  # By `Calendar.seconds`.
+STEP_NAMES |= {MONTH_SECONDS: "month", 3 * MONTH_SECONDS: "quarter", 12 * MONTH_SECONDS: "year"}
+
 
 @dataclass(frozen=True)
 class Calendar:
@@ -93,7 +97,9 @@ class Calendar:
         if not self.has_dates:
             return step.copy()
         seconds = np.where(
-            clock >= WALL_TICK, step // (self.day // 86_400), step * np.where(clock < WEEKDAY, 2_629_746, 86_400)
+            clock >= WALL_TICK,
+            step // (self.day // 86_400),
+            step * np.where(clock < WEEKDAY, MONTH_SECONDS, DAY_SECONDS),
         )
         for pattern, series in self._patterned(slice(None)):
             gaps = np.diff(pattern.slots, append=pattern.slots[0] + pattern.cycle)
@@ -122,6 +128,19 @@ class Calendar:
         for pattern, series in self._patterned(slice(None)):
             periods[series] = pattern.long_period
         return periods
+
+    def steps_per_year(self) -> Ints:
+        """Without the times that the calendar lacks, such as weekends. 0 where the dates show no year."""
+        if not self.has_dates:
+            return np.zeros(len(self.rules), np.int64)
+        steps, periods = self.seconds(), self.periods()
+        days_a_week = np.where(steps < DAY_SECONDS, np.ceil(self.long_periods() / periods), periods)
+        days = np.rint(days_a_week.clip(0, 7) * 365.25 / 7).astype(np.int64)
+        return np.select([steps < DAY_SECONDS, steps == DAY_SECONDS], [days * periods, days], periods * (periods > 1))
+
+    def plain(self) -> "Calendar":
+        """The same dates as timestamps, if they are periods or numbers that stand for dates."""
+        return replace(self, numbering=None, type=DATES if self.numbering else replace(self.type, period=None))
 
     def _patterned(self, series: Ints | slice) -> Iterator[tuple[Pattern, Ints]]:
         """Each pattern in use, and the places in `series` of those that follow it."""

@@ -47,7 +47,7 @@ class Knotted(Distribution):
         return self.spreads
 
     @property
-    def responses(self) -> Floats:
+    def psi_weights(self) -> Floats:
         return level_psi_weights(self.persistence, self.points.shape[1])
 
     @property
@@ -63,7 +63,7 @@ class Knotted(Distribution):
         return quantiles
 
     def paths(self, shocks: Floats) -> Floats:
-        scores = correlate_shocks(shocks, self.responses)
+        scores = correlate_shocks(shocks, self.psi_weights)
         tails = np.array([NormalDist().cdf(-score) for score in SCORES.tolist()])
         before, shares = _segments(np.sign(scores) * np.interp(np.abs(scores), SCORES, -_logits(tails)))
         series, steps = np.arange(len(self.points))[:, None], np.arange(self.points.shape[1])

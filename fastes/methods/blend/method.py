@@ -131,13 +131,13 @@ def _run(panel: Panel, periods: Ints, options: Options, with_fitted: bool) -> Bl
     memories = memories_for(lengths, periods)
     multipliers = panel.removed.multipliers if panel.removed else np.empty((len(panel), 0))
     work = (WORK_PER_STEP * (np.minimum(lengths, memories) + 2 * horizon) + WORK_PER_SERIES) * (lengths > 0)
-    runs = parallel.runs(work)
+    runs = parallel.split_work(work)
     years, task = _years(panel, periods), partial(_task, horizon=horizon, with_fitted=with_fitted)
     tasks = (
         partial(task, *panel.slice(a, b), periods[a:b], memories[a:b], years[a:b], floored[a:b], multipliers[a:b])
         for a, b in runs
     )
-    parts = parallel.perform(tasks, len(runs), work.sum(), options.n_jobs)
+    parts = parallel.run_tasks(tasks, len(runs), work.sum(), options.n_jobs)
     if len(runs) == 1:
         return next(parts)
     whole = _blank(np.empty(len(panel), HISTORY), len(panel.values) * with_fitted, horizon)

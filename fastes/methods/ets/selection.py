@@ -85,12 +85,12 @@ def select_models(
     per_model = np.where(candidates.is_level_only, SES_WORK, ROUGH_WORK if len(candidates.models) > 2 else DESCENT_WORK)
     steps = panel.lengths + SETUP_STEPS
     work = tried @ per_model * steps * (1 + np.minimum(periods, LONGEST_PERIOD) / CHEAP_PERIOD) ** 2
-    runs = parallel.runs(work, len(candidates.models) // 2 + 1)
+    runs = parallel.split_work(work, len(candidates.models) // 2 + 1)
     select = partial(_select_in_task, candidates)
     tasks = (
         partial(select, *panel.slice(a, b), counts[a:b], periods[a:b], tried[a:b], check.slice(a, b)) for a, b in runs
     )
-    found = Estimates.concatenate(list(parallel.perform(tasks, len(runs), work.sum(), n_jobs)))
+    found = Estimates.concatenate(list(parallel.run_tasks(tasks, len(runs), work.sum(), n_jobs)))
     message = "has no admissible fit. Lower the beta or gamma that you fixed, or try another model."
     panel.failures.add(panel.failures.among(found.chosen < 0), message)
     return found

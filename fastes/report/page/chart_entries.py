@@ -14,6 +14,7 @@ import pandas as pd
 
 from fastes.base.arrays import Floats, Ints, offsets_of
 from fastes.base.display import pluralise
+from fastes.data.calendars.calendar import STEP_NAMES
 from fastes.data.groups import Grouping, Timeline, sum_groups
 from fastes.data.ids import match_ids
 from fastes.data.panel import Panel
@@ -35,9 +36,6 @@ MOST_STEPS = 2000  # Of a chart's history, and of its forecast. A screen has no 
 MOST_EXCEPTIONS, MOST_EFFECTS = 20, 100  # Of one series.
 MOST_UNPLACED = 200  # Exceptions that belong to no series.
 WHOLE_TABLE = "All series"
-
-STEP_NAMES = {60: "minute", 3600: "hour", DAY: "day", 7 * DAY: "week"}
-STEP_NAMES |= {months * 2_629_746: name for months, name in ((1, "month"), (3, "quarter"), (12, "year"))}
 
 
 @dataclass(frozen=True)
