@@ -140,7 +140,7 @@ def test_a_task_carries_only_its_own_slice(monkeypatch):
     def measured(tasks, *rest):
         return perform((sizes.append(len(pickle.dumps(task))) or task for task in tasks), *rest)
 
-    monkeypatch.setattr(parallel, "perform", measured)
+    monkeypatch.setattr(parallel, "run_tasks", measured)
     monkeypatch.setattr(parallel, "SMALLEST_TASK", 1e5)
     everything(1)
     assert max(sizes) < DATA.y.nbytes / 5
