@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
 
 from fastes.base.arrays import Floats, Ints, Mask, ranges
 from fastes.base.checks import as_fractions, whole_number
@@ -169,7 +168,7 @@ def _periods(table: pd.DataFrame, otherwise: Ints) -> Ints:
 
 
 def _rows_for(panel: Panel, table: pd.DataFrame) -> Ints:
-    """Each series' row, or -1. A single row with no id serves them all. A file keeps no types, so ids match as text."""
+    """Each series' row, or -1. A single row with no id serves them all."""
     keys = [] if panel.ids is None else list(panel.ids)
     for name in table.columns.difference([*COLUMNS, *REMARKS, *keys], sort=False):
         if meant := get_close_matches(str(name).lower(), COLUMNS.difference(table.columns), 1, 0.8):
@@ -185,13 +184,11 @@ def _rows_for(panel: Panel, table: pd.DataFrame) -> Ints:
             f"has {len(table):,} rows and the id columns {labels}, but the data has {keys}. Give both the same "
             "id columns, or give one set with no id for all series.",
         )
-    ours, theirs = panel.ids, table[keys]
-    if list(ours.dtypes) != list(theirs.dtypes) and not all(map(is_numeric_dtype, [*ours.dtypes, *theirs.dtypes])):
-        ours, theirs = ours.astype(str), theirs.astype(str)
+    theirs = table[keys]
     if (twice := theirs.duplicated()).any():
         like = choose_wording(", as search.best does", command="")
         raise invalid("params", f"has several rows for {theirs[twice].iloc[0].tolist()}. Keep one{like}.")
-    return match_ids(ours, theirs)
+    return match_ids(panel.ids, theirs)
 
 
 def _texts(column: pd.Series, default: str) -> tuple[Ints, list[str]]:

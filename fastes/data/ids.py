@@ -122,9 +122,22 @@ def choose_value(candidates: Iterable[Candidate | None]) -> Any:
 
 
 def match_ids(ids: pd.DataFrame, among: pd.DataFrame) -> Ints:
-    """The place of each row of ids among distinct others; -1 where it has none."""
+    """The place of each row of ids among distinct others; -1 where it has none.
+
+    A file keeps no types. So where the two tables differ in theirs, an id also matches one that reads the same: 7
+    matches "7", but not "007".
+    """
     if ids.equals(among):
         return np.arange(len(ids))
+    places = _look_up(ids, among)
+    if list(ids.dtypes) != list(among.dtypes) and (places < 0).any():
+        rows, texts = np.flatnonzero((places < 0) & ids.notna().all(axis=1)), among.astype(str)
+        if not texts.duplicated().any():
+            places[rows] = _look_up(ids.take(rows).astype(str), texts)
+    return places
+
+
+def _look_up(ids: pd.DataFrame, among: pd.DataFrame) -> Ints:
     if ids.shape[1] == 1:
         return pd.Index(among.iloc[:, 0]).get_indexer(ids.iloc[:, 0])
     return pd.MultiIndex.from_frame(among).get_indexer(pd.MultiIndex.from_frame(ids))

@@ -18,6 +18,14 @@ STEPS_PER_RETURN = 10  # Beyond the first return, there may be one in so many st
 NEGATIVE_SPELL = 3  # So many negatives in a row are no returns.
 DESCENT = 4  # Nor is a last value that is reached by so many falls in a row.
 
+EXTREME = 300  # A binary exponent, of either sign, beyond which squares are taken in another unit.
+
+
+def units_for(exponents: np.ndarray) -> Floats | None:
+    """For sizes with these binary exponents: 1, or a power of two near an extreme one. None if none is extreme."""
+    is_extreme = np.isfinite(exponents) & (np.abs(exponents) > EXTREME)
+    return 2.0 ** np.where(is_extreme, np.round(exponents).clip(-1070, 1023), 0) if is_extreme.any() else None
+
 
 @dataclass(frozen=True)
 class Scale:

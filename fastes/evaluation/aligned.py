@@ -118,11 +118,7 @@ def match_series(ids: pd.DataFrame | None, among: pd.DataFrame | None, what: str
         if any(each is not None and len(each) > 1 for each in (ids, among)):
             raise ValueError(f"Only one of the forecast and {what} has several series. Give both the same id column.")
         return np.zeros(1, np.int64)
-    ids = ids[list(among)] if set(among) < set(ids) else ids
-    found = match_ids(ids, among)
-    if (found < 0).all() and list(ids.dtypes) != list(among.dtypes) and not among.astype(str).duplicated().any():
-        return match_ids(ids.astype(str), among.astype(str))  # A CSV file does not tell 7 from "7".
-    return found
+    return match_ids(ids[list(among)] if set(among) < set(ids) else ids, among)
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,11 @@ import numpy as np
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.data.covariates import Future
 from fastes.data.panel import Panel
-from fastes.data.scale import Scale
+from fastes.data.scale import Scale, units_for
 from fastes.results.distribution import Distribution, Mapped
 from fastes.results.method import Fitted, Method, Options, Wrapper
 
-# Binary exponents, of either sign: beyond the first a series is rescaled, and beyond the second its squares fail.
-EXTREME, UNSQUARABLE = 300, 500
+UNSQUARABLE = 500  # A binary exponent, of either sign, beyond which squares fail.
 
 
 def at_any_scale(*scaled_columns: str) -> Callable[[Callable[..., Fitted]], Method]:
@@ -27,7 +26,7 @@ def at_any_scale(*scaled_columns: str) -> Callable[[Callable[..., Fitted]], Meth
     def decorate(method: Callable[..., Fitted]) -> Method:
         @wraps(method)
         def fit(panel: Panel, options: Options, **settings: Any) -> Fitted:
-            if (units := _units(panel)) is None:
+            if (units := units_for(_exponents(panel) - 1)) is None:
                 return method(panel, options, **settings)
             by_value = units.repeat(panel.lengths)
             return Rescaled(
@@ -52,13 +51,6 @@ def _exponents(panel: Panel) -> Ints:
     """The binary exponent of each series' largest absolute value."""
     scale = Scale.of(panel.values, panel.offsets)
     return np.frexp(np.maximum(scale.highest, -scale.lowest))[1]
-
-
-def _units(panel: Panel) -> Floats | None:
-    """1, or for an extreme series a power of two near its largest value. None if no series is extreme."""
-    exponents = _exponents(panel)
-    is_extreme = np.abs(exponents) > EXTREME
-    return 2.0 ** np.where(is_extreme, exponents - 1, 0) if is_extreme.any() else None
 
 
 @dataclass(frozen=True)

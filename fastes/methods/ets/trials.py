@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask, ranges
+from fastes.data.scale import units_for
 from fastes.methods.ets.candidate_models import CandidateModels
 from fastes.methods.ets.gauss_newton import Workspace, make_workspace
 from fastes.methods.ets.likelihood import ALPHA, BETA, GAMMA, PHI, STATE, residual_loop_for, to_parameters
 from fastes.methods.ets.multistart import FROM_LEADER, POLISH, PROGRESS, STARTS, Settings, estimate, estimates_season
 from fastes.methods.ets.ses_kernel import SES_TABLE, estimate_ses
-from fastes.results.units import EXTREME
 from fastes.smoothing.model import Models, with_periods
 from fastes.smoothing.recursion import MUL, SEASON, TREND
 from fastes.smoothing.smoothers import Smoothers
@@ -57,9 +57,7 @@ def choose_units(deviances: Floats, counts: Ints) -> Floats | None:
 
     Unlike in `results.units`, the estimated states stay in the data's own units.
     """
-    doublings = deviances / (2 * np.log(2) * np.maximum(counts, 1))
-    is_extreme = np.isfinite(doublings) & (np.abs(doublings) > EXTREME)
-    return 2.0 ** np.where(is_extreme, doublings.round().clip(-1000, 1000), 0) if is_extreme.any() else None
+    return units_for(deviances / (2 * np.log(2) * np.maximum(counts, 1)))
 
 
 def divide_states(smoothers: Smoothers, units: Floats) -> Smoothers:

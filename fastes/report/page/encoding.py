@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Callable, Hashable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ import pandas as pd
 from fastes.base.arrays import Floats
 from fastes.base.display import format_date
 from fastes.data.calendars.calendar import Calendar
-from fastes.data.calendars.numbering import DATES
 from fastes.data.calendars.times import as_text
 
 LONGEST_NAME, LONGEST_SENTENCE = 200, 500
@@ -98,8 +96,7 @@ def time_axis(calendar: Calendar, first: int, count: int) -> dict[str, Any]:
         return {"times": times.tolist()}
     labels = None
     if calendar.numbering or calendar.type.period is not None:
-        labels, kind = as_text(times), DATES if calendar.numbering else replace(calendar.type, period=None)
-        times = replace(calendar, numbering=None, type=kind).dates(*steps)
+        labels, times = as_text(times), calendar.plain().dates(*steps)
     ticks = pd.DatetimeIndex(times).tz_localize(None).to_numpy().view(np.int64)
     seconds, parts = np.divmod(ticks, calendar.day // DAY)
     return {"times": (ticks / (calendar.day // DAY) if parts.any() else seconds).tolist(), "labels": labels}
