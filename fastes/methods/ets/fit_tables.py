@@ -15,10 +15,10 @@ from fastes.base.display import Printable, pluralise
 from fastes.data.extending import extend_panel
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel, join_columns
+from fastes.methods.ets.best_fits import compute_criteria
 from fastes.methods.ets.box_cox import Transform, inverse_box_cox
 from fastes.methods.ets.fitted_ets import FittedETS, find_outgrown, update_models
 from fastes.methods.ets.selection import RunawayCheck
-from fastes.methods.ets.trials import compute_criteria
 from fastes.results.adjustment import Adjustment
 from fastes.results.forecast_tables import GIVES_NAN, RUNS_AWAY, TOO_FEW
 from fastes.results.postprocessing import paths_table
@@ -104,7 +104,7 @@ class FitTables(Printable):
     ) -> pd.DataFrame:
         """Possible futures, a row per series, path and step. `errors="bootstrap"` draws from the series' own errors."""
         check_choice("errors", errors, ("gaussian", "bootstrap"))
-        smoothed, lambdas, units = self._fitted.measured, self._fitted.lambdas, self._fitted.estimates.units
+        smoothed, lambdas, units = self._fitted.rescaled, self._fitted.lambdas, self._fitted.estimates.units
         shape = len(smoothed.series), whole_number("paths", paths), as_horizon(horizon)
         check_size("The simulation", 4 * shape[0] * shape[1] * shape[2], "Ask for fewer paths.")
         if errors == "gaussian":
@@ -138,7 +138,7 @@ class FitTables(Printable):
 
     def _doubts(self) -> np.ndarray:
         """For each series, why its model should not be used as it stands, or "" if it can be."""
-        panel, fitted, smoothed = self._fitted.panel, self._fitted, self._fitted.measured
+        panel, fitted, smoothed = self._fitted.panel, self._fitted, self._fitted.rescaled
         outlook = RunawayCheck(panel.values, panel.offsets, fitted.periods, fitted.lambdas)
         doubts = np.full(len(panel), "", object)
         doubts[smoothed.series] = first_reason(
@@ -150,7 +150,7 @@ class FitTables(Printable):
 
     def _bootstrap(self, random: np.random.Generator, shape: tuple[int, ...]) -> Floats:
         """Innovations by series, path and step, drawn from each series' own centred errors."""
-        smoothed, series = self._fitted.measured, segment_ids(self.panel.lengths)
+        smoothed, series = self._fitted.rescaled, segment_ids(self.panel.lengths)
         fitted, is_relative = smoothed.trace()["fitted"], (smoothed.models["error"] == MUL)[series]
         errors = (smoothed.panel.values - fitted) / np.where(is_relative, fitted, 1)
         series, errors = series[~np.isnan(errors)], errors[~np.isnan(errors)]

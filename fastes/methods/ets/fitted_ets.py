@@ -13,10 +13,10 @@ from fastes.base.arrays import Floats, Ints, Mask, ranges
 from fastes.data.covariates import Future
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel
+from fastes.methods.ets.best_fits import Estimates, compute_criteria, divide_states
 from fastes.methods.ets.box_cox import Transform, as_lambdas, box_cox, inverse_box_cox
 from fastes.methods.ets.candidate_models import CandidateModels, list_candidates
 from fastes.methods.ets.selection import RunawayCheck, select_models
-from fastes.methods.ets.trials import Estimates, compute_criteria, divide_states
 from fastes.results.distribution import Distribution, Mapped
 from fastes.results.method import Fitted, Options, required_periods
 from fastes.results.smoothed import Smoothed
@@ -49,6 +49,7 @@ def holt_winters(panel: Panel, options: Options) -> Fitted:
     """Additive Holt-Winters, or Holt's method for a series that is too short for a season."""
     required_periods(panel, options)
     seasonal, plain = _classic_model("add", "add"), _classic_model("add", None)
+    # With no criterion to choose by, each series takes the first model that its data allows.
     candidates = replace(seasonal, models=np.concatenate([seasonal.models, plain.models]), asked={}, criterion=None)
     return _fit(panel, candidates, options)
 
@@ -104,7 +105,7 @@ class FittedETS(Fitted):
         return Smoothed(_transform_panel(self.panel, self.lambdas), series, self.estimates.smoothers[series], estimated)
 
     @cached_property
-    def measured(self) -> Smoothed:
+    def rescaled(self) -> Smoothed:
         """`smoothed` in `estimates.units`, for whatever needs squared errors."""
         smoothed, units = self.smoothed, self.estimates.units
         if units is None:
@@ -113,7 +114,7 @@ class FittedETS(Fitted):
         return replace(smoothed, panel=panel, initial=divide_states(smoothed.initial, units[smoothed.series]))
 
     def predict(self, future: Future) -> Distribution:
-        distribution, units = self.measured.predict(future), self.estimates.units
+        distribution, units = self.rescaled.predict(future), self.estimates.units
         distribution = distribution if units is None else Scaled(distribution, units[:, None])
         return distribution if self.lambdas is None else BackTransformed(distribution, self.lambdas[:, None])
 
@@ -126,7 +127,7 @@ class FittedETS(Fitted):
 
     def statistics(self) -> dict[str, Floats]:
         """For the series that have a model: its squared errors, its likelihood and its criteria."""
-        smoothed = self.measured
+        smoothed = self.rescaled
         series, sums, sse, sigma2 = smoothed.series, smoothed.sums, smoothed.sums["errors"], smoothed.sigma2
         with np.errstate(invalid="ignore"):
             deviances = sums["observed"] * np.log(np.maximum(sums["innovations"], 1e-300)) + 2 * sums["log_fitted"]

@@ -61,7 +61,7 @@ class Problem(NamedTuple):
     region: Record
     free: Ints  # The coordinates to estimate: the initial states, then the smoothing parameters.
     states: int  # How many of those are states.
-    anchor: int  # The seasonal state that moves opposite to the others, so that their sum stays the same.
+    balancing_state: int  # The seasonal state that moves opposite to the others, so that their sum stays the same.
     admissible: bool  # Whether to keep to the admissible region.
 
 
@@ -92,12 +92,18 @@ def make_workspace(period: int, unknowns: int) -> Workspace:
 
 @subroutine
 def descend(
-    problem: Problem, space: Workspace, point: Floats, objective: float, tolerance: float, rival: float, patience: int
+    problem: Problem,
+    space: Workspace,
+    point: Floats,
+    objective: float,
+    tolerance: float,
+    deviance_to_beat: float,
+    patience: int,
 ) -> float:
     """Move `point`, which has this objective, until a step gains less than `tolerance`. Returns the deviance.
 
-    It gives up sooner if, at its present pace, it would need over `patience` steps to reach the deviance `rival`. Gains
-    shrink as a descent goes on, so it would hardly ever get there.
+    It gives up sooner if, at its present pace, it would need over `patience` steps to reach `deviance_to_beat`.
+    Gains shrink as a descent goes on, so it would hardly ever get there.
     """
     damping, free, known = 1e-3, problem.free, problem.known
     reached = deviance(objective, known, problem.scale)
@@ -110,7 +116,9 @@ def descend(
         )
         objective, length = search_line(problem, space, point)
         before, reached = reached, deviance(objective, known, problem.scale)
-        gain_needed = greatest((reached - rival) / patience, MIN_TRAILING_GAIN) if reached > rival else 0.0
+        gain_needed = (
+            greatest((reached - deviance_to_beat) / patience, MIN_TRAILING_GAIN) if reached > deviance_to_beat else 0.0
+        )
         enough, predicted_gain = greatest(gain_needed, tolerance), known * predicted_fall / squares
         if before - reached < enough and (length >= 0.1 or predicted_gain < enough or damping > 1e3):
             break
@@ -131,7 +139,7 @@ def linearise(problem: Problem, space: Workspace, point: Floats) -> float:
         for lane in range(WIDTH if block < last else base_lane):
             k = problem.free[block * WIDTH + lane]
             points[k * WIDTH + lane] += DIFFERENCE_STEP
-            points[problem.anchor * WIDTH + lane] -= DIFFERENCE_STEP * (k >= STATE + SEASON)
+            points[problem.balancing_state * WIDTH + lane] -= DIFFERENCE_STEP * (k >= STATE + SEASON)
         load_trials(problem.model, problem.region, points, space.blocks[block])
         store(space.gradient, block * WIDTH, broadcast(0.0))
         for row in range(size):
@@ -234,7 +242,7 @@ def solve_step(
 @single_use
 def search_line(problem: Problem, space: Workspace, point: Floats) -> tuple[float, float]:
     """Move `point` by the best of several multiples of `space.move`. Returns the objective and that multiple."""
-    points, free, last, best, objective = space.points, problem.free, problem.anchor, 0.0, np.inf
+    points, free, last, best, objective = space.points, problem.free, problem.balancing_state, 0.0, np.inf
     lower, upper, count = problem.region["lower"], problem.region["upper"], len(STEP_LENGTHS)
     for first in range(0, count, WIDTH):
         for lane in range(WIDTH):

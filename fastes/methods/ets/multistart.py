@@ -63,47 +63,55 @@ class Settings(NamedTuple):
 def estimate(
     values: Floats,
     offsets: Ints,
-    series: Ints,  # By job, as are the next two.
+    series: Ints,  # By fit, as are the next two.
     candidates: Ints,
     models: Models,
     residual_loops: Ints,  # By candidate, as are the regions.
     regions: Records,
     settings: Settings,
-    given: Floats,  # By job: a point with heuristic or fixed initial states, or the one to resume from.
+    given: Floats,  # By fit: a point with heuristic or fixed initial states, or the one to resume from.
     progress: Records,  # By series and candidate, as are the points.
     points: Floats,
     work: Floats,
     free: Ints,
     space: Workspace,
 ) -> None:
-    """Take each job, one model on one series, through a stage, and keep any better point that it finds.
+    """Take each fit, one model on one series, through a stage, and keep any better point that it finds.
 
-    A descent may give up against the series' other models, as they stand when its job begins.
+    A descent may give up against the series' other models, as they stand when its fit begins.
     """
-    for job in range(len(series)):
-        row, candidate, model = series[job], candidates[job], models[job]
+    for fit in range(len(series)):
+        row, candidate, model = series[fit], candidates[fit], models[fit]
         raw, region, entry = values[offsets[row] : offsets[row + 1]], regions[candidate], progress[row, candidate]
-        y, point = work[: len(raw)], given[job, : STATE + SEASON + model["period"]]
+        y, point = work[: len(raw)], given[fit, : STATE + SEASON + model["period"]]
         is_additive = model["error"] != MUL and model["trend"] != MUL and model["season"] != MUL
         shift = raw[0] if is_additive else 0.0
         scale, known = standardise(raw, shift, y)
-        states, count, anchor = list_free(y, model, region, settings, free)
+        states, count, balancing_state = list_free(y, model, region, settings, free)
         admissible = settings.admissible and count > states and model["trend"] != NONE and model["season"] != NONE
         loop, stride = residual_loops[candidate], predictions_per_log(y) if model["error"] == MUL else CHUNK
-        problem = Problem(loop, y, scale, known, stride, model, region, free[:count], states, anchor, admissible)
+        problem = Problem(
+            loop, y, scale, known, stride, model, region, free[:count], states, balancing_state, admissible
+        )
         best_score = np.inf
         for other in range(progress.shape[1]):
             best_score = least(progress[row, other]["deviance"] + progress[row, other]["penalty"], best_score)
-        rival = best_score + settings.margin - entry["penalty"]
+        deviance_to_beat = best_score + settings.margin - entry["penalty"]
         rescale_state(point, model, 1 / scale, -shift / scale)
-        if descend_from_starts(problem, settings, space, entry, rival, point, work[len(raw) :]):
+        if descend_from_starts(problem, settings, space, entry, deviance_to_beat, point, work[len(raw) :]):
             rescale_state(point, model, scale, shift)
             copy(point, points[row, candidate])
 
 
 @single_use
 def descend_from_starts(
-    problem: Problem, settings: Settings, space: Workspace, entry: Record, rival: float, point: Floats, work: Floats
+    problem: Problem,
+    settings: Settings,
+    space: Workspace,
+    entry: Record,
+    deviance_to_beat: float,
+    point: Floats,
+    work: Floats,
 ) -> bool:
     """Descend from the starts of this stage, the best first. Returns whether the deviance improved.
 
@@ -122,7 +130,7 @@ def descend_from_starts(
             start = other if objectives[other] < objectives[start] else start
         if objectives[start] == np.inf:
             break
-        trial, to_beat = starts[start * size : (start + 1) * size], least(rival, entry["deviance"])
+        trial, to_beat = starts[start * size : (start + 1) * size], least(deviance_to_beat, entry["deviance"])
         reached = descend(problem, space, trial, objectives[start], settings.tolerance, to_beat, settings.patience)
         if settings.stage == FIRST_DESCENT:
             entry["first_start"] = start
@@ -179,18 +187,18 @@ def place_start(problem: Problem, space: Workspace, start: int, given: Floats, p
 
 @single_use
 def list_free(y: Floats, model: Model, region: Record, settings: Settings, free: Ints) -> tuple[int, int, int]:
-    """List the coordinates to estimate. Returns how many are states, how many there are, and the `Problem.anchor`."""
-    count, anchor, period = 0, 0, model["period"]
+    """List the coordinates to estimate. Returns how many are states, how many there are, and the balancing state."""
+    count, balancing_state, period = 0, 0, model["period"]
     for k in range(STATE, STATE + SEASON if settings.optimal else 0):
         free[count], count = k, count + (k != STATE + TREND or model["trend"] != NONE)
     with_season = settings.optimal and estimates_season(len(y), period, settings.stage == POLISH)
     for phase in range(period if with_season else 0):
         if is_phase_observed(y, phase, period):  # The data says nothing of the others, which could take any value.
-            free[count], count, anchor = anchor, count + (anchor > 0), STATE + SEASON + phase
+            free[count], count, balancing_state = balancing_state, count + (balancing_state > 0), STATE + SEASON + phase
     states = count
     for k in range(STATE):
         free[count], count = k, count + (region["lower"][k] < region["upper"][k])
-    return states, count, anchor
+    return states, count, balancing_state
 
 
 @jitable

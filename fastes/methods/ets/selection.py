@@ -13,10 +13,10 @@ from fastes.base import parallel
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.data.panel import Panel
 from fastes.data.scale import Scale
+from fastes.methods.ets.best_fits import PATIENCE, BestFits, Estimates, divide_states
 from fastes.methods.ets.box_cox import inverse_box_cox
 from fastes.methods.ets.candidate_models import CandidateModels
 from fastes.methods.ets.multistart import FIRST_DESCENT, FROM_LEADER, LONGEST_PERIOD, POLISH, RESTARTS, estimates_season
-from fastes.methods.ets.trials import PATIENCE, Estimates, Trials, divide_states
 from fastes.results.distribution import normal_quantiles
 from fastes.results.postprocessing import INTERVAL_95
 from fastes.results.smoothed import innovation_variances
@@ -130,57 +130,61 @@ def _select_in_task(
     check: RunawayCheck,
 ) -> Estimates:
     """`select_models` for one worker's slice of the panel."""
-    trials = Trials(values, offsets, counts, periods, tried, candidates)
+    best_fits = BestFits(values, offsets, counts, periods, tried, candidates)
     if len(candidates.models) == 1:
-        return _fit_alone(trials)
-    _fit_roughly(trials)
-    return _polish_and_choose(trials, check)
+        return _fit_alone(best_fits)
+    _fit_roughly(best_fits)
+    return _polish_and_choose(best_fits, check)
 
 
-def _fit_alone(trials: Trials) -> Estimates:
+def _fit_alone(best_fits: BestFits) -> Estimates:
     """A lone model is fitted in full at once. Only costly seasonal states are left for a second descent."""
-    trials.descend(trials.tried, RESTARTS, FINE_TOLERANCE)
-    lengths = np.diff(trials.offsets)
-    unfinished = estimates_season(lengths, trials.periods, True) > estimates_season(lengths, trials.periods, False)
+    best_fits.descend(best_fits.tried, RESTARTS, FINE_TOLERANCE)
+    lengths = np.diff(best_fits.offsets)
+    unfinished = estimates_season(lengths, best_fits.periods, True) > estimates_season(
+        lengths, best_fits.periods, False
+    )
     if unfinished.any():
-        trials.descend(trials.tried & unfinished[:, None], POLISH, FINE_TOLERANCE)
-    trials.finished |= trials.tried
-    return trials.best()
+        best_fits.descend(best_fits.tried & unfinished[:, None], POLISH, FINE_TOLERANCE)
+    best_fits.finished |= best_fits.tried
+    return best_fits.best()
 
 
-def _fit_roughly(trials: Trials) -> None:
+def _fit_roughly(best_fits: BestFits) -> None:
     """Descend from each model's best start, from its others if it is close, and then from the leader's point."""
-    has_starts = trials.tried & ~trials.candidates.is_level_only
-    trials.descend(trials.tried, FIRST_DESCENT, ROUGH_TOLERANCE, POLISH_MARGIN)
-    is_close = _is_within(RESTART_MARGIN + SHARE_OF_GAIN * trials.progress["gain"], trials.scores())
-    trials.descend(has_starts & is_close, RESTARTS, ROUGH_TOLERANCE, POLISH_MARGIN, 2 * PATIENCE)
-    trials.descend(has_starts & trials.can_follow_leader(), FROM_LEADER, ROUGH_TOLERANCE, POLISH_MARGIN, 2 * PATIENCE)
+    has_starts = best_fits.tried & ~best_fits.candidates.is_level_only
+    best_fits.descend(best_fits.tried, FIRST_DESCENT, ROUGH_TOLERANCE, POLISH_MARGIN)
+    is_close = _is_within(RESTART_MARGIN + SHARE_OF_GAIN * best_fits.progress["gain"], best_fits.scores())
+    best_fits.descend(has_starts & is_close, RESTARTS, ROUGH_TOLERANCE, POLISH_MARGIN, 2 * PATIENCE)
+    best_fits.descend(
+        has_starts & best_fits.can_follow_leader(), FROM_LEADER, ROUGH_TOLERANCE, POLISH_MARGIN, 2 * PATIENCE
+    )
 
 
-def _polish_and_choose(trials: Trials, check: RunawayCheck) -> Estimates:
+def _polish_and_choose(best_fits: BestFits, check: RunawayCheck) -> Estimates:
     """Polish the models near the best, and choose. If a winner runs away, its series is decided again."""
-    has_starts, undecided = trials.tried & ~trials.candidates.is_level_only, np.ones(len(trials.periods), bool)
+    has_starts, undecided = best_fits.tried & ~best_fits.candidates.is_level_only, np.ones(len(best_fits.periods), bool)
     while True:
-        scores = trials.scores()
-        contenders = _is_within(POLISH_MARGIN, scores) & (scores < np.inf) & undecided[:, None] & ~trials.finished
-        trials.descend(contenders, POLISH, FINE_TOLERANCE)
-        trials.finished |= contenders
-        found = trials.best()
-        has_others = (np.count_nonzero(scores < np.inf, axis=1) > 1) & bool(trials.candidates.criterion)
-        away = _find_runaways(found, trials, check, np.flatnonzero(undecided & has_others))
+        scores = best_fits.scores()
+        contenders = _is_within(POLISH_MARGIN, scores) & (scores < np.inf) & undecided[:, None] & ~best_fits.finished
+        best_fits.descend(contenders, POLISH, FINE_TOLERANCE)
+        best_fits.finished |= contenders
+        found = best_fits.best()
+        has_others = (np.count_nonzero(scores < np.inf, axis=1) > 1) & bool(best_fits.candidates.criterion)
+        away = _find_runaways(found, best_fits, check, np.flatnonzero(undecided & has_others))
         if not len(away):
             return found
         undecided = np.isin(np.arange(len(undecided)), away)
         # Models that gave up against a runaway start afresh, and this time do not give up.
-        left_behind = has_starts & ~trials.finished & (undecided & ~trials.runaways.any(axis=1))[:, None]
-        trials.progress["first_start"][left_behind] = -1
-        trials.descend(left_behind, RESTARTS, ROUGH_TOLERANCE)
-        trials.runaways[away, found.chosen[away]] = True
+        left_behind = has_starts & ~best_fits.finished & (undecided & ~best_fits.runaways.any(axis=1))[:, None]
+        best_fits.progress["first_start"][left_behind] = -1
+        best_fits.descend(left_behind, RESTARTS, ROUGH_TOLERANCE)
+        best_fits.runaways[away, found.chosen[away]] = True
 
 
-def _find_runaways(found: Estimates, trials: Trials, check: RunawayCheck, series: Ints) -> Ints:
+def _find_runaways(found: Estimates, best_fits: BestFits, check: RunawayCheck, series: Ints) -> Ints:
     """Those of these series whose chosen model runs away."""
-    values, offsets, smoothers, units = trials.values, trials.offsets, found.smoothers[series], found.units
+    values, offsets, smoothers, units = best_fits.values, best_fits.offsets, found.smoothers[series], found.units
     if units is not None:
         values, smoothers = values / units.repeat(np.diff(offsets)), divide_states(smoothers, units[series])
     final, sums = smoothers.run(values, offsets[series], offsets[series + 1])

@@ -38,8 +38,8 @@ def estimate_ses(
     Every local minimum of the first grid is refined, since the lowest there may not be the deepest.
     """
     region, optimal, tolerance = regions[0], settings.optimal, settings.tolerance
-    for job in range(len(series)):
-        raw, point, lowest = values[offsets[series[job]] : offsets[series[job] + 1]], points[job], np.inf
+    for fit in range(len(series)):
+        raw, point, lowest = values[offsets[series[fit]] : offsets[series[fit] + 1]], points[fit], np.inf
         y, shift = work[: len(raw)], raw[0]
         scale, known = standardise(raw, shift, y)
         start = (point[STATE + LEVEL] - shift) / scale
@@ -62,7 +62,7 @@ def estimate_ses(
                 if greatest(table[SQUARES, before], table[SQUARES, after]) - squares <= tolerance / known * squares:
                     break
         point[BETA], point[GAMMA], point[PHI] = 0.0, 0.0, 1.0
-        deviances[job] = deviance(lowest, known, scale)
+        deviances[fit] = deviance(lowest, known, scale)
 
 
 @subroutine

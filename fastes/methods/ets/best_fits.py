@@ -1,4 +1,4 @@
-"""The state of an ETS estimation: `Trials` holds each candidate's best point so far, and `Estimates` the outcome."""
+"""The state of an ETS estimation: `BestFits` holds each candidate's best point so far, and `Estimates` the outcome."""
 
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -76,7 +76,7 @@ def compute_criteria(deviance: Any, k: Any, n: Any) -> dict[str, Floats]:
     return {"loglik": -deviance / 2, "aic": aic, "aicc": aicc, "bic": deviance + k * np.log(np.maximum(n, 1))}
 
 
-class Trials:
+class BestFits:
     """The best point so far of each candidate model on each series.
 
     Masks and scores have shape (series, candidate). See `likelihood` for the layout of a point.
