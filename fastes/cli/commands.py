@@ -28,12 +28,16 @@ class Command(click.Command):
                     [each.get_help_record(ctx) or ("", "") for each in chosen if isinstance(each, click.Option)]
                 )
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["typed"] = ["fastes", str(self.name), *args]
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> None:
         given = {name: value for name, value in ctx.params.items() if value not in (None, ())}
         with spelled_for_command(self._spellings()), process.guarded():
             from fastes.cli import running
 
-            running.run_command(str(self.name), given)
+            running.run_command(str(self.name), given, ctx.meta["typed"])
 
     def _spellings(self) -> dict[str, str]:
         """Each option's longest flag, under its keyword and its other flags: backtest's `method` is --methods."""

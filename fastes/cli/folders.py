@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,21 +17,36 @@ from joblib import effective_n_jobs
 
 import fastes
 from fastes.api.lazily import JOBS
-from fastes.base.display import pluralise
+from fastes.base.display import format_date, pluralise
 from fastes.base.errors import import_extra, option
 from fastes.base.parallel import check_jobs
-from fastes.cli.inputs import INPUT_FILES, Getter, InputData, Options, Run, Verb, as_list, has_own_plan, share_plan
+from fastes.cli.inputs import (
+    INPUT_FILES,
+    Getter,
+    InputData,
+    Options,
+    Run,
+    Source,
+    Verb,
+    as_list,
+    has_own_plan,
+    say_columns,
+    share_plan,
+)
 from fastes.cli.process import say, unwind_on_signal
 from fastes.data.failures import warn
 from fastes.data.jobs import ACROSS_PARTS
 from fastes.files.atomic import atomic_folders, check_output_folders
 from fastes.files.cells import quote_some
+from fastes.files.dates import parse_dates
 from fastes.files.extra_columns import RegressorKind
+from fastes.files.reading import warn_of_notes
 from fastes.files.writing import SUFFIXES
 from fastes.partitioned.parquet import Folder
-from fastes.partitioned.pieces import TEXT, as_frame
+from fastes.partitioned.pieces import TEXT, as_frame, look_up_times
 from fastes.partitioned.running import Call, cut_call, run_calls
 from fastes.partitioned.saving import Files, Saver
+from fastes.partitioned.stored_types import working_type
 from fastes.partitioned.tasks import DaskParts
 
 ONE_FILE = "Run it on one of the files, with an -o FILE."
@@ -42,6 +58,7 @@ REFUSED_OUTPUTS = {
     "previous": f"serves the exceptions and the report, which need all the series in memory. {ONE_FILE}",
     "plot": f"chooses among all the series, so it needs them all in memory. {ONE_FILE}",
 }
+Convert = Callable[[pd.DataFrame], pd.DataFrame]
 PROGRESS_LABELS = {"forecast": "Forecasting", "backtest": "Backtesting", "grid_search": "Searching"}
 
 
@@ -82,11 +99,18 @@ class FolderData(InputData):
         regressors = self._require("regressors", options.get("regressors", []))
         exclude, pool = (self._require(keyword, as_list(options.get(keyword))) for keyword in ("exclude", "pool_by"))
         taken = [*regressors, *exclude, *pool, *map(self.spell, as_list(options.get("holidays")))]
+        self.measures = [*regressors, *exclude]
         free = [name for name in self.names if name not in taken and not name.startswith("__index_level_")]
-        ids = self._main_columns("id_col", "unique_id", TEXT.equals, free)
+        ids = self._main_columns("id_col", "unique_id", _is_text, free)
         self.ids = list(dict.fromkeys([*pool, *ids])) if pool_is_id else ids
-        [self.time] = self._main_columns("time_col", "ds", pa.types.is_timestamp, free)
+        [self.time] = self._main_columns("time_col", "ds", _is_time, free)
         [self.target] = self._main_columns("target_col", "y", _is_number, free)
+        self.measures.append(self.target)
+        if (
+            unused := [name for name in free if name not in (*self.ids, self.time, self.target, *event_columns)]
+        ) and not (self.source.id_col and self.source.target_col):
+            warn_of_notes(self.source.file, [f"Left out the columns {quote_some(unused)}."])
+        say_columns(self.ids, self.time, self.target)
         say(f"Found {pluralise(self.folder.rows, 'row')} in {pluralise(len(self.folder.files), 'file')}.")
 
     def _require(self, keyword: str, names: Sequence[str]) -> list[str]:
@@ -109,11 +133,10 @@ class FolderData(InputData):
             raise ValueError(
                 f"{self.folder.path} has the columns {quote_some(free, 12)}. Name one with {option(keyword)}."
             )
-        say(f"Took {option(keyword, found[0])}.")
         return found
 
     def kind_of(self, name: str) -> RegressorKind:
-        kind = self.folder.type_of(name)
+        [kind] = self._schema(self.folder, [name]).types
         return "flag" if kind == pa.bool_() else "number" if _is_number(kind) else "category"
 
     def column_parts(self, name: str) -> Iterator[pd.Series]:
@@ -132,7 +155,9 @@ class FolderData(InputData):
 
     def _schema(self, folder: Folder, names: list[str]) -> pa.Schema:
         """Ids have the data's types in every folder."""
-        return pa.schema({name: (self.folder if name in self.ids else folder).type_of(name) for name in names})
+        stored = {name: (self.folder if name in self.ids else folder).type_of(name) for name in names}
+        labels = set(self.names) - set(self.measures)
+        return pa.schema({name: working_type(kind, name in labels) for name, kind in stored.items()})
 
     def run(self, verb: Verb, options: Options, tables: Mapping[str, Getter], notes: Getter | None = None) -> Run:
         paths = self.wanted.tables
@@ -143,7 +168,7 @@ class FolderData(InputData):
             warnings.catch_warnings(action="ignore", category=fastes.SeriesWarning),  # Each part would have its own.
         ):
             call, parts = self._cut(verb, options, scratch=drafts["output"].parent)
-            saver = Saver({name: tables[name] for name in paths}, notes, drafts)
+            saver = Saver({name: tables[name] for name in paths}, notes, drafts, self.stored_types(self.folder))
             saved = saver.save(call.job(), run_calls(call, parts), PROGRESS_LABELS[verb.__name__])
         if saved.failures.causes:
             warn(str(saved.failures))
@@ -162,14 +187,44 @@ class FolderData(InputData):
         others |= {name: side.empty() for name, side in sides.items()}
         call = Call(JOBS[verb], pd.DataFrame(columns=self.names), options["horizon"], others)
         data = open_files(self.folder, call.job().needed_columns())
-        call = replace(call, data=data.empty())
-        last = None if has_own_plan(verb, options) else data.last_with_value(self.time, self.target)
-        return call, cut_call(call, data, sides).map(_prepare_part, self.time, self.target, last)
+        dates = self._parse_text_dates()
+        convert = partial(_convert_times, self.source, self.time, dates)
+        call = replace(call, data=convert(data.empty()))
+        last = None if has_own_plan(verb, options) else self._last_with_value(data, convert)
+        return call, cut_call(call, data, sides).map(_prepare_part, convert, self.time, self.target, last)
+
+    def _parse_text_dates(self) -> pd.Series | None:
+        """The date of each text, as in a file. Only the whole column tells the order of its fields, or its offsets."""
+        if self.folder.type_of(self.time) != TEXT:
+            return None
+        texts = pd.Index(sorted({text for part in self.column_parts(self.time) for text in part.dropna().unique()}))
+        notes: list[str] = []
+        dates = parse_dates(texts, self.time, self.source.date_order, notes, self.source.clock)
+        if not dates.valid.any():
+            raise ValueError(f"Column {self.time!r} holds no dates. Name another with {option('time_col')}.")
+        warn_of_notes(self.source.file, notes)
+        return pd.Series(dates.values, texts)[dates.valid]
+
+    def _last_with_value(self, data: Files, convert: Convert) -> Any:
+        """The last time that has a value, if there are later ones."""
+        if (has_value := data.times_with_values(self.time, self.target)) is None:
+            return None
+        times = convert(pd.DataFrame({self.time: has_value.index}))[self.time]
+        last = times[has_value.to_numpy()].max()
+        if pd.isna(last) or not len(blank := times[times > last].sort_values()):
+            return None
+        periods = quote_some(map(format_date, blank))
+        warn_of_notes(self.source.file, [f"Left out the periods at the end that have no values: {periods}."])
+        return last
 
 
-def _prepare_part(call: Call, time: str, target: str, last: Any) -> Call:
+def _convert_times(source: Source, time: str, dates: pd.Series | None, part: pd.DataFrame) -> pd.DataFrame:
+    return source.in_zone(part if dates is None else look_up_times(part, time, dates), time)
+
+
+def _prepare_part(call: Call, convert: Convert, time: str, target: str, last: Any) -> Call:
     """Leave out the dates after `last`, which are blank for every series, and give each series a shared plan."""
-    part = call.data
+    part = convert(call.data)
     if last is not None:
         part = part[part[target].notna() | ~(part[time] > last).fillna(False)]
     return replace(call, data=part, options=share_plan(call.options, part))
@@ -186,7 +241,15 @@ def _open_folder(path: str) -> Folder:
 
 
 def _is_number(kind: pa.DataType) -> bool:
-    return pa.types.is_integer(kind) or pa.types.is_floating(kind)
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return working_type(kind, is_label=False) == TEXT
+
+
+def _is_time(kind: pa.DataType) -> bool:
+    return pa.types.is_timestamp(working_type(kind, is_label=False))
 
 
 @contextmanager

@@ -3,12 +3,13 @@
 `InputData` holds all that differs between the two. `FileData` is here, and `folders` has `FolderData`.
 """
 
+import os
 import re
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import click
 import numpy as np
@@ -20,6 +21,7 @@ from fastes.base.display import format_date, pluralise
 from fastes.cli import outputs
 from fastes.cli.outputs import Outputs
 from fastes.cli.process import plain_warnings, say
+from fastes.data.calendars.times import Clock
 from fastes.data.ids import cells_of, group_rows
 from fastes.data.rows import DataOptions, Gaps
 from fastes.files.cells import fold, quote_some
@@ -29,11 +31,15 @@ from fastes.files.reading import read_with
 from fastes.files.request import Request, TextFormat
 from fastes.files.saved_results import read_forecast
 
+if TYPE_CHECKING:
+    from fastes.partitioned.parquet import Folder
+
 Options = Mapping[str, Any]  # Keywords of a verb: `fastes.forecast`, `fastes.backtest` or `fastes.grid_search`.
 Verb = Callable[..., Any]
 Getter = Callable[[Any], Any]  # Takes something from a verb's result.
 
 JOINT = " / "  # Between the columns of an id or a date that the reader has joined.
+NO_ID = "none"  # For --id: all rows are one series.
 INPUT_FILES = "params", "grid", "events", "future"  # The options that name further files to read.
 FREQUENCIES = {
     **dict.fromkeys(("hour", "hourly"), "h"),
@@ -62,11 +68,38 @@ class Source:
     freq: str | None = None  # --aggregate
     how: Literal["sum", "mean"] | None = None
     partial: Literal["drop", "keep"] | None = None
+    count: bool = False
+    zone: str | None = None
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
         if (self.how or self.partial) and self.freq is None:
             raise click.UsageError("--how and --partial belong to --aggregate.")
+        if self.count and (self.freq is None or self.how == "mean"):
+            raise click.UsageError("--count adds up the lines of each period. Name the period, as in --aggregate day.")
+        try:
+            pd.Timestamp(0, tz=self.zone)
+        except (KeyError, ValueError):
+            raise click.UsageError(f"--zone {self.zone} is no time zone. Give one such as Europe/Berlin.") from None
+
+    @property
+    def freq_code(self) -> str:
+        return FREQUENCIES.get(str(self.freq).lower(), self.freq or "")
+
+    @property
+    def clock(self) -> Clock:
+        """Times with offsets are summed by local days, and are exact moments if their zone is known."""
+        if self.zone:
+            return "utc"
+        return None if re.fullmatch(r"\d*(h|min|s|)", self.freq_code) else "local"
+
+    def in_zone(self, table: pd.DataFrame, time: str) -> pd.DataFrame:
+        """With --zone, times that have no offset are taken for UTC."""
+        if self.zone is None:
+            return table
+        if table[time].dtype.kind != "M":
+            raise ValueError(f"--zone is for dates with a time of day, which {time!r} does not hold. Leave it out.")
+        return table.assign(**{time: pd.to_datetime(table[time], utc=True).dt.tz_convert(self.zone)})
 
     @property
     def spelling(self) -> TextFormat:
@@ -81,10 +114,13 @@ class Source:
         """
         typed = self.id_col, self.time_col, self.target_col, self.period_cols
         id_col, time_col, target_col, period_cols = (each[0] if len(each) == 1 else each or None for each in typed)
+        id_col = () if id_col == NO_ID else id_col
         request = Request(id_col, time_col, target_col, period_cols, self.date_order, self.decimal, **kept)
-        table = read_with(replace(request, offered=offered, describe=describe), self.file, self.sheet, self.encoding)
+        request = replace(request, offered=offered, describe=describe, count=self.count, clock=self.clock)
+        table = read_with(request, self.file, self.sheet, self.encoding)
         *ids, time, target = _restore_names(table)
-        columns = self.column_keywords(ids, time, target)
+        say_columns(ids, time, target, table.attrs["header"])
+        table, columns = self.in_zone(table, time), self.column_keywords(ids, time, target)
         first, last = format_date(table[time].min()), format_date(table[time].max())
         series = len(group_rows({name: cells_of(table[name]) for name in ids}).starts) if ids else 1
         say(f"Read {pluralise(len(table), 'row')} of {pluralise(series, 'series')}, from {first} to {last}.")
@@ -97,10 +133,9 @@ class Source:
 
     def dated_by_start(self, table: pd.DataFrame, time: str) -> pd.DataFrame:
         """--aggregate dates a week by its last day, but holidays and events are looked for from a week's date on."""
-        code = FREQUENCIES.get(str(self.freq).lower(), self.freq or "")
-        if not re.fullmatch(r"\d*W(-\w+)?", code.upper()):
+        if not re.fullmatch(r"\d*W(-\w+)?", (code := self.freq_code).upper()):
             return table
-        say("Dated each week by its first day, to find the holidays and events in it.")
+        say("Dated each week by its first day, to find the holidays, events and months in it.")
         return table.assign(**{time: table[time] - pd.DateOffset(days=7 * to_offset(code).n - 1)})
 
     def _aggregate(self, table: pd.DataFrame, text: str, columns: DataOptions) -> pd.DataFrame:
@@ -123,6 +158,18 @@ class Source:
         if labels is not None:
             combined = combined.merge(labels, how="left", on=ids) if ids else combined.merge(labels, how="cross")
         return combined[table.columns]
+
+
+def say_columns(ids: Sequence[str], time: str, target: str, header: Sequence[str] | None = None) -> None:
+    """Say which columns were taken. A name that the file's `header` lacks stands for several of its columns."""
+
+    def describe(name: str, otherwise: str) -> str:
+        return repr(name) if header is None or name in header or set(name.split(JOINT)) <= set(header) else otherwise
+
+    id_text = ", ".join(describe(name, "the columns' names") for name in ids) or "no column"
+    say(
+        f"Took {id_text} as the id, {describe(time, 'the periods')} as the time and {describe(target, 'the cells')} as the value."
+    )
 
 
 def _restore_names(table: pd.DataFrame) -> list[str]:
@@ -148,6 +195,7 @@ class Run(NamedTuple):
     notes: list[Any]  # One for each part.
     result: Any = None
     unsaved: Mapping[str, pd.DataFrame] = {}
+    types: Mapping[str, Any] = {}  # As `InputData.stored_types`, from one Parquet file to another.
 
 
 class InputData(ABC):
@@ -187,6 +235,11 @@ class InputData(ABC):
     def open_table(self, path: str, read: Callable[[str], pd.DataFrame]) -> Any:
         """A further table that may have rows for every series, as `run` takes it among the options."""
         return read(path)
+
+    def stored_types(self, folder: "Folder") -> dict[str, Any]:
+        """The Parquet types of the ids and times, which the results get too."""
+        types = {name: folder.stored_type(name) for name in (*self.ids, self.time) if name in folder.names}
+        return types | dict.fromkeys(("start", "end", "cutoff"), types[self.time]) if self.time in types else types
 
     def find(self, name: str) -> str | None:
         """The data's spelling of a column's name."""
@@ -259,7 +312,7 @@ class FileData(InputData):
         self.time, self.target = str(columns["time_col"]), str(columns["target_col"])
         if has_report or levels:
             self._drop_subtotals()
-        if "holidays" in options or "events" in options:
+        if "holidays" in options or "events" in options or "every" in (self.wanted.total or ()):
             self.table = source.dated_by_start(self.table, self.time)
 
     def _drop_subtotals(self) -> None:
@@ -282,4 +335,13 @@ class FileData(InputData):
         result = verb(self.table, **share_plan(options, self.table))
         with plain_warnings():  # What a sum or a comparison leaves out is no further failure.
             unsaved = {name: get(result) for name, get in tables.items() if name in ("output", *self.wanted.tables)}
-            return Run([notes(result)] if notes else [], result, unsaved)
+            return Run([notes(result)] if notes else [], result, unsaved, self._parquet_types())
+
+    def _parquet_types(self) -> dict[str, Any]:
+        paths = self.source.file, *self.wanted.tables.values()
+        is_parquet = [path.lower().endswith(".parquet") for path in paths]
+        if not (is_parquet[0] and any(is_parquet[1:]) and os.path.isfile(paths[0])):
+            return {}
+        from fastes.partitioned.parquet import Folder  # Other runs need not load it.
+
+        return self.stored_types(Folder.of(paths[0]))

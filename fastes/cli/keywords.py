@@ -79,7 +79,7 @@ def _read_plan(data: InputData, regressors: list[str], path: str) -> pd.DataFram
         else:
             ids = {name: _as_data_type(data, name, _id_column(plan, name)) for name in data.ids}
     values = {name: _spell_categories(data, plan[name]) if kinds[name] == "category" else plan[name] for name in kinds}
-    return pd.DataFrame({**ids, data.time: plan["ds"], **values})
+    return data.source.in_zone(pd.DataFrame({**ids, data.time: plan["ds"], **values}), data.time)
 
 
 def _id_column(plan: pd.DataFrame, name: str) -> pd.Series:

@@ -191,7 +191,7 @@ jobs = together(
 )
 
 reading = together(
-    _columns("--id", "id_col", help="Names the series. Repeat it for several columns."),
+    _columns("--id", "id_col", help="Names the series. Repeat it for several columns; none for one series."),
     _columns("--time", "time_col", help="Holds the dates. Repeat it for year, month, day."),
     _columns("--target", "target_col", help="Holds the values. Repeat it for a series each."),
     _columns("--period-cols", help="The columns that are a period each, such as W1:W52."),
@@ -201,6 +201,8 @@ reading = together(
     _read("--decimal", type=choice(".", ","), help="Settles numbers such as 1.234."),
     _read("--gaps", type=choice("zero", "missing"), help="What a date with no row means."),
     _read("--aggregate", "freq", metavar="FREQ", help="First add rows up by hour, day, week, month, quarter or year."),
+    _read("--count", is_flag=True, default=None, help="With --aggregate: count the lines of a log with no quantity."),
+    _read("--zone", metavar="NAME", help="Convert times in UTC, or with offsets, to a zone such as Europe/Berlin."),
     _read("--how", type=choice("sum", "mean"), help="How --aggregate combines rows. Default: sum."),
     _read("--partial", type=choice("drop", "keep"), help="For a first or last period covered in part. Default: drop."),
 )

@@ -6,7 +6,7 @@ import os
 import shutil
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,7 @@ import pandas as pd
 
 from fastes.base.display import pluralise
 from fastes.base.errors import import_extra
-from fastes.cli.process import on_interrupt, printable, say
+from fastes.cli.process import on_interrupt, printable, say, unwind_on_signal
 from fastes.files.atomic import atomic_file
 from fastes.files.writing import check_format, write
 from fastes.report.formats import writer_for
@@ -103,23 +103,35 @@ def _identity(path: str) -> object:
     return _real(path)
 
 
-def save(table: pd.DataFrame, path: str | None) -> None:
+@contextmanager
+def _writing() -> Iterator[None]:
+    """On Ctrl-C or SIGTERM, live long enough to remove the draft."""
+    with unwind_on_signal(), on_interrupt(signal.default_int_handler):
+        yield
+
+
+def save(table: pd.DataFrame, path: str | None, types: Mapping[str, Any] | None = None) -> None:
+    """`types` are those that some columns get in a Parquet file."""
     if path == "-":
         _pipe(table)
     elif path is not None:
-        with on_interrupt(signal.default_int_handler):  # Live long enough to remove the draft.
+        if types and check_format(path) == ".parquet":
+            from fastes.partitioned.stored_types import with_stored_types
+
+            table = with_stored_types(table, types)
+        with _writing():
             write(table, path)
         say(f"Wrote {pluralise(len(table), 'row')} to {path}.")
 
 
 def save_picture(figure: Any, path: str) -> None:
-    with on_interrupt(signal.default_int_handler), atomic_file(path) as draft:
+    with _writing(), atomic_file(path) as draft:
         figure.savefig(draft)
     say(f"Wrote a picture to {path}.")
 
 
 def save_report(result: Any, path: str, previous: pd.DataFrame | None) -> None:
-    with on_interrupt(signal.default_int_handler):
+    with _writing():
         result.report(path, previous)
     say(f"Wrote a report to {path}.")
 

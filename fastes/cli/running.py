@@ -5,6 +5,7 @@ has refused by then.
 """
 
 import os
+import shlex
 from collections import Counter
 from dataclasses import fields
 from functools import partial
@@ -17,12 +18,14 @@ import pandas as pd
 
 import fastes
 from fastes.base.display import pluralise
-from fastes.base.errors import import_extra
+from fastes.base.errors import import_extra, option
 from fastes.cli import outputs
-from fastes.cli.inputs import FileData, Getter, InputData, Options, Run, Source, read_saved_forecast
+from fastes.cli.inputs import INPUT_FILES, NO_ID, FileData, Getter, InputData, Options, Run, Source, read_saved_forecast
 from fastes.cli.keywords import read_inputs
 from fastes.cli.outputs import Outputs
 from fastes.cli.process import plain_warnings, say
+from fastes.files.request import OpenQuestions
+from fastes.files.sheets import refuse_url
 from fastes.report import plots
 
 Group = TypeVar("Group", Source, Outputs)
@@ -34,7 +37,29 @@ NOTE_WORDINGS = {
 }
 
 
-def run_command(command: str, given: Options) -> None:
+def run_command(command: str, given: Options, typed: list[str]) -> None:
+    """If the file leaves questions open, the error ends with the `typed` command and the likeliest answers."""
+    for name in given.keys() & {"file", "forecast", *INPUT_FILES, *(each.name for each in fields(Outputs))}:
+        refuse_url(given[name])
+    try:
+        _run_command(command, given)
+    except OpenQuestions as error:
+        lines, words = [str(error)], [*typed]
+        for keyword, answer, _ in error.questions:
+            words += ["--count"] if keyword == "count" else [option(keyword), *(answer or [NO_ID])]
+        if "freq" not in given and (error.times is not None or "--count" in words):
+            lines.append("The rows are a log, so name the period to add them up by with --aggregate.")
+            words += ["--aggregate", _suggest_period(error.times)]
+        raise ValueError("\n".join([*lines, "For example:", f"  {shlex.join(words)}"])) from error
+
+
+def _suggest_period(times: pd.Index | None) -> str:
+    if times is not None and times.dtype.kind != "M":
+        return "1"
+    return "month" if times is not None and (times.max() - times.min()).days > 180 else "day"
+
+
+def _run_command(command: str, given: Options) -> None:
     """Set apart the options that only the command line has. The others are for the verb."""
     source, options = _take_options(Source, given)
     is_folder = _is_folder(source, given.get("output", ""))
@@ -116,7 +141,7 @@ def search(data: InputData, options: Options) -> None:
 
 def _save(run: Run, wanted: Outputs, plot: Getter) -> None:
     for name, table in run.unsaved.items():
-        outputs.save(table, wanted.tables.get(name))
+        outputs.save(table, wanted.tables.get(name), run.types)
     if wanted.plot is not None:
         outputs.save_picture(plot(run.result), wanted.plot)
 

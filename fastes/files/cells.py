@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,8 @@ def as_text(cell: Any) -> str:
     """A cell as a spreadsheet shows it: the id 7 is "7", although workbooks store it as 7.0."""
     if isinstance(cell, str):
         return cell
+    if isinstance(cell, bytes) and len(cell) == 16:
+        return str(UUID(bytes=cell))
     if pd.api.types.is_scalar(cell) and pd.isna(cell):
         return ""
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)

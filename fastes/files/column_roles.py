@@ -1,6 +1,7 @@
 """Decide which columns of a table are the ids, and which hold the values.
 
-`find_candidates` narrows the choice from the first rows. `find_ids` and `find_values` decide from all of them.
+`find_candidates` narrows the choice from the first rows. `find_ids` and `find_values` decide from all of them. What
+they cannot tell, as is usual in a log of order lines, they leave as a question on the layout.
 """
 
 import re
@@ -12,10 +13,19 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fastes.base.errors import OptionError
-from fastes.files.cells import Factor, count_distinct, factorize_text, fold, is_plain_ascii, quote_some
+from fastes.base.errors import OptionError, choose_wording
+from fastes.files.cells import (
+    Factor,
+    combine_codes,
+    count_distinct,
+    factorize,
+    factorize_text,
+    fold,
+    is_plain_ascii,
+    quote_some,
+)
 from fastes.files.dates import DATE_PARTS
-from fastes.files.layout import NUMBER, Layout, classify_cell
+from fastes.files.layout import DATE, NUMBER, Layout, classify_cell
 from fastes.files.request import Request, ask_for_ids, name_option
 
 ID_NAME = re.compile(
@@ -25,6 +35,15 @@ ID_NAME = re.compile(
 VALUE_NAME = re.compile(
     r"(.*[ _])?(sales|sold|units|qty|quantity|demand|orders|volume|revenue|amount|value|absatz|umsatz|menge)([ _].*)?"
 )
+SERIAL_NAME = re.compile(
+    r".*(\b|_)(id|no|nr|num|number|ref)\.?|.*#|(.*[ _])?(receipt|invoice|order|transaction|ticket|bill|bon|beleg)"
+    r"(id|no|nr|number|nummer)?"
+)
+BUYER_NAME = re.compile(
+    r".*(customer|buyer|client|kunde|recipient|e-?mail|phone|(ship|bill|first|last|full)\w* ?name).*"
+)
+SAMPLED_LINES = 5000
+FEW_LINES = 20  # So few rows do not show whether they are a log.
 FEW_ROWS = 3  # So few values may be equal by chance.
 
 Ids = dict[int, Factor]  # The cells of each id column, by its position.
@@ -58,8 +77,9 @@ def find_candidates(layout: Layout, request: Request) -> Candidates:
             rest = [column for column in rest if column not in spare]
     numeric = set(layout.numeric_columns()) | set(np.flatnonzero(~(layout.kinds > NUMBER).any(axis=0)))
     numbers = [column for column in rest if column in numeric]
-    labels = [column for column in rest if column not in numeric]
-    if targets or len(numbers) > 1:
+    dates = layout.columns_mostly_of(DATE, rest) if layout.time and not layout.periods else []
+    labels = [column for column in rest if column not in numeric and column not in dates]
+    if targets or request.count or len(numbers) > 1:
         early = [column for column in rest[:2] if column in numeric and _could_be_ids(layout, column)]
         labels = sorted({*labels, *early, *layout.matching(ID_NAME, rest)})
     return Candidates(ids, targets, labels, numbers)
@@ -92,18 +112,23 @@ def find_numeric_codes(layout: Layout, candidates: Candidates) -> set[int]:
 
 def find_ids(body: pd.DataFrame, time: Factor, layout: Layout, candidates: Candidates, request: Request) -> Ids:
     """The id columns, filled in. A named group is among them only if the series cannot be told apart without it."""
-    groups = layout.extra_columns("groups")
-    if not groups or request.id_col:
-        return fill_ids(_find_fewest_ids(body, time, layout, candidates), body, layout, request)
-    with suppress(OptionError):  # If the groups do not settle it, it is raised again below.
-        attempt = replace(request, notes=[])
-        ids = fill_ids(_find_fewest_ids(body, time, layout, candidates), body, layout, attempt)
-        if _ids_suffice(ids, groups, body, time):
-            request.notes.extend(attempt.notes)
-            return ids
+    if request.id_col is not None or candidates.ids:
+        return fill_ids({column: factorize_text(body[column]) for column in candidates.ids}, body, layout, request)
+    groups, asked = layout.extra_columns("groups"), len(layout.questions)
+    if groups:
+        with suppress(OptionError):  # If the groups do not settle it, it is raised again below.
+            attempt = replace(request, notes=[])
+            ids = fill_ids(_find_fewest_ids(body, time, layout, candidates), body, layout, attempt)
+            if len(layout.questions) == asked and _ids_suffice(ids, groups, body, time):
+                request.notes.extend(attempt.notes)
+                return ids
+        del layout.questions[asked:]
     widened = candidates._replace(labels=sorted({*candidates.labels, *groups}))
-    ids = fill_ids(_find_fewest_ids(body, time, layout, widened), body, layout, request)
-    if not _ids_suffice(ids, groups, body, time):  # Its series would pass for rows of a log.
+    ids = _find_fewest_ids(body, time, layout, widened)
+    if len(layout.questions) > asked:
+        return ids
+    ids = fill_ids(ids, body, layout, request)
+    if groups and not _ids_suffice(ids, groups, body, time):  # Its series would pass for rows of a log.
         raise OptionError(
             f"The series cannot be told apart without {layout.quote_names(groups)}. "
             f"Name every column of the id, that too, with {name_option('id_col')}.",
@@ -122,8 +147,6 @@ def _ids_suffice(ids: Ids, groups: list[int], body: pd.DataFrame, time: Factor) 
 
 def _find_fewest_ids(body: pd.DataFrame, time: Factor, layout: Layout, candidates: Candidates) -> Ids:
     """The fewest columns that tell the series apart. `time` is each row's date, or one label for all."""
-    if candidates.ids:
-        return {column: factorize_text(body[column]) for column in candidates.ids}
     cells = {column: labels for column in candidates.labels if any((labels := factorize_text(body[column])).labels)}
     if len(body) > 1 and layout.time:
         # A constant tells no rows apart. It is kept only as a lone series' name, if its header says that it is one.
@@ -137,28 +160,74 @@ def _find_fewest_ids(body: pd.DataFrame, time: Factor, layout: Layout, candidate
     def distinct(chosen: list[int]) -> int:
         return count_distinct([time, *(cells[column] for column in chosen)])
 
-    if not _dates_repeat(time) and (len(time.labels) == len(body) or distinct(likely) == len(time.labels)):
+    is_stamped = _are_time_stamps(time)
+    if (
+        not is_stamped
+        and not _dates_repeat(time)
+        and (len(time.labels) == len(body) or distinct(likely) == len(time.labels))
+    ):
         return _find_lone_id({column: cells[column] for column in likely}, named)
     if len(time.labels) > 1:  # An order's number belongs to one date, so it names no series.
         cells = {c: each for c, each in cells.items() if "" in each.labels or distinct([c]) > len(each.labels)}
         likely = [column for column in likely if column in cells]
-    if len(cells) == len(likely) == 1:
-        return cells
-    if (most := distinct(likely)) < len(body):
-        # Whole numbers under an unfamiliar name are ids only if they recur and leave no date twice in a series.
+    if is_stamped:  # Any column tells such rows apart, and one with empty cells holds remarks.
+        likely = [column for column in likely if "" not in cells[column].labels]
+    most = distinct(likely)
+    if 2 * (len(body) - most) >= len(time.labels):
+        # Whole numbers under an unfamiliar name are ids only if they recur, and part more than a few repeated rows.
         numbers = [c for c in cells if c not in likely and (layout.periods or 2 * len(cells[c].labels) <= len(body))]
         if numbers and distinct(likely + numbers) == len(body):
             likely, most = likely + numbers, len(body)
-        elif len(likely) > 1:
-            raise OptionError(
-                f"Any of the columns {layout.quote_names(likely)} could hold the ids. {ask_for_ids()}", "id_col"
-            )
+    if len(likely) > 1 and (is_stamped or most < len(body)):
+        return _ask_for_ids({column: cells[column] for column in likely}, layout)
     # The first to go are columns with empty cells, and those that number the rows.
     likely.sort(key=lambda c: ("" in cells[c].labels, not layout.periods and len(cells[c].labels) == len(body)))
     for column in likely[::-1]:
         if len(likely) > 1 and distinct(fewer := [other for other in likely if other != column]) == most:
             likely = fewer
-    return {column: cells[column] for column in sorted(likely)}
+    ids = {column: cells[column] for column in sorted(likely)}
+    is_doubtful = any(column in candidates.numbers and column not in named for column in ids) or _find_buyers(
+        ids, layout
+    )
+    if is_doubtful and len(body) > FEW_LINES and not layout.periods and not _is_panel(ids, time):
+        return _ask_for_ids({c: each for c, each in cells.items() if c in ids or c not in candidates.numbers}, layout)
+    return ids
+
+
+def _find_buyers(cells: Ids, layout: Layout) -> list[int]:
+    """The columns that may hold people: by their name, or since most of their texts have only a few rows."""
+    rare = [column for column, each in cells.items() if np.median(np.bincount(each.codes)) <= FEW_ROWS]
+    return layout.matching(BUYER_NAME, list(cells)) + sorted(set(rare) - set(layout.matching(ID_NAME, rare)))
+
+
+def _ask_for_ids(cells: Ids, layout: Layout) -> Ids:
+    """The likeliest column is named as an id, and is no buyer. The message shows none of the cells."""
+    others = [column for column in cells if column not in _find_buyers(cells, layout)]
+    likeliest = (layout.matching(ID_NAME, others) or [c for c in others if c not in layout.numeric_columns()])[:1]
+    lone = choose_wording("id_col=[]", command="--id none")
+    text = f"Any of the columns {layout.quote_names(list(cells))} could hold the ids. {ask_for_ids()}"
+    layout.ask("id_col", likeliest, f"{text} For one series of all rows, give {lone}.")
+    return {column: cells[column] for column in likeliest}
+
+
+def _is_panel(ids: Ids, time: Factor) -> bool:
+    """Whether these series have one row on most of the dates from their first to their last."""
+    dates = pd.Series(time.labels.argsort().argsort()[time.codes]).groupby(combine_codes(list(ids.values())))
+    return len(time.codes) <= (dates.max() - dates.min() + 1).sum() < 2 * len(time.codes)
+
+
+def _are_time_stamps(time: Factor) -> bool:
+    """Whether the times are the moments of sales, which unlike any calendar's have gaps of many lengths."""
+    return (
+        time.labels.dtype.kind == "M"
+        and len(set(np.diff(np.sort(time.labels.asi8[:1000])))) > FEW_LINES
+        and ((time.labels != time.labels.normalize()).any())
+    )
+
+
+def is_log(ids: Ids, time: Factor) -> bool:
+    """Whether the rows are lines of orders, which must be added up."""
+    return _are_time_stamps(time) or count_distinct([time, *ids.values()]) < len(time.codes)
 
 
 def _dates_repeat(time: Factor) -> bool:
@@ -200,7 +269,7 @@ def fill_ids(ids: Ids, body: pd.DataFrame, layout: Layout, request: Request) -> 
     return complete
 
 
-def find_values(body: pd.DataFrame, ids: list[int], layout: Layout, candidates: Candidates) -> list[int]:
+def find_values(body: pd.DataFrame, ids: Ids, time: Factor, layout: Layout, candidates: Candidates) -> list[int]:
     """One column of values, or one for each series."""
     numbers = [column for column in candidates.numbers if column not in ids]
     blank = [column for column in numbers if not (layout.kinds[:, column] == NUMBER).any()]
@@ -212,27 +281,55 @@ def find_values(body: pd.DataFrame, ids: list[int], layout: Layout, candidates: 
         numbers = [column for column in numbers if not layout.matching("id", [column])] or numbers
     values = candidates.targets or layout.matching("y", numbers if ids or layout.matching("ds", layout.time) else [])
     values = values or layout.matching("(obs_)?value", numbers if ids else [])
-    values = values or _drop_constants(body, numbers, layout, bool(ids))
     if not values:
-        raise OptionError(
-            f"No column of numbers was found among {layout.quote_names()}. "
-            f"Add one, or name it with {name_option('target_col')}.",
-            "target_col",
+        serials = [column for column in numbers if _is_serial(body[column], column, time, layout)]
+        serials = serials if serials and layout.time and len(body) > FEW_LINES and is_log(ids, time) else []
+        values = _drop_constants(body, [column for column in numbers if column not in serials], layout, bool(ids))
+    if not values:
+        found = (
+            f"The numbers in {layout.quote_names(serials)} seem to be labels, such as a receipt's." if serials else ""
         )
-    if ids and len(values) > 1 and not layout.periods:
-        if candidates.targets:
-            raise OptionError(
-                f"{name_option('target_col')} names {layout.quote_names(values)}, but the ids in "
-                f"{layout.quote_names(ids)} already tell the series apart, so one column holds their values. "
-                "Name one, and forecast the others in turn.",
-                "target_col",
-            )
-        raise OptionError(
-            f"Several columns hold numbers: {layout.quote_names(values)}. Choose one with {name_option('target_col')}. "
-            f"Keep those that are known ahead, such as a price, with {name_option('regressors')}.",
-            "target_col",
-        )
+        text = found or f"No column of numbers was found among {layout.quote_names()}."
+        counting = f"To count the lines, give {choose_wording('count=True (--count)', command='--count')}."
+        layout.ask("count", [], f"{text} {counting} Or name the values with {name_option('target_col')}.")
+    elif len(values) > 1 and not layout.periods:
+        _check_one_per_series(values, ids, time, layout, bool(candidates.targets))
     return values
+
+
+def _is_serial(cells: pd.Series, column: int, time: Factor, layout: Layout) -> bool:
+    """Whether whole numbers may be a receipt's: by their name, since they count on, or since each has one date."""
+    if not all(map(str.isdecimal, (text.removesuffix(".0") for text in layout.sample(column)))):
+        return False
+    if layout.matching(SERIAL_NAME, [column]) or layout.matching(ID_NAME, [column]):
+        return True
+    if layout.matching(VALUE_NAME, [column]):
+        return False
+    numbers = pd.to_numeric(cells[:SAMPLED_LINES].astype(object), errors="coerce").to_numpy(float)
+    moves, labels = np.sign(np.nan_to_num(np.diff(numbers))), factorize(pd.Series(numbers))
+    counts_on = abs(moves.sum()) > 0.6 * abs(moves).sum()  # A till may start again each day.
+    return counts_on or count_distinct([time.take(np.arange(len(numbers))), labels]) < 1.1 * len(labels.labels)
+
+
+def _check_one_per_series(values: list[int], ids: Ids, time: Factor, layout: Layout, are_named: bool) -> None:
+    """Several columns are a series each only if the dates alone tell the rows apart."""
+    names, target = layout.quote_names(values), name_option("target_col")
+    likeliest = (layout.matching(r".*(qty|quantity|units|menge).*", values) or layout.matching(VALUE_NAME, values))[:1]
+    if ids and are_named:
+        raise OptionError(
+            f"{target} names {names}, but the ids in {layout.quote_names(list(ids))} already tell the series apart, "
+            "so one column holds their values. Name one, and forecast the others in turn.",
+            "target_col",
+        )
+    if ids or (not are_named and (layout.questions or _are_time_stamps(time))):
+        keeping = f"Keep those that are known ahead, such as a price, with {name_option('regressors')}."
+        text = f"Several columns hold numbers: {names}. Choose one with {target}. {keeping}"
+        layout.ask("target_col", likeliest or values[:1], text)
+    elif _dates_repeat(time):
+        text = f"Dates repeat, and any of {names} could hold ids or values. {ask_for_ids()}"
+        layout.ask(
+            "target_col", likeliest or values[-1:], f"{text} If there is one series, name its values with {target}."
+        )
 
 
 def _drop_constants(body: pd.DataFrame, numbers: list[int], layout: Layout, has_ids: bool) -> list[int]:
@@ -258,13 +355,3 @@ def _drop_constants(body: pd.DataFrame, numbers: list[int], layout: Layout, has_
     if len(varying) > 1:
         return [column for column in numbers if not constant.get(column, "").strip("0.,")]
     return varying or numbers
-
-
-def check_roles(ids: Ids, values: list[int], time: Factor, layout: Layout) -> None:
-    """Refuse to read columns of numbers as a series each if dates repeat: one of them is probably the id."""
-    if not ids and not layout.periods and len(values) > 1 and _dates_repeat(time):
-        raise OptionError(
-            f"Dates repeat, and any of {layout.quote_names(values)} could hold ids or values. {ask_for_ids()} "
-            f"If there is one series, name its values with {name_option('target_col')}.",
-            "id_col",
-        )

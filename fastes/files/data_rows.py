@@ -60,7 +60,7 @@ def select_dated_rows(
     codes, labels = join_date_parts(rows, layout)
     name = layout.join_names(layout.time)
     labels = fiscal_to_calendar(labels, request.notes) if len(layout.time) == 2 else labels
-    times = parse_dates(labels, name, request.date_order, request.notes)
+    times = parse_dates(labels, name, request.date_order, request.notes, request.clock)
     if times.valid.all():
         return rows, Factor(codes, labels).relabel(times.values)
     if times.coarse.any():

@@ -7,7 +7,7 @@ order of day and month. A week, month, quarter or year is dated by its first day
 import re
 from collections import Counter
 from collections.abc import Sequence
-from datetime import date, timedelta, timezone
+from datetime import date, timedelta
 from functools import lru_cache
 from itertools import compress, pairwise
 from typing import NamedTuple
@@ -16,6 +16,8 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.errors import OptionError
+from fastes.data.calendars.numbering import spell_as_dates
+from fastes.data.calendars.times import Clock, apply_offsets
 from fastes.files.cells import clean, fold, quote_some
 from fastes.files.request import name_option
 
@@ -170,7 +172,7 @@ def _split_clock(text: str) -> tuple[str, float, int | None]:
     return text[: clock.start()], hours * 3600 + int(minute) * 60 + float(second), offset
 
 
-def parse_dates(labels: pd.Index, name: str, order: str | None, notes: list[str]) -> ParsedDates:
+def parse_dates(labels: pd.Index, name: str, order: str | None, notes: list[str], clock: Clock = None) -> ParsedDates:
     """Dates, or else period numbers. `name` is the column's, which tells 202405 the week from 202405 the month."""
     if (whole := _parse_in_bulk(labels) if len(labels) else labels) is not None:
         return ParsedDates(whole, np.ones(len(labels), bool), np.zeros(len(labels), bool))
@@ -188,9 +190,11 @@ def parse_dates(labels: pd.Index, name: str, order: str | None, notes: list[str]
         days = _count_weeks(weeks, days, notes)
     valid = ~np.isnat(days)
     coarse = valid & (np.array(months) > np.median(np.array(months)[valid] if valid.any() else 0))
-    return ParsedDates(
-        _add_times_of_day(days, np.array(seconds), np.array(offsets, float), notes), valid & ~coarse, coarse
-    )
+    local = _round_drift(pd.DatetimeIndex(days + np.round(np.array(seconds) * 1e6).astype("timedelta64[us]")))
+    times = apply_offsets(local, pd.to_timedelta(np.array(offsets, float), "min"), clock)
+    if clock is None and times.tz is not None and len(set(offsets) - {None}) > 1:
+        notes.append("The times have several offsets, so they were converted to UTC. Local days need their time zone.")
+    return ParsedDates(times, valid & ~coarse, coarse)
 
 
 def _parse_in_bulk(labels: pd.Index) -> pd.Index | None:
@@ -217,9 +221,14 @@ def _expand_numeric_dates(texts: list[str], name: str, notes: list[str]) -> list
     numbers = {text: float(text) for text in texts if re.fullmatch(r"\d+(\.\d+)?", text)}
     widths = {len(text.partition(".")[0]) for text in numbers}
     dates = {text: text.removesuffix(".0") for text in numbers}
-    if widths <= {6, 8} and all(is_year(text[:4]) and int(text[4:6]) for text in numbers):
-        weeks = widths == {6} and any(text[4:6] > "12" for text in numbers)
-        dates = {key: f"{text[:4]}-{'W' * weeks}{text[4:6]}-{text[6:]}" for key, text in dates.items()}
+    if not numbers:
+        return texts
+    if (
+        all(map(str.isdecimal, dates.values()))
+        and max(widths) <= 8
+        and (spelled := spell_as_dates([*map(int, dates.values())]))
+    ):
+        dates = dict(zip(dates, spelled, strict=True))
     elif widths == {4} and any(re.search(r"\.(\d{3}|[27]5)", text) for text in numbers):  # R's years with a fraction
         months = {text: round(number * 12) for text, number in numbers.items() if abs(number * 12 % 1 - 0.5) > 0.4}
         dates = {text: f"{month // 12}-{month % 12 + 1}" for text, month in months.items()}
@@ -303,7 +312,7 @@ def _build_days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndar
         last = horizon - (horizon - seen[np.diff(seen, append=seen[0] + 100).argmax()]) % 100
         year = np.where(short, last - (last - year) % 100, year)
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    days = months.astype("datetime64[D]") + (day - 1)
+    days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
     return np.where(valid & (days.astype("datetime64[M]") == months), days, np.datetime64("NaT", "D"))
 
 
@@ -332,18 +341,6 @@ def _count_weeks(weeks: Sequence[tuple[int, int] | None], days: np.ndarray, note
         (year, number): starts[year] + timedelta(weeks=number - 1) for year, number in known if 1 <= number <= 53
     }
     return np.array([counted.get(week, day) if week else day for week, day in zip(weeks, days, strict=True)], "M8[D]")
-
-
-def _add_times_of_day(days: np.ndarray, seconds: np.ndarray, offsets: np.ndarray, notes: list[str]) -> pd.Index:
-    local = _round_drift(pd.DatetimeIndex(days + np.round(seconds * 1e6).astype("timedelta64[us]")))
-    zones = np.unique(offsets[~np.isnan(offsets)])
-    if len(zones) == 1:
-        return local.tz_localize(timezone(timedelta(minutes=zones[0] if abs(zones[0]) < 24 * 60 else 0)))
-    # Daily data keeps its wall clock across a clock change; finer data is regular only in UTC.
-    if len(zones) == 0 or np.ptp(seconds[~np.isnat(days)]) == 0:
-        return local
-    notes.append("The times have several offsets, so they were converted to UTC.")
-    return (local - np.nan_to_num(offsets).astype("timedelta64[m]")).tz_localize("UTC")
 
 
 def _round_drift(times: pd.DatetimeIndex) -> pd.DatetimeIndex:

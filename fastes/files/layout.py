@@ -14,7 +14,7 @@ from fastes.base.errors import OptionError
 from fastes.files.cells import NAMES_LISTED, clean, factorize, fold, quote, quote_some
 from fastes.files.dates import CLOCK, DATE_PARTS, NUMBERED, is_fiscal, is_part_of_year, is_year, parse_date, parse_dates
 from fastes.files.numbers import is_missing, parse_number
-from fastes.files.request import Names, Request, as_list, name_option
+from fastes.files.request import Names, Question, Request, as_list, name_option
 
 EMPTY, MISSING_MARK, NUMBER, DATE, TEXT = range(5)  # The kinds of cell.
 
@@ -42,6 +42,7 @@ class Layout:
     periods: list[int] = field(default_factory=list)
     unnamed: list[int] = field(default_factory=list)
     extras: dict[str, tuple[int, str]] = field(default_factory=dict)  # by the caller's name: column and keyword
+    questions: list[Question] = field(default_factory=list)
 
     @classmethod
     def from_header(cls, row: int, cells: np.ndarray, kinds: np.ndarray) -> "Layout":
@@ -79,6 +80,9 @@ class Layout:
     def quote_names(self, columns: Sequence[int] | None = None) -> str:
         return quote_some(self.names if columns is None else [self.names[column] for column in columns], NAMES_LISTED)
 
+    def ask(self, keyword: str, likeliest: Sequence[int], text: str) -> None:
+        self.questions.append(Question(keyword, [self.names[column] for column in likeliest], text))
+
     def join_names(self, columns: Sequence[int]) -> str:
         return " / ".join(self.names[column] for column in columns)
 
@@ -95,8 +99,8 @@ class Layout:
         return [column for column in columns if 2 * counts[column] > filled[column]]
 
     def sample(self, column: int) -> list[str]:
-        """A column's first filled cells, on the rows that hold a number."""
-        return self.cells[(self.kinds == NUMBER).any(axis=1) & (self.kinds[:, column] != EMPTY), column].tolist()
+        """A column's first filled cells, on the rows of data."""
+        return self.cells[_data_rows(self.kinds) & (self.kinds[:, column] != EMPTY), column].tolist()
 
 
 def classify_cell(text: str) -> int:
@@ -131,6 +135,7 @@ def find_layout(head: pd.DataFrame, request: Request) -> Layout:
     cells, kinds = classify_cells(head)
     if not np.isin(kinds, (NUMBER, DATE)).any() or (len(kinds) == 1 and TEXT in kinds):
         raise ValueError("There are no rows of data. A table needs numbers, and usually dates.")
+    cells, kinds = _cut_side_calculation(cells, kinds, request)
     _merge_year_rows(cells, kinds)
     row, periods = _find_period_row(cells, kinds, request) if request.time_col is None else (0, [])
     if not periods:
@@ -150,6 +155,22 @@ def find_layout(head: pd.DataFrame, request: Request) -> Layout:
     return layout
 
 
+def _cut_side_calculation(cells: np.ndarray, kinds: np.ndarray, request: Request) -> tuple[np.ndarray, np.ndarray]:
+    """The table ends at an empty column, if those beyond it are all much shorter, and the caller names none of them."""
+    counts = (kinds != EMPTY).sum(axis=0)
+    is_kept = (2 * counts > counts.max()) | np.isin(np.vectorize(fold)(cells), list(request.names())).any(axis=0)
+    gaps = np.flatnonzero((counts == 0) & (np.arange(len(counts)) > np.flatnonzero(is_kept)[-1]))
+    width = gaps[0] + 1 if len(gaps) else len(counts)
+    if beside := [text for text in cells[:, width:].ravel() if text]:
+        request.notes.append(f"Left out the cells beside the table: {quote_some(beside)}.")
+    return cells[:, :width], kinds[:, :width]
+
+
+def _data_rows(kinds: np.ndarray) -> np.ndarray:
+    """The rows that hold a number; or a date, in a log that has no numbers."""
+    return (kinds == (NUMBER if NUMBER in kinds else DATE)).any(axis=1)
+
+
 def _mostly(flags: Iterable[object]) -> bool:
     found = list(flags)
     return 2 * sum(map(bool, found)) > len(found)
@@ -162,8 +183,8 @@ def _is_numeric_column(kinds: np.ndarray) -> np.ndarray:
 
 
 def _date_columns(kinds: np.ndarray) -> list[int]:
-    """The columns with dates on a third of the rows that hold a number. The rest may be years among quarters."""
-    rows = kinds[(kinds == NUMBER).any(axis=1)]
+    """The columns with dates on a third of the rows of data. The rest may be years among quarters."""
+    rows = kinds[_data_rows(kinds)]
     dates = (rows == DATE).sum(axis=0)
     return np.flatnonzero((3 * dates >= len(rows)) & (dates >= np.maximum((rows == TEXT).sum(axis=0), 1))).tolist()
 
@@ -185,15 +206,14 @@ def _find_header_row(cells: np.ndarray, kinds: np.ndarray, request: Request) -> 
     """
     numeric, dated = _is_numeric_column(kinds), _date_columns(kinds)
     numbers, words = ((kinds[:, numeric] == kind).sum(axis=1) for kind in (NUMBER, TEXT))
-    is_data = (numbers > 0) & (words <= numbers)
+    is_data = (numbers >= numeric.any()) & (words <= numbers)
     if dated:
         is_data &= np.isin(kinds[:, dated[0]], (DATE, NUMBER))
     else:
         is_data &= (kinds[:, numeric.argmax()] < DATE) & (2 * (kinds[:, numeric] != EMPTY).sum(axis=1) > numeric.sum())
     start = int(is_data.argmax()) if is_data.any() else 1
     used = (kinds[start:] != EMPTY).any(axis=0)
-    options = request.id_col, request.time_col, request.target_col, list(request.extras())
-    asked = {fold(clean(name)) for each in options for name in as_list(each)}
+    asked = request.names()
 
     def rank(row: int) -> tuple[int, ...]:
         names = set(cells[row, used]) - {""}
@@ -253,10 +273,11 @@ def _find_time(layout: Layout, request: Request) -> None:
     if dated := [column for column in _date_columns(layout.kinds) if column in free and column not in fiscal]:
         dated = layout.matching("ds|date", dated) or dated
         if len(dated) > 1:
-            raise OptionError(
-                f"Several columns hold dates: {layout.quote_names(dated)}. Choose one with {name_option('time_col')}.",
-                "time_col",
+            text = (
+                f"Several columns hold dates: {layout.quote_names(dated)}. Choose one with {name_option('time_col')}."
             )
+            dated = [max(dated, key=lambda column: len(layout.sample(column)))]
+            layout.ask("time_col", dated, text)
         clocks = [column for column in free if _mostly(CLOCK.match(fold(text)) for text in layout.sample(column))]
         layout.time = dated + (clocks or layout.matching(DATE_PARTS["hour"], free))[:1]
         return

@@ -21,8 +21,20 @@ MISSING |= {".", "..", "...", ":", "?", "x", "[x]", "(na)"}
 DASHES = {"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"}  # Missing to some writers and zero to others.
 MISSING_SPELLINGS = sorted({spelling for mark in MISSING for spelling in (mark, mark.upper(), mark.title())} | {"NaN"})
 
-CURRENCY_SIGN = r"[a-z]{0,2}\$|[¢-¥\u20a0-\u20bf฿円元]"
+CURRENCY_SIGN = r"[a-z]{0,3}\$|[¢-¥\u20a0-\u20cf฿円元원֏؋৳៛]"
 CURRENCY_CODE = r"usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|dkk|nok|pln|kr\.?|zł|rs\.?"
+# The rest of ISO 4217, and local signs. Some are words or start ids, so they count only as written, beside an amount.
+OTHER_CURRENCY = (
+    "AED|AFN|ALL|AMD|ANG|AOA|ARS|AWG|AZN|BAM|BBD|BDT|BGN|BHD|BIF|BMD|BND|BOB|BRL|BSD|BTN|BWP|BYN|BZD|CDF|CLP|COP|CRC|"
+    "CUP|CVE|CZK|DJF|DOP|DZD|EGP|ERN|ETB|FJD|FKP|GEL|GHS|GIP|GMD|GNF|GTQ|GYD|HKD|HNL|HRK|HTG|HUF|IDR|ILS|IQD|IRR|ISK|"
+    "JMD|JOD|KES|KGS|KHR|KMF|KPW|KRW|KWD|KYD|KZT|LAK|LBP|LKR|LRD|LSL|LYD|MAD|MDL|MGA|MKD|MMK|MNT|MOP|MRU|MUR|MVR|MWK|"
+    "MXN|MYR|MZN|NAD|NGN|NIO|NPR|NZD|OMR|PAB|PEN|PGK|PHP|PKR|PYG|QAR|RON|RSD|RUB|RWF|SAR|SBD|SCR|SDG|SGD|SHP|SLE|SOS|"
+    "SRD|SSP|STN|SYP|SZL|THB|TJS|TMT|TND|TOP|TRY|TTD|TWD|TZS|UAH|UGX|UYU|UZS|VES|VND|VUV|WST|XAF|XCD|XCG|XOF|XPF|YER|"
+    r"ZAR|ZMW|ZWG|RMB|RM|Rp\.?|R(?=\s?\d+[., ]\d)|S/\.?|KSh|Fr\.|TL|Kč|Ft|lei|лв\.?|руб\.?|грн\.?"
+)
+BESIDE_AMOUNT = re.compile(
+    rf"(?<!\w)(?:{OTHER_CURRENCY})(?=\s[-(]?\d|-?\d+[.,]\d)|(?<=\d)\s?(?:{OTHER_CURRENCY})(?=\)?$)"
+)
 DECORATION = re.compile(rf"^'|(?<![a-z])(?:{CURRENCY_SIGN}|{CURRENCY_CODE})(?![a-z])")
 FLAG = r"\*+|†|[(\[][a-z]{1,2}[)\]]|(?<= )[bepru]{1,2}"  # Provisional, estimated and the like; never k or m.
 NUMBER_PATTERN = re.compile(
@@ -56,7 +68,7 @@ def is_missing(text: str) -> bool:
 
 
 def parse_number(text: str) -> Number | None:
-    match = NUMBER_PATTERN.fullmatch(DECORATION.sub("", fold(text).translate(SIGNS)).strip())
+    match = NUMBER_PATTERN.fullmatch(DECORATION.sub("", fold(BESIDE_AMOUNT.sub("", text)).translate(SIGNS)).strip())
     if not match or (match["sign"] == "(") != (match["after"] == ")"):
         return None
     factor = (-1 if match["sign"] == "-" or match["after"] else 1) * (0.5 if match["below"] else 1)

@@ -28,11 +28,11 @@ from fastes.files.cells import (
 from fastes.files.column_roles import (
     Candidates,
     Ids,
-    check_roles,
     find_candidates,
     find_ids,
     find_numeric_codes,
     find_values,
+    is_log,
 )
 from fastes.files.data_rows import check_sections, select_rows
 from fastes.files.dates import DATE_ORDERS, ParsedDates, fiscal_to_calendar, parse_dates
@@ -40,7 +40,7 @@ from fastes.files.delimited import HEAD_ROWS
 from fastes.files.extra_columns import ExtraColumn, check_extra_columns, read_extra_columns
 from fastes.files.layout import EMPTY, MISSING_MARK, NUMBER, Layout, find_layout
 from fastes.files.numbers import MISSING_SPELLINGS, fast_decimal_mark, find_decimal_mark, find_first_word, parse_numbers
-from fastes.files.request import Names, Request, ask_for_ids, name_option
+from fastes.files.request import Names, OpenQuestions, Request, ask_for_ids, name_option
 from fastes.files.sheets import Sheet, Sheets, open_sheets
 
 # Categories save pandas 2 an object per cell. pandas 3 has compact text, and reads categories on one thread only.
@@ -67,12 +67,14 @@ def read(
     regressors: Names = None,
     flags: Names = None,
     groups: Names | bool = None,
+    count: bool = False,
 ) -> pd.DataFrame:
     """Read CSV, TSV, gzip, Excel or Parquet, long or wide, as a table of unique_id, ds and y. "-" is standard input.
 
     The options are needed only when the file can be read in more than one way; the error then names the one to give.
 
     id_col: the column that names the series. A list of columns is kept under their own names, in place of unique_id.
+        An empty list makes all rows one series.
     time_col: the column of dates, or a list of its parts, from the year down.
     target_col: the column of values, or a list of columns that are a series each.
     sheet: a workbook's sheet, by name or by position from 0.
@@ -84,6 +86,7 @@ def read(
     flags: columns to keep for `exclude=`, which mark rows with yes, x, TRUE or 1.
     groups: columns to keep as text, for `hierarchy=`, `pool=`, `holidays=` or `events=`. True keeps every column that
         is constant within each series, such as a description, a family, or a part of a joined id.
+    count: give each row the value 1, so that `aggregate` counts the lines of a log that has no quantity.
 
     A single series has no unique_id. ds holds dates, or integers for undated periods. y is float64, unless one series
     of several has words among its values: they are kept, so that only that series fails. `attrs["columns"]` maps the
@@ -99,7 +102,7 @@ def read(
         raise OptionError(f'{name_option("decimal")} is "." or ",", not {decimal!r}.', "decimal")
     named = None if isinstance(groups, bool) else groups
     request = Request(id_col, time_col, target_col, period_cols, date_order, decimal, regressors, flags, named)
-    return read_with(replace(request, describe=groups is True), path, sheet, encoding)
+    return read_with(replace(request, describe=groups is True, count=count), path, sheet, encoding)
 
 
 def read_with(
@@ -147,7 +150,7 @@ def _read_only_table(sheets: Sheets, request: Request) -> tuple[pd.DataFrame, li
             if getattr(error, "option", None) in request.extras().values():
                 missing_column = missing_column or error
             continue
-        if len(sheets) == 1 or set(layout.numeric_columns()) - set(layout.time):
+        if len(sheets) == 1 or request.count or set(layout.numeric_columns()) - set(layout.time):
             found[name] = sheet, layout, attempt
     found = {name: entry for name, entry in found.items() if entry[1].time or entry[1].periods} or found
     if missing_column and not found:
@@ -162,23 +165,34 @@ def _read_only_table(sheets: Sheets, request: Request) -> tuple[pd.DataFrame, li
     if len(sheets) > 1:
         others = [other for other in sheets if other != name]
         attempt.notes.append(f"Read sheet {name!r}, and left out {quote_some(others)}.")
-    return _read_table(sheet, layout, attempt), attempt.notes
+    try:
+        return _read_table(sheet, layout, attempt), attempt.notes
+    except ValueError as error:
+        if layout.questions and not isinstance(error, OpenQuestions):  # It may come of a wrong answer to one.
+            raise OpenQuestions(layout.questions) from None
+        raise
 
 
 def _read_table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
+    if request.count and (request.target_col or layout.periods):
+        raise OptionError(f"{name_option('count')} is for a log that has no values. Leave it out.", "count")
     candidates = find_candidates(layout, request)
     floats = sorted({*candidates.targets, *candidates.numbers} - set(candidates.labels))
     if (regressors := layout.extra_columns("regressors")) and not request.decimal:
         # A price may prove the decimal mark of the values too.
         request = replace(request, decimal=find_decimal_mark(layout.cells[:, floats + regressors].ravel()))
-    rows = _load_rows(sheet, layout, candidates, floats, request)
+    rows = _load_rows(sheet, layout, candidates, floats, request).iloc[:, : len(layout.names)]
     body, time = select_rows(rows, layout, candidates.values, request)
 
     ids = find_ids(body, time, layout, candidates, request)
-    values = find_values(body, list(ids), layout, candidates)
+    if request.count:
+        body, values = _add_ones(body, layout), [len(layout.names) - 1]
+    else:
+        values = find_values(body, ids, time, layout, candidates)
+    if layout.questions:
+        raise OpenQuestions(layout.questions, time.labels if not layout.periods and is_log(ids, time) else None)
     if ids or layout.time:
         check_sections(rows, body, list(ids.values()), time, layout, request)
-    check_roles(ids, values, time, layout)
     check_extra_columns(layout, request, values)
 
     labels = _name_id_columns(ids, layout, request)
@@ -203,7 +217,14 @@ def _read_table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
         table = _drop_empty_periods(table, list(labels), missing, empty, request)
     names = _names_in_file(ids, values, extras, layout)
     table.attrs["columns"] = {name: names.get(name) or name for name in table}
+    table.attrs["header"] = layout.names
     return table
+
+
+def _add_ones(body: pd.DataFrame, layout: Layout) -> pd.DataFrame:
+    """A last column, as if the file had a count of 1 on each line."""
+    layout.names = [*layout.names, "count"]
+    return pd.concat([body, pd.Series(1.0, body.index, name=len(layout.names) - 1)], axis=1)
 
 
 def _load_rows(

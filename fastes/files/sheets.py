@@ -56,6 +56,7 @@ Sheets = Mapping[str, Callable[[], Sheet]]
 
 def open_sheets(path: FilePath, encoding: str = "utf-8") -> Sheets:
     """A loader for each sheet, by name. Only workbooks have several. The content tells the format; "-" is stdin."""
+    refuse_url(path)
     source: Path | bytes = Path(path).expanduser()
     with _explain_read_errors(path, encoding):
         if path == "-":
@@ -69,6 +70,11 @@ def open_sheets(path: FilePath, encoding: str = "utf-8") -> Sheets:
     if start in (XLSX, XLS):
         return _open_workbook(source, path, is_zip=start == XLSX)
     return {"": lambda: _open_parquet(source, path) if start == PARQUET else _open_delimited(source, path, encoding)}
+
+
+def refuse_url(path: FilePath) -> None:
+    if url := re.match(r"[A-Za-z][\w+.-]+://", str(path)):  # The rest may hold a password.
+        raise ValueError(f"{url[0]}... is a URL, but only local paths are read and written. Copy or mount the data.")
 
 
 @contextmanager

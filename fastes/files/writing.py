@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ BLOCK_CELLS = 2**17  # Formatted at a time.
 TEXT = pa.large_string()
 
 
-def write(table: pd.DataFrame, path: FilePath | TextIO) -> None:
+def write(table: pd.DataFrame | pa.Table, path: FilePath | TextIO) -> None:
     """Save a table, without its index, in the format that the name's suffix tells. A text stream gets CSV."""
     if not isinstance(path, str | os.PathLike):
         path.writelines(lines.decode() for lines in DelimitedText(table, ",", "\n"))
@@ -35,7 +35,8 @@ def write(table: pd.DataFrame, path: FilePath | TextIO) -> None:
     suffix = check_format(path)
     with atomic_file(path) as draft, draft.open("wb") as stream:
         if suffix == ".parquet":
-            table.to_parquet(stream, index=False)
+            arrow = table if isinstance(table, pa.Table) else pa.Table.from_pandas(table, preserve_index=False)
+            write_parquet(arrow, stream)
         elif suffix == ".xlsx":
             write_xlsx(table, stream)
         else:
@@ -44,6 +45,13 @@ def write(table: pd.DataFrame, path: FilePath | TextIO) -> None:
             with gzip.GzipFile(path, "wb", GZIP_LEVEL, stream) if suffix.endswith(".gz") else stream as packed:
                 packed.write(b"" if text.is_ascii else codecs.BOM_UTF8)  # Excel garbles accents without the mark.
                 packed.writelines(text)
+
+
+def write_parquet(table: pa.Table, where: Any, **options: Any) -> None:
+    """Times are saved in microseconds, since Spark reads no nanoseconds."""
+    import pyarrow.parquet as pq  # Slow to import, and most runs write no Parquet.
+
+    pq.write_table(table, where, coerce_timestamps="us", allow_truncated_timestamps=True, **options)
 
 
 def check_format(path: FilePath) -> str:

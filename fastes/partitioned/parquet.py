@@ -21,9 +21,11 @@ import pyarrow.parquet as pq
 
 from fastes.partitioned import pieces
 from fastes.partitioned.pieces import TEXT, Piece, hash_rows, plain_type
+from fastes.partitioned.stored_types import to_working_type
 
 SUFFIXES = (".parquet", ".parq", ".pq")
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+TABLE_FORMATS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata/*.metadata.json*": "Iceberg"}
 WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,17}")  # Not 007, which as a number would be the id 7.
 BATCH_ROWS = 1 << 17  # Rows decoded at a time.
 BUFFER_BYTES = 1 << 20  # Bytes read at a time, so that no large row group is held whole.
@@ -58,6 +60,8 @@ class Folder:
     @classmethod
     def of(cls, path: str) -> "Folder":
         root, files, left_out = Path(path).expanduser().absolute(), [], []
+        for parent in root.parents if root.is_dir() else ():
+            _refuse_table_format(parent)
         for each in _list_files(root) if root.is_dir() else [root]:
             if _is_parquet(each):
                 files.append(_read_footer(each, each.relative_to(root).parent.parts))
@@ -93,6 +97,11 @@ class Folder:
             raise ValueError(f"The column {name!r} is {found}. Save all the files with one type.") from None
         return pa.float64() if pa.types.is_null(kind) else kind
 
+    def stored_type(self, name: str) -> pa.DataType:
+        """As `type_of`, but days stay dates if every file has them so."""
+        kinds = [file.schema.field(name).type for file in self.files if name in file.schema.names]
+        return pa.date32() if kinds and all(map(pa.types.is_date, kinds)) else self.type_of(name)
+
     def chunks(self, schema: pa.Schema, ids: list[str]) -> list["ParquetPiece"]:
         """The table as pieces with these columns. Small files are put together, and large ones are cut."""
         chunks, spans, rows = [], list[RowGroups](), 0
@@ -111,7 +120,17 @@ class Folder:
         return any(size > pieces.OVERSIZE * pieces.PART_ROWS for file in self.files for size in file.sizes)
 
 
+def _refuse_table_format(folder: Path) -> None:
+    for sign, name in TABLE_FORMATS.items():
+        if any(folder.glob(sign)):
+            raise ValueError(
+                f"{folder} is a table of {name}, whose files also hold rows that were deleted or replaced. "
+                "Export its current rows as plain Parquet, with Spark, DuckDB or its own library, and give that folder."
+            )
+
+
 def _list_files(folder: Path) -> Iterator[Path]:
+    _refuse_table_format(folder)
     try:
         names = sorted(name for name in os.listdir(folder) if "=" in name or not name.startswith((".", "_")))
     except OSError as error:
@@ -202,7 +221,7 @@ def _read_batches(span: RowGroups, schema: pa.Schema, size: int) -> Iterator[pa.
         for batch in file.iter_batches(min(size, pieces.PART_ROWS), list(span.groups), stored, use_threads=False):
             for name in set(schema.names) - set(stored):
                 batch = batch.append_column(name, pa.repeat(pa.scalar(span.keys[name], TEXT), len(batch)))
-            yield pa.table(batch).select(schema.names).cast(schema)
+            yield pa.table([to_working_type(batch[field.name], field.type) for field in schema], schema=schema)
 
 
 @contextmanager

@@ -65,9 +65,7 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
         return plain_type(kind.value_type)
     if pa.types.is_string(kind) or pa.types.is_string_view(kind):
         return TEXT
-    if pa.types.is_date(kind):
-        return pa.timestamp("ms")
-    return pa.float64() if pa.types.is_decimal(kind) else kind
+    return pa.timestamp("ms") if pa.types.is_date(kind) else kind
 
 
 def as_arrow(frame: pd.DataFrame) -> pa.Table:
@@ -87,6 +85,13 @@ def as_frame(table: pa.Table) -> pd.DataFrame:
     return pd.DataFrame(
         {name: texts[name] if name in texts else others[name] for name in table.column_names}, copy=False
     )
+
+
+def look_up_times(frame: pd.DataFrame, time: Hashable, dates: pd.Series) -> pd.DataFrame:
+    """The frame with its column of text replaced by `dates`, whose index is that text."""
+    frame = frame.copy(deep=False)
+    frame[time] = dates.array.take(dates.index.get_indexer(frame[time]), allow_fill=True)
+    return frame
 
 
 def with_types(frame: pd.DataFrame, dtypes: Mapping[Hashable, Any]) -> pd.DataFrame:
@@ -119,8 +124,11 @@ def _to_integers(column: pa.ChunkedArray) -> Ints:
     """Integers as they are, and any other value as the hash of its text."""
     if pa.types.is_integer(column.type):
         return column.fill_null(0).to_numpy().astype(np.int64, copy=False)
+    if isinstance(column.type, pa.BaseExtensionType):  # Such as a UUID, whose bytes are no text.
+        column = pa.chunked_array([each.storage for each in column.chunks], column.type.storage_type)
+    kind = pa.large_binary() if pa.types.is_fixed_size_binary(column.type) or column.type == pa.binary() else TEXT
     numbers, row = np.empty(len(column), np.int64), 0
-    for texts in (each for each in column.cast(TEXT).fill_null("").chunks if len(each)):
+    for texts in (each for each in column.cast(kind).fill_null("").chunks if len(each)):
         _, offsets, letters = texts.buffers()
         bounds = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
         hash_texts(np.frombuffer(letters or b"", np.uint8), bounds, hashes=numbers[row : row + len(texts)])

@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from fastes.data.failures import FailureCounts
 from fastes.data.jobs import Job
+from fastes.files.writing import write_parquet
 from fastes.partitioned.parquet import Folder
-from fastes.partitioned.pieces import Piece, Source, as_arrow, as_frame
+from fastes.partitioned.pieces import Piece, Source, as_frame
 from fastes.partitioned.running import Done, is_shared, sample_of
 from fastes.partitioned.shuffle import shuffle_on_disk
+from fastes.partitioned.stored_types import with_stored_types
 from fastes.partitioned.tasks import DaskParts, Dropped, gathered, kept, nothing_left, task
 
 
@@ -36,21 +37,22 @@ class Files(Source):
     def shuffle(self, keys: Sequence[Hashable], count: int) -> list[Any]:
         return shuffle_on_disk(self.pieces, keys, count, self.scratch)
 
-    def last_with_value(self, time: str, target: str) -> Any:
-        """The latest time that has a value. None if no row lacks one, which the values alone are enough to tell."""
+    def times_with_values(self, time: str, target: str) -> pd.Series | None:
+        """Whether any row has a value, for each time. None if all have, which the values alone are enough to tell."""
         pieces = self.folder.chunks(self.schema, ids=[])  # Which need not hold whole series, and so read no id.
         if not any(gathered([task(_has_blanks, piece, target) for piece in pieces], "Looking for blanks")):
             return None
-        lasts = gathered([task(_last_with_value, piece, time, target) for piece in pieces], "Looking for blanks")
-        return max((last for some in lasts for last in some if not pd.isna(last)), default=None)
+        found = gathered([task(_times_with_values, piece, time, target) for piece in pieces], "Looking for blanks")
+        return pd.concat(found).groupby(level=0).any()
 
 
 def _has_blanks(piece: Piece, target: str) -> bool:
     return any(as_frame(table)[target].isna().any() for table in piece.tables([target]))
 
 
-def _last_with_value(piece: Piece, time: str, target: str) -> list[Any]:
-    return [as_frame(table).dropna()[time].max() for table in piece.tables([time, target])]
+def _times_with_values(piece: Piece, time: str, target: str) -> pd.Series:
+    frames = map(as_frame, piece.tables([time, target]))
+    return pd.concat([frame[target].notna().groupby(frame[time]).any() for frame in frames])
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,7 @@ class Saver:
     tables: Mapping[str, Callable[[Any], pd.DataFrame]]  # From a result to the table for each draft.
     notes: Callable[[Any], Any] | None  # From a result to a few facts for the caller.
     drafts: Mapping[str, Path]
+    types: Mapping[str, pa.DataType]  # In which the data stores its ids and times.
 
     def save(self, job: Job, parts: DaskParts[Done], doing: str) -> Saved:
         results = kept(parts.tasks("save", finish=self._save), doing)
@@ -112,9 +115,9 @@ class Saver:
 
     def _write(self, number: int, tables: Mapping[str, pd.DataFrame]) -> dict[str, int]:
         for name, frame in tables.items():
-            table = as_arrow(frame)
+            table = with_stored_types(frame, self.types)
             repeating = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
-            pq.write_table(table, self._path(name, number), use_dictionary=repeating)
+            write_parquet(table, self._path(name, number), use_dictionary=repeating)
         return {name: len(table) for name, table in tables.items()}
 
     def _path(self, name: str, number: int) -> Path:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from operator import attrgetter, methodcaller
 from typing import Any
 
@@ -13,10 +13,11 @@ from dask.dataframe.utils import clear_known_categories
 from dask.delayed import Delayed
 
 from fastes.base.errors import invalid
+from fastes.data.calendars.times import as_times
 from fastes.data.failures import FailureCounts, warn
 from fastes.data.jobs import ACROSS_PARTS, Job
 from fastes.data.rows import parse_names
-from fastes.partitioned.pieces import dtypes_of, unknown_categoricals, with_types
+from fastes.partitioned.pieces import dtypes_of, look_up_times, unknown_categoricals, with_types
 from fastes.partitioned.running import Call, Done, cut_call, is_shared, run_calls, sample_of
 from fastes.partitioned.shuffle import DaskSource
 from fastes.partitioned.tasks import Dropped, nothing_left, task
@@ -41,7 +42,7 @@ class Tables:
         }
         # Any other table is for every part, and so is small.
         stand_ins = {name: each._meta if name in sides else each.compute() for name, each in frames.items()}
-        data = _flat(data)
+        data = _with_parsed_times(_flat(data), options.get("time_col", "ds"))
         call = Call(job_type, data._meta, horizon, {**options, **stand_ins})
         self._job = call.job()
         data = data[self._job.needed_columns()]
@@ -87,6 +88,20 @@ class Tables:
 
 def _flat(frame: dd.DataFrame) -> dd.DataFrame:
     return frame if frame.index.name is None or frame.index.name in frame.columns else frame.reset_index()
+
+
+def _with_parsed_times(frame: dd.DataFrame, time: Any) -> dd.DataFrame:
+    """Dates in text are parsed together, since by itself a partition may show only one of their UTC offsets."""
+    if time not in frame.columns or not pd.api.types.is_string_dtype(frame.dtypes[time]):
+        return frame
+    texts = pd.Index(frame[time].dropna().drop_duplicates().compute())
+    if texts.inferred_type != "string" or (times := as_times(texts, time)).type.unit is None:
+        return frame
+    dates = pd.Series(times.type.restore(times.utc), texts)
+    dates = dates if times.unknown is None else dates.mask(times.unknown)
+    return frame.map_partitions(
+        partial(look_up_times, time=time, dates=dates), meta=look_up_times(frame._meta, time, dates)
+    )
 
 
 def _first_with_numbers(parts: list[Delayed]) -> Delayed:

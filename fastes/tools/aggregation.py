@@ -21,13 +21,14 @@ from fastes.data.calendars.calendar import Calendar, read_clocks
 from fastes.data.calendars.clocks import DAY, MONTH, RULE, TICK, WALL_TICK, WEEKDAY, spans_of
 from fastes.data.calendars.inference import ENOUGH_ROWS, FEW_ABSENT, decode_dates, fail_mistyped_years, find_patterns
 from fastes.data.calendars.numbering import Numbering, find_numbering
-from fastes.data.calendars.times import Times, TimeType, as_times
+from fastes.data.calendars.times import Times, TimeType, as_times, ask_for_zone, find_shifted_days
 from fastes.data.panel import Panel, join_columns
 from fastes.data.rows import DataOptions, Rows, read_rows
 from fastes.data.runs import trim_missing
 from fastes.tools.window_kernels import add_to_periods
 
 MONTHS_IN = {"MS": 1, "ME": 1, "QS": 3, "QE": 3, "YS": 12, "YE": 12}
+SAMPLED_ROWS = 100_000
 JANUARY = -2  # The clock counts months from March.
 PERIOD_ALIASES = {"M": "ME", "Q": "QE", "Y": "YE"}  # pandas no longer takes these for dates, but people still do.
 
@@ -56,6 +57,8 @@ def aggregate(
     rows.times = dates
     observed = _trim_to_observed(rows)
     periods, label = _make_periods(freq, rows.times, rows.starts[rows.failures.ok][0], numbering)
+    if periods.rules["clock"][0] < WALL_TICK:
+        _require_local_days(rows.times)
     is_log, before, after, lasts = _find_coverage(observed, periods, gaps or ("missing" if how == "mean" else None))
 
     firsts = _period_of(periods, rows.times.take(observed.starts))
@@ -78,6 +81,15 @@ def aggregate(
         calendar = replace(calendar, type=given, numbering=numbering)
     panel = Panel(values, offsets, calendar, rows.ids, rows.names, rows.failures, np.zeros_like(counts), gaps)
     return panel.dated(join_columns({rows.names.target: values}, marks))
+
+
+def _require_local_days(times: Times) -> None:
+    """Times that are plainly local ones in UTC would be summed on the wrong days."""
+    first_rows = times.take(np.arange(min(len(times.utc), SAMPLED_ROWS))).distinct()
+    if times.lost_offsets or find_shifted_days(first_rows, np.array([0]), np.array([len(first_rows.utc)]))[0]:
+        raise ValueError(
+            f"The times follow a clock that changes in summer, so their days are not UTC's. {ask_for_zone()}"
+        )
 
 
 def _trim_to_observed(rows: Rows) -> Rows:

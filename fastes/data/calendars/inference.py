@@ -33,7 +33,7 @@ from fastes.data.calendars.outlying_dates import (
     locate_outlying_dates,
 )
 from fastes.data.calendars.patterns import Pattern, find_timetables, may_have_timetable
-from fastes.data.calendars.times import SeriesDates, Times, as_times
+from fastes.data.calendars.times import SeriesDates, Times, as_times, ask_for_zone, find_shifted_days
 from fastes.data.failures import Failures
 from fastes.data.rows import Gaps, Rows
 
@@ -127,8 +127,16 @@ def decode_dates(rows: Rows, numbering: Numbering | None) -> tuple[Times, Ints]:
 
 
 def fail_bad_dates(draft: Draft, limits: DateLimits | None) -> Draft:
-    """Fail the series that have an outlying date, or a date twice."""
-    rows = draft.rows
+    """Fail the series that have an outlying date, a date twice, or days in the wrong time zone."""
+    rows, rules, day = draft.rows, draft.rules, draft.times.type.day
+    if draft.times.type.unit is not None:
+        suspects = rows.failures.among(
+            (rules["clock"] >= WALL_TICK) & (rules["step"] < day) & (rules["shortest"] > day // 2)
+        )
+        shifted = suspects[find_shifted_days(draft.times, rows.starts[suspects], rows.ends[suspects])]
+        rows.failures.add(
+            shifted, f"has times that move by an hour in summer, as local days in UTC do. {ask_for_zone()}"
+        )
     if limits is not None:
         series, places = locate_outlying_dates(draft.dates(rows.failures.ok), limits)
         fail_outlying_dates(rows.failures, series, rows.times.text(places))

@@ -17,6 +17,7 @@ SCALES = 10, 100, 10_000  # What the year is multiplied by.
 FEW_WRONG = 0.05  # Less than one in thirteen, so that a count from 1 to 13 is not months with a typing error.
 YEARS = 1970 + np.arange(CYCLE_YEARS)
 DATES = TimeType("s")
+ISO_FORMS = {"D": "{0}-{1:.2}-{2}", "7D": "{0}-W{1}", "M": "{0}-{1}", "3M": "{0}-Q{1}"}  # By `Numbering.unit`.
 
 
 @dataclass(frozen=True)
@@ -55,17 +56,33 @@ def count_numbers(times: Times) -> pd.Series:
 
 
 def choose_numbering(counts: list[pd.Series]) -> Numbering | None:
-    """Months, weeks and days are known by their look. Other parts of a year must show where the year ends."""
+    """From the `count_numbers` of each part of a table."""
     rows = pd.concat(counts).groupby(level=0).sum()
+    numbering, numbers = _recognise(rows), rows.index.to_numpy()
+    if numbering is None:
+        return None
+    scale, steps = numbering.numbers.cycle // CYCLE_YEARS, np.unique(np.diff(numbers))
+    if numbers[0] // scale < numbers[-1] // scale and len(steps) == 1 and (len(numbers) > 2 or steps[0] == scale):
+        return None  # They keep a step of their own through the turn of the year.
+    return numbering
+
+
+def spell_as_dates(numbers: list[int]) -> list[str] | None:
+    """For a reader of files: 202452 as 2024-W52, and so on. None unless the numbers are such dates."""
+    numbering = _recognise(pd.Series(numbers).value_counts().sort_index())
+    if numbering is None or numbering.unit not in ISO_FORMS:
+        return None
+    return [ISO_FORMS[numbering.unit].format(text[:4], text[4:], text[6:]) for text in map(str, numbers)]
+
+
+def _recognise(rows: pd.Series) -> Numbering | None:
+    """Months, weeks and days are known by their look. Other parts of a year must show where the year ends."""
     numbers, total = rows.index.to_numpy(), rows.sum()
     low, high = numbers[np.searchsorted(rows.to_numpy().cumsum(), [total // 4, (total - 1) * 3 // 4], "right")]
     scale = next((each for each in SCALES if low // each >= FIRST_YEAR and high // each <= LAST_YEAR), None)
     if scale is None:
         return None
     turns = numbers[0] // scale < numbers[-1] // scale
-    if turns and len(np.unique(np.diff(numbers))) == 1 and (len(numbers) > 2 or numbers[1] - numbers[0] == scale):
-        return None  # They keep a step of their own through the turn of the year.
-
     is_count = not turns and numbers[-1] - numbers[0] < len(numbers)  # Then an odd one out is no typing error.
 
     def fits(numbering: Numbering) -> bool:

@@ -7,17 +7,20 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from datetime import timezone
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from fastes.base.arrays import Ints, Mask, ranges
+from fastes.base.arrays import Ints, Mask, ranges, segment_ids
 from fastes.base.display import format_date
+from fastes.base.errors import choose_wording
 from fastes.data.ids import Candidate
 
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+Clock: TypeAlias = Literal["local", "utc"] | None  # On which times with several offsets are read; None lets them tell.
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ class Times:
     freq: Any = None  # The step, where an index declares it. pandas can leave a stale one, so it proves nothing.
     even: bool = False  # Whether each series' times are known to rise in equal steps, on both clocks.
     by_wall: bool = False  # Whether they are days written with UTC offsets, which say nothing that matters.
+    lost_offsets: bool = False  # Whether they were written with several UTC offsets, and converted to UTC.
 
     def take(self, rows: Ints) -> "Times":
         return self._mapped(lambda column: column.take(rows))
@@ -70,7 +74,7 @@ class Times:
         utc = change(self.utc)
         wall = utc if self.wall is self.utc else change(self.wall)
         unknown = None if self.unknown is None else change(self.unknown)
-        return Times(self.type, utc, wall, unknown, self.freq, by_wall=self.by_wall)
+        return Times(self.type, utc, wall, unknown, self.freq, by_wall=self.by_wall, lost_offsets=self.lost_offsets)
 
     def distinct(self) -> "Times":
         """Each time once, in order."""
@@ -168,33 +172,60 @@ def as_times(column: Any, name: Hashable) -> Times:
         ticks = np.where(is_whole, distinct, 0).astype(np.int64)
         return Times(TimeType(), ticks, ticks, ~is_whole).take(codes)
     if distinct.dtype.kind not in "iuf":
-        dates, by_wall = (distinct, False) if is_dated(distinct) and distinct.dtype != object else _parse(distinct)
-        if dates.notna().any():
-            return replace(as_times(dates, name), by_wall=by_wall).take(codes)
+        times = as_times(distinct, name) if is_dated(distinct) and distinct.dtype != object else _parse(distinct)
+        if times.unknown is None or not times.unknown.all():
+            return times.take(codes)
     raise ValueError(
         f"The times ({name!r}) must be dates or whole numbers, not values such as {distinct[:1].tolist()[0]!r}. "
         "Convert them with pandas.to_datetime, or open the file with fastes.read."
     )
 
 
-def _parse(distinct: pd.Index) -> tuple[pd.DatetimeIndex, bool]:
-    """The dates, and whether they are days with offsets.
-
-    UTC offsets name no zone. One is kept. Several become UTC, but are dropped from days, which need none.
-    """
+def _parse(distinct: pd.Index) -> Times:
+    """Text in ISO 8601, perhaps with UTC offsets."""
     text = distinct.astype(str)
     local = text.str.replace(r"(?<=:\d\d)(\.\d+)? *(Z|[+-]\d\d(:?\d\d)?)$", r"\1", regex=True)
     dates = pd.to_datetime(local, format="ISO8601", errors="coerce", utc=True).tz_localize(None)
     if local.equals(text):
-        return dates, False
+        return as_times(dates, None)
     instants = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
-    offsets = (dates - instants.tz_localize(None)).dropna().unique()
+    offsets = dates - instants.tz_localize(None)
     days = dates.normalize()
     hours = ((dates - days) / pd.Timedelta(hours=1)).dropna()
     at_midnight = hours.isin([0, 1]).all() and 2 * (hours == 0).sum() > len(hours)  # Some clocks skip it, to 01:00.
     are_days = days.nunique() == len(hours) and (at_midnight or hours.nunique() == 1 < len(hours))
-    if len(offsets) == 1:
-        return instants.tz_convert(timezone(offsets[0].to_pytimedelta())), are_days
-    if are_days or hours.nunique() == 1:
-        return days if at_midnight else dates, True
-    return instants, False
+    if offsets.nunique() == 1:
+        return replace(as_times(apply_offsets(dates, offsets), None), by_wall=are_days)
+    times = as_times(days if are_days and at_midnight else apply_offsets(dates, offsets), None)
+    return replace(times, by_wall=times.type.zone is None, lost_offsets=times.type.zone is not None)
+
+
+def apply_offsets(local: pd.DatetimeIndex, offsets: pd.TimedeltaIndex, clock: Clock = None) -> pd.DatetimeIndex:
+    """Times from the local clock's readings and their UTC offsets, which name no zone.
+
+    One offset is kept. With several, the local clock is kept, so that a sale stays on its day. Only readings at even
+    steps within the day become UTC, since the local clock would skip or repeat an hour of them.
+    """
+    distinct = offsets[abs(offsets) < pd.Timedelta(days=1)].unique()
+    if len(distinct) < 2:
+        return local.tz_localize(timezone(distinct[0].to_pytimedelta())) if len(distinct) else local
+    instants = (local - offsets.fillna(pd.Timedelta(0))).as_unit(local.unit)
+    steps = instants.dropna().unique().sort_values().diff().dropna()
+    is_even = len(steps) > 0 and steps.min() == steps.median() < pd.Timedelta(hours=23)
+    return instants.tz_localize("UTC") if clock == "utc" or (clock is None and is_even) else local
+
+
+def find_shifted_days(times: Times, starts: Ints, ends: Ints) -> Mask:
+    """The series that keep one time of day, but for an hour's shift in summer: local days that were stored as UTC."""
+    day, counts = times.type.day, ends - starts
+    hour, rows, series = day // 24, ranges(starts, counts - 1), segment_ids(counts - 1)
+    gaps = times.wall[rows + 1] - times.wall[rows]
+    shifts = (gaps + hour) % day - hour
+    others = np.bincount(series, (gaps < day - hour) | ~np.isin(shifts, (-hour, 0, hour)), len(starts))
+    changes, years = np.bincount(series, shifts != 0, len(starts)), np.bincount(series, gaps, len(starts)) / (365 * day)
+    return (others == 0) & (changes > 0) & (changes <= 2 * years + 2) & (counts > 3)
+
+
+def ask_for_zone() -> str:
+    python = 'Convert them to their time zone, as with pd.to_datetime(times, utc=True).dt.tz_convert("Europe/Berlin").'
+    return choose_wording(python, command="Name their time zone, as in --zone Europe/Berlin.")
