@@ -29,8 +29,8 @@ from fastes.cli.inputs import (
     Source,
     Verb,
     as_list,
+    describe_columns,
     has_own_plan,
-    say_columns,
     share_plan,
 )
 from fastes.cli.process import say, unwind_on_signal
@@ -106,12 +106,11 @@ class FolderData(InputData):
         [self.time] = self._main_columns("time_col", "ds", _is_time, free)
         [self.target] = self._main_columns("target_col", "y", _is_number, free)
         self.measures.append(self.target)
-        if (
-            unused := [name for name in free if name not in (*self.ids, self.time, self.target, *event_columns)]
-        ) and not (self.source.id_col and self.source.target_col):
+        unused = [name for name in free if name not in (*self.ids, self.time, self.target, *event_columns)]
+        if unused and not (self.source.id_col and self.source.target_col):
             warn_of_notes(self.source.file, [f"Left out the columns {quote_some(unused)}."])
-        say_columns(self.ids, self.time, self.target)
-        say(f"Found {pluralise(self.folder.rows, 'row')} in {pluralise(len(self.folder.files), 'file')}.")
+        size = f"{pluralise(self.folder.rows, 'row')} in {pluralise(len(self.folder.files), 'file')}"
+        say(f"Found {size}. {describe_columns(self.ids, self.time, self.target)}")
 
     def _require(self, keyword: str, names: Sequence[str]) -> list[str]:
         """The data's spelling of the columns that an option names."""

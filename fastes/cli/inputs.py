@@ -119,11 +119,11 @@ class Source:
         request = replace(request, offered=offered, describe=describe, count=self.count, clock=self.clock)
         table = read_with(request, self.file, self.sheet, self.encoding)
         *ids, time, target = _restore_names(table)
-        say_columns(ids, time, target, table.attrs["header"])
         table, columns = self.in_zone(table, time), self.column_keywords(ids, time, target)
         first, last = format_date(table[time].min()), format_date(table[time].max())
         series = len(group_rows({name: cells_of(table[name]) for name in ids}).starts) if ids else 1
-        say(f"Read {pluralise(len(table), 'row')} of {pluralise(series, 'series')}, from {first} to {last}.")
+        size = f"{pluralise(len(table), 'row')} of {pluralise(series, 'series')}"
+        say(f"Read {size}, from {first} to {last}. {describe_columns(ids, time, target, request.header)}")
         return (table if self.freq is None else self._aggregate(table, self.freq, columns)), columns
 
     def column_keywords(self, ids: Sequence[str], time: str, target: str) -> DataOptions:
@@ -160,16 +160,15 @@ class Source:
         return combined[table.columns]
 
 
-def say_columns(ids: Sequence[str], time: str, target: str, header: Sequence[str] | None = None) -> None:
-    """Say which columns were taken. A name that the file's `header` lacks stands for several of its columns."""
+def describe_columns(ids: Sequence[str], time: str, target: str, header: Sequence[str] | None = None) -> str:
+    """Which columns were taken. A name that the file's `header` lacks stands for several of its columns."""
 
     def describe(name: str, otherwise: str) -> str:
         return repr(name) if header is None or name in header or set(name.split(JOINT)) <= set(header) else otherwise
 
     id_text = ", ".join(describe(name, "the columns' names") for name in ids) or "no column"
-    say(
-        f"Took {id_text} as the id, {describe(time, 'the periods')} as the time and {describe(target, 'the cells')} as the value."
-    )
+    time, target = describe(time, "the periods"), describe(target, "the cells")
+    return f"Took {id_text} as the id, {time} as the time and {target} as the value."
 
 
 def _restore_names(table: pd.DataFrame) -> list[str]:

@@ -8,16 +8,23 @@ from fastes.jit.compiling import kernel
 
 @kernel
 def add_histories(
-    values: Floats, starts: Ints, counts: Ints, places: Ints, totals: Floats, volumes: Floats, guessed: Floats
+    values: Floats,
+    starts: Ints,
+    counts: Ints,
+    late: Ints,
+    places: Ints,
+    totals: Floats,
+    volumes: Floats,
+    guessed: Floats,
 ) -> None:
     """Add each series to `totals` from its place on, and its absolute values to `volumes`.
 
-    The last known value stands in for a missing one, and its size is added to `guessed` too.
+    The last known value stands in for a missing one, and for `late` more at the end. Its size is added to `guessed`.
     """
     for series in range(len(starts)):
         last = 0.0
-        for t in range(counts[series]):
-            value, place = values[starts[series] + t], places[series] + t
+        for t in range(counts[series] + late[series]):
+            value, place = values[starts[series] + t] if t < counts[series] else np.nan, places[series] + t
             last = value if value == value else last
             totals[place] += last
             volumes[place] += abs(last)

@@ -19,6 +19,7 @@ from fastes.data.calendars.calendar import Calendar, out_of_step_message
 from fastes.data.failures import Failures
 from fastes.data.ids import as_column, cells_of, number_ids, run_heads
 from fastes.data.panel import Panel
+from fastes.data.placement import have_ended
 from fastes.data.rows import Rows
 
 Columns: TypeAlias = Hashable | Sequence[Hashable]
@@ -114,8 +115,9 @@ class Timeline:
         rules, ok = panel.calendar.rules, panel.failures.ok
         positions = rules["first"] // np.maximum(rules["step"], 1)
         longest, earliest = np.argmax(panel.lengths * ok, keepdims=True), positions[ok].min()
-        calendar, firsts = panel.calendar[longest].shifted(earliest - positions[longest]), positions - earliest
-        ends = firsts + panel.lengths
+        unbroken = panel.calendar[longest].skipping(np.zeros_like(longest), np.zeros_like(longest))
+        calendar, firsts = unbroken.shifted(earliest - positions[longest]), positions - earliest
+        ends = firsts + panel.lengths + rules["skipped"]
         return cls(calendar, np.where(ok, firsts, ends[ok].max()), np.where(ok, ends, ends[ok].max()))
 
     def __len__(self) -> int:
@@ -127,10 +129,18 @@ class Timeline:
         return len(self) - self.ends
 
 
+def count_late_steps(panel: Panel, timeline: Timeline) -> Ints:
+    """The steps that each series lacks at the table's end, if it is only late. 0 for one that has ended."""
+    lags, offsets = timeline.lags, panel.offsets
+    if not lags.any():
+        return lags
+    return lags * ~have_ended(panel.values, offsets[:-1], offsets[1:], lags, panel.calendar, panel.failures.ok)
+
+
 def sum_groups(panel: Panel, grouping: Grouping) -> Panel:
     """Each group's history, up to the table's end. A series counts as zero before its first row and after its last.
 
-    Failed series are left out, and a group of nothing else fails.
+    One that is only late has missing values there. Failed series are left out, and a group of nothing else fails.
     """
     return sum_levels(panel, grouping.of_series[None], grouping.labels)
 
@@ -144,9 +154,11 @@ def sum_levels(panel: Panel, memberships: Ints, labels: pd.DataFrame | None) -> 
     offsets = offsets_of(len(timeline) - firsts)
     check_size("The sums", offsets[-1], "Make fewer of them.")
     totals, volumes, guessed = np.zeros((3, offsets[-1]))
+    late = count_late_steps(panel, timeline)
+    lengths = panel.lengths * panel.failures.ok
     for groups in memberships:
-        counts, places = (timeline.ends - timeline.firsts) * (groups >= 0), (offsets[:-1] - firsts)[groups]
-        runs = panel.offsets[:-1], counts, places + timeline.firsts
+        counts, places = lengths * (groups >= 0), (offsets[:-1] - firsts)[groups]
+        runs = panel.offsets[:-1], counts, late * (groups >= 0), places + timeline.firsts
         add_histories(panel.values, *runs, totals=totals, volumes=volumes, guessed=guessed)
     totals[guessed > MOST_GUESSED * volumes] = np.nan
 

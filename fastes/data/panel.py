@@ -199,14 +199,20 @@ def copy_if_view(panel: Panel) -> Panel:
 
 
 def build_panel(
-    rows: Rows, gaps: Gaps, ends_at_last_value: bool = False, together: bool = False, facts: TableFacts | None = None
+    rows: Rows,
+    gaps: Gaps,
+    ends_at_last_value: bool = False,
+    together: bool = False,
+    facts: TableFacts | None = None,
+    may_skip: bool = False,
 ) -> tuple[Panel, Placement]:
     """Series that are to be added `together` all run to the table's end, with zeros after any that has ended."""
-    placement = place_rows(rows, gaps, ends_at_last_value, together, facts)
+    placement = place_rows(rows, gaps, ends_at_last_value, together, facts, may_skip)
     values, offsets = placement.place(rows.values, 0.0 if gaps == "zero" else np.nan), placement.offsets
     panel = Panel(values, offsets, placement.calendar, rows.ids, rows.names, rows.failures, placement.absent, gaps)
     if together and gaps != "zero" and placement.lags.any():
-        since_end = placement.lags * have_ended(values, placement, rows.failures.ok)
+        lags = placement.lags
+        since_end = lags * have_ended(values, offsets[:-1], offsets[1:] - lags, lags, panel.calendar, rows.failures.ok)
         values[ranges(offsets[1:] - since_end, since_end)] = 0
         panel = replace(panel, since_end=since_end, absent=panel.absent - since_end)
     return panel, placement

@@ -19,6 +19,7 @@ from fastes.data.rows import Gaps, Instant, Rows
 from fastes.data.runs import copy_runs, end_to_end, find_first
 
 AHEAD = 0.1  # Up to this share of the series may run on past the table's present, as orders placed early do.
+KEPT_ZEROS = 200  # Of a series that ended long ago: enough for the recent errors that sums are weighed by.
 WEEK = 7 * 86_400  # Seconds.
 
 
@@ -44,8 +45,13 @@ class Placement(NamedTuple):
         return placed
 
 
-def place_rows(rows: Rows, gaps: Gaps, ends_at_last_value: bool, together: bool, facts: TableFacts | None) -> Placement:
-    """Series that are to be added `together` must be on one calendar. Without `facts`, the rows are the whole table."""
+def place_rows(
+    rows: Rows, gaps: Gaps, ends_at_last_value: bool, together: bool, facts: TableFacts | None, may_skip: bool = False
+) -> Placement:
+    """Series that are to be added `together` must be on one calendar. Without `facts`, the rows are the whole table.
+
+    With `may_skip`, the calendar of a series that ended long ago skips from its last row to the table's last dates.
+    """
     calendar, spans = infer_calendar(rows, gaps) if facts is None else apply_facts(rows, gaps, facts)
     failures, starts, ends = rows.failures, rows.starts, rows.ends
     leading = find_first(rows.values, starts, ends, np.inf, -np.inf)
@@ -63,6 +69,11 @@ def place_rows(rows: Rows, gaps: Gaps, ends_at_last_value: bool, together: bool,
     if table_end is not None:
         lasts = Times(rows.times.type, np.full(len(counts), table_end.utc), np.full(len(counts), table_end.wall))
         spans = np.where(failures.ok, calendar.steps(np.arange(len(counts)), lasts) + 1, spans)
+    if may_skip and together and gaps != "zero" and failures.ok.any():
+        lags = spans - own_spans
+        has_ended = _exceed_allowance(lags, own_spans, own_spans, calendar, failures.ok)  # No gap is longer than that.
+        calendar = calendar.skipping(own_spans, np.maximum(lags - KEPT_ZEROS, 0) * has_ended)
+        spans = spans - calendar.rules["skipped"]
     absent = np.where(failures.ok, spans - counts, 0)
 
     skipped = np.where(failures.ok, leading, spans)
@@ -91,14 +102,21 @@ def _history_ends(rows: Rows, table_end: Instant | None) -> Ints:
     return ends
 
 
-def have_ended(values: Floats, placement: Placement, usable: Mask) -> Mask:
-    """Tell the series that have ended before the table's end from those whose last rows are only late.
+def have_ended(values: Floats, starts: Ints, ends: Ints, lags: Ints, calendar: Calendar, usable: Mask) -> Mask:
+    """Tell the series that have ended, `lags` steps before the table's end, from those whose last rows are only late.
 
     A series is only late if it lacks one step, or a week, or no more than it has lacked before.
     """
-    calendar, offsets, lags = placement.calendar, placement.offsets, placement.lags
-    behind = lags - np.quantile(lags[usable], AHEAD, method="nearest")
     gaps = np.empty_like(lags)
-    find_longest_gaps(values, offsets[:-1], offsets[1:] - lags, gaps=gaps)
+    find_longest_gaps(values, starts, ends, gaps=gaps)
+    return _exceed_allowance(lags + calendar.rules["skipped"], ends - starts, gaps, calendar, usable)
+
+
+def _exceed_allowance(lags: Ints, lengths: Ints, gaps: Ints, calendar: Calendar, usable: Mask) -> Mask:
+    """Lags count from the table's present: the last step that has more than a few of its usual number of series."""
+    turns = np.concatenate([lags[usable] + lengths[usable], lags[usable]])
+    order = np.argsort(turns, kind="stable")
+    running = np.cumsum(np.repeat([-1, 1], usable.sum())[order])  # The series that have a step, going back in time.
+    present = turns[order][np.argmax(running > round(AHEAD * (running.max() - 1)))]
     week = WEEK // calendar.seconds() * calendar.has_dates
-    return usable & (behind > np.maximum(np.maximum(week, 1), gaps))
+    return usable & (lags - present > np.maximum(np.maximum(week, 1), gaps))

@@ -56,6 +56,7 @@ class Reading:
     marks: tuple[Hashable, ...] = ()  # Covariates that have only a past.
     levels: tuple[Sequence[Hashable], ...] = ()  # Of a hierarchy, whose series all run to the table's end.
     horizon: int = 0  # The coming steps of the covariates.
+    may_skip: bool = False  # The zeros after a series that ended long ago. A backtest, which looks back, needs them.
 
     @property
     def group_columns(self) -> list[Hashable]:
@@ -78,12 +79,14 @@ def read_panel(data: Data, reading: Reading, future: Table | None = None, facts:
         return panel
     others = _other_columns(data, reading.names, further)
     if not further and not others:
-        return copy_if_view(build_panel(as_rows(data, reading.names), reading.gaps, False, together, facts)[0])
+        rows = as_rows(data, reading.names)
+        return copy_if_view(build_panel(rows, reading.gaps, False, together, facts, reading.may_skip)[0])
 
     table, rows, labels = _read_labelled_rows(data, reading)
     constant, changing = find_constant_columns(table, others, rows)
     labels = {name: cells for name in table if (cells := labels.get(name, constant.get(name))) is not None}
-    panel, placement = build_panel(rows, reading.gaps, reading.ends_at_last_value(future is not None), together, facts)
+    has_plan = reading.ends_at_last_value(future is not None)
+    panel, placement = build_panel(rows, reading.gaps, has_plan, together, facts, reading.may_skip)
     panel = replace(copy_if_view(panel), groups=pd.DataFrame(labels, copy=False) if labels else None, changing=changing)
     if not reading.covariates and not reading.marks:
         return panel

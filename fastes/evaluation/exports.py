@@ -195,6 +195,7 @@ def _add_up_periods(
 ) -> pd.DataFrame:
     """A row for each saved total, dated by its start. A sum that lacks a period is NaN."""
     time, target = names.time, names.target
+    by_date = _split_weeks(by_date, saved, names)
     dates = pd.Index(by_date[time].unique()).sort_values()
     spans = saved[ids].assign(_start=saved[time].astype(dates.dtype), _end=saved["end"].astype(dates.dtype))
     spans = spans.sort_values("_start")
@@ -219,6 +220,19 @@ def _add_up_periods(
         )
     files.say(f"Added up the actuals of each sum, over up to {pluralise(periods[is_complete].max(), 'period')}.")
     return spans[ids].assign(**{str(time): spans["_start"], str(target): spans["_sum"].fillna(0).where(is_complete)})
+
+
+def _split_weeks(by_date: pd.DataFrame, saved: pd.DataFrame, names: Names) -> pd.DataFrame:
+    """If the saved sums start or end within the export's weeks, a row for each day, with its share of the week."""
+    if by_date[names.time].dtype.kind != "M":
+        return by_date
+    dates, bounds = by_date[names.time], pd.concat([saved[names.time], saved["end"]])
+    days, bounds = ((each.dt.tz_localize(None) - dates.min().tz_localize(None)).dt.days for each in (dates, bounds))
+    width = int(np.gcd.reduce(days.unique()))
+    if width not in (7, 14, 28) or not (bounds % width).any():
+        return by_date
+    shares = by_date.assign(**{str(names.target): by_date[names.target] / width})
+    return pd.concat([shares.assign(**{str(names.time): dates + pd.DateOffset(days=day)}) for day in range(width)])
 
 
 class PartFilled(NamedTuple):

@@ -64,6 +64,14 @@ def quote_some(items: Iterable[Any], limit: int = EXAMPLES) -> str:
     return listed if len(items) <= limit else f"{listed} and {len(items) - limit:,} more"
 
 
+def name_cell(row: int, column: int) -> str:
+    """As a spreadsheet does, from places that count from 0: D3 is row 2 of column 3."""
+    letters = ""
+    while column >= 0:
+        letters, column = chr(ord("A") + column % 26) + letters, column // 26 - 1
+    return f"{letters}{row + 1}"
+
+
 def mentions_total(text: str) -> bool:
     """Whether the text has a word such as Total, Summe or Average."""
     return bool(TOTAL.search(fold(text)))

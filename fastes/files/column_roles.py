@@ -176,7 +176,7 @@ def _find_fewest_ids(body: pd.DataFrame, time: Factor, layout: Layout, candidate
     if 2 * (len(body) - most) >= len(time.labels):
         # Whole numbers under an unfamiliar name are ids only if they recur, and part more than a few repeated rows.
         numbers = [c for c in cells if c not in likely and (layout.periods or 2 * len(cells[c].labels) <= len(body))]
-        if numbers and distinct(likely + numbers) == len(body):
+        if numbers and distinct(likely + numbers) == len(body) and not _number_lines(numbers, named, cells, time):
             likely, most = likely + numbers, len(body)
     if len(likely) > 1 and (is_stamped or most < len(body)):
         return _ask_for_ids({column: cells[column] for column in likely}, layout)
@@ -192,6 +192,12 @@ def _find_fewest_ids(body: pd.DataFrame, time: Factor, layout: Layout, candidate
     if is_doubtful and len(body) > FEW_LINES and not layout.periods and not _is_panel(ids, time):
         return _ask_for_ids({c: each for c, each in cells.items() if c in ids or c not in candidates.numbers}, layout)
     return ids
+
+
+def _number_lines(numbers: list[int], named: list[int], cells: Ids, time: Factor) -> bool:
+    """Whether the numbers tell each date's rows apart by themselves, and yet go with no one id."""
+    own, ids = [cells[column] for column in numbers], [cells[column] for column in named if column in cells]
+    return count_distinct([time, *own]) == len(time.codes) and count_distinct(own + ids) > count_distinct(own)
 
 
 def _find_buyers(cells: Ids, layout: Layout) -> list[int]:

@@ -30,7 +30,7 @@ OTHER_CURRENCY = (
     "JMD|JOD|KES|KGS|KHR|KMF|KPW|KRW|KWD|KYD|KZT|LAK|LBP|LKR|LRD|LSL|LYD|MAD|MDL|MGA|MKD|MMK|MNT|MOP|MRU|MUR|MVR|MWK|"
     "MXN|MYR|MZN|NAD|NGN|NIO|NPR|NZD|OMR|PAB|PEN|PGK|PHP|PKR|PYG|QAR|RON|RSD|RUB|RWF|SAR|SBD|SCR|SDG|SGD|SHP|SLE|SOS|"
     "SRD|SSP|STN|SYP|SZL|THB|TJS|TMT|TND|TOP|TRY|TTD|TWD|TZS|UAH|UGX|UYU|UZS|VES|VND|VUV|WST|XAF|XCD|XCG|XOF|XPF|YER|"
-    r"ZAR|ZMW|ZWG|RMB|RM|Rp\.?|R(?=\s?\d+[., ]\d)|S/\.?|KSh|Fr\.|TL|Kč|Ft|lei|лв\.?|руб\.?|грн\.?"
+    r"ZAR|ZMW|ZWG|RMB|RM|Rp\.?|R(?=\s?\d+[., ]\d)|S/\.?|KSh|Fr\.|TL|Kč|Ft|lei|лв\.?|\u0440\u0443\u0431\.?|грн\.?"
 )
 BESIDE_AMOUNT = re.compile(
     rf"(?<!\w)(?:{OTHER_CURRENCY})(?=\s[-(]?\d|-?\d+[.,]\d)|(?<=\d)\s?(?:{OTHER_CURRENCY})(?=\)?$)"

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arguments import FilePath
-from fastes.files.cells import as_text, clean, mentions_total, quote, quote_some
+from fastes.files.cells import NAMES_LISTED, as_text, clean, mentions_total, name_cell, quote, quote_some
 from fastes.files.numbers import find_first_word, parse_numbers
 from fastes.files.reading import warn_of_notes
 from fastes.files.sheets import Sheets, open_sheets
@@ -26,6 +26,7 @@ FORECASTS, INTERVALS, TOTALS, EXCEPTIONS, SUMMARY, ABOUT = (
 ID, LONE, DESCRIPTION, MEASURE = "Series id", "Only series", "Description", "Measure"
 ACTUAL, FORECAST, EARLIER_ACTUAL, EARLIER_FORECAST = "Actual", "Forecast", "Earlier actual", "Earlier forecast"
 TIME_COLUMN, TIME_ZONE = "Column of dates", "Time zone"  # Rows of the sheet About.
+CHECKSUMS = "Checksums of Totals"  # Hidden rows of that sheet.
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(\s+\d\d:[\d:.]+(?P<offset>[+-][\d:]+)?)?")
 
 
@@ -72,6 +73,7 @@ def read_planner(path: FilePath) -> pd.DataFrame | None:
             if measure:
                 bounds = _stack_periods(intervals, rows, time, zone, notes, str(measure))
                 table = table.merge(bounds, how="left", on=[*ids, time])
+    _note_edited_totals(sheets, notes)
     warn_of_notes(path, notes)
     table.attrs["columns"] = {"id_col": list(ids), "time_col": time}
     return table
@@ -86,6 +88,31 @@ def _load_period_sheet(sheets: Sheets, name: str, path: FilePath) -> _PeriodShee
         if roles.isin((ID, LONE)).any() and roles.isin((ACTUAL, FORECAST)).any():
             return _PeriodSheet(f"sheet {name!r} of {path}", roles, sheet.head.loc[row + 1], sheet.rows(row + 2))
     return None
+
+
+def checksums(numbers: np.ndarray) -> list[str]:
+    """One for each row, which neither moving its numbers nor saving them with 15 digits changes."""
+    bits = (np.nan_to_num(numbers).clip(-1e38, 1e38) + 0.0).astype(np.float32).view(np.uint32)
+    return [f"{each:08x}" for each in bits.sum(axis=1, dtype=np.uint32)]
+
+
+def _note_edited_totals(sheets: Sheets, notes: list[str]) -> None:
+    """An edited cell lies where a row and a column cross that have both lost the checksums they were written with."""
+    about = sheets[ABOUT]().rows(0).to_numpy() if ABOUT in sheets and TOTALS in sheets else []
+    if not (written := {each for row in about if row[0] == CHECKSUMS for each in as_text(row[1]).split()}):
+        return
+    cells = sheets[TOTALS]().rows(0)
+    is_forecast = cells.isin((FORECAST, EARLIER_FORECAST))
+    header = is_forecast.any(axis=1).idxmax()
+    cells = cells.loc[header + 2 :, is_forecast.loc[header]]
+    numbers = cells.astype(object).apply(pd.to_numeric, errors="coerce").to_numpy(float)
+    rows, columns = (~pd.Index(checksums(each)).isin(written) for each in (numbers, numbers.T))
+    rows &= (cells != "").any(axis=1).to_numpy()
+    if edited := [name_cell(row, column) for row in cells.index[rows] for column in cells.columns[columns]]:
+        notes.append(
+            f"The sheet {TOTALS!r} is not read back, but it was edited at {quote_some(edited)}. "
+            f"Change the series in the sheet {FORECASTS!r} instead."
+        )
 
 
 def _read_about(sheets: Sheets) -> dict[str, str]:
@@ -139,12 +166,17 @@ def _stack_periods(
     cells = sheet.body.loc[labels.index, periods.index].to_numpy(object)
     rows, columns = np.nonzero(cells != "")
     values = parse_numbers(pd.Series(cells[rows, columns], dtype=object), None, None, notes)
+
+    def describe(place: int) -> str:
+        row, column = labels.index[rows[place]], periods.index[columns[place]]
+        cell = quote(cells[rows[place], columns[place]])
+        return f"row {row + 1} has {cell} for {sheet.names[column]}, in cell {name_cell(row, column)}"
+
     if values.dtype == object:
-        word = find_first_word(values)
-        raise ValueError(
-            f"In {sheet.where}, row {labels.index[rows[word]] + 1} has {quote(values[word])} for "
-            f"{sheet.names[periods.index[columns[word]]]}, which is not a number. Correct it, or empty the cell."
-        )
+        where = describe(find_first_word(values))
+        raise ValueError(f"In {sheet.where}, {where}, which is not a number. Correct it, or empty the cell.")
+    for place in np.flatnonzero(np.isnan(values))[:NAMES_LISTED]:
+        notes.append(f"In {sheet.where}, {describe(place)}. That is an error or no number, so it was left out.")
     table = labels.iloc[rows].reset_index(drop=True)
     table[time], table[name] = periods.array.take(columns), values
     return table[~np.isnan(values)].reset_index(drop=True)

@@ -181,7 +181,9 @@ def _read_table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
     if (regressors := layout.extra_columns("regressors")) and not request.decimal:
         # A price may prove the decimal mark of the values too.
         request = replace(request, decimal=find_decimal_mark(layout.cells[:, floats + regressors].ravel()))
-    rows = _load_rows(sheet, layout, candidates, floats, request).iloc[:, : len(layout.names)]
+    rows = _load_rows(sheet, layout, candidates, floats, request)
+    if len(layout.names) < sheet.head.shape[1]:  # The rest lies beside the table.
+        rows = rows.iloc[:, : len(layout.names)]
     body, time = select_rows(rows, layout, candidates.values, request)
 
     ids = find_ids(body, time, layout, candidates, request)
@@ -217,14 +219,16 @@ def _read_table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
         table = _drop_empty_periods(table, list(labels), missing, empty, request)
     names = _names_in_file(ids, values, extras, layout)
     table.attrs["columns"] = {name: names.get(name) or name for name in table}
-    table.attrs["header"] = layout.names
+    request.header.extend(layout.names)
     return table
 
 
 def _add_ones(body: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     """A last column, as if the file had a count of 1 on each line."""
     layout.names = [*layout.names, "count"]
-    return pd.concat([body, pd.Series(1.0, body.index, name=len(layout.names) - 1)], axis=1)
+    return pd.concat(
+        [body.iloc[:, : len(layout.names) - 1], pd.Series(1.0, body.index, name=len(layout.names) - 1)], axis=1
+    )
 
 
 def _load_rows(

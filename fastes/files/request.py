@@ -32,6 +32,7 @@ class Request:
     describe: bool = False  # Whether to keep every other column that is constant within each series.
     count: bool = False
     clock: Clock = None
+    header: list[str] = field(default_factory=list)  # Filled in by the reader, as the notes are.
     notes: list[str] = field(default_factory=list)
 
     def extras(self) -> dict[str, str]:

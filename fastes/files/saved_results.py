@@ -18,12 +18,13 @@ from fastes.files.cells import (
     count_distinct,
     factorize_text,
     fold,
+    name_cell,
     quote_some,
 )
 from fastes.files.column_roles import fill_ids
 from fastes.files.data_rows import check_width, select_dated_rows
 from fastes.files.layout import DATE, EMPTY, NUMBER, TIME_NAME, Layout, find_header_with
-from fastes.files.numbers import MISSING_SPELLINGS, find_decimal_mark, find_first_word, parse_numbers
+from fastes.files.numbers import find_decimal_mark, find_first_word, parse_numbers
 from fastes.files.planner import ACTUAL, FORECAST, ID, LONE, read_planner
 from fastes.files.reading import warn_of_notes
 from fastes.files.request import Request
@@ -151,7 +152,7 @@ def _load_rows(sheet: Sheet, layout: Layout, mark: str | None) -> pd.DataFrame:
         return sheet.rows(layout.first_row)
     forecasts = _forecast_columns(layout)
     types = dict.fromkeys(range(len(layout.names)), str) | dict.fromkeys(forecasts, np.float64)
-    missing = dict.fromkeys(forecasts, MISSING_SPELLINGS)
+    missing = {column: [""] for column in forecasts}
     return sheet.rows(layout.first_row, dtype=types, na_values=missing, decimal=mark)
 
 
@@ -189,6 +190,9 @@ def _parse_forecasts(cells: pd.Series, where: str, sheet: Sheet, request: Reques
         raise ValueError(
             f"Row {cells.index[row] + 1} has {values[row]!r} in column {where}. Put a number there, or leave it empty."
         )
+    blanks = cells[np.isnan(values)]
+    if marked := [name_cell(row, cells.name) for row in blanks.index[blanks.map(as_text) != ""]]:
+        request.notes.append(f"Left out the cells {quote_some(marked)}, which hold an error or no number.")
     return values
 
 

@@ -113,7 +113,7 @@ def _make_periods(freq: Any, times: Times, row: int, numbering: Numbering | None
     elif numbering and not (isinstance(freq, str) and numbering.unit in ("D", "M", "3M")):
         unit, length = np.datetime_data(f"M8[{numbering.unit}]")
         step = length * whole_number("freq", freq, lead="For times that are whole numbers, ")
-        clock, origin = (DAY, 0) if unit == "D" else (MONTH, JANUARY)
+        clock, origin = (DAY, numbering.first_day) if unit == "D" else (MONTH, JANUARY)
     else:
         offset = _as_offset(freq)
         clock, step, origin = _clock_step_origin(offset, kind)

@@ -167,7 +167,7 @@ def test_one_large_file_is_cut_between_series(group):
 
 def test_columns_are_found_by_type():
     save(whole_series(STORES[["Store", "Date", "Sales"]]))
-    assert "Took --id Store" in run("forecast sales --horizon 7 -o out").stderr
+    assert "Took 'Store' as the id" in run("forecast sales --horizon 7 -o out").stderr
 
 
 @pytest.mark.parametrize(

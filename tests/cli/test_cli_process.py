@@ -40,7 +40,8 @@ def test_a_pipe_gets_utf8_and_may_close_early():
         process.stdout.readline()
         assert process.stdout.readline().decode().startswith("Łódź,4,3.0")
         process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == (b"Read 3 rows of 1 series, from 1 to 3.\n", 0)
+        took = b"Took 'Store' as the id, 't' as the time and 'y' as the value."
+        assert (process.stderr.read(), process.wait()) == (b"Read 3 rows of 1 series, from 1 to 3. " + took + b"\n", 0)
 
 
 def test_the_file_behind_standard_input_is_not_overwritten(sales):
@@ -53,7 +54,8 @@ def test_the_file_behind_standard_input_is_not_overwritten(sales):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 @pytest.mark.parametrize("is_writing", [False, True])
-def test_ctrl_c_leaves_the_old_output(tmp_path, is_writing):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_the_old_output(tmp_path, is_writing, stop):
     (old := tmp_path / "out.xlsx").write_text("old")
     with subprocess.Popen(
         [*FORECAST, "100000", "-o", old], stderr=PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -61,7 +63,7 @@ def test_ctrl_c_leaves_the_old_output(tmp_path, is_writing):
         process.stderr.readline()
         while is_writing and process.poll() is None and not any(tmp_path.glob(".fastes-*")):
             pass
-        process.send_signal(signal.SIGINT)
+        process.send_signal(stop)
         assert process.stderr.read() == b""
-        assert process.wait() in (-signal.SIGINT, 130)
+        assert process.wait() in (-stop, 128 + stop)
     assert (sorted(os.listdir()), old.read_text()) == (["out.xlsx", "sales.csv"], "old")

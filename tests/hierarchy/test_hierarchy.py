@@ -1,6 +1,7 @@
 """`hierarchy=`, as a user meets it."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,9 @@ from pandas.testing import assert_frame_equal
 from samples import families, table
 
 import fastes
+from fastes.data.groups import Grouping, sum_groups
+from fastes.data.reading import Reading, read_panel
+from fastes.data.rows import Names
 
 LEVELS = [["family"], ["store"], ["family", "store"]]
 ITEMS = families()
@@ -227,3 +231,27 @@ def test_demand_keeps_its_scale_whatever_the_sums_say(of_sums, furthest):
     result = fastes.forecast(ITEMS, 3, hierarchy=LEVELS, method=lambda y, horizon: 100 if y.mean() < 150 else of_sums)
     assert result.table.forecast.between(66.66, 150.01).all()
     assert np.isclose(result.table.forecast, furthest).any()
+
+
+def short_lived(count):
+    """An item is launched every day, and sells for a month."""
+    items, ages = np.divmod(np.arange(30 * count), 30)
+    dates = pd.Timestamp("2010-01-01") + pd.to_timedelta(items + ages, "D")
+    data = pd.DataFrame({"unique_id": items, "ds": dates, "y": np.random.default_rng(0).poisson(5, len(items))})
+    return data.assign(family=items % 3)[items + ages < count]
+
+
+def test_items_have_ended_even_if_few_are_still_on_sale():
+    levels = levels_of(fastes.forecast(short_lived(900), 3, hierarchy="family"))
+    assert (levels[:860] == 0).all() and levels[871:].mean() == pytest.approx(5, rel=0.2)
+
+
+def test_skipping_the_zeros_of_items_that_ended_long_ago_keeps_dates_and_sums():
+    data, reading = short_lived(900), Reading(Names(), levels=((),))
+    whole, short = read_panel(data, reading), read_panel(data, replace(reading, may_skip=True))
+    assert short.lengths.max() == 230 and whole.lengths.max() == 900
+    rows = short.dated({"y": short.values})
+    assert_frame_equal(rows.merge(whole.dated({"y": whole.values})), rows)
+    assert rows.y.sum() == data.y.sum() and (rows.groupby("unique_id").ds.max() == data.ds.max()).all()
+    sums = [sum_groups(each, Grouping.of(each, "family")) for each in (whole, short)]
+    assert_frame_equal(*(each.dated({"y": each.values}) for each in sums))

@@ -1,5 +1,6 @@
 """The planner's workbook, and the way back from it."""
 
+import re
 from datetime import date
 from xml.etree import ElementTree
 from zipfile import ZipFile
@@ -240,3 +241,39 @@ def test_the_first_sheet_alone_is_enough_under_any_name(result, path):
 def test_other_files_are_no_planners_workbook(result, tmp_path, name):
     write(result.table, tmp_path / name)
     assert read_planner(tmp_path / name) is None
+
+
+@pytest.mark.parametrize("mark", ["#N/A", "n/a", "-"])
+def test_an_error_in_a_forecast_is_named_by_its_cell(path, mark):
+    write_workbook(fastes.forecast(sales(), 3), path)
+    sheets = cells(path)
+    sheets["Forecast"][2][-1] = mark
+    resave(path, sheets)
+    with pytest.warns(ReadWarning, match="in cell Q3"):
+        assert len(read_planner(path)) == 8
+
+
+def test_a_broken_reference_is_named_by_its_cell(path):
+    write_workbook(fastes.forecast(sales(), 3), path)
+    with ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    name = "xl/worksheets/sheet1.xml"
+    parts[name] = re.sub(rb'<c r="Q3".*?</c>', b'<c r="Q3" t="e"><v>#REF!</v></c>', parts[name])
+    with ZipFile(path, "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    with pytest.warns(ReadWarning, match="in cell Q3"):
+        read_planner(path)
+
+
+@pytest.mark.filterwarnings("error::fastes.ReadWarning")
+def test_an_edit_to_the_totals_is_named_but_sorting_them_is_not(path):
+    write_workbook(fastes.forecast(sales(), 3), path)
+    sheets = cells(path)
+    sheets["Totals"][2:], sheets["Forecast"][2][-1] = sheets["Totals"][:1:-1], 1.0
+    resave(path, sheets)
+    assert len(read_planner(path)) == 9
+    sheets["Totals"][3][-1] += 1
+    resave(path, sheets)
+    with pytest.warns(ReadWarning, match=r"'Totals' is not read back, but it was edited at 'R4'\."):
+        read_planner(path)

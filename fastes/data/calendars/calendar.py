@@ -40,11 +40,27 @@ class Calendar:
     def shifted(self, steps: Ints) -> "Calendar":
         """The calendar of series that start so many steps later."""
         rules = self.rules.copy()
-        rules["first"] += steps * rules["step"]
+        is_past = steps >= rules["skip_at"]
+        rules["first"] += (steps + rules["skipped"] * is_past) * rules["step"]
+        rules["skipped"] *= ~is_past
+        rules["skip_at"] = np.where(rules["skipped"] > 0, rules["skip_at"] - steps, 0)
+        return replace(self, rules=rules)
+
+    def skipping(self, steps: Ints, counts: Ints) -> "Calendar":
+        """The calendar of series that leave out `counts` dates just before these steps."""
+        rules = self.rules.copy()
+        rules["skip_at"], rules["skipped"] = steps * (counts > 0), counts
         return replace(self, rules=rules)
 
     def dates(self, firsts: Ints, counts: Ints) -> np.ndarray:
         """For each series, `counts` dates from step `firsts`, joined."""
+        if not (skipped := self.rules["skipped"]).any():
+            return self._unbroken_dates(firsts, counts)
+        before = np.clip(self.rules["skip_at"] - firsts, 0, counts)
+        runs = np.column_stack([firsts, firsts + before + skipped]), np.column_stack([before, counts - before])
+        return self[np.arange(len(skipped)).repeat(2)]._unbroken_dates(*(each.ravel() for each in runs))
+
+    def _unbroken_dates(self, firsts: Ints, counts: Ints) -> np.ndarray:
         if self.type.unit == "ns":
             self._check_range(firsts + counts)
         ticks = np.empty(counts.sum(), np.int64)
@@ -69,6 +85,8 @@ class Calendar:
         clocks.find_positions(self.rules, series, times.wall, times.utc, self.day, steps=steps)
         for pattern, rows in self._patterned(series):
             steps[rows] = pattern.positions(pattern.reading(times)[rows]) - self.rules["first"][series[rows]]
+        if self.rules["skipped"].any():
+            steps -= np.clip(steps - self.rules["skip_at"][series], 0, self.rules["skipped"][series])
         return steps
 
     def is_even(self) -> bool:

@@ -17,7 +17,8 @@ from fastes.jit.lanes import greatest, least
 MONTH, FIRST_WEEKDAY, LAST_WEEKDAY, WEEKDAY, DAY, WALL_TICK, TICK = range(7)
 PATTERN = 7  # Positions are slots of the `Pattern` whose number is the anchor. Kernels only count them.
 # A series' rule. `first` and `last` are positions, and `shortest` is the least distance between two of them.
-RULE = np.dtype([(name, np.int64) for name in ("clock", "anchor", "step", "first", "last", "shortest")], align=True)
+RULE_FIELDS = "clock", "anchor", "step", "first", "last", "shortest", "skip_at", "skipped"  # See `Calendar.skipping`.
+RULE = np.dtype([(name, np.int64) for name in RULE_FIELDS], align=True)
 Rules: TypeAlias = NDArray[np.void]
 Rule: TypeAlias = Any
 NO_FIT = -1

@@ -130,13 +130,11 @@ def fail_bad_dates(draft: Draft, limits: DateLimits | None) -> Draft:
     """Fail the series that have an outlying date, a date twice, or days in the wrong time zone."""
     rows, rules, day = draft.rows, draft.rules, draft.times.type.day
     if draft.times.type.unit is not None:
-        suspects = rows.failures.among(
-            (rules["clock"] >= WALL_TICK) & (rules["step"] < day) & (rules["shortest"] > day // 2)
-        )
+        is_hourly = (rules["clock"] >= WALL_TICK) & (rules["step"] < day)
+        suspects = rows.failures.among(is_hourly & (rules["shortest"] > day // 2))
         shifted = suspects[find_shifted_days(draft.times, rows.starts[suspects], rows.ends[suspects])]
-        rows.failures.add(
-            shifted, f"has times that move by an hour in summer, as local days in UTC do. {ask_for_zone()}"
-        )
+        message = f"has times that move by an hour in summer, as local days do when stored as UTC. {ask_for_zone()}"
+        rows.failures.add(shifted, message)
     if limits is not None:
         series, places = locate_outlying_dates(draft.dates(rows.failures.ok), limits)
         fail_outlying_dates(rows.failures, series, rows.times.text(places))

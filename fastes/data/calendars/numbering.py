@@ -27,13 +27,19 @@ class Numbering:
     numbers: Pattern
     unit: str
 
+    @property
+    def first_day(self) -> int:
+        """Of the first number, counted from 1970. That year's first week began on a Monday in December."""
+        return -3 if self.unit == "7D" else 0
+
     def as_dates(self, times: Times) -> Times:
         codes, distinct = pd.factorize(times.utc)
         dates = self.numbers.positions(distinct).astype(f"M8[{self.unit}]").astype("M8[s]").view(np.int64)[codes]
+        dates += self.first_day * DATES.day
         return Times(DATES, dates, dates, times.unknown)
 
     def as_numbers(self, ticks: Ints) -> Ints:
-        codes, distinct = pd.factorize(ticks)
+        codes, distinct = pd.factorize(ticks - self.first_day * DATES.day)
         return self.numbers.ticks(distinct.view("M8[s]").astype(f"M8[{self.unit}]").view(np.int64))[codes]
 
 

@@ -211,7 +211,7 @@ def apply_offsets(local: pd.DatetimeIndex, offsets: pd.TimedeltaIndex, clock: Cl
         return local.tz_localize(timezone(distinct[0].to_pytimedelta())) if len(distinct) else local
     instants = (local - offsets.fillna(pd.Timedelta(0))).as_unit(local.unit)
     steps = instants.dropna().unique().sort_values().diff().dropna()
-    is_even = len(steps) > 0 and steps.min() == steps.median() < pd.Timedelta(hours=23)
+    is_even = len(steps) == 0 or steps.min() == steps.median() < pd.Timedelta(hours=23)
     return instants.tz_localize("UTC") if clock == "utc" or (clock is None and is_even) else local
 
 

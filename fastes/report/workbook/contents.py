@@ -1,5 +1,6 @@
 """What goes on each sheet of the planner's workbook."""
 
+import textwrap
 import warnings
 from collections.abc import Hashable
 from typing import Any
@@ -25,9 +26,9 @@ GUIDE = {
     "rows or columns. Keep the two header rows, so that the sheet can be read back and scored.",
     planner.INTERVALS: "forecast-lo-80 and forecast-hi-80 bound the 80% interval, and forecast-q-90 is the 90% "
     "quantile. They do not follow a forecast that is overtyped.",
-    planner.TOTALS: "Sums of the series, with intervals of their own. A failed series is left out, and one "
-    "that ended early counts only on the dates of its own forecast. The sums do not follow a forecast that is "
-    "overtyped.",
+    planner.TOTALS: "Sums of the series, with intervals of their own. A failed series is left out, and one that ended "
+    "long before the others counts only on the dates of its own forecast. The sums do not follow a forecast that is "
+    "overtyped, and edits here are not read back.",
     planner.EXCEPTIONS: "What to look at, with the largest volume at stake first. Steady data leaves it empty.",
     planner.SUMMARY: "What was done for each series, and why.",
 }
@@ -40,7 +41,7 @@ def write_workbook(result: ForecastTables, path: FilePath, previous: Any = None)
         for sheet in sheets:  # Fail before the totals and the exceptions, which take longer.
             sheet.check_size()
         sheets += [*_totals_sheets(result), _exceptions_sheet(result, previous), _summary_sheet(result)]
-        sheets.append(_about_sheet(result, [sheet.name for sheet in sheets]))
+        sheets.append(_about_sheet(result, sheets))
         for sheet in sheets:
             sheet.check_size()
         formats = Formats(book)
@@ -124,7 +125,7 @@ def _summary_sheet(result: ForecastTables) -> TableSheet:
     return TableSheet(planner.SUMMARY, _ids_as_text(result.summary, ids), len(ids), ["reason", "notes"])
 
 
-def _about_sheet(result: ForecastTables, sheets: list[str]) -> TableSheet:
+def _about_sheet(result: ForecastTables, sheets: list[WideSheet | TableSheet]) -> TableSheet:
     panel = result.panel
     facts = {
         "Column of values": panel.names.target,
@@ -132,8 +133,11 @@ def _about_sheet(result: ForecastTables, sheets: list[str]) -> TableSheet:
         planner.TIME_ZONE: panel.calendar.type.zone,
         "Series": f"{len(panel):,}",
         "Periods ahead": f"{result.horizon:,}",
-        **{f"Sheet {name}": GUIDE[name] for name in sheets},
+        **{f"Sheet {sheet.name}": GUIDE[sheet.name] for sheet in sheets},
     }
     rows = [(name, str(fact)) for name, fact in facts.items() if fact is not None]
-    table = pd.DataFrame(rows, columns=["About", "this workbook"])
-    return TableSheet(planner.ABOUT, table, sentences=["this workbook"], has_filters=False)
+    totals = [sheet for sheet in sheets if sheet.name == planner.TOTALS and isinstance(sheet, WideSheet)]
+    sums = " ".join(each for sheet in totals for each in sheet.checksums())
+    hidden = [(planner.CHECKSUMS, text) for text in textwrap.wrap(sums, excel.MAX_CHARACTERS)]
+    table = pd.DataFrame(rows + hidden, columns=["About", "this workbook"])
+    return TableSheet(planner.ABOUT, table, sentences=["this workbook"], has_filters=False, hidden=len(hidden))

@@ -36,6 +36,7 @@ class TableSheet:
     frozen: int = 0  # Leading columns that stay in view.
     sentences: Sequence[Hashable] = ()  # Columns that wrap.
     has_filters: bool = True
+    hidden: int = 0  # Rows at the end.
 
     def check_size(self) -> None:
         excel.check_shape(f"The sheet {self.name}", *self.table.shape)
@@ -59,6 +60,8 @@ class TableSheet:
             excel.write_cell(sheet, 0, column, str(name), formats.get(formatting.HEADER | styles[column]))
         formatting.fit_row_heights(sheet, table.loc[:, wraps])
         blocks, rows = [], np.arange(len(table)) + 1
+        for row in rows[len(rows) - self.hidden :].tolist():
+            sheet.set_row(row, options={"hidden": True})
         for column, style in enumerate(styles):
             blocks += formatting.column_blocks(sheet, rows, column, table.iloc[:, column], style, formats)
         sheet.write_blocks(blocks)
@@ -86,6 +89,14 @@ class WideSheet:
     def _first_period(self) -> int:
         """The column after the labels, and after the measure's name unless all rows are forecasts."""
         return len(self.roles) + (self.measures != ["forecast"])
+
+    def checksums(self) -> list[str]:
+        """Of the forecasts in each row and in each column, by which the reader finds an edit."""
+        columns = np.unique(self.periods.of_forecasts, return_inverse=True)[1]
+        numbers = np.zeros((len(self.labels), len(self.measures), columns.max(initial=0) + 1))
+        numbers[self.forecasts[LINE].to_numpy(), :, columns] = self.forecasts[self.measures].to_numpy(float)
+        numbers = np.where(np.isfinite(numbers), numbers, 0).reshape(-1, numbers.shape[2])
+        return planner.checksums(numbers) + planner.checksums(numbers.T)
 
     def check_size(self) -> None:
         rows, columns = len(self.labels) * len(self.measures), self._first_period + len(self.periods.roles)
