@@ -40,8 +40,9 @@ SERIAL_NAME = re.compile(
     r"(id|no|nr|number|nummer)?"
 )
 BUYER_NAME = re.compile(
-    r".*(customer|buyer|client|kunde|recipient|e-?mail|phone|(ship|bill|first|last|full)\w* ?name).*"
+    r".*(customer|buyer|client|guest|kunde|recipient|e-?mail|phone|(ship|bill|first|last|full)\w* ?name).*"
 )
+PRODUCT_NAME = re.compile(r".*(item|product|artikel|article|sku|description).*")
 SAMPLED_LINES = 5000
 FEW_LINES = 20  # So few rows do not show whether they are a log.
 FEW_ROWS = 3  # So few values may be equal by chance.
@@ -176,7 +177,7 @@ def _find_fewest_ids(body: pd.DataFrame, time: Factor, layout: Layout, candidate
     if 2 * (len(body) - most) >= len(time.labels):
         # Whole numbers under an unfamiliar name are ids only if they recur, and part more than a few repeated rows.
         numbers = [c for c in cells if c not in likely and (layout.periods or 2 * len(cells[c].labels) <= len(body))]
-        if numbers and distinct(likely + numbers) == len(body) and not _number_lines(numbers, named, cells, time):
+        if numbers and distinct(likely + numbers) == len(body):
             likely, most = likely + numbers, len(body)
     if len(likely) > 1 and (is_stamped or most < len(body)):
         return _ask_for_ids({column: cells[column] for column in likely}, layout)
@@ -186,40 +187,51 @@ def _find_fewest_ids(body: pd.DataFrame, time: Factor, layout: Layout, candidate
         if len(likely) > 1 and distinct(fewer := [other for other in likely if other != column]) == most:
             likely = fewer
     ids = {column: cells[column] for column in sorted(likely)}
-    is_doubtful = any(column in candidates.numbers and column not in named for column in ids) or _find_buyers(
-        ids, layout
-    )
-    if is_doubtful and len(body) > FEW_LINES and not layout.periods and not _is_panel(ids, time):
+    if len(body) > FEW_LINES and not layout.periods and _are_doubtful(ids, cells, time, layout):
         return _ask_for_ids({c: each for c, each in cells.items() if c in ids or c not in candidates.numbers}, layout)
     return ids
 
 
-def _number_lines(numbers: list[int], named: list[int], cells: Ids, time: Factor) -> bool:
-    """Whether the numbers tell each date's rows apart by themselves, and yet go with no one id."""
-    own, ids = [cells[column] for column in numbers], [cells[column] for column in named if column in cells]
-    return count_distinct([time, *own]) == len(time.codes) and count_distinct(own + ids) > count_distinct(own)
+def _are_doubtful(ids: Ids, cells: Ids, time: Factor, layout: Layout) -> bool:
+    """Whether columns that tell the rows apart may yet be buyers, measures or the numbers of each day's lines."""
+    unfamiliar = [column for column in ids if not layout.matching(ID_NAME, [column])]
+    if not unfamiliar and not _find_buyers(ids, layout):
+        return False
+    distinct, fill = count_distinct([time, *ids.values()]), _measure_fill(ids, time)
+    for column in unfamiliar if len(ids) > 1 else ():
+        others = [each for other, each in ids.items() if other != column]
+        if 2 * (distinct - count_distinct([time, *others])) < len(time.labels):  # It parts only a few repeated rows.
+            return True
+    if set(unfamiliar) & set(layout.numeric_columns()):
+        comes_and_goes = 2 * np.count_nonzero(np.diff(np.bincount(time.codes))) > len(time.labels)
+        return fill < 0.5 or (comes_and_goes and len(cells) > len(ids))
+    if _find_buyers(ids, layout):
+        return not 0.5 < fill <= 1
+    return fill < 0.1 and is_log(ids, time) and not layout.matching(PRODUCT_NAME, unfamiliar)
 
 
 def _find_buyers(cells: Ids, layout: Layout) -> list[int]:
     """The columns that may hold people: by their name, or since most of their texts have only a few rows."""
     rare = [column for column, each in cells.items() if np.median(np.bincount(each.codes)) <= FEW_ROWS]
-    return layout.matching(BUYER_NAME, list(cells)) + sorted(set(rare) - set(layout.matching(ID_NAME, rare)))
+    vouched = layout.matching(ID_NAME, rare) + layout.matching(PRODUCT_NAME, rare)
+    return layout.matching(BUYER_NAME, list(cells)) + sorted(set(rare) - set(vouched))
 
 
 def _ask_for_ids(cells: Ids, layout: Layout) -> Ids:
-    """The likeliest column is named as an id, and is no buyer. The message shows none of the cells."""
+    """The likeliest column is named as a product's or an id, or else has few texts. The message shows none of them."""
     others = [column for column in cells if column not in _find_buyers(cells, layout)]
-    likeliest = (layout.matching(ID_NAME, others) or [c for c in others if c not in layout.numeric_columns()])[:1]
+    short = [c for c in others if len(cells[c].labels) <= FEW_LINES and c not in layout.numeric_columns()]
+    likeliest = (layout.matching(PRODUCT_NAME, others) or layout.matching(ID_NAME, others) or short)[:1]
     lone = choose_wording("id_col=[]", command="--id none")
     text = f"Any of the columns {layout.quote_names(list(cells))} could hold the ids. {ask_for_ids()}"
     layout.ask("id_col", likeliest, f"{text} For one series of all rows, give {lone}.")
     return {column: cells[column] for column in likeliest}
 
 
-def _is_panel(ids: Ids, time: Factor) -> bool:
-    """Whether these series have one row on most of the dates from their first to their last."""
+def _measure_fill(ids: Ids, time: Factor) -> float:
+    """The rows that these series have for each of the table's dates, from their first to their last."""
     dates = pd.Series(time.labels.argsort().argsort()[time.codes]).groupby(combine_codes(list(ids.values())))
-    return len(time.codes) <= (dates.max() - dates.min() + 1).sum() < 2 * len(time.codes)
+    return len(time.codes) / (dates.max() - dates.min() + 1).sum()
 
 
 def _are_time_stamps(time: Factor) -> bool:

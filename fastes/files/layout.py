@@ -130,12 +130,12 @@ def find_header_with(names: Iterable[str], head: pd.DataFrame) -> Layout | None:
     return None
 
 
-def find_layout(head: pd.DataFrame, request: Request) -> Layout:
+def find_layout(head: pd.DataFrame, request: Request, is_delimited: bool = True) -> Layout:
     """For any table of series: find its header, and its `time` or `periods`."""
     cells, kinds = classify_cells(head)
     if not np.isin(kinds, (NUMBER, DATE)).any() or (len(kinds) == 1 and TEXT in kinds):
         raise ValueError("There are no rows of data. A table needs numbers, and usually dates.")
-    cells, kinds = _cut_side_calculation(cells, kinds, request)
+    cells, kinds = _cut_side_calculation(cells, kinds, request, is_delimited)
     _merge_year_rows(cells, kinds)
     row, periods = _find_period_row(cells, kinds, request) if request.time_col is None else (0, [])
     if not periods:
@@ -155,13 +155,22 @@ def find_layout(head: pd.DataFrame, request: Request) -> Layout:
     return layout
 
 
-def _cut_side_calculation(cells: np.ndarray, kinds: np.ndarray, request: Request) -> tuple[np.ndarray, np.ndarray]:
-    """The table ends at an empty column, if those beyond it are all much shorter, and the caller names none of them."""
-    counts = (kinds != EMPTY).sum(axis=0)
-    is_kept = (2 * counts > counts.max()) | np.isin(np.vectorize(fold)(cells), list(request.names())).any(axis=0)
-    gaps = np.flatnonzero((counts == 0) & (np.arange(len(counts)) > np.flatnonzero(is_kept)[-1]))
-    width = gaps[0] + 1 if len(gaps) else len(counts)
-    if beside := [text for text in cells[:, width:].ravel() if text]:
+def _cut_side_calculation(
+    cells: np.ndarray, kinds: np.ndarray, request: Request, is_delimited: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The table ends at a column with no header, if the rest are much shorter and the caller names none of them.
+
+    In text that column must be empty, and is kept, to catch a number that was split at its comma.
+    """
+    filled = kinds != EMPTY
+    asked = request.names()
+    is_named = np.array([bool(asked) and not asked.isdisjoint(map(fold, column)) for column in cells.T])
+    counts = filled[_data_rows(kinds)].sum(axis=0)
+    last = np.flatnonzero((2 * counts > counts.max()) | is_named)[-1]
+    top = filled if is_delimited else filled[: filled[:, last].argmax() + 2]
+    gaps = np.flatnonzero(~top[:, last:].any(axis=0))
+    width = last + gaps[0] + is_delimited if len(gaps) else None
+    if width and (beside := [text for text in cells[:, width:].ravel() if text]):
         request.notes.append(f"Left out the cells beside the table: {quote_some(beside)}.")
     return cells[:, :width], kinds[:, :width]
 

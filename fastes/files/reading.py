@@ -143,7 +143,7 @@ def _read_only_table(sheets: Sheets, request: Request) -> tuple[pd.DataFrame, li
     for name, load in sheets.items():
         sheet, attempt = load(), replace(request, notes=[])
         try:
-            layout = find_layout(sheet.head, attempt)
+            layout = find_layout(sheet.head, attempt, sheet.delimiter is not None)
         except ValueError as error:
             if len(sheets) == 1:
                 raise
@@ -191,6 +191,8 @@ def _read_table(sheet: Sheet, layout: Layout, request: Request) -> pd.DataFrame:
         body, values = _add_ones(body, layout), [len(layout.names) - 1]
     else:
         values = find_values(body, ids, time, layout, candidates)
+    if not values and "id_col" not in (each.keyword for each in layout.questions):  # Its numbers may then be ids.
+        ids = find_ids(body, time, layout, find_candidates(layout, replace(request, count=True)), request)
     if layout.questions:
         raise OpenQuestions(layout.questions, time.labels if not layout.periods and is_log(ids, time) else None)
     if ids or layout.time:

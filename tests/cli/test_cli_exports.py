@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from commands import run
 from numpy.testing import assert_allclose
+from saved_files import Saved
 
 import fastes
 
@@ -56,12 +57,12 @@ RECEIPTS = {
 def test_a_log_with_no_quantity_is_counted(name, rng):
     log = till(rng)
     log.assign(**{name: RECEIPTS[name](log, rng)} if name else {}).to_csv("a.csv", index=False)
-    message, table = follow_advice("--id Item" if name == "Customer ID" else "")
+    message, table = follow_advice()
     assert "--count" in message
     assert table.groupby("Item").forecast.mean().to_dict() == pytest.approx(RATES, rel=0.25)
 
 
-@pytest.mark.parametrize("name", ["Transaction", "Lfd"])
+@pytest.mark.parametrize("name", ["Transaction", "Vorgang"])
 def test_the_quantity_beside_a_receipt_number_is_taken_and_named(name, rng):
     log = till(rng)
     log.assign(**{name: RECEIPTS[name](log, rng)}, Cups=rng.integers(1, 4, len(log))).to_csv("a.csv", index=False)
@@ -93,6 +94,19 @@ def test_buyers_are_neither_ids_nor_printed(name, people, lines, rng):
     ).to_csv("a.csv", index=False)
     message, table = follow_advice("--aggregate month")
     assert "Person" not in message and set(table.iloc[:, 0]) == set(RATES)
+
+
+def test_a_remark_that_parts_one_repeated_row_is_asked_about(rng):
+    table = pd.DataFrame({"Date": MONTHS.repeat(4), "Make": list("ABCD") * 36, "Trend": ["up", "up", "flat"] * 48})
+    pd.concat([table, table[:1].assign(Trend="down")]).assign(Units=9).to_csv("a.csv", index=False)
+    assert follow_advice()[1].columns[0] == "Make"
+
+
+def test_a_sparse_log_does_not_take_its_only_texts_for_ids(rng):
+    log = orders(rng, 3000).drop(columns="Product")
+    log.assign(Name=[f"Person {each}" for each in rng.integers(0, 200, 3000)]).to_csv("a.csv", index=False)
+    message, table = follow_advice()
+    assert "Person" not in message and len(table) == 3
 
 
 def test_one_message_asks_for_everything(rng):
@@ -160,6 +174,13 @@ def test_a_calculation_beside_the_table_is_left_out(first):
     Path("a.csv").write_text("".join(f"{row},,{side.get(number, ',')}\n" for number, row in enumerate(rows)))
     with pytest.warns(fastes.ReadWarning, match="beside the table: 'Average'"):
         assert fastes.read("a.csv").to_dict("list") == {"ds": list(MONTHS), "y": list(range(10, 46))}
+
+
+def test_a_workbook_needs_no_empty_column_before_its_calculation():
+    rows = [["Month", "Sold"], *([f"{month:%Y-%m}", 7] for month in MONTHS)]
+    rows[3] += ["Sum", 252]
+    with pytest.warns(fastes.ReadWarning, match="beside the table"):
+        assert list(fastes.read(Saved("a.xlsx", {"Sales": rows}, None, []).write(Path())).y) == [7] * 36
 
 
 @pytest.mark.parametrize(("scale", "per_year"), [(100, 4), (10, 4), (100, 12), (100, 13), (100, 52)])
