@@ -63,6 +63,8 @@ def _read_actuals(
     saved, export, names = exports.match_columns(saved, export, parse_names(columns), files)
     # A forecast with holidays or events dates each week by its first day, and --aggregate alone by its last.
     forecast_dates, export_dates = saved[names.time], export[names.time]
+    if has_sums:  # Only the first is sure to start with a week. A month may start on the last day of one.
+        forecast_dates = forecast_dates.sort_values()[:1]
     if not forecast_dates.isin(export_dates).any() and export_dates.max() >= forecast_dates.min():
         export = source.dated_by_start(export, str(names.time))
     return exports.match_export(saved, export, names, has_sums, source.gaps, files)

@@ -203,7 +203,7 @@ def _are_doubtful(ids: Ids, cells: Ids, time: Factor, layout: Layout) -> bool:
         if 2 * (distinct - count_distinct([time, *others])) < len(time.labels):  # It parts only a few repeated rows.
             return True
     if set(unfamiliar) & set(layout.numeric_columns()):
-        comes_and_goes = 2 * np.count_nonzero(np.diff(np.bincount(time.codes))) > len(time.labels)
+        comes_and_goes = 2 * int(np.count_nonzero(np.diff(np.bincount(time.codes)))) > len(time.labels)
         return fill < 0.5 or (comes_and_goes and len(cells) > len(ids))
     if _find_buyers(ids, layout):
         return not 0.5 < fill <= 1
