@@ -18,7 +18,7 @@ from fastes.base.display import pluralise
 from fastes.base.errors import choose_wording, option
 from fastes.data.addition import sums_by
 from fastes.data.failures import warn
-from fastes.data.groups import Grouping, Timeline
+from fastes.data.groups import Grouping, Timeline, count_late_steps
 from fastes.data.panel import Panel
 from fastes.data.runs import copy_runs
 from fastes.results.distribution import Distribution, Normal
@@ -37,32 +37,34 @@ LONGEST_RUN = 8  # Steps. Added up over so many, a shared drift stands out of ea
 
 def totals_table(panel: Panel, distribution: Limited, spans: Spans, requested: RequestedQuantiles) -> pd.DataFrame:
     """A row for each span of steps, with its first and last date, its total and the requested quantiles."""
-    series, ones = spans.series, np.ones_like(spans.series)
+    series, counts = spans.series, spans.ends - spans.firsts
     check_size("The totals", len(series) * (3 + len(requested)), "Ask for fewer quantiles or longer periods.")
     (means, variances), scales = np.empty((2, len(series))), np.empty(distribution.mean.shape[1])
     deviations = distribution.deviations
     units = _power_of_two_below(deviations.max(axis=1))  # In these, no variance underflows or overflows.
     moments = distribution.mean, deviations / units[:, None], distribution.psi_weights
     sum_steps(*moments, *spans, means=means, variances=variances, scales=scales)
+    for steps, shares in (spans.firsts, spans.first_shares), (spans.ends - 1, spans.last_shares):
+        cut = shares < 1
+        means[cut] -= (1 - shares[cut]) * moments[0][series[cut], steps[cut]]
+    variances *= (spans.covered / counts) ** 2
     failed = ~panel.failures.ok[series]
     means[failed] = variances[failed] = np.nan
 
-    calendar, origins = panel.calendar[series], panel.lengths[series]
-    start, end = calendar.dates(origins + spans.firsts, ones), calendar.dates(origins + spans.ends - 1, ones)
     quantiles = _total_quantiles(means, variances, units[series], requested.probabilities, distribution, spans)
-    single = np.flatnonzero((spans.ends - spans.firsts == 1) & ~failed)
+    single = np.flatnonzero((counts == 1) & (spans.covered == 1) & ~failed)
     if len(single):
         for values, probability in zip(quantiles, requested.probabilities, strict=True):
             values[single] = distribution.quantiles([probability])[0, series[single], spans.firsts[single]]
     numbers = dict(zip(requested.names("forecast"), [means, *quantiles], strict=True))
-    return panel.labelled({"start": start, "end": end, **numbers}, series)
+    return panel.labelled({"start": spans.start, "end": spans.end, **numbers}, series)
 
 
 def _total_quantiles(
     means: Floats, variances: Floats, units: Floats, probabilities: list[float], steps: Limited, spans: Spans
 ) -> Floats:
     """Quantiles by probability and span, within the summed limits. The variances are in squared `units`."""
-    counts = spans.ends - spans.firsts
+    counts = spans.covered
     lower = steps.lower[spans.series, 0] * counts
     upper = None if steps.upper is None else steps.upper[spans.series, 0] * counts
     if not probabilities:
@@ -75,17 +77,19 @@ def _total_quantiles(
 def sum_across_series(panel: Panel, members: Limited, recent: "RecentErrors", grouping: Grouping) -> Limited:
     """The distribution of each group's sum, for the steps after the table's last date.
 
-    A series that ends earlier counts only on those dates that its own forecast covers.
+    A series that is only late counts on all of them, and one that has ended on those that its own forecast covers.
     """
-    lags, (count, horizon) = Timeline.of(panel).lags, members.mean.shape
-    included = panel.failures.ok & (lags < horizon)
-    _warn_of_missing_members(panel, panel.failures.ok & (lags > 0))
+    timeline, (count, horizon) = Timeline.of(panel), members.mean.shape
+    lags, is_late = timeline.lags, count_late_steps(panel, timeline) > 0
+    included = panel.failures.ok & ((lags < horizon) | is_late)
+    _warn_of_missing_members(panel, panel.failures.ok & (lags > 0) & ~is_late)
     groups = np.where(included, grouping.of_series, -1)
 
     def add(rows: np.ndarray) -> Floats:
         return sums_by(groups, len(grouping), rows)
 
-    means, deviations = (_align_to_table_end(each, lags) / recent.unit for each in (members.mean, members.deviations))
+    steps = _steps_from_table_end(panel, lags, is_late, horizon)
+    means, deviations = (_take_steps(each, steps) / recent.unit for each in (members.mean, members.deviations))
     weights = deviations.mean(axis=1, keepdims=True)
     recent = recent.clip(LARGEST_ERROR * weights)
     # The correlation moves from that of single errors, at the first step, to that of their sums over runs of dates.
@@ -138,13 +142,21 @@ class SeriesSums(Distribution):
         return self.in_units.paths(shocks) * self.unit
 
 
-def _align_to_table_end(by_step: Floats, lags: Ints) -> Floats:
-    """Shift each series' steps so that the first follows the table's last date. Steps past its forecast are 0."""
+def _steps_from_table_end(panel: Panel, lags: Ints, is_late: np.ndarray, horizon: int) -> Ints | None:
+    """Each series' own step for each date after the table's last, or -1. None if all series end on that date.
+
+    Past its forecast, a late series repeats the step of a season earlier if it has one, and else its last.
+    """
     if not lags.any():
-        return by_step
-    horizon = by_step.shape[1]
-    steps = np.arange(horizon) + lags[:, None]
-    return np.where(steps < horizon, np.take_along_axis(by_step, steps.clip(max=horizon - 1), axis=1), 0)
+        return None
+    steps, periods = np.arange(horizon) + lags[:, None], panel.calendar.periods().clip(1)[:, None]
+    earlier = horizon - periods + (steps - horizon) % periods
+    repeated = np.where(earlier >= 0, earlier, horizon - 1)
+    return np.where(steps < horizon, steps, np.where(is_late[:, None], repeated, -1))
+
+
+def _take_steps(by_step: Floats, steps: Ints | None) -> Floats:
+    return by_step if steps is None else np.where(steps >= 0, np.take_along_axis(by_step, steps, axis=1), 0)
 
 
 def _correlations(errors: Floats, groups: Ints, count: int) -> Floats:

@@ -77,7 +77,7 @@ def test_a_series_counts_only_on_the_dates_that_it_is_forecast_for():
 
 
 def test_a_series_that_counts_on_no_date_is_named_too():
-    result = fastes.forecast(ITEMS[(ITEMS.unique_id != "item_00") | (ITEMS.ds < "2023-12")], 1)
+    result = fastes.forecast(ITEMS[(ITEMS.unique_id != "item_00") | (ITEMS.ds < "2023-11")], 1)
     with pytest.warns(fastes.SeriesWarning, match="or on none, .* as 'item_00' does"):
         result.total(by=[])
 
