@@ -1,5 +1,6 @@
 """`forecast`: a table and a horizon in, forecasts with intervals out."""
 
+from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple, Self
@@ -36,7 +37,8 @@ class ForecastJob(Job):
         if isinstance(kept := options.get("method"), Specification):
             options = options | {"method": "blend"} | kept.given
         self.data, self.horizon, self.spec = data, as_horizon(horizon), Specification(**options)
-        self.readings, self.pools = [self.spec.reading(data, self.horizon, self.spec.levels)], [self.spec.drivers.pool]
+        reading = replace(self.spec.reading(data, self.horizon, self.spec.levels), may_skip=True)
+        self.readings, self.pools = [reading], [self.spec.drivers.pool]
 
     def run(self, facts: ForecastFacts | None = None) -> Outcome:
         facts = facts or ForecastFacts()

@@ -255,3 +255,12 @@ def test_skipping_the_zeros_of_items_that_ended_long_ago_keeps_dates_and_sums():
     assert rows.y.sum() == data.y.sum() and (rows.groupby("unique_id").ds.max() == data.ds.max()).all()
     sums = [sum_groups(each, Grouping.of(each, "family")) for each in (whole, short)]
     assert_frame_equal(*(each.dated({"y": each.values}) for each in sums))
+
+
+def test_memory_follows_the_rows_of_short_lived_items(tmp_path):
+    data = short_lived(900).assign(price=2.0)
+    result = fastes.forecast(data, 3, hierarchy="family", holidays="US")
+    assert len(result.panel.values) < 8 * len(data)
+    assert result.table.ds.min() == data.ds.max() + pd.Timedelta(days=1) and result.table.ds.nunique() == 3
+    assert_allclose(result.total(by=[], every=1).forecast, result.table.groupby("ds").forecast.sum())
+    result.report(tmp_path / "plan.html")

@@ -248,14 +248,15 @@ class Entries:
         values, _ = level.panel.slice(member, member + 1)
         if not len(values):
             return {}
-        history, ahead = values[-self._history :], MOST_STEPS * level.panel.failures.ok[member]
+        calendar = level.panel.calendar[member : member + 1]
+        unbroken = values[calendar.rules["skip_at"][0] :]
+        history, ahead = unbroken[-self._history :], MOST_STEPS * level.panel.failures.ok[member]
         steps = {name: each[member, :ahead] for name, each in level.steps.items()}
         decimals = decimals_for(history, steps["forecast"])
 
-        calendar = level.panel.calendar[member : member + 1]
         span = len(values) - len(history), len(history) + len(steps["forecast"])
-        rule = calendar.rules[0]
-        key = int(rule["clock"]), int(rule["anchor"]), int(rule["step"]), int(rule["first"] + span[0] * rule["step"])
+        rule = calendar.shifted(np.array(span[:1])).rules[0]
+        key = int(rule["clock"]), int(rule["anchor"]), int(rule["step"]), int(rule["first"])
         return {
             "axis": self.axes.add((key, span[1]), partial(time_axis, calendar, *span)),
             "decimals": decimals,

@@ -39,7 +39,8 @@ class Flags:
         series = np.flatnonzero(chosen)
         lasts, behind = self.histories.lengths[series] - 1, self.histories.behind[series]
         dates = (dates_at(self.panel, series, steps) for steps in (lasts, lasts + behind, self.panel.lengths[series]))
-        gaps = map(pluralise, behind.tolist(), units(self.panel, series))
+        skipped = self.panel.calendar.rules["skipped"][series]
+        gaps = map(pluralise, (behind + skipped).tolist(), units(self.panel, series))
         volumes, ended = self.volumes[series], self.panel.ended[series]
         details = [
             f"Its last value is for {last}, {gap} before the table's end at {end}, "
