@@ -95,10 +95,9 @@ def _match_series(old: Panel, data: Any) -> tuple[Merge, pd.DataFrame | None]:
         raise ValueError("Only one of the old and the new data has ids. Give both the same columns.")
     ids, order, targets = old.ids, np.arange(len(old)), np.zeros(1, np.int64)
     if ids is not None and rows.ids is not None:
+        _check_id_types(ids, rows.ids)
         targets = match_ids(rows.ids, ids)
         if len(new := np.flatnonzero(targets < 0)):
-            if len(new) == len(targets):
-                _check_id_types(ids, rows.ids)
             targets[new], ids = len(old) + np.arange(len(new)), pd.concat([ids, rows.ids.take(new)])
             order = _order_ids(ids, len(old))
             ids, targets = ids.take(order).reset_index(drop=True), np.argsort(order)[targets]
@@ -117,7 +116,7 @@ def _check_index(panel: Panel, data: Any) -> None:
 
 
 def _check_id_types(old: pd.DataFrame, new: pd.DataFrame) -> None:
-    """Ids that were read as numbers once and as text the next time would make every series a new one."""
+    """Ids that were read as numbers once and as text the next time cannot be merged into one column."""
     for name in old:
         if is_numeric_dtype(np.asarray(old[name])) != is_numeric_dtype(np.asarray(new[name])):
             raise ValueError(f"Only one of the old and the new data has numbers in {name!r}. Give both the same type.")

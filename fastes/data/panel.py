@@ -44,9 +44,9 @@ class Panel:
     groups: pd.DataFrame | None = None  # Columns that are constant within each series, with a row per series.
     past: Covariates | None = None  # Beside the values.
     coming: Covariates | None = None  # From the step after each series' last.
-    changing: Mapping[Hashable, Ints] = field(default_factory=dict)  # A series in which each other column changes.
+    changing: Mapping[Hashable, Ints] = field(default_factory=dict)  # For each other column, a series where it varies.
     since_end: Ints | None = None  # In a hierarchy: the zeros that were put after each series that has ended.
-    removed: Removed | None = None
+    removed: Removed | None = None  # The effects that were taken out of the values, if any.
 
     def __len__(self) -> int:
         return len(self.offsets) - 1

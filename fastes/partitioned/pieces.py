@@ -18,7 +18,7 @@ from fastes.data.dataframes import as_table
 from fastes.partitioned.text_hash import hash_texts
 
 PART_ROWS = 1 << 21  # The usual size of a part: two of Arrow's row groups. A row takes about 130 bytes while it is run.
-OVERSIZE = 2  # A file or a pool of up to this many times ROWS is still kept in one part.
+OVERSIZE = 2  # A file or a pool of up to this many times PART_ROWS is still kept in one part.
 TEXT = pa.large_string()
 
 

@@ -109,7 +109,7 @@ class ForecastTables(Printable):
             grouping = Grouping.of(panel, by)
             panel = sum_groups(self.panel, grouping)
             distribution = sum_across_series(self.panel, distribution, self._recent_errors, grouping)
-        return totals_table(panel, distribution, spans_of(panel, self.horizon, steps, every, split=True), requested)
+        return totals_table(panel, distribution, spans_of(panel, self.horizon, steps, every), requested)
 
     def simulate(self, paths: int = 1, seed: Seed = None) -> pd.DataFrame:
         """Possible futures, a row per series, path and step. A failed series has none."""

@@ -45,12 +45,12 @@ class Spans:
         return self.ends - self.firsts - (1 - self.first_shares) - (1 - self.last_shares)
 
 
-def spans_of(panel: Panel, horizon: int, steps: Steps | None, every: int | str | None, split: bool = False) -> Spans:
-    """With `split`, a step of several days is shared between the periods that it lies in, and else goes by its date."""
+def spans_of(panel: Panel, horizon: int, steps: Steps | None, every: int | str | None) -> Spans:
+    """A step of several days is shared between the calendar periods that it lies in."""
     lengths = _lead_times(panel, horizon, horizon if steps is None else steps)
     if isinstance(every, str):
         days = _calendar_days(panel, horizon, every)
-        if split and ((widths := _days_to_split(panel, every)) > 1)[panel.failures.ok].any():
+        if ((widths := _days_to_split(panel, every)) > 1)[panel.failures.ok].any():
             return _split_by_days(panel, days, widths, lengths, every)
         periods = _period_of(days, every)
         is_first = np.arange(horizon) < lengths[:, None]
