@@ -1,7 +1,7 @@
 """What `forecast`, `backtest` and `search` do: read their inputs, call the library, say what is of note, and save.
 
-Each is written once, for a file and for a folder. Options that need the whole result, such as a picture or a report, are
-refused for a folder before it is read.
+Each is written once, for a file and for a folder. Options that need the whole result, such as a picture or a report,
+are refused for a folder before it is read.
 """
 
 import os
