@@ -194,7 +194,7 @@ class FolderData(InputData):
 
     def _parse_text_dates(self) -> pd.Series | None:
         """The date of each text, as in a file. Only the whole column tells the order of its fields, or its offsets."""
-        if self.folder.type_of(self.time) != TEXT:
+        if self._schema(self.folder, [self.time]).types != [TEXT]:
             return None
         texts = pd.Index(sorted({text for part in self.column_parts(self.time) for text in part.dropna().unique()}))
         notes: list[str] = []

@@ -25,7 +25,7 @@ from fastes.files.cells import (
     quote_some,
 )
 from fastes.files.dates import DATE_PARTS
-from fastes.files.layout import DATE, NUMBER, Layout, classify_cell
+from fastes.files.layout import BUYER_NAME, DATE, NUMBER, Layout, classify_cell
 from fastes.files.request import Request, ask_for_ids, name_option
 
 ID_NAME = re.compile(
@@ -36,11 +36,8 @@ VALUE_NAME = re.compile(
     r"(.*[ _])?(sales|sold|units|qty|quantity|demand|orders|volume|revenue|amount|value|absatz|umsatz|menge)([ _].*)?"
 )
 SERIAL_NAME = re.compile(
-    r".*(\b|_)(id|no|nr|num|number|ref)\.?|.*#|(.*[ _])?(receipt|invoice|order|transaction|ticket|bill|bon|beleg)"
-    r"(id|no|nr|number|nummer)?"
-)
-BUYER_NAME = re.compile(
-    r".*(customer|buyer|client|guest|kunde|recipient|e-?mail|phone|(ship|bill|first|last|full)\w* ?name).*"
+    r".*(\b|_)(id|no|nr|num|number|ref)\.?|.*#|(.*[ _])?(receipt|invoice|order|transaction|ticket|bill|bon|beleg"
+    r"|document|line|pos|position|table|till|plu|zip|postcode)(id|no|nr|number|nummer)?"
 )
 PRODUCT_NAME = re.compile(r".*(item|product|artikel|article|sku|description).*")
 SAMPLED_LINES = 5000
@@ -81,7 +78,9 @@ def find_candidates(layout: Layout, request: Request) -> Candidates:
     dates = layout.columns_mostly_of(DATE, rest) if layout.time and not layout.periods else []
     labels = [column for column in rest if column not in numeric and column not in dates]
     if targets or request.count or len(numbers) > 1:
-        early = [column for column in rest[:2] if column in numeric and _could_be_ids(layout, column)]
+        # Letters beside a number, as in RON 95, may be a name's as well as a currency's.
+        lettered = [column for column in numbers if all(re.search("[A-Za-z]", text) for text in layout.sample(column))]
+        early = [column for column in {*rest[:2], *lettered} if column in numeric and _could_be_ids(layout, column)]
         labels = sorted({*labels, *early, *layout.matching(ID_NAME, rest)})
     return Candidates(ids, targets, labels, numbers)
 
@@ -89,7 +88,7 @@ def find_candidates(layout: Layout, request: Request) -> Candidates:
 def _could_be_ids(layout: Layout, column: int) -> bool:
     """Whether the column has whole numbers that are left of the periods, in blocks, or beside repeated dates."""
     cells = layout.sample(column)
-    if not all(re.fullmatch(r"\d+|\D+", text) for text in cells):
+    if not all(re.fullmatch(r"[\w ]+|\D+", text) for text in cells):
         return False
     if layout.periods:
         return column < layout.periods[0]
@@ -200,14 +199,24 @@ def _are_doubtful(ids: Ids, cells: Ids, time: Factor, layout: Layout) -> bool:
     distinct, fill = count_distinct([time, *ids.values()]), _measure_fill(ids, time)
     for column in unfamiliar if len(ids) > 1 else ():
         others = [each for other, each in ids.items() if other != column]
-        if 2 * (distinct - count_distinct([time, *others])) < len(time.labels):  # It parts only a few repeated rows.
+        parts_few_rows = 2 * (distinct - count_distinct([time, *others])) < len(time.labels)
+        if parts_few_rows and (fill < 0.9 or np.bincount(combine_codes(list(ids.values()))).min() <= FEW_ROWS):
             return True
     if set(unfamiliar) & set(layout.numeric_columns()):
         comes_and_goes = 2 * int(np.count_nonzero(np.diff(np.bincount(time.codes)))) > len(time.labels)
-        return fill < 0.5 or (comes_and_goes and len(cells) > len(ids))
+        is_sorted = np.count_nonzero(np.diff(codes := combine_codes(list(ids.values())))) == codes.max()
+        return not is_sorted and (fill < 0.5 or (comes_and_goes and len(cells) > len(ids)))
+    if not is_log(ids, time) and _are_long_periods(time):
+        return False
     if _find_buyers(ids, layout):
         return not 0.5 < fill <= 1
-    return fill < 0.1 and is_log(ids, time) and not layout.matching(PRODUCT_NAME, unfamiliar)
+    are_many = any(len(ids[column].labels) > FEW_LINES for column in unfamiliar)
+    return are_many and fill < 0.5 and is_log(ids, time) and not layout.matching(PRODUCT_NAME, unfamiliar)
+
+
+def _are_long_periods(time: Factor) -> bool:
+    """Whether the dates are weeks or longer, and so those of sums rather than of orders."""
+    return time.labels.dtype.kind == "M" and time.labels.sort_values().diff().min() > pd.Timedelta(days=6)
 
 
 def _find_buyers(cells: Ids, layout: Layout) -> list[int]:
@@ -300,8 +309,7 @@ def find_values(body: pd.DataFrame, ids: Ids, time: Factor, layout: Layout, cand
     values = candidates.targets or layout.matching("y", numbers if ids or layout.matching("ds", layout.time) else [])
     values = values or layout.matching("(obs_)?value", numbers if ids else [])
     if not values:
-        serials = [column for column in numbers if _is_serial(body[column], column, time, layout)]
-        serials = serials if serials and layout.time and len(body) > FEW_LINES and is_log(ids, time) else []
+        serials = _find_serials(body, numbers, ids, time, layout) if layout.time and len(body) > FEW_LINES else []
         values = _drop_constants(body, [column for column in numbers if column not in serials], layout, bool(ids))
     if not values:
         found = (
@@ -315,18 +323,34 @@ def find_values(body: pd.DataFrame, ids: Ids, time: Factor, layout: Layout, cand
     return values
 
 
-def _is_serial(cells: pd.Series, column: int, time: Factor, layout: Layout) -> bool:
-    """Whether whole numbers may be a receipt's: by their name, since they count on, or since each has one date."""
-    if not all(map(str.isdecimal, (text.removesuffix(".0") for text in layout.sample(column)))):
-        return False
-    if layout.matching(SERIAL_NAME, [column]) or layout.matching(ID_NAME, [column]):
-        return True
-    if layout.matching(VALUE_NAME, [column]):
-        return False
-    numbers = pd.to_numeric(cells[:SAMPLED_LINES].astype(object), errors="coerce").to_numpy(float)
-    moves, labels = np.sign(np.nan_to_num(np.diff(numbers))), factorize(pd.Series(numbers))
-    counts_on = abs(moves.sum()) > 0.6 * abs(moves).sum()  # A till may start again each day.
-    return counts_on or count_distinct([time.take(np.arange(len(numbers))), labels]) < 1.1 * len(labels.labels)
+def _find_serials(body: pd.DataFrame, numbers: list[int], ids: Ids, time: Factor, layout: Layout) -> list[int]:
+    """Whole numbers that may be a receipt's: by their name, since they count on, or since each has one date."""
+    whole = [c for c in numbers if all(re.fullmatch(r"-?\d+(\.0)?", text) for text in layout.sample(c))]
+    named = sorted({*layout.matching(SERIAL_NAME, whole), *layout.matching(ID_NAME, whole)})
+    vouched = layout.matching(VALUE_NAME, numbers) + layout.matching(".*total.*", numbers)
+    firsts = {
+        column: pd.to_numeric(body[column][:SAMPLED_LINES].astype(object), errors="coerce")
+        for column in whole
+        if column in named or column not in vouched
+    }
+    counting = [column for column, first in firsts.items() if _counts_on(first)]
+    if not firsts or not is_log(ids, time):
+        return [column for column in named if column in counting]
+    if not _are_time_stamps(time) and len(body) - count_distinct([time, *ids.values()]) <= FEW_ROWS:
+        return named  # A few rows entered twice make no log.
+    dated = [column for column, first in firsts.items() if _have_one_date_each(factorize(first), time)]
+    # Large amounts have one date each too, so they give way only to what could be a quantity.
+    rest = set(numbers) - {*named, *counting, *dated}
+    return sorted({*named, *counting, *(dated if rest <= {*whole, *vouched} else [])})
+
+
+def _counts_on(numbers: pd.Series) -> bool:
+    moves = np.sign(numbers.astype(float).diff())
+    return abs(moves.sum()) > 0.6 * abs(moves).sum()  # A till may start again each day.
+
+
+def _have_one_date_each(first: Factor, time: Factor) -> bool:
+    return count_distinct([time.take(np.arange(len(first.codes))), first]) < 1.1 * len(first.labels)
 
 
 def _check_one_per_series(values: list[int], ids: Ids, time: Factor, layout: Layout, are_named: bool) -> None:

@@ -25,7 +25,7 @@ from fastes.files.cells import (
     quote_some,
 )
 from fastes.files.dates import DATE_PARTS, fiscal_to_calendar, is_part_of_year, parse_dates
-from fastes.files.layout import EMPTY, NUMBER, TEXT, Layout, classify_cell
+from fastes.files.layout import BUYER_NAME, EMPTY, NUMBER, TEXT, Layout, classify_cell
 from fastes.files.request import Request, name_option
 
 PART_FORMATS = {"quarter": "Q{}", "week": "W{}", "hour": "{}:00"}  # How a bare number is written in a joined date.
@@ -87,7 +87,8 @@ def select_dated_rows(
             )
         if label == name and row < last and any(line[c] not in ("", layout.names[c]) for c in values):
             raise ValueError(f"Row {row + 1} starts a second table. Put each table in a file or sheet of its own.")
-        left_out += [(row, line)] * any(line)
+        buyers = layout.matching(BUYER_NAME, range(len(layout.names))) if has_value else []
+        left_out += [(row, [text for column, text in enumerate(line) if column not in buyers])] * any(line)
     _note_dropped_rows(left_out, "without a date", request)
     if not keep.any():
         raise OptionError(

@@ -220,7 +220,7 @@ def _expand_numeric_dates(texts: list[str], name: str, notes: list[str]) -> list
     texts = _add_unit_from_name(texts, name)
     numbers = {text: float(text) for text in texts if re.fullmatch(r"\d+(\.\d+)?", text)}
     widths = {len(text.partition(".")[0]) for text in numbers}
-    dates = {text: text.removesuffix(".0") for text in numbers}
+    dates = {text: re.sub(r"\.0+$", "", text) for text in numbers}
     if not numbers:
         return texts
     if (

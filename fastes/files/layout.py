@@ -22,6 +22,10 @@ TIME_NAME = re.compile(
     rf"(.*[ _])?({'|'.join(DATE_PARTS.values())}|ds|t|date|datum|data|fecha|time|datetime|timestamp|periode?"
     r"|yyyymm(dd)?|year[ _-]?(month|week))([ _]?(key|id|no\.?|number|num|ending|start|end))?"
 )
+BUYER_NAME = re.compile(
+    r".*(customer|buyer|client|guest|kunde|recipient|e-?mail|(ship|bill|first|last|full)\w* ?name).*"
+    r"|(member|patient|(sold|ship|bill)[ -]to|.*phone)([ _]?(name|id|no\.?|number))?"
+)
 PERIOD_PREFIXES = {"w", "wk", "week", "kw", "d", "day", "m", "month", "q", "quarter", "y", "year", "p", "period", "t"}
 UNNAMED_PARTS = {4: "quarter", 12: "month", 52: "week", 53: "week"}
 
@@ -167,12 +171,25 @@ def _cut_side_calculation(
     is_named = np.array([bool(asked) and not asked.isdisjoint(map(fold, column)) for column in cells.T])
     counts = filled[_data_rows(kinds)].sum(axis=0)
     last = np.flatnonzero((2 * counts > counts.max()) | is_named)[-1]
-    top = filled if is_delimited else filled[: filled[:, last].argmax() + 2]
+    top = filled if is_delimited else filled[: (filled[:, last] & _data_rows(kinds)).argmax() + 1]
     gaps = np.flatnonzero(~top[:, last:].any(axis=0))
-    width = last + gaps[0] + is_delimited if len(gaps) else None
-    if width and (beside := [text for text in cells[:, width:].ravel() if text]):
-        request.notes.append(f"Left out the cells beside the table: {quote_some(beside)}.")
-    return cells[:, :width], kinds[:, :width]
+    for width in last + gaps + is_delimited:
+        if not filled[:, width:].any() or not _continues_table(cells[:, width:], kinds[:, width:]):
+            if beside := [text for text in cells[:, width:].ravel() if text]:
+                request.notes.append(f"Left out the cells beside the table: {quote_some(beside)}.")
+            return cells[:, :width], kinds[:, :width]
+    return cells, kinds
+
+
+def _continues_table(cells: np.ndarray, kinds: np.ndarray) -> bool:
+    """Whether the first of these columns that is filled is a period, or a series that starts late."""
+    column = (kinds != EMPTY).any(axis=0).argmax()
+    row = (kinds[:, column] != EMPTY).argmax()
+    heading, below = kinds[row, column], kinds[row + 1 :, column]
+    if TEXT in below or DATE in below or _data_rows(kinds[:row]).any():
+        return False
+    is_late = heading == TEXT and NUMBER not in kinds[row] and not below[:1].any()
+    return is_late or heading == DATE or is_year(cells[row, column])
 
 
 def _data_rows(kinds: np.ndarray) -> np.ndarray:

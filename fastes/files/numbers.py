@@ -93,12 +93,20 @@ def parse_numbers(cells: pd.Series, decimal: str | None, delimiter: str | None, 
     meanings = {text: np.nan for text, number in numbers.items() if not number and is_missing(text)}
     if dashes := [text for text in meanings if DASHES.intersection(text)]:
         notes.append(f"{quote_some(dashes)} was read as a missing value. If it stands for zero, replace it with 0.")
+    if len(currencies := _find_currencies(parsed)) > 1:
+        notes.append(f"The values are in several currencies, which were not converted: {quote_some(currencies)}.")
     for name, remark in REMARKS.items():
         if examples := [text for text, number in parsed.items() if number.remark == name]:
             notes.append(remark.format(quote_some(examples[:1])))
     meanings |= {text: number.values[mark] for text, number in parsed.items() if mark in number.values}
     dtype = np.float64 if len(meanings) == len(numbers) else object
     return np.array([meanings.get(value, value) for value in values], dtype)[codes]
+
+
+def _find_currencies(texts: Iterable[str]) -> list[str]:
+    shapes = set(re.sub(r"\d[\d.,]*", "0.0", "\n".join(texts)).split("\n"))
+    found = {each for shape in shapes for each in BESIDE_AMOUNT.findall(shape) + DECORATION.findall(fold(shape))}
+    return sorted({each.strip().upper() for each in found} - {"'"})
 
 
 def find_first_word(values: np.ndarray) -> int:

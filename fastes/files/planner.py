@@ -18,7 +18,7 @@ from fastes.base.arguments import FilePath
 from fastes.files.cells import NAMES_LISTED, as_text, clean, mentions_total, name_cell, quote, quote_some
 from fastes.files.numbers import find_first_word, parse_numbers
 from fastes.files.reading import warn_of_notes
-from fastes.files.sheets import Sheets, open_sheets
+from fastes.files.sheets import ERROR, Sheets, open_sheets
 
 FORECASTS, INTERVALS, TOTALS, EXCEPTIONS, SUMMARY, ABOUT = (
     "Forecast", "Intervals", "Totals", "Exceptions", "Summary", "About"
@@ -102,7 +102,8 @@ def _note_edited_totals(sheets: Sheets, notes: list[str]) -> None:
     if not (written := {each for row in about if row[0] == CHECKSUMS for each in as_text(row[1]).split()}):
         return
     cells = sheets[TOTALS]().rows(0)
-    is_forecast = cells.isin((FORECAST, EARLIER_FORECAST))
+    if not (is_forecast := cells.isin((FORECAST, EARLIER_FORECAST))).any(axis=None):
+        return
     header = is_forecast.any(axis=1).idxmax()
     cells = cells.loc[header + 2 :, is_forecast.loc[header]]
     numbers = cells.astype(object).apply(pd.to_numeric, errors="coerce").to_numpy(float)
@@ -169,14 +170,14 @@ def _stack_periods(
 
     def describe(place: int) -> str:
         row, column = labels.index[rows[place]], periods.index[columns[place]]
-        cell = quote(cells[rows[place], columns[place]])
+        cell = "an error" if (text := cells[rows[place], columns[place]]) == ERROR else quote(text)
         return f"row {row + 1} has {cell} for {sheet.names[column]}, in cell {name_cell(row, column)}"
 
     if values.dtype == object:
         where = describe(find_first_word(values))
         raise ValueError(f"In {sheet.where}, {where}, which is not a number. Correct it, or empty the cell.")
     for place in np.flatnonzero(np.isnan(values))[:NAMES_LISTED]:
-        notes.append(f"In {sheet.where}, {describe(place)}. That is an error or no number, so it was left out.")
+        notes.append(f"In {sheet.where}, {describe(place)}. That is no number, so it was left out.")
     table = labels.iloc[rows].reset_index(drop=True)
     table[time], table[name] = periods.array.take(columns), values
     return table[~np.isnan(values)].reset_index(drop=True)
@@ -185,6 +186,9 @@ def _stack_periods(
 def _find_periods(sheet: _PeriodSheet, zone: str) -> pd.Series:
     """The period of each column of forecasts, in order of time. A column that was added, such as a sum, has none."""
     names = sheet.names[sheet.roles.isin((FORECAST, EARLIER_FORECAST))]
+    if len(broken := names.index[names == ERROR]):
+        cell = name_cell(sheet.names.name, broken[0])
+        raise ValueError(f"In {sheet.where}, cell {cell} has an error in place of its period. Put the period back.")
     found = {column: period for column, cell in names.items() if (period := _parse_period(cell, zone)) is not None}
     if len({isinstance(period, int) for period in found.values()}) > 1:  # Among dates, a number heads a year's sum.
         found = {column: period for column, period in found.items() if not isinstance(period, int)}

@@ -36,6 +36,7 @@ BOOK, LINKS = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
 CELL = rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"'
 ROW, THREE_LETTERS = re.compile(rb'<row r="(\d+)"'), re.compile(rb'r="[A-Z]{3}')
 FILLED_CELL = re.compile(CELL + rb"[^>/]*>\s*<(?!/)")
+ERROR = "#N/A"  # Stands for any error in a workbook's cell.
 ERROR_CELL = re.compile(CELL + rb'[^>]* t="e"')
 FORMULA_CELL = re.compile(
     CELL + rb"(?P<type>[^>/]*)>\s*<(?:\w+:)?f\b[^>]*?(?:/>|>[^<]*<[^>]*>)\s*(?:<(?:\w+:)?v\b[^>]*>(?P<value>[^<]*))?"
@@ -126,6 +127,9 @@ def _open_parquet(source: Path | bytes, path: FilePath) -> Sheet:
     with _explain_read_errors(path, errors=(pa.ArrowException,)), open_bytes(source) as stream:
         table = pd.read_parquet(stream)
     table = table.reset_index(drop=table.index.names == [None] and table.index.dtype.kind == "i")
+    for name, column in table.items():
+        if isinstance(column.dtype, pd.PeriodDtype):  # As text, a fiscal quarter would pass for the calendar's.
+            table[name] = column.dt.to_timestamp()
     head = pd.DataFrame([list(table.columns), *table[:HEAD_ROWS].to_numpy(object)], dtype=object)
     table.index, table.columns = pd.RangeIndex(1, len(table) + 1), head.columns
     return Sheet(head, lambda first, **_: table.loc[first:])
@@ -228,12 +232,12 @@ def _mark_bad_cells(rows: list[list[object]], bad: _BadCells, sheet: str) -> Non
     """Mark errors as missing values, and refuse formulas that have no value, unless they only make a row of totals."""
     for _, row, column in bad.errors + bad.uncalculated:
         if row < len(rows) and column < len(rows[row]):
-            rows[row][column] = "#N/A"
+            rows[row][column] = ERROR
     for name, row, _ in {cell.row: cell for cell in bad.uncalculated}.values():
-        others = [cell for line in rows[row : row + 1] for cell in line if cell not in ("", "#N/A")]
+        others = [cell for line in rows[row : row + 1] for cell in line if cell not in ("", ERROR)]
         if pd.api.types.infer_dtype(others) != "string" or not mentions_total(" ".join(map(str, others))):
             raise ValueError(
                 f"In sheet {sheet!r}, row {row + 1} has a formula with no stored value, in cell {name}. "
                 "Open the workbook in a spreadsheet program, recalculate it, and save it."
             )
-        rows[row] = ["" if cell == "#N/A" else cell for cell in rows[row]]
+        rows[row] = ["" if cell == ERROR else cell for cell in rows[row]]

@@ -11,6 +11,10 @@ from numpy.testing import assert_allclose
 from saved_files import Saved
 
 import fastes
+from fastes.files.planner import read_planner
+from fastes.files.sheets import ERROR, open_sheets
+
+pytestmark = pytest.mark.filterwarnings("ignore::fastes.ReadWarning")
 
 RATES = {"Espresso": 24, "Latte": 12, "Tea": 6}
 MONTHS = pd.date_range("2021-01-01", periods=36, freq="MS")
@@ -189,3 +193,103 @@ def test_numbers_that_spell_dates_read_as_from_a_table(scale, per_year):
     table = pd.DataFrame({"ds": times, "y": [10 + part % 4 * 10 for part in range(per_year)] * 4})
     table.to_csv("a.csv", index=False)
     assert_allclose(forecast().forecast, fastes.forecast(table, 3).table.forecast, rtol=0.02)
+
+
+@pytest.mark.parametrize("name", ["Sales Document", "Pos", "Zip"])
+def test_an_erps_numbers_are_never_values(name, rng):
+    log = till(rng)
+    log.assign(**{name: rng.integers(-5, 90, len(log))}).to_csv("a.csv", index=False)
+    assert follow_advice("--aggregate day")[1].groupby("Item").forecast.mean().to_dict() == pytest.approx(RATES, 0.25)
+
+
+def test_receipts_are_no_values_even_if_no_row_repeats(rng):
+    till(rng).assign(Receipt=lambda log: log.index).drop_duplicates(["Date", "Item"]).to_csv("a.csv", index=False)
+    assert "--count" in run("forecast a.csv --horizon 3", status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["Total", "Importo"])
+def test_large_amounts_do_not_give_way_to_a_discount(name, rng):
+    log = till(rng)
+    log.assign(**{name: rng.integers(10**3, 10**6, len(log))}, Off=rng.random(len(log))).to_csv("a.csv", index=False)
+    assert f"--target {name}" in follow_advice()[0]
+
+
+def test_a_row_entered_twice_makes_no_receipts_of_large_values(rng):
+    table = pd.DataFrame({"Month": MONTHS, "Passengers": rng.integers(10**5, 10**6, 36)})
+    pd.concat([table, table[:1]]).to_csv("a.csv", index=False)
+    assert list(fastes.read("a.csv").y[:36]) == list(table.Passengers)
+
+
+def test_regulars_are_not_printed(rng):
+    log = orders(rng, 3000).drop(columns="Product")
+    log.assign(Name=[f"Person {each}" for each in rng.integers(0, 30, 3000)]).to_csv("a.csv", index=False)
+    assert "Person" not in follow_advice()[0]
+
+
+def test_a_note_on_a_row_leaves_out_its_buyer(rng):
+    log = orders(rng, 300).assign(Customer="Person")
+    log.assign(Ordered=log.Ordered[:-1]).to_csv("a.csv", index=False)
+    said = run("forecast a.csv --horizon 3 --id Product --aggregate month").stderr
+    assert "row 301" in said and "Person" not in said
+
+
+@pytest.mark.parametrize(("name", "freq"), [("Customer", "MS"), ("Phone model", "D"), ("Nummer", "D")])
+def test_a_table_of_sums_with_absent_rows_keeps_its_ids(name, freq, rng):
+    ids = [str(100 + each) if name == "Nummer" else f"Name {each}" for each in range(25)]
+    rows = pd.MultiIndex.from_product([ids, pd.date_range("2021", periods=60, freq=freq)], names=[name, "Date"])
+    pd.DataFrame({"Sales": rng.poisson(9, 1500)}, rows)[rng.random(1500) < 0.35].to_csv("a.csv")
+    assert set(fastes.read("a.csv").unique_id) == set(ids)
+
+
+def test_a_new_channel_joins_the_id():
+    shop = pd.DataFrame({"Date": MONTHS.repeat(4), "Product": list("ABCD") * 36, "Channel": "Shop", "Sales": 9})
+    pd.concat([shop, shop[-40::4].assign(Channel="Web")]).to_csv("a.csv", index=False)
+    assert fastes.read("a.csv").unique_id.nunique() == 5
+
+
+@pytest.mark.parametrize("names", [["RON 91", "RON 95"], ["20 Ft", "40 Ft"]])
+@pytest.mark.parametrize("is_wide", [False, True])
+def test_ids_that_look_like_amounts_stay_ids(names, is_wide):
+    table = pd.DataFrame({"Month": MONTHS.repeat(2), "Site": "A", "Firm": "B", "Grade": names * 36, "Sold": range(72)})
+    (table.pivot(index="Grade", columns="Month", values="Sold") if is_wide else table.set_index("Month")).to_csv(
+        "a.csv"
+    )
+    assert fastes.read("a.csv").groupby("unique_id").y.max().to_dict() == dict(zip(names, [70, 71], strict=True))
+
+
+def test_several_currencies_are_named():
+    pd.DataFrame({"Month": MONTHS, "Revenue": ["12.50 EUR", "4,800 HUF"] * 18}).to_csv("a.csv", index=False)
+    with pytest.warns(fastes.ReadWarning, match="not converted: 'EUR', 'HUF'"):
+        fastes.read("a.csv")
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+@pytest.mark.parametrize("across", ["series", "periods"])
+def test_an_empty_column_does_not_end_a_sparse_table(across, name):
+    months = list(MONTHS.strftime("%Y-%m"))
+    if across == "series":
+        rows = [
+            ["Month", "Old", "", "New"],
+            *([month, 1 + n, "", n if n > 26 else ""] for n, month in enumerate(months)),
+        ]
+    else:
+        cells = [[n if n % 4 == item else "" for n in range(36)] for item in range(4)]
+        rows = [
+            [label, *row[:12], "", *row[12:]] for label, row in zip(["Item", *"ABCD"], [months, *cells], strict=True)
+        ]
+    sheet = pd.DataFrame([{0: "Sales"}, {}, *(dict(enumerate(row)) for row in rows)])
+    (sheet.to_csv if name == "a.csv" else sheet.to_excel)(name, header=False, index=False)
+    assert fastes.read(name).y.sum() == sum(cell for row in rows for cell in row if isinstance(cell, int))
+
+
+@pytest.mark.parametrize("sheet", ["Forecast", "Totals"])
+def test_a_plan_with_an_error_for_a_period_or_with_emptied_totals(sheet):
+    pd.DataFrame({"Item": list("AB") * 36, "Month": MONTHS.repeat(2), "Sold": range(72)}).to_csv("a.csv", index=False)
+    run("forecast a.csv --horizon 3 --method naive --layout planner -o plan.xlsx")
+    sheets = {name: load().rows(0).to_numpy().tolist() for name, load in open_sheets("plan.xlsx").items()}
+    if sheet == "Totals":
+        assert len(read_planner(Saved("b.xlsx", sheets | {sheet: []}, None, []).write(Path()))) == 6
+    else:
+        sheets[sheet][1][-1] = ERROR
+        with pytest.raises(ValueError, match="cell P2 has an error"):
+            read_planner(Saved("b.xlsx", sheets, None, []).write(Path()))

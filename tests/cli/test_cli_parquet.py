@@ -118,3 +118,17 @@ def test_a_folder_gives_the_numbers_and_notes_of_a_file():
 def test_a_folder_names_the_blank_periods_at_its_end():
     save(y=[40.0] * 35 + [np.nan])
     assert "no values: '2023-12-01'" in run("forecast sales --horizon 1 -o out").stderr
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pd.period_range("2015Q4", periods=36, freq="Q-MAR"),
+        [Decimal(f"{month:%Y%m}.0000000000") for month in MONTHS],
+    ],
+)
+@pytest.mark.parametrize("words", ["sales -o out", "sales/a.parquet -o out.parquet"])
+def test_fiscal_quarters_and_decimal_months_keep_their_dates(times, words):
+    save(ds=times)
+    run(f"forecast {words} --horizon 1")
+    assert str(pq.read_table(words.split()[-1])["ds"][0]).startswith("2024-01-01")
