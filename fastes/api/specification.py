@@ -1,7 +1,7 @@
 """`Specification`: every option of a forecast, checked once, and the pipeline that they describe."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,7 @@ from fastes.api.calls import Inputs
 from fastes.api.method_choice import MethodChoice, NamedMethod, Params, has_moving_average, parse_method, parse_params
 from fastes.base.arguments import Numbers, Weights
 from fastes.base.checks import whole_number
-from fastes.base.errors import OptionError, option
+from fastes.base.errors import OptionError, invalid, option
 from fastes.combinations.autoregression import correct_by_ar
 from fastes.data.groups import Columns
 from fastes.data.panel import Panel
@@ -36,6 +36,7 @@ class Specification(Inputs):
     level: the coverage of each interval, in per cent; None for no intervals.
     quantiles: probabilities, such as [0.1, 0.5], which add the columns forecast-q-10 and forecast-q-50.
     period: the season's length, or a list such as [24, 168]. By default the dates tell.
+    calendar: False leaves out the year and the days of the month, which the blend and any pool learn from the dates.
     hierarchy: levels of id or group columns, such as [["state"], ["state", "region"], ["purpose"]]. Their sums and the
         grand total are forecast too, and the series are reconciled with them. `result.total(by=)` gives the sums.
     lower, upper: limits of the forecast, its quantiles and its paths. `lower` replaces the automatic floor at zero.
@@ -48,6 +49,7 @@ class Specification(Inputs):
     level: Numbers | None = (80, 95)
     quantiles: Numbers | None = None
     period: Numbers | None = None
+    calendar: bool = True
     hierarchy: Hashable | Sequence[Columns] = None
     lower: float | None = None
     upper: float | None = None
@@ -69,6 +71,9 @@ class Specification(Inputs):
             if not self.chosen.is_blend:
                 raise OptionError(f"Pass either {option('params')} or {option('method')}, not both.", "params")
             self.chosen = parse_params(self.params)
+        if self.calendar not in (True, False):
+            raise invalid("calendar", f"must be True or False, not {self.calendar!r}.")
+        self.drivers = replace(self.drivers, calendar=bool(self.calendar))
         self.ar = whole_number("ar", self.ar, 0, HIGHEST_AR)
         self.periods = as_periods(self.period)
         self.levels = as_levels(self.hierarchy)
@@ -87,7 +92,7 @@ class Specification(Inputs):
         if self.levels:
             method = partial(reconcile, method, for_sums, self.levels)
         options = Options(horizon, self.periods, self.n_jobs, needs_one_step=bool(self.levels))
-        if not self.drivers.given:
+        if not self.drivers.given and self.calendar:
             return method(panel, options)
         # The blend's own calendar is estimated together with the drivers.
         calendar, fill = self.chosen.is_blend, not self.chosen.takes_missing

@@ -1,5 +1,6 @@
 """Effects: demand is a smooth baseline times what is known ahead. They come out first, and go back in last.
 
-`terms` decides what the terms are, and lays them out as `layout` describes. `estimation` fits them to each series,
-under the priors that `pooling` finds. `wrapping` wraps any method in the result, which `reporting` puts in a table.
+One regression finds them all. `dates`, `holidays`, `events` and `regressors` make its `columns`, and `design` lays those
+on each series' rows. `solver` fits series in `batches`, under the priors that `pooling` finds. `effects` holds the result,
+`wrapping` puts any method inside it, and `reporting` makes its tables and notes.
 """

@@ -10,7 +10,7 @@ from fastes.base.errors import OptionError, invalid, option, option_value
 from fastes.data.dataframes import as_table, column_names
 from fastes.data.pools import pool_columns
 from fastes.data.rows import Names
-from fastes.effects.regions import is_region
+from fastes.effects.holidays import is_region
 
 MOST_REGRESSORS = 50
 
@@ -22,6 +22,7 @@ class Drivers:
     events: pd.DataFrame | None = None
     exclude: Hashable = None
     pool: Hashable = False
+    calendar: bool = True  # Whether the year and the days of the month may be learned.
 
     @classmethod
     def of(

@@ -1,27 +1,40 @@
-"""The effects that were estimated for a panel: its terms, their priors and their sizes."""
+"""The effects that were estimated for a panel, and the multipliers that they give its past and its future."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Mask, ranges
+from fastes.base.arrays import Floats, Ints, Mask, ranges
 from fastes.base.errors import invalid, option
 from fastes.base.parts import Parts
 from fastes.data.covariates import Future
 from fastes.data.panel import Panel
-from fastes.effects import tasks
+from fastes.effects.batches import Estimates, Stretch, as_given, slope_columns
+from fastes.effects.columns import Family
+from fastes.effects.design import Design, Inputs
 from fastes.effects.drivers import Drivers
-from fastes.effects.laid import Laid
-from fastes.effects.layout import Estimates, Priors
-from fastes.effects.placing import place_alone
-from fastes.effects.pooling import WHOLE_TABLE, PoolFacts, pooled_terms, summarise_pools
-from fastes.effects.terms import Surveyed, Terms, past_columns
+from fastes.effects.estimation import estimate_all, family_variances, no_estimates, priors_alone
+from fastes.effects.pooling import WHOLE_TABLE, PoolFacts, estimate_in_pools, sum_pools
+from fastes.effects.regressors import REACH, Plan, past_column
+from fastes.effects.removal import take_out
+
+SMALLEST_LOG, LARGEST_LOG = -7.0, 5.0  # Of all of a row's effects together.
+STRAIGHT = 0.6  # The standard deviation of the share of a slope that goes on, where a plan levels off.
+
+
+class Coming(NamedTuple):
+    """The rows of a horizon."""
+
+    future: Future
+    stretch: Stretch
+    plans: list[Plan]  # For each number.
 
 
 @dataclass(frozen=True, eq=False)
 class Effects:
-    terms: Terms
-    priors: Priors
+    design: Design
     found: Estimates
     n_jobs: int | None
 
@@ -34,24 +47,100 @@ class Effects:
         with_calendar: Mask | bool,
         n_jobs: int | None,
         facts: PoolFacts = WHOLE_TABLE,
+        horizon: int = 0,
     ) -> "Effects":
-        """`with_calendar` marks the series whose dates add terms of their own, as they do in any pool."""
-        panel = _without_excluded(panel, drivers)
-        if drivers.pool is False:
-            surveyed = Surveyed.of(place_alone(panel, drivers, period, np.broadcast_to(with_calendar, len(panel))))
-            terms = Terms.of(surveyed, surveyed.sums())
-            priors = tasks.no_priors(terms.past, 1)
-        else:
-            terms, priors = pooled_terms(panel, drivers, period, facts, n_jobs)
-        return cls(terms, priors, tasks.estimate_all(panel.values, terms.past, priors, n_jobs), n_jobs)
+        """`with_calendar` marks the series that learn their year, as any in a pool do. See `ahead` for the horizon."""
+        inputs = _inputs(panel, drivers, period, with_calendar)
+        if drivers.pool is not False:
+            return cls(*estimate_in_pools(inputs, horizon, facts, n_jobs), n_jobs)
+        design = Design.of(inputs, horizon)
+        return cls(design, estimate_all(design, partial(priors_alone, design), n_jobs), n_jobs)
+
+    @property
+    def inputs(self) -> Inputs:
+        return self.design.inputs
+
+    def ahead(self, horizon: int) -> "Effects":
+        """The same effects, with columns that reach so many steps past each series' end."""
+        if horizon <= self.design.horizon:
+            return self
+        design, count = Design.of(self.inputs, horizon), len(self.inputs.panel)
+        return Effects(design, no_estimates(count, design), self.n_jobs)._with_sizes_of(self, np.arange(count))
+
+    def carried_to(self, later: "Effects", sources: Ints) -> "Effects":
+        """`later`, but series `i` has the effects of this one's series `sources[i]`, unless that is -1."""
+        old, new, kept = self.inputs, later.inputs, sources >= 0
+
+        def merged(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+            after = after.copy()
+            after[kept] = before[sources[kept]]
+            return after
+
+        numbers = [replace(b, enters=merged(a.enters, b.enters)) for a, b in zip(old.numbers, new.numbers, strict=True)]
+        categories = [
+            replace(b, usual=merged(np.append(b.labels.get_indexer(a.labels), len(b.labels))[a.usual], b.usual))
+            for a, b in zip(old.categories, new.categories, strict=True)
+        ]
+        shifts, heights = merged(old.shifts, new.shifts), merged(old.heights, new.heights)
+        design = Design.of(replace(new, numbers=numbers, categories=categories, shifts=shifts, heights=heights), 0)
+        blank = Effects(design, no_estimates(len(sources), design), self.n_jobs)
+        return blank._with_sizes_of(later, np.where(kept, -1, np.arange(len(kept))))._with_sizes_of(self, sources)
+
+    def coming(self, future: Future) -> Coming:
+        """The design must reach that far."""
+        inputs, panel, names = self.inputs, self.inputs.panel, self.inputs.drivers.regressors
+        plans, numbers = [each.plan(future.covariates[names[each.place]], panel) for each in inputs.numbers], []
+        for plan in plans:
+            numbers.append((plan.standardised.ravel(), enters := as_given(len(panel))))
+            enters["before"] = plan.before
+        codes = [future.covariates[names[each.place]].ravel() for each in inputs.categories]
+        return Coming(
+            future, self.design.stretch(panel.lengths, np.full(len(panel), future.horizon), numbers, codes), plans
+        )
+
+    def multipliers(self, coming: Coming | None = None, kept: Mask | bool = True) -> Floats:
+        """By series and coming step, or else beside the past values; with only the `kept` columns."""
+        design, inputs = self.design, self.inputs
+        stretch, kept = design.past if coming is None else coming.stretch, kept & (design.families != Family.PROFILE)
+        logs = design.combine(stretch, self.found.sizes, kept, self.n_jobs)
+        logs -= self.found.centres.repeat(stretch.counts)
+        multipliers = np.exp(logs.clip(SMALLEST_LOG, LARGEST_LOG, out=logs), out=logs)
+
+        columns = [each.past for each in inputs.numbers]
+        if coming is not None:
+            columns = [
+                coming.future.covariates[inputs.drivers.regressors[each.place]].ravel() for each in inputs.numbers
+            ]
+        closing = {design.columns[place].regressor for place in slope_columns(len(columns)) if kept[place]}
+        for number, is_closed in inputs.closed_rows(columns, stretch.counts):
+            multipliers[is_closed & (number.place in closing)] = 0
+        return multipliers if coming is None else multipliers.reshape(len(stretch.counts), -1)
+
+    def doubts(self, coming: Coming) -> Floats:
+        """By series and step, the variance in logs of the effects that have names."""
+        design, found = self.design, self.found
+        is_marked = (design.families >= Family.CATEGORY) & (design.families < Family.YEAR)
+        variances = np.zeros((len(found.sizes), coming.future.horizon))
+        if is_marked.any():
+            variances += design.combine(coming.stretch, found.doubts, is_marked, self.n_jobs).reshape(variances.shape)
+        for k, (plan, column) in enumerate(zip(coming.plans, slope_columns(len(coming.plans)), strict=True)):
+            levelled = np.minimum(plan.excess - REACH * np.tanh(plan.excess / REACH) + plan.excess / 4, 100)
+            variances += found.doubts[:, column, None] * plan.standardised**2
+            variances += (STRAIGHT * found.slopes[:, k, None] * levelled) ** 2
+        return np.minimum(variances, 1)
 
     def adjusted(self, fill: bool = False) -> Panel:
-        panel = self.terms.panel
-        return replace(panel, values=tasks.adjusted(panel.values, self.terms.past, self.found, fill, self.n_jobs))
+        """The values without their effects. See `take_out`."""
+        panel, values = self.inputs.panel, self.multipliers()
+        work = np.empty(panel.lengths.max())
+        take_out(
+            panel.values, panel.offsets, self.inputs.shifts, self.inputs.periods, fill, multipliers=values, work=work
+        )
+        return replace(panel, values=values)
 
     def require_plans(self, future: Future, panel: Panel) -> None:
         """A series of `panel` fails if the future lacks one of its rows, unless it has ended."""
-        if not self.terms.drivers.regressors:
+        if not self.inputs.drivers.regressors:
             return
         listed = np.zeros((len(panel), future.horizon), bool) if future.listed is None else future.listed
         if len(series := panel.failures.among(~listed.all(axis=1) & ~panel.ended)):
@@ -59,19 +148,33 @@ class Effects:
             advice = f"Add that row to {option('future')}, or to the data with no value, or shorten the horizon."
             panel.failures.add(series, "has no row of regressors for {date}. " + advice, date=dates)
 
-    def multipliers(self, laid: Laid, kept: Mask | bool = True) -> Floats:
-        """With only the terms that are `kept`."""
-        count = len(self.terms.names)
-        numbers = laid.numbers.copy()
-        numbers["closed"][:, ~np.broadcast_to(kept, len(self.terms))[:count]] = np.nan
-        return tasks.multipliers(replace(laid, numbers=numbers), self.found.sizes * kept, self.found.years, self.n_jobs)
+    def _with_sizes_of(self, other: "Effects", sources: Ints) -> "Effects":
+        """In place. A column that the other lacks has no effect, and the variance of its family."""
+        design, series = self.design, np.flatnonzero(sources >= 0)
+        for group in design.groups:
+            self.found.doubts[np.intersect1d(group.series, series)] = family_variances(
+                group, design.families[: design.named]
+            )
+        origins = np.array([other.design.places.get(column, -1) for column in design.columns])
+        for new, old in zip(self.found[:4], other.found[:4], strict=True):
+            places = np.flatnonzero(origins[: new.shape[1]] >= 0)
+            new[np.ix_(series, places)] = old[np.ix_(sources[series], origins[places])]
+        for new, old in zip(self.found[4:], other.found[4:], strict=True):
+            new[series] = old[sources[series]]
+        return self
 
 
 def find_pool_facts(panels: Parts[Panel], drivers: Drivers, period: int | None) -> PoolFacts:
     """What `Effects.of` must be told, to give each of these panels the effects that it has in the whole table."""
-    if drivers.pool is False:
+    if drivers.pool is False or not panels.splits_pools:
         return WHOLE_TABLE
-    return summarise_pools(panels.map(_without_excluded, drivers), drivers, period)
+    return PoolFacts.join(panels.map(_inputs, drivers, period, False).gather(sum_pools, 1))
+
+
+def _inputs(panel: Panel, drivers: Drivers, period: int | None, with_calendar: Mask | bool) -> Inputs:
+    has_calendar = (with_calendar | (drivers.pool is not False)) & drivers.calendar
+    has_year = panel.calendar.steps_per_year() > 0
+    return Inputs.of(_without_excluded(panel, drivers), drivers, period, has_calendar & has_year)
 
 
 def _without_excluded(panel: Panel, drivers: Drivers) -> Panel:
@@ -79,8 +182,7 @@ def _without_excluded(panel: Panel, drivers: Drivers) -> Panel:
         return panel
     if drivers.exclude in panel.past.categories:
         raise invalid("exclude", f"must name a column of 0 and 1, or True and False; {drivers.exclude!r} holds text.")
-    (marks,) = past_columns(panel, (drivers.exclude,)).values()
-    kept = replace(panel, values=np.where(np.abs(marks) > 0, np.nan, panel.values))
+    kept = replace(panel, values=np.where(np.abs(past_column(panel, drivers.exclude)) > 0, np.nan, panel.values))
     if len(emptied := panel.failures.among(kept.counts() == 0)):
         panel.failures.add(emptied, f"has no value that is not excluded. Check {option('exclude')}.")
         rows = ranges(panel.offsets[emptied], panel.lengths[emptied])

@@ -1,147 +1,57 @@
-"""Estimate the effects of each series of a task, by quasi-Poisson likelihood.
+"""Fit a design's series, each under the prior of its families and of any pool."""
 
-So zeros and counts need no logarithms, and what is fitted is a mean. Each round smooths the `baseline`, moves the
-`dense` terms by one Newton step, then moves each `sparse` term in turn. The `year` is found in what they leave.
-"""
+from collections.abc import Callable
+from functools import partial
+from typing import TypeAlias
 
-from fastes.base.arrays import Floats, Ints, Record, Records
-from fastes.effects.baseline import measure_noise, update_baseline
-from fastes.effects.cells import Cells, sum_into_cells
-from fastes.effects.dense import find_changes, move_numbers, step_numbers, weigh_numbers
-from fastes.effects.layout import Design, Estimates, Priors
-from fastes.effects.multipliers import locate, standardise
-from fastes.effects.sparse import Sizes, start_term, step_terms
-from fastes.effects.workspace import TINY, Workspace
-from fastes.effects.year import fit_year
-from fastes.jit.compiling import kernel, subroutine
-from fastes.jit.lanes import WIDTH, greatest
+import numpy as np
 
-ROUNDS = 4
-FEWEST = 4  # Rows that it takes to tell an effect from noise.
-OWN_NOISE = 0.02  # Added to the relative variance of a series in a pool, so that no quiet one speaks for all.
+from fastes.base.arrays import Floats, Ints
+from fastes.effects import batches
+from fastes.effects.batches import Estimates, Priors, Stretch, slope_columns
+from fastes.effects.columns import Family, prior_spreads
+from fastes.effects.design import Design, Group
+from fastes.effects.products import AFTER, HIGH, LOADING, LOW, VEE
+
+PriorsOf: TypeAlias = Callable[[Group, Ints], Priors]  # For some series of a group, by the group's own columns.
 
 
-@subroutine
-def first_to_learn_from(y: Floats, series: Record) -> int:
-    """Within the memory, and not before the first sale."""
-    first = greatest(len(y) - series["memory"], 0)
-    while first < len(y) and not y[first] + series["shift"] > 0:
-        first += 1
-    return first
+def family_variances(group: Group, families: Ints) -> Floats:
+    spreads = np.array([prior_spreads()[family.name.lower()][group.timeline.scale] for family in Family])
+    return (group.unit * spreads[families]) ** 2
 
 
-@subroutine
-def load_rows(values: Floats, exposures: Floats, design: Design, row: int, first: int, space: Workspace) -> int:
-    """Fill the workspace from the series' row `first` on, and count the rows that tell something."""
-    series = design.series[row]
-    begin = series["begin"] + first
-    y, exposure, n = values[begin : series["end"]], space.exposure, series["end"] - begin
-    for t in range(n):
-        exposure[t] = 0.0 if y[t] != y[t] else exposures[begin + t] if len(exposures) else 1.0
-    for k in range(len(design.columns)):
-        column, number = design.columns[k, begin:], design.numbers[row, k]
-        standardise(column, number, space.x[k, :n])
-        closed = number["closed"]
-        for t in range(n if closed == closed else 0):
-            exposure[t] = 0.0 if column[t] == closed else exposure[t]
-        for t in range(n, n + WIDTH):
-            space.x[k, t] = space.changes[k, t] = 0.0
-    known, shift = 0, series["shift"]
-    for t in range(n):
-        space.y[t] = greatest(y[t] + shift, 0.0) if exposure[t] else 0.0
-        space.profile[t], space.mean[t] = 1.0, exposure[t]
-        known += exposure[t] > 0
-    for t in range(n, n + WIDTH):
-        space.y[t] = exposure[t] = space.mean[t] = 0.0
-    return known
+def priors_alone(design: Design, group: Group, series: Ints) -> Priors:
+    """For series that learn from no other."""
+    spreads, scale = prior_spreads(), group.timeline.scale
+    variances = np.tile(family_variances(group, group.shared.families), (len(series), 1))
+    variances[:, LOADING] = 0
+    for number, column in zip(design.inputs.numbers, slope_columns(len(design.inputs.numbers)), strict=True):
+        flags = np.flatnonzero(number.enters["is_flag"][series])
+        variances[flags, column] = (group.unit * spreads["flag"][scale]) ** 2
+        variances[flags[:, None], column + np.array([VEE, HIGH, LOW])] = 0
+        variances[~np.isnan(number.enters["closed"][series]), column : column + AFTER + 1] = 0
+    level_variance = (group.unit * spreads["level"][scale]) ** 2
+    return Priors(np.zeros(variances.shape), variances, np.zeros(len(group.used), bool), level_variance, group.unit)
 
 
-@subroutine
-def place_terms(design: Design, series: Record, first: int, families: Records, sizes: Floats, space: Workspace) -> bool:
-    """Find the rows of each sparse term, give them its size, and say whether any term has some."""
-    any_rows = False
-    for k in range(len(design.terms)):
-        term, place = design.terms[k], space.places[k]
-        place["first"], place["last"], place["origin"] = locate(term, design.rows, series, first)
-        if families[term["family"]]["of_month"] and not series["month_days"]:
-            place["last"] = place["first"]
-        if place["first"] < place["last"]:
-            start_term(space.exposure, space.mean, design.rows, place, sizes[k])
-            any_rows = True
-    for family in range(len(families)):
-        space.spreads[family]["variance"] = (families[family]["spread"] * series["unit"]) ** 2
-    return any_rows
+def estimate_all(design: Design, priors_of: PriorsOf, n_jobs: int | None) -> Estimates:
+    panel, values, past = design.inputs.panel, design.inputs.values(), design.past
+
+    def task(group: Group, series: Ints, own: Stretch) -> Callable[[], Estimates]:
+        rows, named = past.rows_of(values, series), int((group.used < design.named).sum())
+        lacks_rows = panel.absent[series] > 0
+        return partial(batches.estimate, group.shared, own, rows, lacks_rows, priors_of(group, series), named)
+
+    found = no_estimates(len(panel), design)
+    for group, series, part in design.run(past, task, n_jobs):
+        for whole, piece in zip(found[:4], part[:4], strict=True):
+            is_all = piece.shape[1] == whole.shape[1]
+            whole[series if is_all else np.ix_(series, group.used[: piece.shape[1]])] = piece
+        for whole, piece in zip(found[4:], part[4:], strict=True):
+            whole[series] = piece
+    return found
 
 
-@subroutine
-def fit_terms(design: Design, row: int, first: int, priors: Priors, found: Estimates, space: Workspace) -> None:
-    """The sizes come as those of the prior."""
-    series, count = design.series[row], len(design.columns)
-    n, span, unit = series["end"] - series["begin"] - first, series["span"], series["unit"]
-    centres, variances = priors.sizes[series["prior"]], priors.variances[series["prior"]]
-    sizes, evidence, hessian = found.sizes[row], found.evidence[row], found.hessians[row]
-    sparse = Sizes(centres[count:], variances[count:], sizes[count:], evidence[count:], found.information[row][count:])
-
-    if count:
-        find_changes(space, n, span)
-        move_numbers(space, n, sizes[:count])
-    has_terms = place_terms(design, series, first, priors.families, sparse.sizes, space) or count > 0
-    for turn in range(ROUNDS if has_terms else 1):
-        update_baseline(space, n, span, series["period"])
-        if turn == 1:  # By now the rows' means are about right, and so are their weights.
-            find_changes(space, n, span)
-        noise, is_last = measure_noise(space, n, unit), turn == ROUNDS - 1
-        if count:
-            weigh_numbers(space, n, noise, sizes, evidence, hessian)
-            step_numbers(space, n, centres, variances, unit, is_last, sizes, evidence, hessian)
-        step_terms(space, n, design, priors.families, noise, unit, is_last, sparse)
-        found.dispersions[row] = noise.dispersion
-
-
-@kernel
-def estimate(
-    values: Floats, exposures: Floats, design: Design, priors: Priors, found: Estimates, space: Workspace, cells: Cells
-) -> None:
-    """`exposures` lie beside the values of pools, and are empty for plain series. `found` comes as the priors."""
-    for row in range(len(design.series)):
-        series = design.series[row]
-        first = first_to_learn_from(values[series["begin"] : series["end"]], series)
-        if load_rows(values, exposures, design, row, first, space) < FEWEST:
-            continue
-        fit_terms(design, row, first, priors, found, space)
-        if not series["year"]:
-            continue
-        n, pool = series["end"] - series["begin"] - first, priors.years[series["prior"]]
-        if series["period"] != series["year"]:  # Or else the profile is the year itself.
-            for t in range(n):
-                space.exposure[t] *= space.profile[t]
-        count = sum_into_cells(space.y[:n], space.exposure, design.slots[series["date"] + first :], pool, cells)
-        if count >= series["year"]:
-            fit_year(cells, count, series["year"], pool, priors.trust, found.years[row])
-
-
-@kernel
-def add_to_pools(
-    values: Floats,
-    multipliers: Floats,
-    series: Records,
-    dispersions: Floats,
-    maturities: Floats,
-    places: Ints,
-    totals: Floats,
-    exposures: Floats,
-) -> None:
-    """Add each series to its pool's totals by date, from its place there, and its usual sales to the exposures."""
-    for row in range(len(series)):
-        own, begin = series[row], series[row]["begin"] - series[0]["begin"]
-        y, factors, shift = values[begin : begin + own["end"] - own["begin"]], multipliers[begin:], own["shift"]
-        first, sold, exposed = first_to_learn_from(y, own), 0.0, TINY
-        for t in range(first, len(y)):
-            if y[t] == y[t] and factors[t]:
-                sold, exposed = sold + greatest(y[t] + shift, 0.0), exposed + factors[t]
-        level = sold / exposed
-        weight = maturities[row] / (dispersions[row] + OWN_NOISE * own["unit"] ** 2 * level + TINY)
-        for t in range(first, len(y)):
-            if y[t] == y[t] and factors[t]:
-                totals[places[row] + t] += weight * greatest(y[t] + shift, 0.0)
-                exposures[places[row] + t] += weight * level * factors[t]
+def no_estimates(count: int, design: Design) -> Estimates:
+    return Estimates.blank(count, len(design.columns), design.named, len(design.inputs.numbers))

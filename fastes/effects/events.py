@@ -1,42 +1,68 @@
-"""The terms of a user's events, for all series or for those that a row names."""
+"""The columns of a user's events, for all series or for those that a row names."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 
-from fastes.base.arrays import Ints, Mask, ranges, segment_ids
+from fastes.base.arrays import Ints, Mask, ranges
 from fastes.base.errors import invalid
 from fastes.data.calendars.times import Times, as_times
 from fastes.data.ids import match_ids
 from fastes.data.panel import Panel
-from fastes.effects import families, occasions
-from fastes.effects.occasions import PERIODS_AROUND, Entries, Nearby
-from fastes.effects.timelines import DAY, Timelines
+from fastes.effects.columns import Column, Entries, Family
+from fastes.effects.timelines import DAY, Timeline
+
+BEFORE, AFTER, FIRST_DAY, LAST_DAY = -1, 1, -2, 2  # The offsets of an event's edges.
 
 
-def event_entries(table: pd.DataFrame, panel: Panel, timelines: Timelines, offsets: Ints) -> Iterator[Entries]:
-    """An event lasts its whole day, unless it has a time. `offsets` are those of the series' rows."""
-    time = panel.names.time if panel.names.time in table else "ds"
-    if time not in table:
-        raise invalid("events", f"has no column {panel.names.time!r}; it has {list(table.columns[:12])}.")
-    if not len(table):
-        return
-    begins = timelines.seconds(_times(table, time, panel))
-    ends = begins + np.where((begins % DAY == 0) & panel.calendar.has_dates, DAY, 1)
-    codes, labels = pd.factorize(table["event"].astype("string"), sort=True)
-    listed, series, is_common = _owners(table.drop(columns=[time, "event"]), codes, panel)
+class Events:
+    """A checked table of events. One lasts its whole day, unless it has a time."""
 
-    common = np.tile(np.flatnonzero(is_common), len(timelines))
-    runs = segment_ids(np.full(len(timelines), is_common.sum()))
-    nearby = occasions.around(timelines, runs, begins[common], ends[common], PERIODS_AROUND)
-    yield _nearest(labels, codes[common], nearby, True)
+    def __init__(self, table: pd.DataFrame, panel: Panel) -> None:
+        time = panel.names.time if panel.names.time in table else "ds"
+        if time not in table:
+            raise invalid("events", f"has no column {panel.names.time!r}; it has {list(table.columns[:12])}.")
+        self.times = _times(table, time, panel) if len(table) else None
+        self.codes, labels = pd.factorize(table["event"].astype("string"), sort=True)
+        self.rows, self.series, self.is_common = _owners(table.drop(columns=[time, "event"]), self.codes, panel)
+        self.columns = [
+            Column(Family.EVENT_EDGE if offset else Family.EVENT, label, offset=offset)
+            for label in labels
+            for offset in (0, BEFORE, AFTER, FIRST_DAY, LAST_DAY)
+        ]
 
-    nearby = occasions.around(timelines, timelines.of_series[series], begins[listed], ends[listed], PERIODS_AROUND)
-    series = series[nearby.spans]
-    steps = nearby.rows - timelines.firsts[series]
-    inside = (steps >= 0) & (steps < np.diff(offsets)[series])
-    yield _nearest(labels, codes[listed], nearby._replace(rows=offsets[series] + steps).take(inside), False)
+    def for_all(self, timeline: Timeline) -> Entries:
+        """By row of the timeline."""
+        rows = np.flatnonzero(self.is_common)
+        return self._entries(timeline, rows, np.zeros_like(rows))[0]
+
+    def for_some(self, timeline: Timeline, series: Ints) -> tuple[Entries, Ints]:
+        """The same for the events that name some of these series; and the series of each entry."""
+        named = np.isin(self.series, series)
+        return self._entries(timeline, self.rows[named], self.series[named])
+
+    def _entries(self, timeline: Timeline, listed: Ints, owners: Ints) -> tuple[Entries, Ints]:
+        if self.times is None or not len(listed):
+            return Entries.of_ones([], listed, listed), owners
+        begins, has_dates = timeline.seconds(self.times)[listed], timeline.calendar.has_dates
+        lengths = np.where((begins % DAY == 0) & has_dates, DAY, 1)
+        width, count = timeline.length, len(self.columns) // 5
+
+        def cells(shift: int, chosen: Mask | slice) -> Ints:
+            """One number for each owner, event and row that the chosen times touch, when moved by `shift`."""
+            firsts, counts = timeline.rows_during((begins + shift)[chosen], (begins + lengths + shift)[chosen])
+            return np.unique(ranges((owners * count + self.codes[listed])[chosen] * width + firsts, counts))
+
+        during, step = cells(0, slice(None)), max(timeline.step, DAY * has_dates)
+        has_edges = ((lengths == DAY) | (timeline.step >= DAY) | (not has_dates)) & (timeline.scale < 2)
+        earlier, later = cells(-step, has_edges), cells(step, has_edges)
+        before, after = np.setdiff1d(earlier, during), np.setdiff1d(later, during)
+        goes_on, went_on = np.isin(during, earlier), np.isin(during, later)
+        parts = during, before, after, during[goes_on & ~went_on], during[went_on & ~goes_on]
+        pairs, rows = np.divmod(np.concatenate(parts), width)
+        places = pairs % count * 5 + np.arange(5).repeat(list(map(len, parts)))
+        return Entries.of_ones(self.columns, places, rows), pairs // count
 
 
 def _times(table: pd.DataFrame, time: Hashable, panel: Panel) -> Times:
@@ -83,10 +109,3 @@ def _matches(keys: pd.DataFrame, known: pd.DataFrame) -> tuple[Ints, Ints]:
 
 def _holds_text(column: pd.Series) -> bool:
     return any(isinstance(cell, str) for cell in column.unique())
-
-
-def _nearest(labels: pd.Index, codes: Ints, nearby: Nearby, by_date: bool) -> Entries:
-    """An event of several days has its days before and after only at its ends."""
-    nearest_first = np.lexsort((-nearby.offsets, np.abs(nearby.offsets)))
-    nearby = nearby.first_of_each(nearby.rows * len(labels) + codes[nearby.spans], nearest_first)
-    return occasions.by_name(labels, codes, nearby, families.EVENTS, families.NEAR_EVENTS, by_date)

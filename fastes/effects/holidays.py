@@ -1,23 +1,51 @@
-"""The terms of holidays: each by name, the periods around it, and what all public holidays share."""
+"""The columns of holidays: each by name, the days and weeks around it, and what all days off have in common."""
 
-from collections.abc import Hashable, Iterator, Sequence
+import re
+import warnings
+from collections.abc import Hashable, Iterator
+from datetime import date, timedelta
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from dateutil.easter import EASTER_ORTHODOX, easter
 
 from fastes.base.arrays import Ints, Mask
 from fastes.base.errors import invalid, option
 from fastes.data.calendars.patterns import months_of
 from fastes.data.panel import Panel
-from fastes.effects import families, occasions
-from fastes.effects.layout import NO_COLUMN
-from fastes.effects.occasions import DAYS_AROUND, MONTH, Entries, Nearby, Term
-from fastes.effects.regions import is_region, moving_names, named_days
-from fastes.effects.timelines import DAY, Timelines
+from fastes.effects.columns import Column, Entries, Family
+from fastes.effects.dates import weekdays_of
+from fastes.effects.timelines import DAY, Timeline
 
-HOURS_ALIKE = 3  # A holiday changes the shape of the day, in parts of this length.
-WEEKDAYS = "", " on a Saturday", " on a Sunday"  # One may be the busiest day, and the other the quietest.
+EPOCH = date(1970, 1, 1).toordinal()
 EASTER_YEARS = 1583, 4099  # Those for which it can be computed.
+REMARK = re.compile(r" *\(.*")  # Such as "(estimated)".
+NOT_KEPT = "school", "armed_forces", "workday"  # Categories of the package that say little of what people buy.
+NEAR = -3, -2, -1, 1, 2, 3  # Days with a column each.
+AROUND = -30, -21, -14, -7, 7, 14  # A column covers all the days from the holiday to each of these.
+HOURS_ALIKE = 3  # A day off changes the shape of the day, in parts of this length.
+
+# For each day that one holiday touches: its distance, and its place among the holiday's columns.
+SPELLS = [[0], *([lag] for lag in NEAR), *(np.sign(reach) * np.arange(1, abs(reach) + 1) for reach in AROUND)]
+LAGS, SPELL_OF_LAG = np.concatenate(SPELLS), np.arange(len(SPELLS)).repeat(list(map(len, SPELLS)))
+
+
+class Year(NamedTuple):
+    """Days are counted from 1970."""
+
+    named: list[tuple[str, int, bool]]  # On their real dates, with whether they are public holidays or Easter.
+    days_off: list[int]  # With those given in lieu.
+    is_known: bool
+
+
+def is_region(code: Any) -> bool:
+    try:
+        _blank_calendar(code)
+    except (NotImplementedError, AttributeError, TypeError, ValueError):
+        return False
+    return True
 
 
 def regions_of(panel: Panel, holidays: Hashable) -> tuple[Ints, list[str]]:
@@ -34,47 +62,105 @@ def regions_of(panel: Panel, holidays: Hashable) -> tuple[Ints, list[str]]:
     unknown = panel.failures.among(places < 0)
     message = 'has the holidays {code!r}, which is no code of the holidays package. Use one such as "US" or "DE-BY".'
     panel.failures.add(unknown, message, code=panel.groups[holidays].take(unknown))
-    return places, list(codes)
+    return places, list(map(str, codes))
 
 
-def holiday_entries(timelines: Timelines, regions: Sequence[str]) -> Iterator[Entries]:
-    """A day belongs to the nearest holiday only, and a longer period to one at each distance."""
-    runs, days, names, is_public = _named_days(timelines, regions)
-    codes, labels = pd.factorize(names, sort=True)
-    is_daily = timelines.steps[runs] <= DAY
-    nearby = occasions.around(timelines, runs, days * DAY, (days + 1) * DAY, DAYS_AROUND)
-    spans, offsets, rows = nearby
-    nearest_first = np.lexsort((codes[spans], ~is_public[spans], -offsets, np.abs(offsets)))
-    nearby = nearby.first_of_each(rows * len(DAYS_AROUND) + offsets * ~is_daily[spans], nearest_first)
-    yield occasions.by_name(labels, codes, nearby, families.HOLIDAYS, families.NEAR_HOLIDAYS, True)
-    yield _any_holiday(timelines, nearby.take((is_public & is_daily)[nearby.spans] & (np.abs(nearby.offsets) <= 1)))
+def holiday_entries(timeline: Timeline) -> Iterator[Entries]:
+    """By day. A day between two dates of one holiday belongs to the nearer."""
+    days = timeline.days
+    if named := sorted({each for year in _years_of(timeline) for each in year.named}):
+        names, dates, is_major = map(np.array, zip(*named, strict=True))
+        labels, codes = np.unique(names, return_inverse=True)
+        gaps = np.where(np.diff(codes) == 0, np.diff(dates), np.inf)
+        before, after = np.append(np.inf, gaps)[:, None], np.append(gaps, np.inf)[:, None]
+        times = dates[:, None] + LAGS - days[0]
+        holds = (-2 * LAGS <= before) & (2 * LAGS < after) & (times >= 0) & (times < len(days))
+        holds &= is_major[:, None] | (len(NEAR) >= SPELL_OF_LAG)
+        columns = [column for label in labels.tolist() for column in _columns_of(label)]
+        yield Entries.of_ones(columns, (codes[:, None] * len(SPELLS) + SPELL_OF_LAG)[holds], times[holds])
+
+    eve, off, morrow = (are_days_off(timeline, days + shift) for shift in (1, 0, -1))
+    weekdays = weekdays_of(days)
+    kinds = {
+        "on a weekday": off & (weekdays < 5),
+        "on a Saturday": off & (weekdays == 5),
+        "on a Sunday": off & (weekdays == 6),
+        "tomorrow, on a weekday": eve & ~off & (weekdays < 5),
+        "tomorrow, at a weekend": eve & ~off & (weekdays >= 5),
+        "yesterday": morrow & ~off,
+    }
+    yield Entries.of_ones([Column(Family.ANY_HOLIDAY, name, 1.0) for name in kinds], *np.nonzero([*kinds.values()]))
 
 
-def _any_holiday(timelines: Timelines, nearby: Nearby) -> Entries:
-    """A term for the day before, the day and the day after; on each of WEEKDAYS; in each part of the day."""
-    starts, is_hourly = timelines.starts[nearby.rows], timelines.steps[timelines.runs[nearby.rows]] < DAY
-    hours = starts % DAY // (3600 * HOURS_ALIKE) * HOURS_ALIKE * is_hourly
-    weekdays, shape = np.maximum((starts // DAY + 3) % 7 - 4, 0), (24, len(WEEKDAYS), 3)  # 1970 began on a Thursday.
-    keys, places = np.unique(np.ravel_multi_index((hours, weekdays, nearby.offsets + 1), shape), return_inverse=True)
-    names = [
-        occasions.near("any holiday", day - 1) + WEEKDAYS[weekday] + f" from {hour}:00" * bool(hour)
-        for hour, weekday, day in zip(*np.unravel_index(keys, shape), strict=True)
-    ]
-    return Entries([Term(families.ANY_HOLIDAY, NO_COLUMN, name, True) for name in names], places, nearby.rows)
+def hours_off_entries(timeline: Timeline) -> Entries:
+    """By row, for data finer than days."""
+    starts = timeline.spans[0]
+    rows = np.flatnonzero(are_days_off(timeline, starts // DAY) & (weekdays_of(starts // DAY) < 5))
+    columns = [Column(Family.ANY_HOLIDAY, f"from {hour:02}:00") for hour in range(0, 24, HOURS_ALIKE)]
+    return Entries.of_ones(columns, starts[rows] % DAY // (3600 * HOURS_ALIKE), rows)
 
 
-def _named_days(timelines: Timelines, regions: Sequence[str]) -> tuple[Ints, Ints, np.ndarray, Mask]:
-    """For each named day of each run: the run, the day, its name, and whether it is a public holiday."""
-    first_years = _years(timelines.starts[timelines.offsets[:-1]] - MONTH)
-    last_years = _years(timelines.starts[timelines.offsets[1:] - 1] + MONTH)
-    found = []
-    for run in np.flatnonzero(timelines.regions >= 0).tolist():
-        region = regions[timelines.regions[run]]
-        days = [day for year in range(first_years[run], last_years[run] + 1) for day in named_days(region, year)]
-        found += [(run, *day) for day in days if timelines.steps[run] < MONTH or day.name in moving_names(region)]
-    runs, numbers, names, is_public = zip(*found, strict=True) if found else ((),) * 4
-    return np.array(runs, np.int64), np.array(numbers, np.int64), np.array(names, object), np.array(is_public, bool)
+def are_days_off(timeline: Timeline, days: Ints) -> Mask:
+    return np.isin(days, np.array([day for year in _years_of(timeline) for day in year.days_off], np.int64))
 
 
-def _years(seconds: Ints) -> list[int]:
-    return (months_of(seconds // DAY) // 12 + 1970).clip(*EASTER_YEARS).tolist()
+def unknown_years(timeline: Timeline) -> list[int]:
+    """Those of the timeline for which the package has no holidays, or only some."""
+    first, last = _year_range(timeline, 0)
+    return [year for year in range(first, last + 1) if not _year(timeline.kind.region, year).is_known]
+
+
+def _year_range(timeline: Timeline, margin: int) -> list[int]:
+    return (months_of(timeline.days[[0, -1]] + [-margin, margin]) // 12 + 1970).clip(*EASTER_YEARS).tolist()
+
+
+def _years_of(timeline: Timeline) -> list[Year]:
+    first, last = _year_range(timeline, int(abs(LAGS).max()))
+    return [_year(timeline.kind.region, year) for year in range(first, last + 1)]
+
+
+@lru_cache(maxsize=4096)
+def _columns_of(name: str) -> list[Column]:
+    near = [Column(Family.NEAR_HOLIDAY, name, 1.0, lag) for lag in NEAR]
+    around = [Column(Family.AROUND_HOLIDAY, name, abs(reach), reach) for reach in AROUND]
+    return [Column(Family.HOLIDAY, name, 1.0), *near, *around]
+
+
+@lru_cache(maxsize=4096)
+def _year(region: str, year: int) -> Year:
+    """The package's holidays, with Easter and the shopping days of late November."""
+    blank = _blank_calendar(region)
+    categories = [each for each in blank.supported_categories if each not in NOT_KEPT]
+    with warnings.catch_warnings(record=True) as complaints:
+        warnings.simplefilter("always")
+        days_off = _calendar(blank.country, blank.subdiv, years=year)
+        kept = _calendar(blank.country, blank.subdiv, years=year, categories=categories, observed=False)
+    named = {(REMARK.sub("", name), day): name in days_off.get_list(day) for day in kept for name in kept.get_list(day)}
+
+    orthodox = easter(year, EASTER_ORTHODOX)
+    feasts = [day for name, day in named if "Easter" in name or "Good Friday" in name]
+    sundays = {each for each in (easter(year), orthodox) if any(abs((day - each).days) <= 2 for day in feasts)}
+    for sunday in sorted(sundays) or [easter(year)]:
+        own = [name for name, day in named if day == sunday and "Easter" in name]
+        named[own[0] if own else "Easter Sunday", sunday] = True
+    black_friday = date(year, 11, 23) + timedelta((4 - date(year, 11, 23).weekday()) % 7)
+    named |= {("Black Friday", black_friday): False, ("Cyber Monday", black_friday + timedelta(3)): False}
+
+    is_known = len(kept) > 0 and not any(issubclass(each.category, UserWarning) for each in complaints)
+    listed = [(name, day.toordinal() - EPOCH, is_major) for (name, day), is_major in named.items()]
+    return Year(listed, [day.toordinal() - EPOCH for day in days_off], is_known)
+
+
+@lru_cache(maxsize=512)
+def _blank_calendar(region: str) -> Any:
+    """A subdivision may be given by its code or its name, in any case."""
+    country, _, part = region.partition("-")
+    whole = _calendar(country.upper(), None)
+    spellings = {name.casefold(): name for name in (*whole.subdivisions_aliases, *whole.subdivisions)}
+    return _calendar(whole.country, spellings.get(part.casefold(), part)) if part else whole
+
+
+def _calendar(country: str, subdivision: str | None, **options: Any) -> Any:
+    import holidays
+
+    return holidays.country_holidays(country, subdivision, language="en_US", **options)

@@ -1,233 +1,228 @@
 """What a pool's series know together, as a prior for each of them.
 
-Terms that differ from series to series, such as a price, are fitted to each and then averaged, as random effects.
-Terms of the date are fitted to the pool's total, whose own noise shows how far its series share their shocks.
+Columns that differ from series to series, such as a price, are fitted to each and averaged, as random effects. Columns
+of the date are fitted to the pool's total, whose own noise shows how far its series share their shocks. Both need only
+sums over series, so one pass over a table in parts finds them.
 """
 
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import reduce
-from operator import attrgetter, getitem
-from typing import NamedTuple
+from functools import partial, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from fastes.base.arrays import Floats, Ints, offsets_of
-from fastes.base.parts import InMemory, Parts, only
-from fastes.data.panel import Panel
-from fastes.effects import tasks
-from fastes.effects.dense import NUMBER_SPREAD
-from fastes.effects.drivers import Drivers
-from fastes.effects.families import FAMILIES
-from fastes.effects.layout import Estimates, Priors
-from fastes.effects.occasions import Term
-from fastes.effects.placing import Axes, PoolIndex, place_in_pools
-from fastes.effects.terms import RegressorSums, Surveyed, Terms
+from fastes.base.arrays import Floats, Ints
+from fastes.base.checks import check_size
+from fastes.effects import batches
+from fastes.effects.batches import Estimates, Priors, Stretch, as_given, slope_columns
+from fastes.effects.columns import Column, Family, prior_spreads
+from fastes.effects.design import Design, Group, Inputs
+from fastes.effects.estimation import estimate_all, family_variances, no_estimates, priors_alone
+from fastes.effects.products import FIRST_REGRESSOR, LOADING, SHAPES
+from fastes.effects.regressors import CLOSED_SALES
+from fastes.effects.timelines import Kind, Timeline
+from fastes.effects.totals import add_to_pools
+from fastes.jit.lanes import WIDTH
 
-UNLIKE = 0.4  # The spread of a term among a pool's series, before any evidence, as a share of its spread among pools.
-PRIOR_SERIES = 0.75  # The weight of that beside the pool's own series.
-ROUNDS = 4
-TRUST = 0.5  # See `Priors`. What many series did at once is more likely a season than what one did.
-
-
-class Shared(NamedTuple):
-    """A kind of term as random effects. The axes are the pool, blocks of terms that move together, and the terms."""
-
-    means: Floats
-    variances: Floats  # Among the pool's series.
-    assumed: Floats  # The variances under which the means were found.
+UNDATED_YEAR = 52  # Steps.
+UNLIKE = 0.4  # The spread of a size among a pool's series, before any evidence, as a share of its spread among pools.
+PRIOR_SERIES = 2.0  # The weight of that beside the pool's own series.
+MEMBERS = "members"
 
 
 @dataclass(frozen=True)
-class PoolSummary:
-    """All that pools learn from their series, wherever those lie."""
+class PoolSums:
+    """Of the pools on one timeline. Every array has a row for each of `labels`."""
 
-    axes: Axes
-    index: PoolIndex
-    regressors: RegressorSums
-    sparse: list[Term]
-    shared: list[Shared]  # For each of `_blocks`.
-    totals: Floats  # The pools' totals end to end, and their exposures.
+    timeline: Timeline
+    labels: pd.Index
+    totals: Floats  # By row of the timeline: the total, and what was expected of it.
+    others: Mapping[Hashable, Floats]
+
+    def __add__(self, other: "PoolSums") -> "PoolSums":
+        timeline, labels = self.timeline.covering(other.timeline), self.labels.append(other.labels).unique()
+        totals, others = np.zeros((len(labels), 2, timeline.length)), dict[Hashable, Floats]()
+        for part in self, other:
+            pools, first = labels.get_indexer(part.labels), part.timeline.first - timeline.first
+            totals[pools, :, first : first + part.timeline.length] += part.totals
+            for key, sums in part.others.items():
+                others.setdefault(key, np.zeros((len(labels), sums.shape[1])))[pools] += sums
+        return PoolSums(timeline, labels, totals, others)
 
 
-@dataclass(frozen=True)
-class PoolFacts:
-    """What a panel cannot tell of its table's pools. The defaults suit a panel that is the whole table."""
+class PoolFacts(NamedTuple):
+    """What a panel cannot tell of its table's pools."""
 
-    has_several: bool = False  # Whether some pool elsewhere has several series.
-    summary: PoolSummary | None = None  # None if the panel holds each of its pools whole.
+    sums: Mapping[Kind, PoolSums] | None = None  # None if the panel holds each of its pools whole.
+
+    @classmethod
+    def join(cls, parts: "list[PoolFacts]") -> "PoolFacts":
+        by_kind: dict[Kind, list[PoolSums]] = {}
+        for kind, sums in (item for part in parts for item in (part.sums or {}).items()):
+            by_kind.setdefault(kind, []).append(sums)
+        return cls({kind: reduce(PoolSums.__add__, each) for kind, each in by_kind.items()})
 
 
 WHOLE_TABLE = PoolFacts()
 
 
-def summarise_pools(panels: Parts[Panel], drivers: Drivers, period: int | None) -> PoolFacts:
-    if panels.splits_pools:
-        return PoolFacts(summary=_summarise(panels, drivers, period, n_jobs=1)[0])
-    return PoolFacts(has_several=panels.any(_has_several, drivers, period))
+class OwnColumn(NamedTuple):
+    """A column whose rows differ from series to series, and those series of a group that read it alike."""
+
+    key: tuple[Column, Any]
+    place: int  # Among the group's columns.
+    members: Ints  # Places among the series asked for.
+    scales: Floats  # Of each, from the column's own units to standardised ones.
 
 
-def pooled_terms(
-    panel: Panel, drivers: Drivers, period: int | None, facts: PoolFacts, n_jobs: int | None
-) -> tuple[Terms, Priors]:
-    if (summary := facts.summary) is None:
-        summary, found = _summarise(InMemory([panel]), drivers, period, n_jobs)
-        terms = only(found)
-    else:
-        surveyed = Surveyed.of(place_in_pools(panel, drivers, period, summary.axes), summary.index)
-        terms = Terms.of(surveyed, summary.regressors).widened(summary.sparse)
-    return terms, _priors(terms, summary, TRUST * (facts.has_several or summary.index.has_several), n_jobs)
+def sum_pools(inputs: Inputs, n_jobs: int | None) -> PoolFacts:
+    design, panel = Design.of(inputs, 0, with_dates=False), inputs.panel
+    found, multipliers = no_estimates(len(panel), design), np.ones(len(panel.values))
+    if design.named > FIRST_REGRESSOR:
+        found = estimate_all(design, partial(priors_alone, design), n_jobs)
+        is_own = design.families <= Family.CATEGORY
+        multipliers = np.exp(design.combine(design.past, found.sizes, is_own, n_jobs).clip(-5, 5))
+    values = inputs.values()
+    return PoolFacts(
+        {each.timeline.kind: _sum_group(design, each, found, values, multipliers) for each in design.groups}
+    )
 
 
-def _has_several(panel: Panel, drivers: Drivers, period: int | None) -> bool:
-    return PoolIndex.of(place_in_pools(panel, drivers, period, Axes.of(panel, drivers))).has_several
+def estimate_in_pools(inputs: Inputs, horizon: int, facts: PoolFacts, n_jobs: int | None) -> tuple[Design, Estimates]:
+    sums = sum_pools(inputs, n_jobs).sums if facts.sums is None else facts.sums
+    assert sums is not None
+    design = Design.of(inputs, horizon, {kind: each.timeline for kind, each in sums.items()})
+    pools, patterns = np.zeros(len(inputs.panel), np.int64), {}
+    for group in design.groups:
+        own = sums[group.timeline.kind]
+        pools[group.series] = own.labels.get_indexer(_labels_of(inputs, group.series))
+        patterns[group.timeline.kind] = _fit_totals(design, group, own, np.unique(pools[group.series]))
+        _share_closures(inputs, group.series, own, pools[group.series])
+
+    def priors_of(group: Group, series: Ints) -> Priors:
+        return _priors(design, group, series, sums[group.timeline.kind], pools[series], patterns[group.timeline.kind])
+
+    return design, estimate_all(design, priors_of, n_jobs)
 
 
-def _summarise(
-    panels: Parts[Panel], drivers: Drivers, period: int | None, n_jobs: int | None
-) -> tuple[PoolSummary, Parts[Terms]]:
-    axes = Axes.join(panels.gather(Axes.of, drivers))
-    placed = panels.map(place_in_pools, drivers, period, axes)
-    index = PoolIndex.join(placed.gather(PoolIndex.of))
-    surveyed = placed.map(Surveyed.of, index)
-    regressors = RegressorSums.join(surveyed.gather(Surveyed.sums)) if drivers.regressors else RegressorSums([], {})
-    terms = surveyed.map(Terms.of, regressors)
-    sparse = sorted(set().union(*terms.gather(attrgetter("sparse"))))
-    terms = terms.map(Terms.widened, sparse)
-
-    alone = terms.map(_fit_alone, n_jobs)
-    count = len(regressors.numbers)
-    blocks, units = _blocks(count, sparse), index.longest["unit"][:, None, None]
-    evidence = alone.map(_evidence).keep() if blocks else InMemory([])
-    shared = [_share(evidence.map(getitem, kind), spreads * units) for kind, (_, spreads) in enumerate(blocks)]
-    totals = reduce(np.add, alone.gather(_sum_pools, index, shared, n_jobs))
-    return PoolSummary(axes, index, regressors, sparse, shared, totals), terms
+def _labels_of(inputs: Inputs, series: Ints) -> pd.Index:
+    groups, pool = inputs.panel.groups, inputs.drivers.pool
+    return pd.Index(np.zeros(len(series)) if pool is True or groups is None else groups[pool].to_numpy(object)[series])
 
 
-def _priors(terms: Terms, summary: PoolSummary, trust: float, n_jobs: int | None) -> Priors:
-    past, count = terms.past, len(terms.names)
-    priors = tasks.no_priors(past, len(summary.index.keys))
-    for (places, _), shared in zip(_blocks(count, terms.sparse), summary.shared, strict=True):
-        priors.sizes[:, places], priors.variances[:, places] = shared.means, shared.variances
-
-    # A total is fitted as its longest series is.
-    (firsts, lasts), summed = summary.index.spans, summary.index.longest.copy()
-    offsets = offsets_of(lasts - firsts)
-    summed["begin"], summed["end"], summed["date"] = offsets[:-1], offsets[1:], firsts
-    summed["shift"] = summed["prior"] = 0
-    laid, (totals, exposures) = past.dates_for(summed), summary.totals
-    together = tasks.estimate_all(totals, laid, tasks.no_priors(laid, 1)._replace(trust=trust), n_jobs, exposures)
-
-    by_date = np.flatnonzero(past.terms["by_date"])
-    priors.sizes[:, count + by_date] = together.sizes[:, by_date]
-    families = FAMILIES.copy()
-    families["spread"] *= UNLIKE
-    return priors._replace(years=together.years, families=families)
+def _own_columns(design: Design, group: Group, series: Ints) -> Iterator[OwnColumn]:
+    """Series share a number's size if both take it in logs or neither does, and a category's if their usual one agrees."""
+    inputs, ones = design.inputs, np.ones(len(series))
+    readings = {
+        each.place: (each.enters["in_logs"][series] * 1, "01", each.enters["scale"][series]) for each in inputs.numbers
+    }
+    readings |= {each.place: (each.usual[series], [*map(str, each.labels), None], ones) for each in inputs.categories}
+    readings[-1] = np.zeros(len(series), np.int64), [None], ones
+    alike = {
+        regressor: [(names[code], np.flatnonzero(codes == code)) for code in np.unique(codes)]
+        for regressor, (codes, names, _) in readings.items()
+    }
+    for place in np.flatnonzero(_are_own(group.shared.families)).tolist():
+        column = design.columns[group.used[place]]
+        for reading, members in alike[column.regressor]:
+            yield OwnColumn((column, reading), place, members, readings[column.regressor][2][members])
 
 
-def _blocks(count: int, sparse: list[Term]) -> list[tuple[Ints, Floats]]:
-    """The places and spreads of the terms that differ by series: the numbers in one block, and others each alone."""
-    blocks = [(np.arange(count)[None], np.full((1, count), NUMBER_SPREAD))] if count else []
-    if own := [place for place, term in enumerate(sparse) if not term.by_date]:
-        spreads = FAMILIES["spread"][[sparse[place].family for place in own]]
-        blocks.append((count + np.array(own)[:, None], spreads[:, None]))
-    return blocks
+def _are_own(families: Ints) -> np.ndarray:
+    return (families > Family.LOADING) & (families <= Family.EVENT_EDGE) & (families != Family.BEND)
 
 
-class Alone(NamedTuple):
-    """Each series fitted by itself, without the terms of the date."""
+def _sum_group(design: Design, group: Group, found: Estimates, values: Floats, multipliers: Floats) -> PoolSums:
+    inputs, series, timeline = design.inputs, group.series, group.timeline
+    pools, labels = _labels_of(inputs, series).factorize(use_na_sentinel=False)
+    check_size("The pools' totals", 2 * len(labels) * timeline.length, "Use fewer pools, or a shorter span of dates.")
+    totals, year = np.zeros((2, len(labels) * timeline.length)), timeline.calendar.steps_per_year()[0] or UNDATED_YEAR
+    places, work = pools * timeline.length + design.firsts[series], np.empty((timeline.length + 1, 2))
+    where = inputs.panel.offsets, series, places
+    add_to_pools(values, multipliers, *where, int(year), group.unit, totals=totals[0], exposures=totals[1], sums=work)
 
-    terms: Terms
-    found: Estimates
+    def by_pool(members: Ints | slice, *terms: Floats) -> Floats:
+        return np.column_stack([np.bincount(pools[members], each, len(labels)) for each in terms])
 
+    others: dict[Hashable, Floats] = {MEMBERS: by_pool(slice(None), np.ones(len(series)))}
+    for number in inputs.numbers:
+        for state, (sales, missed) in enumerate(number.sales_by_state()):
+            others[number.place, state] = by_pool(slice(None), sales[series], missed[series])
 
-def _fit_alone(terms: Terms, n_jobs: int | None) -> Alone:
-    own = terms.past.without_dates()
-    priors = tasks.no_priors(own, len(terms.pool_dates()[0]))
-    return Alone(terms, tasks.estimate_all(terms.panel.values, own, priors, n_jobs))
-
-
-class Evidence(NamedTuple):
-    """Of one kind of term, by series, block and term. A series with no information adds exact zeros to every sum."""
-
-    scores: Floats
-    information: Floats
-    pools: Ints
-
-
-class Posterior:
-    """Of each series' sizes, if they vary within their pools by these variances."""
-
-    def __init__(self, evidence: Evidence, variances: Floats) -> None:
-        (self.scores, self.information, self.pools), self.count = evidence, len(variances)
-        self.precisions = 1 / variances[self.pools][..., None]
-        self.covariances = _inverse(self.information + self.precisions * np.eye(variances.shape[-1]))
-
-    def towards_means(self) -> tuple[Floats, Floats]:
-        """By pool: the information on its means, and their score."""
-        gains = self.precisions * self.covariances
-        return self._by_pool(gains @ self.information), self._by_pool(_times(gains, self.scores))
-
-    def towards_variances(self, means: Floats) -> tuple[Floats, Floats]:
-        """By pool: its series' squared departures, and the shares of their sizes that their own data decided."""
-        measured = (self.covariances * self.information).sum(axis=-1)
-        return self._by_pool(self.departures(means) ** 2), self._by_pool(measured)
-
-    def departures(self, means: Floats) -> Floats:
-        """Of each series' sizes from its pool's means."""
-        return _times(self.covariances, self.scores - _times(self.information, means[self.pools]))
-
-    def _by_pool(self, values: Floats) -> Floats:
-        width = values[0].size
-        places = self.pools[:, None] * width + np.arange(width)
-        sums = np.bincount(places.ravel(), values.ravel(), self.count * width).astype(float)
-        return sums.reshape(-1, *values.shape[1:])
+    sizes, information = found.sizes[series, : design.named], found.information[series]
+    slopes = slope_columns(len(inputs.numbers))
+    sizes[:, slopes], information[:, slopes] = found.slopes[series], found.hessians[series].diagonal(0, 1, 2).clip(0)
+    variances = priors_alone(design, group, series).variances
+    for key, place, members, scales in _own_columns(design, group, series):
+        column, prior = group.used[place], variances[members, place]
+        known = information[members, column] * (information[members, column] * prior > 1e-6)
+        alone = (sizes[members, column] + found.scores[series[members], column] / np.maximum(known, 1e-9)) / scales
+        shares = 1 / (1 + known * UNLIKE**2 * prior)  # Of each estimate's variance that is noise.
+        weights = known * shares * scales**2
+        others[key] = by_pool(members, weights, weights * alone, weights * alone**2, shares * (known > 0), 1 - shares)
+    return PoolSums(timeline, labels, totals.reshape(2, len(labels), -1).swapaxes(0, 1), others)
 
 
-def _evidence(alone: Alone) -> list[Evidence]:
-    """For each of `_blocks`."""
-    (terms, found), kinds = alone, []
-    for places, _ in _blocks(len(terms.names), terms.sparse):
-        are_numbers = places[0, 0] < len(terms.names)
-        information = found.hessians[:, None] if are_numbers else found.information[:, places, None]
-        kinds.append(Evidence(found.evidence[:, places], information, terms.pools))
-    return kinds
+def _share_closures(inputs: Inputs, series: Ints, sums: PoolSums, pools: Ints) -> None:
+    """A flag's value under which the whole pool sold nothing means closed, also to a series too young to tell."""
+    for number in inputs.numbers:
+        for state in 0, 1:
+            (sales, missed), chosen = sums.others[number.place, state][pools].T, np.zeros(len(inputs.panel), bool)
+            chosen[series] = (sales == 0) & (missed >= CLOSED_SALES)
+            number.close(state, chosen)
 
 
-def _share(evidence: Parts[Evidence], spreads: Floats) -> Shared:
-    """Estimate each pool's means and variances in turn."""
-    variances = expected = (UNLIKE * spreads) ** 2
-    for _ in range(ROUNDS):
-        assumed, posteriors = variances, evidence.map(Posterior, variances)
-        information, scores = _add(posteriors.gather(Posterior.towards_means))
-        means = _times(_inverse(information + np.eye(spreads.shape[-1]) / spreads[..., None] ** 2), scores)
-        squares, measured = _add(posteriors.gather(Posterior.towards_variances, means))
-        variances = (squares + PRIOR_SERIES * expected) / (measured + PRIOR_SERIES)
-    return Shared(means, variances, assumed)
+def _fit_totals(design: Design, group: Group, sums: PoolSums, pools: Ints) -> Floats:
+    """The sizes of the group's columns of the date, by pool. A total's exposure is a regressor with a known slope."""
+    patterns, shared = np.zeros((len(sums.labels), len(group.used))), group.shared
+    pools = pools[sums.others[MEMBERS][pools, 0] > 1]
+    if not len(pools) or not (shared.families > Family.EVENT_EDGE).any():
+        return patterns
+    totals, exposures = sums.totals[pools].swapaxes(0, 1)
+    ends = totals.shape[1] - (exposures[:, ::-1] > 0).argmax(axis=1)
+    inside = np.arange(totals.shape[1]) < ends[:, None]
+    with np.errstate(all="ignore"):
+        values = np.where(exposures > 0, totals, np.nan)[inside]
+        logs = np.log(exposures / exposures.max(axis=1, keepdims=True))[inside]
+    none, firsts = np.empty(0, np.int64), np.full(len(pools), sums.timeline.first - group.timeline.first)
+    stretch = Stretch(ends, firsts, [(logs, as_given(len(pools)))], np.zeros_like(ends), none, none)
+
+    # The exposure's columns go in front of the others, so the entries move along.
+    padded = {name: np.append(getattr(shared, name)[:1].repeat(SHAPES), getattr(shared, name)) for name in BY_COLUMN}
+    shared = shared._replace(columns=shared.columns + SHAPES * WIDTH, **padded)
+    spreads, scale = prior_spreads(), group.timeline.scale
+    variances = (
+        family_variances(group, shared.families) * (shared.families >= Family.EVENT) * spreads["of_pool"][scale] ** 2
+    )
+    means = np.zeros((len(pools), len(variances)))
+    means[:, FIRST_REGRESSOR] = 1
+    level_variance = (group.unit * spreads["level"][scale]) ** 2
+    priors = Priors(means, np.tile(variances, (len(pools), 1)), variances < 0, level_variance, group.unit)
+    found = batches.estimate(shared, stretch, values, np.zeros(len(pools), bool), priors, 0)
+    patterns[pools] = found.sizes[:, SHAPES:] * (group.shared.families > Family.EVENT_EDGE)
+    return patterns
 
 
-def _sum_pools(alone: Alone, index: PoolIndex, shared: list[Shared], n_jobs: int | None) -> Floats:
-    """The pools' totals and exposures. Series count by how little noise they have."""
-    (terms, found), sizes = alone, np.zeros_like(alone.found.sizes)
-    blocks, pools = _blocks(len(terms.names), terms.sparse), terms.pools
-    for (places, _), evidence, kind in zip(blocks, _evidence(alone), shared, strict=True):
-        sizes[:, places] = kind.means[pools] + Posterior(evidence, kind.assumed).departures(kind.means)
-
-    firsts, lasts = index.spans
-    offsets, longest = offsets_of(lasts - firsts), index.longest["end"] - index.longest["begin"]
-    # A young series' mean holds its season, which would blunt the pool's.
-    maturities = np.minimum(2 * terms.panel.lengths / np.maximum(longest[pools], 1), 1) ** 2
-    starts = offsets[pools] + terms.past.series["date"] - firsts[pools]
-    own, found = terms.past.without_dates(), found._replace(sizes=sizes)
-    return tasks.sum_pools(terms.panel.values, own, found, maturities, starts, offsets[-1], n_jobs)
+BY_COLUMN = "families", "outside_level", "roughness", "is_calendar"
 
 
-def _add(parts: list[tuple[Floats, Floats]]) -> list[Floats]:
-    return [reduce(np.add, each) for each in zip(*parts, strict=True)]
-
-
-def _times(matrices: Floats, vectors: Floats) -> Floats:
-    return np.einsum("...jk,...k->...j", matrices, vectors)
-
-
-def _inverse(matrices: Floats) -> Floats:
-    return 1 / matrices if matrices.shape[-1] == 1 else np.linalg.inv(matrices).astype(float, copy=False)
+def _priors(design: Design, group: Group, series: Ints, sums: PoolSums, pools: Ints, patterns: Floats) -> Priors:
+    priors, families = priors_alone(design, group, series), group.shared.families
+    spreads, scale, counts = prior_spreads(), group.timeline.scale, sums.others[MEMBERS][pools, 0]
+    means, variances, is_pattern = patterns[pools], priors.variances, families > Family.EVENT_EDGE
+    variances[np.ix_(counts > 1, is_pattern & (families != Family.PROFILE))] *= spreads["within_pool"][scale] ** 2
+    variances[:, LOADING] = spreads["loading"][scale] ** 2
+    for key, place, members, scales in _own_columns(design, group, series):
+        if key in sums.others:
+            weight, total, squares, noise, measured = sums.others[key][pools[members]].T
+            weight, total, prior = weight / scales**2, total / scales, variances[members, place]
+            with np.errstate(all="ignore"):
+                among = np.nan_to_num((squares - total**2 / weight - noise).clip(0) / weight, posinf=0)
+            among = (measured * among + PRIOR_SERIES * UNLIKE**2 * prior) / (measured + PRIOR_SERIES)
+            doubt = prior / (1 + weight * prior)  # Of the pool's mean.
+            is_shared = (counts[members] > 1) & (prior > 0)
+            means[members, place] = total * doubt * is_shared
+            variances[members, place] = np.where(is_shared, among + doubt, prior)
+    return priors._replace(means=means, is_pattern=is_pattern & (families != Family.PROFILE))

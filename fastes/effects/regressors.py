@@ -1,108 +1,147 @@
-"""Decide how each column enters: as a flag, an elasticity, a plain number or a category. A pool decides together."""
+"""How each regressor enters each series: as a flag, an elasticity, a plain number or a category."""
 
+from collections.abc import Hashable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fastes.base.arrays import Floats, Ints, Records
-from fastes.effects.layout import NUMBER
-from fastes.effects.survey import SURVEY, count_categories, survey_numbers
+from fastes.base.arrays import Floats, Ints, Mask, Records
+from fastes.data.panel import Panel
+from fastes.data.runs import end_to_end
+from fastes.effects.batches import NUMBER
+from fastes.effects.strays import without_strays
+from fastes.effects.survey import SURVEY, count_categories, find_medians, survey_numbers
 
 CLOSED_SALES = 5.0  # Sales that must have been missed under a flag before it means closed.
 LOG_RANGE = 50.0  # A positive column with a wider ratio of highest to lowest is no price, but a count or a share.
-PRICE_SHARE = 0.9  # Of a pool's series, in which a column must look like a price to be taken in logs.
 MOSTLY_ON = 4.0  # A flag that is 1 so many times as often as 0 has no effect at 1.
-OFTEN_ZERO = 0.1  # A number that is never negative, and 0 on this share of the rows, has no effect at 0.
-FARTHEST = 10.0  # Scales from its mean at which a number's past range is cut short.
-BEYOND = 1.0  # Scales by which a number may pass that range, before it counts as no more.
+REACH = 3.0  # Scales. A plan beyond the past range levels off at so many outside it.
+FADE = 0.8  # A step, of a number's last departure from its usual value for the season, once it is unknown.
+
+
+class Plan(NamedTuple):
+    """A number's coming values, by series and step."""
+
+    standardised: Floats
+    before: Floats  # By series: the same for its last row.
+    excess: Floats  # How far outside the past range it lies, in scales.
+    is_missing: Mask
+
+
+@dataclass(frozen=True)
+class Number:
+    place: int  # Among the regressors.
+    past: Floats  # Beside the panel's values, without strays.
+    seen: Records  # A `SURVEY` for each series,
+    enters: Records  # and a `NUMBER`.
+    strays: Ints
+
+    @classmethod
+    @np.errstate(all="ignore")
+    def of(cls, place: int, column: Floats, panel: Panel) -> "Number":
+        seen = survey(panel.values, column, panel.offsets)
+        column, strays = without_strays(panel.values, column, panel.offsets, seen)
+        if strays.any():
+            seen = survey(panel.values, column, panel.offsets)
+        medians, enters = np.empty(len(panel)), np.zeros(len(panel), NUMBER)
+        find_medians(panel.values, column, panel.offsets, seen, medians=medians, bins=np.empty((256, 2)))
+
+        is_flag, varies = seen["zeros"] + seen["ones"] == seen["known"], seen["highest"] > seen["lowest"]
+        in_logs = ~is_flag & (seen["lowest"] > 0) & (seen["highest"] < LOG_RANGE * seen["lowest"])
+        deviations = np.sqrt(seen["variance"])
+        scales = np.where(in_logs, np.where(varies, deviations / seen["mean"] + 0.02, 0.2), deviations)
+        scales = np.where(is_flag | ~(scales > 0), 1, scales)
+        usual, lowest, highest = (np.where(in_logs, np.log(x), x) for x in (medians, seen["lowest"], seen["highest"]))
+        enters["in_logs"], enters["is_flag"], enters["scale"] = in_logs, is_flag, scales
+        enters["usual"] = np.where(is_flag, seen["ones"] > MOSTLY_ON * seen["zeros"], np.nan_to_num(usual))
+        enters["lowest"], enters["highest"] = np.where(is_flag, 0, lowest), np.where(is_flag, 1, highest)
+        enters["before"], enters["closed"] = np.nan_to_num(seen["first"]), np.nan
+        number = cls(place, column, seen, enters, strays)
+        for state, (sales, missed) in enumerate(number.sales_by_state()):
+            number.close(state, (sales == 0) & (missed >= CLOSED_SALES))
+        return number
+
+    @np.errstate(all="ignore")
+    def sales_by_state(self) -> list[tuple[Floats, Floats]]:
+        """Where a flag is 0, then 1: the rows with a sale, and how many the other rows would lead one to expect."""
+        seen = self.seen
+        states = (seen["zeros"], seen["sales_at_zero"]), (seen["ones"], seen["sales"] - seen["sales_at_zero"])
+        return [(sold, np.nan_to_num(rows * (seen["sales"] - sold) / (seen["known"] - rows))) for rows, sold in states]
+
+    def close(self, state: int, chosen: Mask) -> None:
+        """For these series, nothing sells while the flag has this value."""
+        chosen = chosen & self.enters["is_flag"]
+        self.enters["closed"][chosen] = state
+        for field in "usual", "lowest", "highest":
+            self.enters[field][chosen] = 1 - state
+
+    @np.errstate(all="ignore")
+    def plan(self, coming: Floats, panel: Panel) -> Plan:
+        """In a straight line, a cut deeper than any before could sell a thousand for three. So the line levels off."""
+        enters = self.enters[:, None]
+        last = self.past[panel.offsets[1:] - 1] if len(self.past) else np.full(len(panel), np.nan)
+        x = np.column_stack([last, coming])
+        x = (np.where(enters["in_logs"], np.log(x), x) - enters["usual"]) / enters["scale"]
+        is_missing = ~np.isfinite(x)
+        for series in np.flatnonzero(is_missing.any(axis=1) & ~self.enters["is_flag"] & (panel.lengths > 0)):
+            x[series] = self._filled(x[series], series, panel)
+        x[~np.isfinite(x)] = 0
+        inside = x.clip(*((enters[end] - enters["usual"]) / enters["scale"] for end in ("lowest", "highest")))
+        excess = np.where(np.isnan(enters["closed"]), x - inside, 0)
+        x = inside + REACH * np.tanh(excess / REACH) * ~enters["is_flag"]
+        return Plan(x[:, 1:], x[:, 0], np.abs(excess[:, 1:]), is_missing[:, 1:])
+
+    def _filled(self, x: Floats, series: int, panel: Panel) -> Floats:
+        """From the last known value, towards the usual one for the season. `x` starts with the history's last row."""
+        enters, past = self.enters[series], self.past[panel.offsets[series] : panel.offsets[series + 1] - 1]
+        past = ((np.log(past) if enters["in_logs"] else past) - enters["usual"]) / enters["scale"]
+        whole, year = np.append(past, x), panel.calendar[series : series + 1].steps_per_year()[0]
+        is_known, rows = np.isfinite(whole), np.arange(len(whole))
+        lasts, rows = np.maximum.accumulate(rows * is_known)[len(past) :], rows[len(past) :]
+        if not 0 < year <= len(past):
+            return whole[lasts]
+        totals, counts = (np.append(0, each.cumsum()) for each in (np.where(is_known, whole, 0), is_known))
+        earlier = rows[:, None] - year * np.arange(1, 5)
+        begins, ends = (earlier - year // 24).clip(0), (earlier + year // 24 + 1).clip(0)
+        usual = (totals[ends] - totals[begins]).sum(axis=1) / (counts[ends] - counts[begins]).sum(axis=1)
+        return whole[lasts] + np.nan_to_num(usual - whole[lasts]) * (1 - FADE ** (rows - lasts))
+
+
+@dataclass(frozen=True)
+class Category:
+    place: int
+    past: Floats  # Codes.
+    labels: pd.Index
+    usual: Ints  # By series: the commonest code, which has no effect. The one after the last stands for none.
+
+    @classmethod
+    def of(cls, place: int, codes: Floats, labels: pd.Index, panel: Panel) -> "Category":
+        counts = np.zeros((len(panel), len(labels) + 1), np.int64)
+        count_categories(codes, panel.offsets, counts=counts)
+        by_name = np.append(np.argsort(labels.astype(str), kind="stable"), len(labels))  # Ties must not hang on codes.
+        return cls(place, codes, labels, by_name[counts[:, by_name].argmax(axis=1)])
+
+
+def read_regressors(panel: Panel, names: tuple[Hashable, ...]) -> tuple[list[Number], list[Category]]:
+    numbers, categories = [], []
+    for place, name in enumerate(names):
+        assert panel.past is not None
+        if name in panel.past.categories:
+            categories.append(Category.of(place, past_column(panel, name), panel.past.categories[name], panel))
+        else:
+            numbers.append(Number.of(place, past_column(panel, name), panel))
+    return numbers, categories
+
+
+def past_column(panel: Panel, name: Hashable) -> Floats:
+    """Beside the panel's values."""
+    assert panel.past is not None
+    return end_to_end(panel.past.columns[name], panel.past.starts, panel.lengths)
 
 
 def survey(values: Floats, column: Floats, offsets: Ints) -> Records:
     surveys = np.empty(len(offsets) - 1, SURVEY)
     survey_numbers(values, column, offsets, surveys=surveys)
     return surveys
-
-
-@np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def sum_by_pool(seen: Records, pools: Ints, count: int) -> dict[str, np.ndarray]:
-    """What decides how a column enters: for each pool, sums over its series that have the column."""
-    votes = {
-        "members": np.ones(len(seen)),
-        "no_flags": seen["zeros"] + seen["ones"] < seen["known"],
-        "prices": (seen["lowest"] > 0) & (seen["highest"] < LOG_RANGE * seen["lowest"]),
-        "varying": seen["highest"] > seen["lowest"],
-        "negative": seen["lowest"] < 0,
-        "log_variance": np.nan_to_num(seen["variance"] / seen["mean"] ** 2, posinf=0),
-        **{name: seen[name] for name in ("variance", "known", "zeros", "ones")},
-    }
-    for state, (sales, missed) in enumerate(_sales_by_state(seen)):
-        votes |= {f"sales_at_{state}": sales, f"missed_at_{state}": missed}
-    has_column = seen["known"] > 0
-    return {name: np.bincount(pools, np.where(has_column, each, 0), count) for name, each in votes.items()}
-
-
-@np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def describe_number(seen: Records, pools: Ints, sums: dict[str, Floats]) -> Records:
-    """A `NUMBER` for each series. Without pooling, each series has a pool of its own."""
-    pooled, number = {name: each[pools] for name, each in sums.items()}, np.zeros(len(seen), NUMBER)
-    members, is_flag = np.maximum(pooled["members"], 1), pooled["no_flags"] == 0
-    in_logs = ~is_flag & (pooled["prices"] > PRICE_SHARE * members)
-
-    mean, lowest, highest = (np.where(in_logs, np.log(seen[key]), seen[key]) for key in ("mean", "lowest", "highest"))
-    variances = np.where(in_logs, pooled["log_variance"], pooled["variance"])
-    scales = np.where(is_flag, 1, 2 * np.sqrt(variances / members))
-    varies = (pooled["varying"] > 0) & (scales > 0) & (scales < np.inf)
-    usable = varies & (is_flag | np.isfinite(mean))
-    number["in_logs"], number["is_flag"], number["scale"] = in_logs & usable, is_flag, np.where(usable, scales, np.inf)
-
-    mostly_on = pooled["ones"] > MOSTLY_ON * pooled["zeros"]
-    often_zero = (pooled["negative"] == 0) & (pooled["zeros"] > OFTEN_ZERO * pooled["known"])
-    number["usual"] = np.select([~usable, is_flag, often_zero & ~in_logs], [0, mostly_on, 0], mean)
-    lowest = np.fmax(lowest, mean - FARTHEST * scales) - BEYOND * scales
-    highest = np.fmin(highest, mean + FARTHEST * scales) + BEYOND * scales
-    number["lowest"] = np.where(usable & ~is_flag, lowest, 0)
-    number["highest"] = np.select([~usable, is_flag], [0, 1], highest)
-    number["before"] = np.where(in_logs & ~(seen["first"] > 0), seen["mean"], np.nan_to_num(seen["first"]))
-    _mark_closures(number, seen, pooled)
-    return number
-
-
-def _mark_closures(number: Records, seen: Records, pooled: dict[str, Floats]) -> None:
-    """A flag's value means closed if nothing sold under it, on rows enough for the series or its pool to tell."""
-    number["closed"] = np.nan
-    for state, (sales, missed) in enumerate(_sales_by_state(seen)):
-        pool_shows = (pooled[f"sales_at_{state}"] == 0) & (pooled[f"missed_at_{state}"] >= CLOSED_SALES)
-        closed = number["is_flag"] & (sales == 0) & ((missed >= CLOSED_SALES) | pool_shows)
-        number["closed"][closed], number["usual"][closed], number["scale"][closed] = state, 1 - state, np.inf
-
-
-def _sales_by_state(seen: Records) -> list[tuple[Floats, Floats]]:
-    """Where a flag is 0, then 1: the rows with a sale, and how many the other rows would lead one to expect."""
-    states = (seen["zeros"], seen["sales_at_zero"]), (seen["ones"], seen["sales"] - seen["sales_at_zero"])
-    return [(sales, np.nan_to_num(rows * (seen["sales"] - sales) / (seen["known"] - rows))) for rows, sales in states]
-
-
-class CategoryCounts(NamedTuple):
-    labels: pd.Index
-    rows: Ints  # By pool and label. A last column counts the rows that have none.
-
-    @classmethod
-    def of(cls, codes: Floats, offsets: Ints, labels: pd.Index, pools: Ints, count: int) -> "CategoryCounts":
-        by_series, by_pool = (np.zeros((size, len(labels) + 1), np.int64) for size in (len(pools), count))
-        count_categories(codes, offsets, counts=by_series)
-        np.add.at(by_pool, pools, by_series)
-        return cls(labels, by_pool)
-
-    @classmethod
-    def join(cls, parts: "list[CategoryCounts]") -> "CategoryCounts":
-        labels = parts[0].labels.append([each.labels for each in parts[1:]]).unique()
-        labels = labels[np.argsort(labels.astype(str), kind="stable")]
-        rows = np.zeros((len(parts[0].rows), len(labels) + 1), np.int64)
-        for each in parts:
-            rows[:, np.append(labels.get_indexer(each.labels), -1)] += each.rows
-        return cls(labels, rows)
-
-    def commonest(self, labels: pd.Index) -> Floats:
-        """Each pool's usual category, which has no effect, as a code of `labels`. The code after the last is none."""
-        return np.append(labels.get_indexer(self.labels), len(labels))[self.rows.argmax(axis=1)].astype(float)

@@ -1,6 +1,7 @@
-"""The estimated effects as users read them."""
+"""The estimated effects as users read them: the table of their sizes, and the summary's notes."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,137 +9,181 @@ import pandas as pd
 
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.base.display import text_column
-from fastes.effects.dense import NUMBER_SPREAD
-from fastes.effects.families import (
-    ANY_HOLIDAY,
-    CATEGORIES,
-    EVENTS,
-    FAMILIES,
-    HOLIDAYS,
-    MONTH_DAYS,
-    NEAR_EVENTS,
-    NEAR_HOLIDAYS,
-)
-from fastes.effects.layout import Estimates, Priors
-from fastes.effects.multipliers import average_over_terms
-from fastes.effects.terms import Terms
+from fastes.effects import batches, events, holidays
+from fastes.effects.batches import Stretch, slope_columns
+from fastes.effects.columns import Column, Family
+from fastes.effects.design import Design, Group, local_sizes
+from fastes.effects.drivers import Drivers
+from fastes.effects.effects import Coming, Effects
+from fastes.effects.products import AFTER
 
 NORMAL_95 = 1.959963984540054
-WIDENING = 1.1  # Of an interval, for the errors of the level, the profile and the other terms.
-NOTABLE, LARGE = 0.05, 0.2  # In logs. A period near an occasion is listed if it is notable and sure, or large.
+WIDENING = 1.25  # Of an interval. Heavy tails put the residuals' scale under their standard deviation.
+WIDE = 1.0  # In logs: the prior spread behind an interval, which so holds even for a size that was shrunk to nothing.
+NOTABLE, LARGE = 0.05, 0.2  # In logs. A minor column is listed if it is notable and sure, or large.
+FAR_OUTSIDE = 1.0  # Scales beyond a number's past range.
+COLLINEAR = 0.99  # The correlation of two numbers' changes, beyond which their effects cannot be told apart.
 MULTIPLIER, ELASTICITY, DIFFERENCE = range(3)
-KINDS = ("multiplier", "elasticity", "difference")
-NUMBERS = -1  # As their family.
-DRIVERS = {
-    **dict.fromkeys((ANY_HOLIDAY, HOLIDAYS, NEAR_HOLIDAYS), "holidays"),
-    **dict.fromkeys((EVENTS, NEAR_EVENTS), "events"),
-}
+KINDS = "multiplier", "elasticity", "difference"
+MAJOR = Family.SLOPE, Family.CATEGORY, Family.EVENT, Family.HOLIDAY
+MINOR = Family.AFTER, Family.EVENT_EDGE, Family.NEAR_HOLIDAY
+EDGES = {events.FIRST_DAY: " (first day)", events.LAST_DAY: " (last day)"}
 
 
-def terms_by_driver(terms: Terms) -> dict[Hashable, Mask]:
-    """The terms of each regressor, then of "holidays" and "events". The calendar's own belong to none."""
-    drivers, count = terms.drivers, len(terms.names)
-    given = [name for name, value in (("holidays", drivers.holidays), ("events", drivers.events)) if value is not None]
-    masks = {name: np.zeros(len(terms), bool) for name in [*drivers.regressors, *given]}
-    for place, name in enumerate(terms.names):
-        masks[name][place] = True
-    for place, term in enumerate(terms.sparse, count):
-        if term.family == CATEGORIES:
-            masks[drivers.regressors[term.column]][place] = True
-        elif term.family in DRIVERS:
-            masks[DRIVERS[term.family]][place] = True
+def columns_by_driver(design: Design) -> dict[Hashable, Mask]:
+    """The columns of each regressor, then of "holidays" and "events". The calendar's own belong to none."""
+    drivers, families = design.inputs.drivers, design.families
+    regressors = np.array([column.regressor for column in design.columns])
+    masks = {name: regressors == place for place, name in enumerate(drivers.regressors)}
+    if drivers.holidays is not None:
+        masks["holidays"] = masks.get("holidays", False) | _are_holidays(families)
+    if drivers.events is not None:
+        masks["events"] = masks.get("events", False) | np.isin(families, (Family.EVENT, Family.EVENT_EDGE))
     return masks
 
 
-def effects_columns(terms: Terms, priors: Priors, found: Estimates) -> tuple[dict[str, Any], Ints]:
+def effects_columns(effects: Effects) -> tuple[dict[str, Any], Ints]:
     """A row for each series and each effect that it or its pool has seen; and the series of each row."""
-    count, numbers, shifts = len(terms.names), terms.past.numbers, terms.past.series["shift"]
-    bounds, order = _bounds(terms, priors, found), _reading_order(terms)
-    series, places = np.nonzero(_listed(terms, found, bounds)[:, order])
-    places = order[places]
-    bounds = bounds[:, series, places]
+    design, inputs, units = effects.design, effects.inputs, _units(effects.design)
+    bounds, families = _bounds(effects, units), design.families[: design.named]
+    sizes, is_sure = np.abs(bounds[0]) / units, (bounds[1] > 0) | (bounds[2] < 0)
+    is_seen = (effects.found.information > 0) | (np.abs(effects.found.sizes[:, : design.named]) > 1e-50)
+    is_notable = (sizes >= LARGE) | (sizes >= NOTABLE) & is_sure
+    is_listed = is_seen & (np.isin(families, MAJOR) | np.isin(families, MINOR) & is_notable)
 
-    is_number = places < count
-    own = numbers[series[is_number], places[is_number]]
-    bounds[:, is_number] /= own["scale"]
-    kinds, closed = np.full(len(series), MULTIPLIER), np.full(len(series), np.nan)
-    kinds[is_number], closed[is_number] = np.where(own["in_logs"], ELASTICITY, MULTIPLIER), own["closed"]
+    kinds, closed = np.full(is_listed.shape, MULTIPLIER), np.full(is_listed.shape, np.nan)
+    for number, column in zip(inputs.numbers, slope_columns(len(inputs.numbers)), strict=True):
+        bounds[:, :, column : column + AFTER + 1] /= number.enters["scale"][:, None]
+        kinds[number.enters["in_logs"], column : column + AFTER + 1] = ELASTICITY
+        closed[:, column] = number.enters["closed"]
+    kinds[inputs.heights > 0] = DIFFERENCE
     is_closure = ~np.isnan(closed)
-    kinds[(shifts[series] != 0) & ~is_closure] = DIFFERENCE
-    with np.errstate(over="ignore"):
-        bounds = np.select(
-            [kinds == MULTIPLIER, kinds == DIFFERENCE], [np.exp(bounds), bounds * shifts[series]], bounds
+    kinds[is_closure], bounds[:, is_closure] = MULTIPLIER, -np.inf
+
+    order = np.array(sorted(range(design.named), key=lambda place: _reading_order(design.columns[place])))
+    series, places = np.nonzero(((is_listed | is_closure) & inputs.panel.failures.ok[:, None])[:, order])
+    places = order[places]
+    bounds, kinds, closed = bounds[:, series, places], kinds[series, places], closed[series, places]
+    with np.errstate(over="ignore", invalid="ignore"):
+        converted = np.exp(bounds), bounds, bounds * inputs.heights[series]
+    size, low, high = np.choose(kinds, converted)
+
+    names = [_name(column, inputs.drivers) for column in design.columns[: design.named]]
+    names += [f"{name}={state}" for state in (0, 1) for name in names]  # As closures.
+    labels = pd.Index(names, dtype=str).array.take(places + design.named * np.nan_to_num(closed + 1).astype(np.int64))
+    return {"effect": labels, "size": size, "lo-95": low, "hi-95": high, "kind": text_column(KINDS, kinds)}, series
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def notes(effects: Effects, coming: Coming) -> np.ndarray:
+    """What was done about each series' awkward drivers."""
+    design, inputs, found = effects.design, effects.inputs, effects.found
+    texts, scales = np.full(len(inputs.panel), "", object), np.sqrt(found.hessians.diagonal(0, 1, 2))
+    is_alike = np.abs(found.hessians / scales[:, :, None] / scales[:, None, :]) > COLLINEAR
+    for k, (number, plan) in enumerate(zip(inputs.numbers, coming.plans, strict=True)):
+        name, seen, enters = inputs.drivers.regressors[number.place], number.seen, number.enters
+        future, is_open, varies = (
+            coming.future.covariates[name],
+            np.isnan(enters["closed"]),
+            seen["highest"] > seen["lowest"],
         )
-    bounds[:, is_closure] = 0
+        is_used = is_open & (varies | (found.slopes[:, k] != 0))
+        is_missing = is_used & ((seen["missing"] > number.strays) | ~np.isfinite(future).all(axis=1))
+        stand_in = "its last value stands in, or later its usual one for the season"
+        for holds, text in (
+            (number.strays > 0, "has a few past values far from all its others, which count as missing"),
+            (is_open & ~is_used, "never changes, so it has no effect"),
+            (is_used & ~varies, "never changes, so its effect is the pool's"),
+            (is_missing & enters["is_flag"], "is missing in places, where it has no effect"),
+            (is_missing & ~enters["is_flag"], f"is missing in places, where {stand_in}"),
+            (enters["in_logs"] & (future <= 0).any(axis=1), f"is 0 or less in places, where {stand_in}"),
+            (
+                is_used & (plan.excess > FAR_OUTSIDE).any(axis=1),
+                "goes far outside its past range, where its effect levels off",
+            ),
+            (is_used & is_alike[:, k, :k].any(axis=1), "moves with another regressor, so they share their effect"),
+        ):
+            texts[holds] += f"{name!r} {text}. "
 
-    # After the terms' names come those of the numbers as closures, at 0 and then at 1.
-    names = [*map(str, terms.names), *(term.name for term in terms.sparse)]
-    names += [f"{name}={state}" for state in (0, 1) for name in terms.names]
-    places[is_closure] += len(terms) + count * closed[is_closure].astype(np.int64)
-    effects, (size, low, high) = pd.Index(names, dtype=str).array.take(places), bounds
-    return {"effect": effects, "size": size, "lo-95": low, "hi-95": high, "kind": text_column(KINDS, kinds)}, series
+    is_unseen = np.isin(design.families[: design.named], (Family.CATEGORY, Family.EVENT))
+    if is_unseen.any():
+        met = design.combine(coming.stretch, 1.0 * (found.information == 0), is_unseen, effects.n_jobs)
+        source = "none" if inputs.drivers.pool is False else "its pool's, or none"
+        texts[met.reshape(len(texts), -1).any(axis=1)] += (
+            f"A category or an event is new to it, so the effect is {source}. "
+        )
+    for group in design.groups:
+        if group.timeline.kind.region and (years := holidays.unknown_years(group.timeline)):
+            span = f"{years[0]}" if len(years) == 1 else f"years from {years[0]} to {years[-1]}"
+            texts[group.series] += f"The holidays package lacks holidays of {group.timeline.kind.region} for {span}. "
+    return np.array([text.rstrip() for text in texts], object)
 
 
-def _families(terms: Terms) -> Ints:
-    return np.append(np.full(len(terms.names), NUMBERS), terms.past.terms["family"])
+def doubtful_plans(effects: Effects, coming: Coming) -> np.ndarray:
+    """For each series, why its forecast rests on a guess, or "" if it does not."""
+    texts = np.full(len(effects.inputs.panel), "", object)
+    for k, (number, plan) in enumerate(zip(effects.inputs.numbers, coming.plans, strict=True)):
+        excess, name = plan.excess.max(axis=1), effects.inputs.drivers.regressors[number.place]
+        matters = (excess > FAR_OUTSIDE) & (
+            np.abs(effects.found.slopes[:, k]) * excess > LARGE * _units(effects.design)[:, 0]
+        )
+        texts[matters] = f"The plan for {name!r} lies far outside its past range, so its effect there is a guess."
+    return texts
 
 
-def _reading_order(terms: Terms) -> Ints:
+def _are_holidays(families: Ints) -> Mask:
+    return (families >= Family.ANY_HOLIDAY) & (families <= Family.AROUND_HOLIDAY)
+
+
+def _units(design: Design) -> Floats:
+    units = np.ones((len(design.firsts), 1))
+    for group in design.groups:
+        units[group.series] = group.unit
+    return units
+
+
+def _bounds(effects: Effects, units: Floats) -> Floats:
+    """The size, and the ends of its interval, in logs, by series and named column."""
+    design, found = effects.design, effects.found
+    own, prior = found.sizes[:, : design.named].copy(), 1 / (WIDE * units) ** 2
+    variances = 1 / (found.information + np.where(found.information > 0, prior, 1 / (found.doubts + 1e-100)))
+    moves = variances * found.scores
+
+    slopes = slope_columns(len(effects.inputs.numbers))
+    is_known = found.hessians.diagonal(0, 1, 2) * found.doubts[:, slopes] > 1e-6
+    precisions = np.where(is_known, prior, 1 / (found.doubts[:, slopes] + 1e-100))
+    covariances = np.linalg.inv(found.hessians + precisions[:, :, None] * np.eye(len(slopes)))
+    own[:, slopes], variances[:, slopes] = found.slopes, covariances.diagonal(0, 1, 2)
+    moves[:, slopes] = (covariances * found.scores[:, None, slopes]).sum(axis=2)
+
+    sizes, reach = _on_own_days(effects, own), WIDENING * NORMAL_95 * np.sqrt(np.abs(variances))
+    return np.stack([sizes, np.minimum(sizes + moves - reach, sizes), np.maximum(sizes + moves + reach, sizes)])
+
+
+def _on_own_days(effects: Effects, sizes: Floats) -> Floats:
+    """Holidays share columns, and so do the days of an event. Each is given what its own rows get from all of those."""
+    design, sizes = effects.design, sizes.copy()
+    for kept in _are_holidays(design.families), np.isin(design.families, (Family.EVENT, Family.EVENT_EDGE)):
+
+        def task(group: Group, series: Ints, own: Stretch, kept: Mask = kept) -> Callable[[], Floats]:
+            local = local_sizes(group, effects.found.sizes[series], kept)
+            return partial(batches.average_by_column, group.shared, own, local)
+
+        for group, series, averages in design.run(design.past, task, effects.n_jobs) if kept.any() else ():
+            cells, averages = np.ix_(series, group.used[kept[group.used]]), averages[:, kept[group.used]]
+            sizes[cells] = np.where(np.isnan(averages), sizes[cells], averages)
+    return sizes
+
+
+def _name(column: Column, drivers: Drivers) -> str:
+    if column.family == Family.CATEGORY:
+        return f"{drivers.regressors[column.regressor]}={column.name}"
+    name = column.name if column.regressor < 0 else str(drivers.regressors[column.regressor])
+    if column.family == Family.EVENT_EDGE and column.offset in EDGES:
+        return name + EDGES[column.offset]
+    return f"{name} {column.offset:+d}" if column.offset else name
+
+
+def _reading_order(column: Column) -> tuple[Any, ...]:
     """The regressors, then the events and the holidays, each with the periods around it."""
-    keys = [(DRIVERS.get(term.family, ""), term.column, term.occasion, term.offset) for term in terms.sparse]
-    count = len(terms.names)
-    return np.array([*range(count), *(count + place for place in sorted(range(len(keys)), key=keys.__getitem__))], int)
-
-
-def _listed(terms: Terms, found: Estimates, bounds: Floats) -> Mask:
-    """By series and term."""
-    families, numbers, (sizes, lows, highs) = _families(terms), terms.past.numbers, bounds
-    listed = (found.information > 0) | (found.sizes != 0)
-    listed[:, families == NUMBERS] = np.isfinite(numbers["scale"]) | ~np.isnan(numbers["closed"])
-    listed &= ~np.isin(families, (ANY_HOLIDAY, MONTH_DAYS))
-
-    sizes, is_sure = np.abs(sizes) / terms.past.series["unit"][:, None], (lows > 0) | (highs < 0)
-    matters = (sizes >= LARGE) | (sizes >= NOTABLE) & is_sure
-    listed &= matters | ~np.isin(families, (NEAR_HOLIDAYS, NEAR_EVENTS))
-    return listed & terms.panel.failures.ok[:, None]
-
-
-def _bounds(terms: Terms, priors: Priors, found: Estimates) -> Floats:
-    """The size, and the ends of its interval, in logs, by series and term.
-
-    An interval is that of the data under a wide prior, so it holds even where the size has been shrunk to nothing.
-    """
-    (centres, variances), common = _posteriors(terms, priors, found), _share_of_any_holiday(terms, found)
-    reach = WIDENING * NORMAL_95 * np.sqrt(variances)
-    sizes = found.sizes
-    return common + np.stack([sizes, np.minimum(centres - reach, sizes), np.maximum(centres + reach, sizes)])
-
-
-def _share_of_any_holiday(terms: Terms, found: Estimates) -> Floats:
-    """What the terms of any holiday add to each one by name, on average over its rows in the series or its pool."""
-    past, count, shares = terms.past, len(terms.names), np.zeros_like(found.sizes)
-    families = past.terms["family"]
-    if (is_general := families == ANY_HOLIDAY).any():
-        holidays = past.terms_within(is_general | np.isin(families, (HOLIDAYS, NEAR_HOLIDAYS)))
-        firsts, lasts = (dates[terms.pools] for dates in terms.pool_dates())
-        sizes, sums = found.sizes[:, count:] * is_general, np.empty((lasts - firsts).max())
-        averages = np.empty(sizes.shape)
-        average_over_terms(holidays, past.rows, firsts, lasts, sizes, averages=averages, sums=sums)
-        shares[:, count:] = averages
-    return shares
-
-
-def _posteriors(terms: Terms, priors: Priors, found: Estimates) -> tuple[Floats, Floats]:
-    """Means and variances, under twice the family's spread, or twice the pool's variance."""
-    count, series = len(terms.names), terms.past.series
-    spreads = np.append(np.full(count, NUMBER_SPREAD), FAMILIES["spread"][terms.past.terms["family"]])
-    wide, pooled = (2 * spreads * series["unit"][:, None]) ** 2, priors.variances[series["prior"]]
-    precisions = 1 / np.where(np.isnan(pooled), wide, 2 * pooled)
-    evidence = found.evidence + precisions * priors.sizes[series["prior"]]
-    variances = 1 / (found.information + precisions)
-    means = evidence * variances
-
-    covariances = np.linalg.inv(found.hessians + precisions[:, :count, None] * np.eye(count))
-    means[:, :count] = np.einsum("sjk,sk->sj", covariances, evidence[:, :count])
-    variances[:, :count] = np.diagonal(covariances, axis1=1, axis2=2)
-    return means, variances
+    return column.regressor < 0, column.regressor, column.family >= Family.ANY_HOLIDAY, column.name, column.offset

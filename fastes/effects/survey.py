@@ -15,7 +15,6 @@ SURVEY = np.dtype(
         ("lowest", "f8"),
         ("highest", "f8"),
         ("first", "f8"),
-        ("last", "f8"),
         ("zeros", "f8"),  # The rows on which the column is 0,
         ("ones", "f8"),
         ("sales", "f8"),  # those on which the series is not,
@@ -43,8 +42,30 @@ def survey_numbers(values: Floats, column: Floats, offsets: Ints, surveys: Recor
         found, excess = surveys[series], total / greatest(known, 1)
         found["known"], found["missing"], found["zeros"], found["ones"] = known, missing, zeros, ones
         found["mean"], found["variance"] = first + excess, greatest(squares / greatest(known, 1) - excess * excess, 0.0)
-        found["lowest"], found["highest"], found["first"], found["last"] = lowest, highest, first, last
+        found["lowest"], found["highest"], found["first"] = lowest, highest, first
         found["sales"], found["sales_at_zero"] = sales, sales_at_zero
+
+
+@kernel
+def find_medians(
+    values: Floats, column: Floats, offsets: Ints, surveys: Records, medians: Floats, bins: Floats
+) -> None:
+    """To within one of the `bins` into which the range is cut. Each holds a count and a value that fell in it."""
+    for series in range(len(surveys)):
+        y, x, seen = values[offsets[series] : offsets[series + 1]], column[offsets[series] :], surveys[series]
+        medians[series], lowest, width = seen["mean"], seen["lowest"], seen["highest"] - seen["lowest"]
+        if not 0 < width < np.inf or seen["zeros"] + seen["ones"] == seen["known"]:
+            continue
+        for place in range(len(bins)):
+            bins[place, 0] = 0
+        for t in range(len(y)):
+            if y[t] == y[t] and abs(x[t]) < np.inf:
+                place = int((x[t] - lowest) / width * (len(bins) - 1))
+                bins[place, 0], bins[place, 1] = bins[place, 0] + 1, x[t]
+        place, count = 0, bins[0, 0]
+        while 2 * count < seen["known"]:
+            place, count = place + 1, count + bins[place + 1, 0]
+        medians[series] = bins[place, 1]
 
 
 @kernel

@@ -1,156 +1,135 @@
-"""One axis of dates for a whole panel: series that share a calendar and a region share a run of it."""
+"""Timelines: the rows that series with one calendar have in common, and so share their columns of dates."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastes.base.arrays import Ints, offsets_of, segment_ids
+from fastes.base.arrays import Ints, Mask
+from fastes.data.calendars.calendar import DAY_SECONDS as DAY
 from fastes.data.calendars.calendar import Calendar
 from fastes.data.calendars.clocks import LAST_WEEKDAY, PATTERN
-from fastes.data.calendars.patterns import Pattern, month_starts, months_of
+from fastes.data.calendars.patterns import month_starts, months_of
 from fastes.data.calendars.times import Times, as_times
 
-DAY = 86_400  # Seconds.
-FAR_APART = 1000  # Steps between two series, beyond which they get separate runs.
-SLOTS = 366
-LEAP_DAY = 59  # Its slot.
+FAR_APART = 1000  # Steps between two series, beyond which one timeline for both would be wasteful.
+YEARS_KEPT, FEWEST_KEPT, MOST_KEPT = 4.2, 280, 20_000  # What is learned from: years, within these numbers of rows.
 
 
-class Run(NamedTuple):
-    """A run of dates, described without reference to the panel that has it."""
+class Kind(NamedTuple):
+    """What the series of a timeline must have in common, said without reference to the panel that holds them."""
 
-    clock: int
-    anchor: int  # 0 if it has a pattern.
-    step: int
-    first: int
+    rule: tuple[Any, ...]
+    region: str  # The code of their holidays; empty for none.
+    period: int
+    has_calendar: bool
+    is_additive: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    kind: Kind
+    calendar: Calendar  # One rule, whose step 0 is row 0.
     length: int
-    pattern: tuple[Any, ...]  # Its key; empty for none.
-    region: str  # Its code; empty for none.
 
+    @property
+    def first(self) -> int:
+        return int(positions_of(self.calendar)[0])
 
-@dataclass(frozen=True)
-class Timelines:
-    calendar: Calendar  # By run, from its first row.
-    offsets: Ints  # Of the runs.
-    regions: Ints  # Of each run.
-    of_series: Ints  # Each series' run,
-    firsts: Ints  # and the row of its first step.
-
-    @classmethod
-    def of(cls, calendar: Calendar, counts: Ints, regions: Ints) -> "Timelines":
-        """For `counts` steps of each series."""
-        rules = calendar.rules
-        keys = np.stack([rules["first"] % rules["step"], rules["step"], rules["anchor"], rules["clock"], regions])
-        starts = rules["first"] // rules["step"]
-        order = np.lexsort((starts, *keys))
-        is_first = np.append(True, np.diff(keys[:, order]).any(axis=0))
-        reached = _running_maximum((starts + counts)[order], is_first.cumsum())
-        is_first[1:] |= starts[order][1:] > reached[:-1] + FAR_APART
-        heads, of_series = np.flatnonzero(is_first), np.empty_like(order)
-        of_series[order] = is_first.cumsum() - 1
-        leaders = order[heads]
-        offsets = offsets_of(np.maximum(np.maximum.reduceat((starts + counts)[order], heads) - starts[leaders], 1))
-        firsts = offsets[of_series] + starts - starts[leaders][of_series]
-        return cls(calendar[leaders], offsets, regions[leaders], of_series, firsts)
-
-    @classmethod
-    def distinct_runs(cls, calendar: Calendar, counts: Ints, regions: Ints, codes: list[str]) -> frozenset[Run]:
-        own, runs = cls.of(calendar, counts, regions), []
-        for rule, length, region in zip(own.calendar.rules, np.diff(own.offsets).tolist(), own.regions, strict=True):
-            clock, anchor, step, first = rule[["clock", "anchor", "step", "first"]].item()
-            anchor, pattern = (0, calendar.patterns[anchor].key) if clock == PATTERN else (anchor, ())
-            runs.append(Run(clock, anchor, step, first, length, pattern, str(codes[region]) if region >= 0 else ""))
-        return frozenset(runs)
-
-    @classmethod
-    def among(
-        cls, runs: Collection[Run], calendar: Calendar, counts: Ints, regions: Ints, codes: list[str]
-    ) -> "Timelines":
-        """On the `runs` of a whole table, which cover these series. Equal patterns share a run too."""
-        runs, keys = sorted(runs), sorted({run.pattern for run in runs} - {()})
-        numbers, own = {key: number for number, key in enumerate(keys)}, calendar.rules.copy()
-        patterned = own["clock"] == PATTERN
-        renumbered = np.array([numbers.get(pattern.key, 0) for pattern in calendar.patterns], np.int64)
-        own["anchor"][patterned] = renumbered[own["anchor"][patterned]]
-        others = np.zeros(len(runs), own.dtype)
-        others[["clock", "anchor", "step", "first"]] = [
-            (run.clock, numbers.get(run.pattern, run.anchor), run.step, run.first) for run in runs
-        ]
-        rules = np.concatenate([own, others], dtype=own.dtype)
-        both = cls.of(
-            replace(calendar, rules=rules, patterns=tuple(map(Pattern.from_key, keys))),
-            np.append(counts, [run.length for run in runs]),
-            np.append(regions, [codes.index(run.region) if run.region else -1 for run in runs]),
-        )
-        return replace(both, of_series=both.of_series[: len(counts)], firsts=both.firsts[: len(counts)])
-
-    def __len__(self) -> int:
-        return len(self.regions)
+    def covering(self, other: "Timeline") -> "Timeline":
+        earlier = self if self.first <= other.first else other
+        return replace(earlier, length=max(each.first + each.length for each in (self, other)) - earlier.first)
 
     @cached_property
-    def runs(self) -> Ints:
-        """By row."""
-        return segment_ids(np.diff(self.offsets))
+    def step(self) -> int:
+        """In seconds, or in whole-number time itself."""
+        return int(self.calendar.seconds()[0])
+
+    @property
+    def step_days(self) -> float:
+        """Without dates, a step is taken for a week."""
+        return self.step / DAY if self.calendar.has_dates else 7.0
+
+    @property
+    def scale(self) -> int:
+        """Which of the priors apply: those for days, for weeks or for months."""
+        return (self.step_days > 3) + (self.step_days > 20)
 
     @cached_property
-    def steps(self) -> Ints:
-        """By run, the usual seconds from a row to the next."""
-        return self.calendar.seconds()
+    def memory(self) -> int:
+        per_year = self.calendar.steps_per_year()[0]
+        return int(np.clip(YEARS_KEPT * per_year, FEWEST_KEPT, MOST_KEPT)) if per_year else MOST_KEPT
 
     @cached_property
-    def starts(self) -> Ints:
-        """When each row's period starts: in seconds on the local clock, or in whole-number time itself."""
-        counts = np.diff(self.offsets)
-        starts = self.seconds(as_times(self.calendar.dates(np.zeros_like(counts), counts), None))
-        rules = self.calendar.rules
-        if (monthly := (rules["clock"] <= LAST_WEEKDAY)[self.runs]).any():
-            months, step = months_of(starts[monthly] // DAY), rules["step"][self.runs[monthly]]
-            starts[monthly] = month_starts(months // step * step) * DAY
-        return starts
+    def spans(self) -> tuple[Ints, Ints]:
+        """When each row's period starts and ends, on the local clock. A weekday is one day, even before a weekend."""
+        rule = self.calendar.rules[0]
+        times = self.seconds(as_times(self.calendar.dates(np.zeros(1, np.int64), np.array([self.length + 1])), None))
+        if rule["clock"] <= LAST_WEEKDAY:
+            times = month_starts(months_of(times // DAY) // rule["step"] * rule["step"]) * DAY
+        return times[:-1], times[1:] if self.step > DAY else times[:-1] + self.step
+
+    @cached_property
+    def days(self) -> Ints:
+        """Every day from the first row's to the last one's, counted from 1970."""
+        starts, ends = self.spans
+        return np.arange(starts.min() // DAY, (ends.max() - 1) // DAY + 1)
+
+    @property
+    def knot_days(self) -> float:
+        """How long the level holds still: for a day in hourly data, for a week in daily data, and else for a step."""
+        return 1.0 if self.step_days < 1 else 7.0 if self.step_days == 1 else self.step_days
+
+    @cached_property
+    def knots(self) -> Ints:
+        """The rows at which the level may change."""
+        if self.step_days > 1:
+            return np.arange(self.length)
+        return np.flatnonzero(np.diff((self.spans[0] // DAY + 3) // self.knot_days)) + 1
 
     def seconds(self, times: Times) -> Ints:
         times = self.calendar.as_dates(times)
         return times.wall.copy() if times.type.unit is None else times.wall // (times.type.day // DAY)
 
-    def rows_during(self, runs: Ints, begins: Ints, ends: Ints) -> tuple[Ints, Ints]:
-        """For each span of time, the first row of its run whose period overlaps it, and the row after the last."""
-        starts, steps, first_rows = self.starts, self.steps, self.offsets[:-1]
-        lowest, highest = starts[first_rows], starts[self.offsets[1:] - 1] + self._lengths[self.offsets[1:] - 1]
-        bases = offsets_of(highest - lowest + 2 * steps)[:-1] - lowest  # They put the runs in one rising order.
-        keys = np.maximum.accumulate(starts + bases[self.runs])
-        begins, ends = (np.clip(each, lowest[runs], highest[runs]) + bases[runs] for each in (begins, ends))
-        firsts = np.searchsorted(keys + self._lengths, begins, "right")
-        return firsts, np.maximum(np.searchsorted(keys, ends), firsts)
-
-    def slots(self) -> Ints:
-        """Each row's place in the year: its date, with a place for the leap day; its week; or its month or period."""
-        steps, periods, rules = self.steps[self.runs], self.calendar.periods()[self.runs], self.calendar.rules
-        days = (self.starts // DAY + 3 * (steps == 7 * DAY)).astype("M8[D]")  # A week goes by its middle.
-        years = days.astype("M8[Y]")
-        of_year = (days - years).astype(np.int64)
-        lacks_leap_day = (years + 1).astype("M8[D]") - years < np.timedelta64(SLOTS, "D")
-        positions = (rules["first"] // rules["step"] - self.offsets[:-1])[self.runs] + np.arange(len(days))
-        by_date = of_year + (lacks_leap_day & (of_year >= LEAP_DAY))
-        by_period = np.where(steps == 7 * DAY, of_year // 7, positions % periods.clip(1, SLOTS))
-        return np.where(steps <= DAY, by_date, by_period)
-
-    @cached_property
-    def _lengths(self) -> Ints:
-        """Of each row's period. A month or the like lasts until the next, and a weekday is just one day."""
-        steps, starts = self.steps[self.runs], self.starts
-        until_next = np.diff(starts, append=0)
-        until_next[self.offsets[1:] - 1] = self.steps
-        if (monthly := (self.calendar.rules["clock"] <= LAST_WEEKDAY)[self.runs]).any():
-            following = months_of(starts[monthly] // DAY) + self.calendar.rules["step"][self.runs[monthly]]
-            until_next[monthly] = month_starts(following) * DAY - starts[monthly]
-        return np.where(steps > DAY, until_next, steps)
+    def rows_during(self, begins: Ints, ends: Ints) -> tuple[Ints, Ints]:
+        """For each span of time, the first row whose period overlaps it, and the number of such rows."""
+        starts, stops = (np.maximum.accumulate(each) for each in self.spans)  # The clocks may go back.
+        firsts = np.searchsorted(stops, begins, "right")
+        return firsts, np.maximum(np.searchsorted(starts, ends) - firsts, 0)
 
 
-def _running_maximum(values: Ints, groups: Ints) -> Ints:
-    """It starts afresh in each of the groups, which are numbered in rising order."""
-    distinct, ranks = np.unique(values, return_inverse=True)
-    bases = groups * len(distinct)
-    return distinct[np.maximum.accumulate(ranks + bases) - bases]
+def positions_of(calendar: Calendar) -> Ints:
+    """Of each series' first step, counted alike for all series with its rule."""
+    return calendar.rules["first"] // np.maximum(calendar.rules["step"], 1)
+
+
+def find_timelines(
+    calendar: Calendar, counts: Ints, traits: tuple[Ints, Ints, Mask, Mask], codes: list[str], keep_whole: bool
+) -> list[tuple[Timeline, Ints]]:
+    """Timelines for `counts` steps of each series, and the series on each.
+
+    `traits` are the other fields of `Kind`, with the region as a place among `codes`, or -1. Series far apart in time
+    get separate timelines, unless these are to be kept whole.
+    """
+    rules, positions, series = calendar.rules, positions_of(calendar), np.flatnonzero(counts > 0)
+    phases = rules["first"] - positions * rules["step"]
+    keys = np.stack([rules["clock"], rules["anchor"], rules["step"], phases, *traits])[:, series]
+    order = np.lexsort(keys)
+    found: dict[Kind, list[Ints]] = {}
+    for places in np.split(order, np.flatnonzero(np.diff(keys[:, order]).any(axis=0)) + 1) if len(order) else ():
+        clock, anchor, step, phase, region, period, has_calendar, is_additive = keys[:, places[0]].tolist()
+        rule = clock, calendar.patterns[anchor].key if clock == PATTERN else anchor, step, phase
+        kind = Kind(rule, [*codes, ""][region], period, bool(has_calendar), bool(is_additive))
+        found.setdefault(kind, []).append(series[places])
+
+    timelines = []
+    for kind, parts in found.items():
+        members = np.concatenate(parts)
+        members = members[np.argsort(positions[members], kind="stable")]
+        reached = np.maximum.accumulate((positions + counts)[members])
+        is_apart = (positions[members[1:]] > reached[:-1] + FAR_APART) & (not keep_whole)
+        for near in np.split(members, np.flatnonzero(is_apart) + 1):
+            length = int((positions + counts)[near].max() - positions[near[0]])
+            timelines.append((Timeline(kind, calendar[near[:1]], length), np.sort(near)))
+    return timelines

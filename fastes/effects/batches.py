@@ -1,0 +1,270 @@
+"""Move series into lanes, a batch at a time, run the regression's kernels on them, and move the results back."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fastes.base.arrays import Floats, Ints, Mask, Records, offsets_of, ranges
+from fastes.data.runs import end_to_end
+from fastes.effects.products import FIRST_REGRESSOR, SHAPES, Matrix, get, multiply, multiply_transposed, put
+from fastes.effects.solver import MISSING, Problem, State, solve
+from fastes.jit.compiling import kernel
+from fastes.jit.exponentials import log
+from fastes.jit.lanes import WIDTH, aligned_zeros, greatest, least
+
+NUMBER = np.dtype(  # How a column of numbers enters one series.
+    [
+        ("in_logs", "?"),
+        ("is_flag", "?"),
+        ("usual", "f8"),  # The value that has no effect, after any logarithm, like the next three.
+        ("scale", "f8"),  # A change of this size counts as 1.
+        ("lowest", "f8"),  # Values beyond these count as these.
+        ("highest", "f8"),
+        ("before", "f8"),  # The value on the row before the first.
+        ("closed", "f8"),  # The value under which nothing sells, or NaN.
+    ],
+    align=True,
+)
+FEWEST_VALUES = 4
+FEWEST_CLOSURES = 3  # Days off that a series must have lacked, for such days to mean closed.
+
+
+class Shared(NamedTuple):
+    """What all the series of a timeline have in common. The fields are those of `Matrix` and `Problem`."""
+
+    spans: Ints
+    offsets: Ints
+    columns: Ints
+    values: Floats
+    knots: Ints
+    families: Ints
+    outside_level: Floats
+    roughness: Floats
+    is_calendar: Mask  # By column.
+    days_off: Ints  # Rows.
+    memory: int
+
+
+class Stretch(NamedTuple):
+    """Consecutive rows of each of some series, end to end: their past, or their future."""
+
+    counts: Ints
+    firsts: Ints  # Of the timeline.
+    numbers: list[tuple[Floats, Records]]  # Each one's values by row, and its `NUMBER` by series.
+    mark_counts: Ints  # By series: its entries of categories, and of events that are not for all.
+    mark_steps: Ints
+    mark_columns: Ints
+
+    def take(self, series: Ints) -> "Stretch":
+        marks = ranges(offsets_of(self.mark_counts)[series], self.mark_counts[series])
+        numbers = [(self.rows_of(values, series), enters[series]) for values, enters in self.numbers]
+        own = self.counts[series], self.firsts[series], numbers
+        return Stretch(*own, self.mark_counts[series], self.mark_steps[marks], self.mark_columns[marks])
+
+    def rows_of(self, values: Floats, series: Ints) -> Floats:
+        return end_to_end(values, offsets_of(self.counts)[series], self.counts[series])
+
+
+class Priors(NamedTuple):
+    """By series and column."""
+
+    means: Floats
+    variances: Floats
+    is_pattern: Mask  # By column: whether the loading scales its mean.
+    level_variance: float
+    unit: float
+
+
+class Estimates(NamedTuple):
+    """A row for each series, in logs."""
+
+    sizes: Floats  # By column. The next three cover only the first columns, which have names.
+    information: Floats  # Of the series' own data.
+    doubts: Floats  # The posterior variances.
+    scores: Floats  # The information times how far the data alone would move the size.
+    hessians: Floats  # The information on the numbers' slopes, which may move together.
+    slopes: Floats  # Each number's average slope, bends and all.
+    centres: Floats  # The calendar's effect on a typical row.
+
+    @classmethod
+    def blank(cls, count: int, columns: int, named: int, numbers: int) -> "Estimates":
+        shapes = (columns,), (named,), (named,), (named,), (numbers, numbers), (numbers,), ()
+        return cls(*(np.zeros((count, *shape)) for shape in shapes))
+
+
+class Batch(NamedTuple):
+    series: Ints
+    begins: Ints  # Of each one's rows in the stretch,
+    counts: Ints
+    rows: Ints  # and in the matrix.
+    matrix: Matrix
+
+    def in_lanes(self, by_series: Floats) -> Floats:
+        """From a row for each series of the stretch."""
+        lanes = aligned_zeros(by_series.shape[1])
+        lanes.reshape(-1, WIDTH)[:, : len(self.series)] = by_series[self.series].T
+        return lanes
+
+    def by_series(self, lanes: Floats) -> Floats:
+        return lanes.reshape(-1, WIDTH)[:, : len(self.series)].T
+
+    def times(self, sizes: Floats) -> Floats:
+        by_row = aligned_zeros(self.matrix.rows)
+        multiply(self.matrix, sizes, by_row=by_row)
+        return by_row
+
+    def transposed_times(self, by_row: Floats, columns: int) -> Floats:
+        by_column = aligned_zeros(columns)
+        multiply_transposed(self.matrix, by_row, by_column=by_column)
+        return self.by_series(by_column)
+
+
+def batches(shared: Shared, stretch: Stretch, memory: int | None = None) -> Iterator[Batch]:
+    """Of at most the last `memory` rows of each series. Those with like rows go together."""
+    skipped = np.maximum(stretch.counts - (memory or stretch.counts), 0)
+    counts, firsts, begins = stretch.counts - skipped, stretch.firsts + skipped, offsets_of(stretch.counts)[:-1]
+    order, mark_offsets = np.lexsort((firsts, firsts + counts)), offsets_of(stretch.mark_counts)
+    for start in range(0, len(order), WIDTH):
+        series = order[start : start + WIDTH]
+        first = int(firsts[series].min())
+        size, rows = int((firsts + counts)[series].max()) - first, firsts[series] - first
+        place = begins[series] + skipped[series], counts[series], rows
+        regressors = aligned_zeros(len(stretch.numbers) * (size + 1)).reshape(-1, (size + 1) * WIDTH)
+        for lanes, (values, enters) in zip(regressors, stretch.numbers, strict=True):
+            _load_number(values, enters[series], *place, lanes=lanes, limits=np.zeros(5 * WIDTH))
+
+        marks = ranges(mark_offsets[series], stretch.mark_counts[series])
+        lanes = np.arange(len(series)).repeat(stretch.mark_counts[series])
+        steps = stretch.mark_steps[marks] - skipped[series][lanes]
+        cells, columns = (rows[lanes] + steps) * WIDTH + lanes, stretch.mark_columns[marks] * WIDTH + lanes
+        matrix = Matrix(size, first, *shared[:4], regressors, cells[steps >= 0], columns[steps >= 0])
+        yield Batch(series, *place, matrix)
+
+
+def estimate(
+    shared: Shared, stretch: Stretch, values: Floats, lacks_rows: Mask, priors: Priors, named: int
+) -> Estimates:
+    """`values` are 0 or more, or NaN. `named` is the number of columns with names."""
+    count, numbers, columns = len(stretch.counts), len(stretch.numbers), len(shared.families)
+    found = Estimates.blank(count, columns, named, numbers)
+    for batch in batches(shared, stretch, shared.memory):
+        matrix, y = batch.matrix, aligned_zeros(batch.matrix.rows)
+        _load_values(values, batch.begins, batch.counts, batch.rows, lanes=y)
+        _close_absent_days(y.reshape(-1, WIDTH), batch, shared.days_off - matrix.first, lacks_rows[batch.series])
+        knots = shared.knots[(shared.knots > matrix.first) & (shared.knots < matrix.first + matrix.rows)]
+        means = batch.in_lanes(priors.means)
+        problem = Problem(
+            y,
+            np.concatenate([[0], knots - matrix.first, [matrix.rows]]),
+            *shared[5:8],
+            means,
+            batch.in_lanes(priors.variances),
+            means * priors.is_pattern.repeat(WIDTH),
+            np.full(WIDTH, priors.level_variance),
+            np.full(WIDTH, priors.unit**2),
+        )
+        state = _blank_state(columns, matrix.rows, len(knots) + 1, int(shared.families.max()) + 2, numbers)
+        solve(matrix, problem, state=state)
+
+        weights = np.sqrt(np.maximum(y, 0, out=y), out=y)  # The rows that sell most are the typical ones.
+        calendar = batch.times(state.sizes * shared.is_calendar.repeat(WIDTH))
+        total, weight = (batch.by_series(each.reshape(-1, WIDTH).sum(axis=0)) for each in (calendar * weights, weights))
+        of_named = state.information, state.doubts, state.departures / state.variances
+        found.sizes[batch.series] = batch.by_series(state.sizes)
+        for whole, lanes in zip(found[1:4], of_named, strict=True):
+            whole[batch.series] = batch.by_series(lanes)[:, :named]
+        found.hessians[batch.series] = batch.by_series(state.hessian).reshape(len(batch.series), numbers, numbers)
+        found.slopes[batch.series] = batch.by_series(state.slopes)
+        found.centres[batch.series] = (total / np.maximum(weight, 1e-9))[:, 0]
+    return found
+
+
+def combine(shared: Shared, stretch: Stretch, sizes: Floats) -> Floats:
+    """The sum of the columns times their sizes, for each row of the stretch."""
+    sums = np.empty(stretch.counts.sum())
+    for batch in batches(shared, stretch):
+        _unload(batch.times(batch.in_lanes(sizes)), batch.begins, batch.counts, batch.rows, values=sums)
+    return sums
+
+
+def average_by_column(shared: Shared, stretch: Stretch, sizes: Floats) -> Floats:
+    """By series and column: the mean of `combine` over the column's rows. NaN where it has none."""
+    averages = np.empty(sizes.shape)
+    for batch in batches(shared, stretch, shared.memory):
+        is_own = aligned_zeros(batch.matrix.rows)
+        is_own[ranges(batch.rows, batch.counts) * WIDTH + np.arange(len(batch.rows)).repeat(batch.counts)] = 1
+        sums = batch.times(batch.in_lanes(sizes)) * is_own
+        totals, counts = (batch.transposed_times(each, sizes.shape[1]) for each in (sums, is_own))
+        averages[batch.series] = totals / np.where(counts > 0, counts, np.nan)
+    return averages
+
+
+def as_given(count: int) -> Records:
+    """For so many series, a `NUMBER` that leaves the values as they are."""
+    enters = np.zeros(count, NUMBER)
+    enters["scale"], enters["lowest"], enters["highest"], enters["closed"] = 1, -np.inf, np.inf, np.nan
+    return enters
+
+
+def slope_columns(count: int) -> Ints:
+    """Of so many numbers."""
+    return FIRST_REGRESSOR + SHAPES * np.arange(count)
+
+
+def _blank_state(columns: int, rows: int, knots: int, families: int, numbers: int) -> State:
+    sizes = [columns] * 9 + [rows] * 2 + [knots] * 7 + [families] * 3 + [numbers**2, numbers]
+    whole, ends = aligned_zeros(sum(sizes)), (WIDTH * np.cumsum(sizes)).tolist()
+    return State(*(whole[end - WIDTH * size : end] for size, end in zip(sizes, ends, strict=True)))
+
+
+def _close_absent_days(y: Floats, batch: Batch, days_off: Ints, lacks_rows: Mask) -> None:
+    """A series that never had a row on a day off sold nothing on those days."""
+    days_off = days_off[(days_off >= 0) & (days_off < len(y))]
+    for lane in np.flatnonzero(lacks_rows) if len(days_off) else ():
+        own = days_off[(days_off >= batch.rows[lane]) & (days_off < batch.rows[lane] + batch.counts[lane])]
+        if len(own) >= FEWEST_CLOSURES and (y[own, lane] == MISSING).all():
+            y[own, lane] = 0
+
+
+@kernel
+def _load_values(values: Floats, begins: Ints, counts: Ints, rows: Ints, lanes: Floats) -> None:
+    """Scale each series to a mean of 1. Zeros before its first sale say only that it was not yet on sale."""
+    for place in range(len(lanes)):
+        lanes[place] = MISSING
+    for lane in range(len(begins)):
+        y, first, total, known = values[begins[lane] : begins[lane] + counts[lane]], 0, 0.0, 0
+        while first < len(y) and not y[first] > 0:
+            first += 1
+        for t in range(first, len(y)):
+            total, known = total + greatest(y[t], 0.0), known + (y[t] == y[t])
+        scale, own = known / total, lanes[rows[lane] * WIDTH + lane :]
+        for t in range(first, len(y) if known >= FEWEST_VALUES and 0 < scale < np.inf else 0):
+            own[np.uint64(t * WIDTH)] = greatest(y[t], 0.0) * scale if y[t] == y[t] else MISSING
+
+
+@kernel
+def _load_number(
+    values: Floats, numbers: Records, begins: Ints, counts: Ints, rows: Ints, lanes: Floats, limits: Floats
+) -> None:
+    """Standardise a regressor. A missing flag has no effect, and a missing number stays as it last was."""
+    for lane, number in enumerate(numbers):
+        x, own = values[begins[lane] : begins[lane] + counts[lane]], lanes[rows[lane] * WIDTH + lane :]
+        floor, is_flag, usual = 0.0 if number["in_logs"] else -np.inf, number["is_flag"], number["usual"]
+        own[0] = last = number["before"]
+        for t in range(len(x)):
+            own[np.uint64((t + 1) * WIDTH)] = last = x[t] if floor < x[t] < np.inf else usual if is_flag else last
+        limits[lane], limits[WIDTH + lane], limits[2 * WIDTH + lane] = number["in_logs"], usual, 1 / number["scale"]
+        limits[3 * WIDTH + lane], limits[4 * WIDTH + lane] = number["lowest"], number["highest"]
+    in_logs = get(limits, 0)
+    for row in range(len(lanes) // WIDTH):
+        value = in_logs * log(greatest(get(lanes, row), 1e-300)) + (1 - in_logs) * get(lanes, row)
+        put(lanes, row, (least(greatest(value, get(limits, 3)), get(limits, 4)) - get(limits, 1)) * get(limits, 2))
+
+
+@kernel
+def _unload(lanes: Floats, begins: Ints, counts: Ints, rows: Ints, values: Floats) -> None:
+    for lane in range(len(begins)):
+        own, target = lanes[rows[lane] * WIDTH + lane :], values[begins[lane] : begins[lane] + counts[lane]]
+        for t in range(len(target)):
+            target[t] = own[np.uint64(t * WIDTH)]

@@ -1,0 +1,71 @@
+"""The regression's columns, their families, and how large the sizes of each family are expected to be."""
+
+import json
+from enum import IntEnum
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fastes.base.arrays import Floats, Ints
+
+PRIORS_FILE = Path(__file__).with_name("priors.json")
+
+
+class Family(IntEnum):
+    """Columns whose sizes are taken to be about equally large. Each series learns how large."""
+
+    LOADING = 0  # The share of its pool's pattern that a series shows, less 1.
+    SLOPE = 1
+    AFTER = 2  # A regressor's value on the row before.
+    BEND = 3
+    CATEGORY = 4
+    EVENT = 5
+    EVENT_EDGE = 6
+    ANY_HOLIDAY = 7
+    HOLIDAY = 8
+    NEAR_HOLIDAY = 9
+    AROUND_HOLIDAY = 10
+    YEAR = 11  # From here on they have no names: these are the calendar.
+    SEASON = 12
+    MONTH = 13
+    WEEK = 14
+    DATE = 15
+    MONTH_DAY = 16
+    NTH_WEEKDAY = 17
+    LOCAL_HOUR = 18
+    PROFILE = 19  # The short season. It is fitted so as not to pass for an effect, and then left to the method.
+
+
+class Column(NamedTuple):
+    """Columns are kept in the order in which they sort."""
+
+    family: int
+    name: str
+    days: float = 0.0  # How long it lasts at a time; 0 for one row.
+    offset: int = 0  # From a holiday or an event.
+    regressor: int = -1  # Its place among the regressors, if it comes from one.
+
+
+class Entries(NamedTuple):
+    """Where some columns are not 0. Each entry has a place in `columns`, a day or a row, and a value."""
+
+    columns: list[Column]
+    places: Ints
+    times: Ints
+    values: Floats
+
+    @classmethod
+    def of_ones(cls, columns: list[Column], places: Ints, times: Ints) -> "Entries":
+        return cls(columns, places, times, np.ones(len(times)))
+
+
+@cache
+def prior_spreads() -> dict[str, list[float]]:
+    """Standard deviations in logs, for data by the day, the week and the month. `training/priors.py` fits them.
+
+    Beside the families: the `level`'s change from knot to knot, and the slope of a `flag`. Two are factors on the
+    families' spreads: `of_pool` for a pool's total, and `within_pool` for a series' departure from that.
+    """
+    return json.loads(PRIORS_FILE.read_text())

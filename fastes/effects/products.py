@@ -1,0 +1,117 @@
+"""Products with the design matrix, for a batch of series that lie side by side in lanes.
+
+Every array is flat, with WIDTH values to a row or a column. The matrix has three parts: entries that follow from the
+date and so serve all lanes; the regressors, each of which makes SHAPES columns; and marks on single series' rows.
+A row or a column that a series lacks adds exact zeros to its sums, so its neighbours change none of its bits.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastes.base.arrays import Floats, Ints, Real
+from fastes.jit.compiling import inlined, kernel, subroutine
+from fastes.jit.lanes import WIDTH, broadcast, fma, greatest, least, load, store
+
+SLOPE, AFTER, VEE, HIGH, LOW = range(5)  # A regressor x enters as x, the x before, |x|, and its excess over 1 and -1.
+SHAPES = 5
+LOADING, FIRST_REGRESSOR = 0, 1  # The first column has no entries: it scales a pool's pattern.
+
+
+class Matrix(NamedTuple):
+    rows: int
+    first: int  # The row of the timeline that is row 0 here.
+    spans: Ints  # By block: the first row of the timeline that it covers, and the row after the last.
+    offsets: Ints  # Of each block's entries.
+    columns: Ints  # By entry, times WIDTH.
+    values: Floats
+    regressors: Floats  # By regressor, a row before the first and then all rows, standardised.
+    marked_cells: Ints  # Each mark's place among the rows and lanes,
+    marked_columns: Ints  # and among the columns and lanes.
+
+
+@inlined
+def get(array: Floats, place: int) -> Real:
+    return load(array, place * WIDTH)
+
+
+@inlined
+def put(array: Floats, place: int, value: Real) -> None:
+    store(array, place * WIDTH, value)
+
+
+@inlined
+def add(array: Floats, place: int, value: Real) -> None:
+    store(array, place * WIDTH, load(array, place * WIDTH) + value)
+
+
+@inlined
+def bend(x: Real, sizes: Floats, column: int) -> Real:
+    """What a regressor adds to its straight line."""
+    outer = fma(greatest(x - 1, 0), get(sizes, column + HIGH), greatest(-1 - x, 0) * get(sizes, column + LOW))
+    return fma(abs(x), get(sizes, column + VEE), outer)
+
+
+@subroutine
+def times(matrix: Matrix, sizes: Floats, by_row: Floats) -> None:
+    """by_row = X sizes"""
+    for row in range(matrix.rows):
+        put(by_row, row, broadcast(0.0))
+    for block in range(len(matrix.spans)):
+        begin, end = matrix.spans[block, 0] - matrix.first, least(matrix.spans[block, 1] - matrix.first, matrix.rows)
+        if end > 0 and begin < end:
+            total = broadcast(0.0)
+            for entry in range(np.uint64(matrix.offsets[block]), np.uint64(matrix.offsets[block + 1])):
+                total = fma(load(sizes, matrix.columns[entry]), matrix.values[entry], total)
+            for row in range(greatest(begin, 0), end):
+                add(by_row, row, total)
+    for number in range(len(matrix.regressors)):
+        column, values = FIRST_REGRESSOR + SHAPES * number, matrix.regressors[number]
+        for row in range(matrix.rows):
+            x, total = get(values, row + 1), fma(get(values, row), get(sizes, column + AFTER), get(by_row, row))
+            put(by_row, row, fma(x, get(sizes, column + SLOPE), total) + bend(x, sizes, column))
+    for mark in range(len(matrix.marked_cells)):
+        by_row[np.uint64(matrix.marked_cells[mark])] += sizes[np.uint64(matrix.marked_columns[mark])]
+
+
+@subroutine
+def transposed_times(matrix: Matrix, by_row: Floats, squared: bool, by_column: Floats) -> None:
+    """by_column = X' by_row, or the same with the square of each entry of X."""
+    for column in range(len(by_column) // WIDTH):
+        put(by_column, column, broadcast(0.0))
+    for block in range(len(matrix.spans)):
+        begin, end = matrix.spans[block, 0] - matrix.first, least(matrix.spans[block, 1] - matrix.first, matrix.rows)
+        if end > 0 and begin < end:
+            total = broadcast(0.0)
+            for row in range(greatest(begin, 0), end):
+                total += get(by_row, row)
+            for entry in range(np.uint64(matrix.offsets[block]), np.uint64(matrix.offsets[block + 1])):
+                place, value = matrix.columns[entry], matrix.values[entry]
+                store(by_column, place, fma(total, value * value if squared else value, load(by_column, place)))
+    for number in range(len(matrix.regressors)):
+        column, values = FIRST_REGRESSOR + SHAPES * number, matrix.regressors[number]
+        slope = after = vee = high = low = broadcast(0.0)
+        for row in range(matrix.rows):
+            x, before, weight = get(values, row + 1), get(values, row), get(by_row, row)
+            size, above, below = abs(x), greatest(x - 1, 0), greatest(-1 - x, 0)
+            if squared:
+                x, before, size, above, below = x * x, before * before, x * x, above * above, below * below
+            slope, after, vee = fma(x, weight, slope), fma(before, weight, after), fma(size, weight, vee)
+            high, low = fma(above, weight, high), fma(below, weight, low)
+        put(by_column, column + SLOPE, slope)
+        put(by_column, column + AFTER, after)
+        put(by_column, column + VEE, vee)
+        put(by_column, column + HIGH, high)
+        put(by_column, column + LOW, low)
+    for mark in range(len(matrix.marked_cells)):
+        by_column[np.uint64(matrix.marked_columns[mark])] += by_row[np.uint64(matrix.marked_cells[mark])]
+
+
+@kernel
+def multiply(matrix: Matrix, sizes: Floats, by_row: Floats) -> None:
+    times(matrix, sizes, by_row)
+
+
+@kernel
+def multiply_transposed(matrix: Matrix, by_row: Floats, by_column: Floats) -> None:
+    transposed_times(matrix, by_row, False, by_column)

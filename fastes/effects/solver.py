@@ -1,0 +1,343 @@
+"""The regression, for a batch of series in lanes:
+
+    log mean = level + X sizes,    variance = dispersion * mean * (1 - proportional + proportional * mean)
+
+The sizes, the level's changes and the residuals all have heavy tails, so a step, an outlier or an off-season needs no
+rule. Each round reweighs the rows, takes a Newton step, and learns the variances afresh. The level is eliminated by a
+tridiagonal solve, and the sizes move by conjugate gradients. A series stops when its step no longer matters.
+"""
+
+from typing import NamedTuple
+
+from fastes.base.arrays import Floats, Ints, Real
+from fastes.effects.products import (
+    FIRST_REGRESSOR,
+    LOADING,
+    SHAPES,
+    Matrix,
+    add,
+    bend,
+    get,
+    put,
+    times,
+    transposed_times,
+)
+from fastes.jit.compiling import inlined, kernel, single_use, subroutine
+from fastes.jit.exponentials import exp, log
+from fastes.jit.lanes import WIDTH, broadcast, fma, greatest, lane_sum, least
+
+MISSING = -1.0  # In place of a value. The others are 0 or more, with a mean of 1.
+TAILS, NOISE_TAILS = 2.0, 5.0  # Degrees of freedom of the sizes and the level's changes, and of the residuals.
+BELIEF = 3.0  # The number of well-measured sizes that a family's prior spread counts as.
+WIDE_START = 9.0  # Times the prior variances. Under the narrow ones, a large effect would pass for outliers.
+LOWEST_MEAN, LONGEST_STEP = 1e-3, 3.0
+MOST_ROUNDS, FIRST_STEPS, STEPS = 40, 5, 3  # Newton's rounds, and the steps of conjugate gradients in each.
+TOLERANCE = 0.03  # Of a step's mean square, in posterior variances.
+TINY, HUGE = 1e-100, 1e200
+
+
+class Problem(NamedTuple):
+    y: Floats
+    knots: Ints  # The level is constant from each of these rows to the next.
+    families: Ints  # By column. The level's changes come after the last family.
+    outside_level: Floats  # By column: the share of its variation that lies within the level's steps,
+    roughness: Floats  # and the mean square of the rest's changes from step to step, over its own.
+    means: Floats  # Of the priors, by column and lane, like the next two.
+    variances: Floats
+    pattern: Floats  # The part of the means that the loading scales.
+    level_variances: Floats  # By lane.
+    units: Floats  # By lane: the square of a large effect in logs.
+
+
+class State(NamedTuple):
+    """It starts as zeros."""
+
+    sizes: Floats  # By column, like the next eight.
+    departures: Floats  # From the prior means.
+    variances: Floats  # Given the heavy tails.
+    information: Floats
+    doubts: Floats  # The posterior variances.
+    gradient: Floats
+    direction: Floats
+    product: Floats
+    loaded: Floats
+    weights: Floats  # By row, like the next.
+    work: Floats
+    level: Floats  # By knot, like the next six.
+    smooth: Floats
+    links: Floats  # The precision of the change to the next knot; 0 outside a series.
+    inside: Floats
+    knot_weights: Floats
+    inverse_pivots: Floats
+    gains: Floats
+    factors: Floats  # By family, on its prior variances, like the next two.
+    squares: Floats
+    learned: Floats
+    hessian: Floats  # By pair of regressors: the information on their slopes.
+    slopes: Floats  # By regressor: its average slope, bends and all.
+
+
+@inlined
+def is_positive(x: Real) -> Real:
+    """1 or 0."""
+    return least(greatest(x, 0) * HUGE, 1)
+
+
+@inlined
+def towards(old: Real, new: Real, active: Real) -> Real:
+    """`new` in the lanes that are active, and `old` in the others."""
+    return fma(active, new, (1 - active) * old)
+
+
+@kernel
+def solve(matrix: Matrix, problem: Problem, state: State) -> int:
+    """Returns the number of rounds."""
+    active, proportional, inflation, freedom = broadcast(1.0), broadcast(0.5), broadcast(1.0), broadcast(0.0)
+    dispersion = _start(problem, state)
+    for turn in range(MOST_ROUNDS + 1):
+        _with_loading(problem, state.departures, 1.0, state.sizes)
+        times(matrix, state.sizes, state.work)
+        noise = _weigh_rows(problem, state, turn == 0, dispersion, proportional, inflation, freedom)
+        _measure_columns(matrix, problem, state, _factorise_level(problem, state))
+        if turn == MOST_ROUNDS or lane_sum(active) == 0:
+            break
+        change = _newton_step(matrix, problem, state, STEPS if turn else FIRST_STEPS, active)
+        freedom = towards(freedom, _learn_variances(problem, state, active), active)
+        if turn:
+            dispersion, proportional = towards(dispersion, noise[0], active), towards(proportional, noise[1], active)
+            inflation = towards(inflation, noise[2], active)
+        if turn > 1:
+            active *= is_positive(change - TOLERANCE * (1 + freedom))
+    _measure_regressors(matrix, problem, state)
+    return turn
+
+
+@single_use
+def _start(problem: Problem, state: State) -> Real:
+    """Set the first variances, and return a dispersion from the changes between values."""
+    y, knots = problem.y, problem.knots
+    count = squares = last = broadcast(0.0)
+    for knot in range(len(knots) - 1):
+        before = count
+        for row in range(knots[knot], knots[knot + 1]):
+            value, known = get(y, row), least(get(y, row) - MISSING, 1)
+            squares += known * least(count, 1) * (value - last) * (value - last)
+            count, last = count + known, towards(last, value, known)
+        put(state.inside, knot, least(count, 1))
+        put(state.knot_weights, knot, count - before)
+    later = broadcast(0.0)
+    for knot in range(len(knots) - 2, -1, -1):
+        put(state.inside, knot, get(state.inside, knot) * least(later, 1))
+        put(state.links, knot, get(state.inside, knot) / (WIDE_START * get(problem.level_variances, 0)))
+        later += get(state.knot_weights, knot)
+    for column in range(len(problem.families)):
+        put(state.variances, column, WIDE_START * get(problem.variances, column) + TINY)
+    for family in range(len(state.factors) // WIDTH):
+        put(state.factors, family, broadcast(1.0))
+    return squares / (4 * count + 1) + 1e-6 * get(problem.units, 0)
+
+
+@subroutine
+def _with_loading(problem: Problem, departures: Floats, share_of_means: float, sizes: Floats) -> None:
+    loading = get(departures, LOADING)
+    for column in range(len(problem.families)):
+        size = fma(loading, get(problem.pattern, column), get(departures, column))
+        put(sizes, column, fma(share_of_means, get(problem.means, column), size))
+
+
+@single_use
+def _weigh_rows(
+    problem: Problem, state: State, is_first: bool, dispersion: Real, proportional: Real, inflation: Real, freedom: Real
+) -> tuple[Real, Real, Real]:
+    """Set the weights, and turn `work` from the effects into what they leave of the working response.
+
+    Returns the next dispersion, proportional share and inflation. The last allows for autocorrelated residuals.
+    """
+    count = total = tilts = tilt_squares = tilted = squares = lagged = last = broadcast(0.0)
+    per_dispersion, per_inflation = 1 / dispersion, 1 / inflation
+    for knot in range(len(problem.knots) - 1):
+        level = get(state.level, knot)
+        for row in range(problem.knots[knot], problem.knots[knot + 1]):
+            y, known = greatest(get(problem.y, row), 0), least(get(problem.y, row) - MISSING, 1)
+            effect = get(state.work, row)
+            if is_first:
+                mean = 0.7 * y + 0.3
+                level = log(mean) - effect
+            else:
+                mean = greatest(exp(least(level + effect, 20)), LOWEST_MEAN)
+            per_mean, excess = 1 / mean, fma(proportional, mean - 1, 1)
+            per_excess, residual = 1 / excess, y - mean
+            square, middle = residual * residual * per_excess * per_dispersion, mean + residual * (1 / 3)
+            trust = known  # square / middle is close to the deviance, and needs no logarithm.
+            if not is_first:
+                trust *= (NOISE_TAILS + 1) * middle / fma(NOISE_TAILS, middle, square)
+            put(state.weights, row, trust * mean * per_excess * per_dispersion * per_inflation)
+            put(state.work, row, level + least(residual * per_mean, LONGEST_STEP))
+
+            # A row that is expected to be zero says nothing of the noise.
+            share, tilt = least(10 * mean, 1), (mean - 1) * per_excess
+            square, counted = share * trust * square * per_mean, share * known
+            count, total, tilted = count + counted, total + square, fma(square, tilt, tilted)
+            tilts, tilt_squares = fma(counted, tilt, tilts), fma(counted * tilt, tilt, tilt_squares)
+            error = trust * residual * per_excess
+            squares, lagged, last = fma(error, error, squares), fma(error, last, lagged), error
+
+    mean_tilt, mean_square = tilts / (count + TINY), total / (count + TINY) + TINY
+    score = tilted / mean_square - mean_tilt * count + 4 * (0.5 - proportional)
+    proportional = least(greatest(proportional + score / (tilt_squares - mean_tilt * tilts + 4), 0.01), 0.9)
+    dispersion = dispersion * total / greatest(count - freedom - 1, count / 4 + TINY) + 1e-6 * get(problem.units, 0)
+    correlation = least(greatest(lagged / (squares + TINY), 0), 0.9)
+    return dispersion, proportional, (1 + correlation) / (1 - correlation)
+
+
+@single_use
+def _factorise_level(problem: Problem, state: State) -> Real:
+    """Factorise the level's tridiagonal system. Returns its stiffness: a link's precision over a knot's weight."""
+    carried = total = count = broadcast(0.0)
+    for knot in range(len(problem.knots) - 1):
+        weight, link = broadcast(0.0), get(state.links, knot)
+        for row in range(problem.knots[knot], problem.knots[knot + 1]):
+            weight += get(state.weights, row)
+        inverse = 1 / (weight + carried + link + TINY)
+        put(state.inverse_pivots, knot, inverse)
+        put(state.gains, knot, link * inverse)
+        carried, total, count = (weight + carried) * link * inverse, total + weight, count + is_positive(weight)
+    variance = get(problem.level_variances, 0) * get(state.factors, len(state.factors) // WIDTH - 1)
+    return count / (variance * total + TINY)
+
+
+@subroutine
+def _remove_level(problem: Problem, state: State) -> None:
+    """Fit a level to `work`, as `smooth`, and leave the weighted residuals in `work`."""
+    knots, carried = problem.knots, broadcast(0.0)
+    for knot in range(len(knots) - 1):
+        for row in range(knots[knot], knots[knot + 1]):
+            carried = fma(get(state.weights, row), get(state.work, row), carried)
+        put(state.smooth, knot, carried * get(state.inverse_pivots, knot))
+        carried *= get(state.gains, knot)
+    level = broadcast(0.0)
+    for knot in range(len(knots) - 2, -1, -1):
+        level = fma(get(state.gains, knot), level, get(state.smooth, knot))
+        put(state.smooth, knot, level)
+        for row in range(knots[knot], knots[knot + 1]):
+            put(state.work, row, get(state.weights, row) * (get(state.work, row) - level))
+
+
+@single_use
+def _measure_columns(matrix: Matrix, problem: Problem, state: State, stiffness: Real) -> None:
+    """Each column's information, less what the level takes of it, and its posterior variance if it stood alone."""
+    transposed_times(matrix, state.weights, True, state.information)
+    on_loading = broadcast(0.0)
+    for column in range(len(problem.families) - 1, -1, -1):
+        rough, outside = stiffness * problem.roughness[column], problem.outside_level[column]
+        information = get(state.information, column) * (outside + rough) / (1 + rough)
+        on_loading = fma(get(problem.pattern, column) * get(problem.pattern, column), information, on_loading)
+        information, variance = on_loading if column == LOADING else information, get(state.variances, column)
+        put(state.information, column, information)
+        put(state.doubts, column, variance / fma(information, variance, 1))
+
+
+@subroutine
+def _project(matrix: Matrix, problem: Problem, state: State) -> None:
+    """product = X' W (work - its level)"""
+    _remove_level(problem, state)
+    transposed_times(matrix, state.work, False, state.product)
+    on_loading = broadcast(0.0)
+    for column in range(len(problem.families)):
+        on_loading = fma(get(problem.pattern, column), get(state.product, column), on_loading)
+    put(state.product, LOADING, on_loading)
+
+
+@single_use
+def _newton_step(matrix: Matrix, problem: Problem, state: State, steps: int, active: Real) -> Real:
+    """Move the departures and the level. Returns the squared length of the step, in posterior standard deviations."""
+    columns, knots, size, change = len(problem.families), len(problem.knots) - 1, broadcast(0.0), broadcast(0.0)
+    _project(matrix, problem, state)
+    for knot in range(knots):
+        put(state.level, knot, towards(get(state.level, knot), get(state.smooth, knot), active))
+    for column in range(columns):
+        gradient = get(state.product, column) - get(state.departures, column) / get(state.variances, column)
+        put(state.gradient, column, gradient)
+        put(state.direction, column, gradient * get(state.doubts, column))
+        size = fma(gradient, get(state.direction, column), size)
+    for _ in range(steps):
+        _with_loading(problem, state.direction, 0.0, state.loaded)
+        times(matrix, state.loaded, state.work)
+        _project(matrix, problem, state)
+        curvature = next_size = broadcast(0.0)
+        for column in range(columns):
+            add(state.product, column, get(state.direction, column) / get(state.variances, column))
+            curvature = fma(get(state.direction, column), get(state.product, column), curvature)
+        length = active * size / (curvature + TINY)
+        for knot in range(knots):
+            put(state.level, knot, get(state.level, knot) - length * get(state.smooth, knot))
+        for column in range(columns):
+            add(state.departures, column, length * get(state.direction, column))
+            gradient = get(state.gradient, column) - length * get(state.product, column)
+            put(state.gradient, column, gradient)
+            next_size = fma(gradient * gradient, get(state.doubts, column), next_size)
+        kept, change, size = next_size / (size + TINY), fma(length, size, change), next_size
+        for column in range(columns):
+            descent = get(state.gradient, column) * get(state.doubts, column)
+            put(state.direction, column, fma(kept, get(state.direction, column), descent))
+    return change
+
+
+@single_use
+def _learn_variances(problem: Problem, state: State, active: Real) -> Real:
+    """Update each family's spread, then each size's and each change's own. Returns the degrees of freedom used."""
+    of_level, freedom = len(state.factors) // WIDTH - 1, broadcast(0.0)
+    for family in range(of_level + 1):
+        put(state.squares, family, broadcast(0.0))
+        put(state.learned, family, broadcast(0.0))
+    for column, family in enumerate(problem.families):
+        departure = get(state.departures, column)
+        add(state.squares, family, departure * departure / get(state.variances, column))
+        add(state.learned, family, get(state.information, column) * get(state.doubts, column))
+    variance = later = broadcast(0.0)  # Of the level at the next knot, and that level.
+    for knot in range(len(problem.knots) - 2, -1, -1):
+        gain, inverse, link = get(state.gains, knot), get(state.inverse_pivots, knot), get(state.links, knot)
+        step, doubt = later - get(state.level, knot), fma((1 - gain) * (1 - gain), variance, inverse)
+        variance, later = fma(gain * gain, variance, inverse), get(state.level, knot)
+        put(state.smooth, knot, fma(step, step, doubt))
+        add(state.squares, of_level, step * step * link)
+        add(state.learned, of_level, get(state.inside, knot) * greatest(1 - doubt * link, 0))
+
+    for family in range(of_level + 1):
+        old, learned = get(state.factors, family), get(state.learned, family)
+        put(
+            state.factors,
+            family,
+            towards(old, fma(old, get(state.squares, family), BELIEF) / (BELIEF + learned), active),
+        )
+        freedom += learned
+    for column, family in enumerate(problem.families):
+        departure, prior = get(state.departures, column), get(problem.variances, column) * get(state.factors, family)
+        own = (TAILS * prior + departure * departure + get(state.doubts, column)) * (1 / (TAILS + 1))
+        put(state.variances, column, towards(get(state.variances, column), own * is_positive(prior) + TINY, active))
+    prior = TAILS * get(problem.level_variances, 0) * get(state.factors, of_level)
+    for knot in range(len(problem.knots) - 1):
+        link = get(state.inside, knot) * (TAILS + 1) / (prior + get(state.smooth, knot))
+        put(state.links, knot, towards(get(state.links, knot), link, active))
+    return freedom
+
+
+@single_use
+def _measure_regressors(matrix: Matrix, problem: Problem, state: State) -> None:
+    """Regressors often move slowly or together, so their information is found exactly, given the level."""
+    count = len(matrix.regressors)
+    for number in range(count):
+        column, values = FIRST_REGRESSOR + SHAPES * number, matrix.regressors[number]
+        for row in range(matrix.rows):
+            put(state.work, row, get(values, row + 1))
+        _remove_level(problem, state)
+        for other in range(number + 1):
+            total = broadcast(0.0)
+            for row in range(matrix.rows):
+                total = fma(get(state.work, row), get(matrix.regressors[other], row + 1), total)
+            put(state.hessian, number * count + other, total)
+            put(state.hessian, other * count + number, total)
+        bent = broadcast(0.0)
+        for row in range(matrix.rows):
+            bent = fma(get(state.work, row), bend(get(values, row + 1), state.sizes, column), bent)
+        put(state.slopes, number, get(state.sizes, column) + bent / (get(state.hessian, number * (count + 1)) + 1e-6))
