@@ -7,6 +7,7 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask, Records, offsets_of, ranges
 from fastes.data.runs import end_to_end
+from fastes.effects.columns import CEILINGS, FIRST_VARIANCES
 from fastes.effects.products import FIRST_REGRESSOR, SHAPES, Matrix, get, multiply, multiply_transposed, put
 from fastes.effects.solver import MISSING, Problem, State, solve
 from fastes.jit.compiling import kernel
@@ -37,6 +38,8 @@ class Shared(NamedTuple):
     offsets: Ints
     columns: Ints
     values: Floats
+    splits: Ints
+    shares: Floats
     knots: Ints
     families: Ints
     outside_level: Floats
@@ -44,6 +47,7 @@ class Shared(NamedTuple):
     is_calendar: Mask  # By column.
     days_off: Ints  # Rows.
     memory: int
+    year: int  # In rows.
 
 
 class Stretch(NamedTuple):
@@ -138,7 +142,7 @@ def batches(shared: Shared, stretch: Stretch, memory: int | None = None) -> Iter
         lanes = np.arange(len(series)).repeat(stretch.mark_counts[series])
         steps = stretch.mark_steps[marks] - skipped[series][lanes]
         cells, columns = (rows[lanes] + steps) * WIDTH + lanes, stretch.mark_columns[marks] * WIDTH + lanes
-        matrix = Matrix(size, first, *shared[:4], regressors, cells[steps >= 0], columns[steps >= 0])
+        matrix = Matrix(size, first, *shared[:6], regressors, cells[steps >= 0], columns[steps >= 0])
         yield Batch(series, *place, matrix)
 
 
@@ -150,14 +154,18 @@ def estimate(
     found = Estimates.blank(count, columns, named, numbers)
     for batch in batches(shared, stretch, shared.memory):
         matrix, y = batch.matrix, aligned_zeros(batch.matrix.rows)
-        _load_values(values, batch.begins, batch.counts, batch.rows, lanes=y)
+        _load_values(values, batch.begins, batch.counts, batch.rows, shared.year, lanes=y)
         _close_absent_days(y.reshape(-1, WIDTH), batch, shared.days_off - matrix.first, lacks_rows[batch.series])
         knots = shared.knots[(shared.knots > matrix.first) & (shared.knots < matrix.first + matrix.rows)]
         means = batch.in_lanes(priors.means)
         problem = Problem(
             y,
             np.concatenate([[0], knots - matrix.first, [matrix.rows]]),
-            *shared[5:8],
+            shared.families,
+shared.outside_level,
+shared.roughness,
+FIRST_VARIANCES[shared.families],
+CEILINGS[shared.families],
             means,
             batch.in_lanes(priors.variances),
             means * priors.is_pattern.repeat(WIDTH),
@@ -228,14 +236,16 @@ def _close_absent_days(y: Floats, batch: Batch, days_off: Ints, lacks_rows: Mask
 
 
 @kernel
-def _load_values(values: Floats, begins: Ints, counts: Ints, rows: Ints, lanes: Floats) -> None:
-    """Scale each series to a mean of 1. Zeros before its first sale say only that it was not yet on sale."""
+def _load_values(values: Floats, begins: Ints, counts: Ints, rows: Ints, year: int, lanes: Floats) -> None:
+    """Scale each series to a mean of 1. Zeros before its first sale count only if they came again a year later."""
     for place in range(len(lanes)):
         lanes[place] = MISSING
     for lane in range(len(begins)):
         y, first, total, known = values[begins[lane] : begins[lane] + counts[lane]], 0, 0.0, 0
         while first < len(y) and not y[first] > 0:
             first += 1
+        while 0 < first <= len(y) - year and y[first - 1 + year] == 0:
+            first -= 1
         for t in range(first, len(y)):
             total, known = total + greatest(y[t], 0.0), known + (y[t] == y[t])
         scale, own = known / total, lanes[rows[lane] * WIDTH + lane :]

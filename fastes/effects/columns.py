@@ -24,18 +24,24 @@ class Family(IntEnum):
     EVENT = 5
     EVENT_EDGE = 6
     ANY_HOLIDAY = 7
-    HOLIDAY = 8
-    NEAR_HOLIDAY = 9
-    AROUND_HOLIDAY = 10
-    YEAR = 11  # From here on they have no names: these are the calendar.
-    SEASON = 12
-    MONTH = 13
-    WEEK = 14
-    DATE = 15
-    MONTH_DAY = 16
-    NTH_WEEKDAY = 17
-    LOCAL_HOUR = 18
-    PROFILE = 19  # The short season. It is fitted so as not to pass for an effect, and then left to the method.
+    NEAR_ANY_HOLIDAY = 8
+    HOLIDAY = 9
+    NEAR_HOLIDAY = 10
+    AROUND_HOLIDAY = 11
+    YEAR = 12  # From here on they have no names: these are the calendar.
+    SEASON = 13
+    MONTH = 14
+    WEEK = 15
+    DATE = 16
+    MONTH_DAY = 17
+    NTH_WEEKDAY = 18
+    LOCAL_HOUR = 19
+    PROFILE = 20  # The short season. It is fitted so as not to pass for an effect, and then left to the method.
+
+
+# Waves could mimic a season with sharp edges, badly. So they are kept small, and the months get the first chance.
+CEILINGS, FIRST_VARIANCES = np.full(len(Family), 100.0), np.zeros(len(Family))
+CEILINGS[[Family.YEAR, Family.SEASON]], FIRST_VARIANCES[Family.MONTH] = 0.15**2, 1.0
 
 
 class Column(NamedTuple):

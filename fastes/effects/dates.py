@@ -12,7 +12,7 @@ from fastes.effects.timelines import DAY, Timeline
 
 YEAR = 365.2425
 LONGEST_PROFILE = 31  # Steps. A longer season is left to the level and the year.
-WAVES, SEASON_KNOTS, WEEK_KNOTS = 2, 12, 52
+WAVES, SEASON_KNOTS, WEEK_KNOTS, MONTH_KNOTS = 2, 12, 52, 4
 
 
 def calendar_entries(timeline: Timeline) -> Iterator[Entries]:
@@ -33,8 +33,10 @@ def calendar_entries(timeline: Timeline) -> Iterator[Entries]:
         yield Entries(working, np.zeros_like(every), every, (is_working - 5 / 7) / 2)
         return
     yield _tents(Family.WEEK, WEEK_KNOTS, turns)
-    yield _month_days(days, of_month, month_starts(months + 1) - 1 - days)
-    if timeline.scale == 0:
+    if timeline.scale == 1:
+        yield _tents(Family.MONTH_DAY, MONTH_KNOTS, of_month / 31, YEAR / 12)
+    else:
+        yield _month_days(days, of_month, month_starts(months + 1) - 1 - days)
         yield Entries.of_ones(_numbered(Family.DATE, 12 * 31, 1.0), months % 12 * 31 + of_month, every)
         yield Entries.of_ones(_numbered(Family.NTH_WEEKDAY, 35, 1.0), of_month // 7 * 7 + weekdays_of(days), every)
 
@@ -65,12 +67,12 @@ def weekdays_of(days: Ints) -> Ints:
     return (days + 3) % 7
 
 
-def _tents(family: Family, count: int, turns: Floats) -> Entries:
-    """Columns that peak at evenly spaced points of the year, and fall to 0 at the points on either side."""
+def _tents(family: Family, count: int, turns: Floats, cycle: float = YEAR) -> Entries:
+    """Columns that peak at evenly spaced points of a cycle of days, and fall to 0 at the points on either side."""
     before, share = np.divmod(turns * count, 1)
     places = np.concatenate([before, before + 1]).astype(np.int64) % count
     times = np.tile(np.arange(len(turns)), 2)
-    return Entries(_numbered(family, count, YEAR / count), places, times, np.concatenate([1 - share, share]))
+    return Entries(_numbered(family, count, cycle / count), places, times, np.concatenate([1 - share, share]))
 
 
 def _month_days(days: Ints, since_first: Ints, until_last: Ints) -> Entries:

@@ -261,6 +261,7 @@ def _shared(timeline: Timeline, columns: list[Column], by_day: list[Entries], by
         offsets,
         entries[order] * WIDTH,
         values[order],
+        *_split_rows(blocks, entries, values, (families[entries] == Family.MONTH) & (timeline.scale == 1)),
         timeline.knots,
         families,
         np.maximum(1 - lasts, 0),
@@ -268,6 +269,7 @@ def _shared(timeline: Timeline, columns: list[Column], by_day: list[Entries], by
         (families >= Family.YEAR) & (families != Family.PROFILE),
         np.flatnonzero(holidays.are_days_off(timeline, timeline.spans[0] // DAY)) if has_days_off else rows[:0],
         timeline.memory,
+        timeline.year,
     )
 
 
@@ -279,6 +281,13 @@ def _averaged(
     sums = np.bincount(rows * width + columns, values, timeline.length * width)[: timeline.length * width]
     rows, columns = np.divmod(cells := np.flatnonzero(sums), width)
     return rows, columns, sums[cells] / np.minimum(durations[columns], (ends - starts)[rows] / DAY)
+
+
+def _split_rows(rows: Ints, columns: Ints, values: Floats, is_month: Mask) -> tuple[Ints, Floats]:
+    """See `Matrix`. The entries of the months are in the order of their rows."""
+    rows, columns, values = rows[is_month], columns[is_month], values[is_month]
+    firsts = np.flatnonzero(np.diff(rows) == 0)
+    return np.column_stack([rows[firsts], columns[firsts], columns[firsts + 1]]), values[firsts]
 
 
 def _check_terms(count: int) -> None:

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Hashable, Iterator
 from datetime import date, timedelta
 from functools import lru_cache
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,12 +25,16 @@ EASTER_YEARS = 1583, 4099  # Those for which it can be computed.
 REMARK = re.compile(r" *\(.*")  # Such as "(estimated)".
 NOT_KEPT = "school", "armed_forces", "workday"  # Categories of the package that say little of what people buy.
 NEAR = -3, -2, -1, 1, 2, 3  # Days with a column each.
-AROUND = -30, -21, -14, -7, 7, 14  # A column covers all the days from the holiday to each of these.
+AROUND = -30, -14, -7, 7  # A column covers all the days from the holiday to each of these.
 HOURS_ALIKE = 3  # A day off changes the shape of the day, in parts of this length.
 
 # For each day that one holiday touches: its distance, and its place among the holiday's columns.
 SPELLS = [[0], *([lag] for lag in NEAR), *(np.sign(reach) * np.arange(1, abs(reach) + 1) for reach in AROUND)]
 LAGS, SPELL_OF_LAG = np.concatenate(SPELLS), np.arange(len(SPELLS)).repeat(list(map(len, SPELLS)))
+# Which of them a public holiday and any other has, in data by the day, the week and the month.
+SPELLS_OF_MAJOR = np.array([[True, *[scale == 0] * len(NEAR), *[True] * len(AROUND)] for scale in range(3)])
+SPELLS_OF_MINOR = np.array([[True, *(scale == 0 and abs(lag) == 1 for lag in NEAR), *[False] * len(AROUND)] for scale in range(3)])
+SAMPLE_YEARS = range(2015, 2026)  # Enough to see which holidays move.
 
 
 class Year(NamedTuple):
@@ -75,21 +80,26 @@ def holiday_entries(timeline: Timeline) -> Iterator[Entries]:
         before, after = np.append(np.inf, gaps)[:, None], np.append(gaps, np.inf)[:, None]
         times = dates[:, None] + LAGS - days[0]
         holds = (-2 * LAGS <= before) & (2 * LAGS < after) & (times >= 0) & (times < len(days))
-        holds &= is_major[:, None] | (len(NEAR) >= SPELL_OF_LAG)
+        holds &= np.where(is_major[:, None], SPELLS_OF_MAJOR[timeline.scale], SPELLS_OF_MINOR[timeline.scale])[:, SPELL_OF_LAG]
+        if timeline.scale == 2:  # To monthly data, a holiday that keeps near one date is just the season.
+            holds &= np.isin(names, _moving_names(timeline.kind.region))[:, None]
         columns = [column for label in labels.tolist() for column in _columns_of(label)]
-        yield Entries.of_ones(columns, (codes[:, None] * len(SPELLS) + SPELL_OF_LAG)[holds], times[holds])
+        places = (codes[:, None] * len(SPELLS) + SPELL_OF_LAG)[holds]
+        is_used = np.bincount(places, minlength=len(columns)) > 0
+        yield Entries.of_ones(list(compress(columns, is_used)), is_used.cumsum()[places] - 1, times[holds])
+    if timeline.scale < 2:
+        yield _days_off_entries(timeline)
 
-    eve, off, morrow = (are_days_off(timeline, days + shift) for shift in (1, 0, -1))
-    weekdays = weekdays_of(days)
-    kinds = {
-        "on a weekday": off & (weekdays < 5),
-        "on a Saturday": off & (weekdays == 5),
-        "on a Sunday": off & (weekdays == 6),
-        "tomorrow, on a weekday": eve & ~off & (weekdays < 5),
-        "tomorrow, at a weekend": eve & ~off & (weekdays >= 5),
-        "yesterday": morrow & ~off,
-    }
-    yield Entries.of_ones([Column(Family.ANY_HOLIDAY, name, 1.0) for name in kinds], *np.nonzero([*kinds.values()]))
+
+def _days_off_entries(timeline: Timeline) -> Entries:
+    """A rare holiday borrows from the rest. Of Saturday and Sunday, one may be the busiest day and one the quietest."""
+    eve, off, morrow = are_days_off(timeline, timeline.days + np.array([[1], [0], [-1]]))
+    weekdays, kinds = np.maximum(weekdays_of(timeline.days) - 4, 0), {}
+    for number, weekday in enumerate(["weekday", "Saturday", "Sunday"][: 3 if timeline.scale == 0 else 1]):
+        for offset, holds in (0, off), (-1, eve & ~off), (1, morrow & ~off):
+            family = Family.NEAR_ANY_HOLIDAY if number or offset else Family.ANY_HOLIDAY
+            kinds[Column(family, weekday, 1.0, offset)] = holds & (weekdays == number)
+    return Entries.of_ones(list(kinds), *np.nonzero([*kinds.values()]))
 
 
 def hours_off_entries(timeline: Timeline) -> Entries:
@@ -149,6 +159,16 @@ def _year(region: str, year: int) -> Year:
     is_known = len(kept) > 0 and not any(issubclass(each.category, UserWarning) for each in complaints)
     listed = [(name, day.toordinal() - EPOCH, is_major) for (name, day), is_major in named.items()]
     return Year(listed, [day.toordinal() - EPOCH for day in days_off], is_known)
+
+
+@lru_cache(maxsize=512)
+def _moving_names(region: str) -> list[str]:
+    """Those whose first day moves by more than a week from year to year."""
+    firsts: dict[str, dict[int, int]] = {}
+    for year in SAMPLE_YEARS:
+        for name, day, _ in sorted(_year(region, year).named):
+            firsts.setdefault(name, {}).setdefault(year, day + EPOCH - date(year, 1, 1).toordinal())
+    return [name for name, days in firsts.items() if np.ptp([*days.values()]) > 8]
 
 
 @lru_cache(maxsize=512)

@@ -26,7 +26,6 @@ from fastes.effects.timelines import Kind, Timeline
 from fastes.effects.totals import add_to_pools
 from fastes.jit.lanes import WIDTH
 
-UNDATED_YEAR = 52  # Steps.
 UNLIKE = 0.4  # The spread of a size among a pool's series, before any evidence, as a share of its spread among pools.
 PRIOR_SERIES = 2.0  # The weight of that beside the pool's own series.
 MEMBERS = "members"
@@ -138,10 +137,10 @@ def _sum_group(design: Design, group: Group, found: Estimates, values: Floats, m
     inputs, series, timeline = design.inputs, group.series, group.timeline
     pools, labels = _labels_of(inputs, series).factorize(use_na_sentinel=False)
     check_size("The pools' totals", 2 * len(labels) * timeline.length, "Use fewer pools, or a shorter span of dates.")
-    totals, year = np.zeros((2, len(labels) * timeline.length)), timeline.calendar.steps_per_year()[0] or UNDATED_YEAR
+    totals = np.zeros((2, len(labels) * timeline.length))
     places, work = pools * timeline.length + design.firsts[series], np.empty((timeline.length + 1, 2))
     where = inputs.panel.offsets, series, places
-    add_to_pools(values, multipliers, *where, int(year), group.unit, totals=totals[0], exposures=totals[1], sums=work)
+    add_to_pools(values, multipliers, *where, timeline.year, group.unit, totals=totals[0], exposures=totals[1], sums=work)
 
     def by_pool(members: Ints | slice, *terms: Floats) -> Floats:
         return np.column_stack([np.bincount(pools[members], each, len(labels)) for each in terms])
@@ -191,7 +190,7 @@ def _fit_totals(design: Design, group: Group, sums: PoolSums, pools: Ints) -> Fl
 
     # The exposure's columns go in front of the others, so the entries move along.
     padded = {name: np.append(getattr(shared, name)[:1].repeat(SHAPES), getattr(shared, name)) for name in BY_COLUMN}
-    shared = shared._replace(columns=shared.columns + SHAPES * WIDTH, **padded)
+    shared = shared._replace(columns=shared.columns + SHAPES * WIDTH, splits=shared.splits + np.array([0, SHAPES, SHAPES]), **padded)
     spreads, scale = prior_spreads(), group.timeline.scale
     variances = (
         family_variances(group, shared.families) * (shared.families >= Family.EVENT) * spreads["of_pool"][scale] ** 2

@@ -11,6 +11,7 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Real
 from fastes.jit.compiling import inlined, kernel, subroutine
+from fastes.jit.exponentials import exp, log
 from fastes.jit.lanes import WIDTH, broadcast, fma, greatest, least, load, store
 
 SLOPE, AFTER, VEE, HIGH, LOW = range(5)  # A regressor x enters as x, the x before, |x|, and its excess over 1 and -1.
@@ -25,6 +26,8 @@ class Matrix(NamedTuple):
     offsets: Ints  # Of each block's entries.
     columns: Ints  # By entry, times WIDTH.
     values: Floats
+    splits: Ints  # For each row that lies in two months: that row of the timeline, and the two columns.
+    shares: Floats  # Of such a row's days, in the first month.
     regressors: Floats  # By regressor, a row before the first and then all rows, standardised.
     marked_cells: Ints  # Each mark's place among the rows and lanes,
     marked_columns: Ints  # and among the columns and lanes.
@@ -75,6 +78,16 @@ def times(matrix: Matrix, sizes: Floats, by_row: Floats) -> None:
 
 
 @subroutine
+def mix_months(matrix: Matrix, sizes: Floats, by_row: Floats) -> None:
+    """A week sells the mean of its days, not their geometric mean. That matters where one of its months sells nothing."""
+    for split, share in enumerate(matrix.shares):
+        row = matrix.splits[split, 0] - matrix.first
+        if 0 <= row < matrix.rows:
+            gap = get(sizes, matrix.splits[split, 1]) - get(sizes, matrix.splits[split, 2])
+            add(by_row, row, log(fma(share, exp(gap) - 1, 1)) - share * gap)
+
+
+@subroutine
 def transposed_times(matrix: Matrix, by_row: Floats, squared: bool, by_column: Floats) -> None:
     """by_column = X' by_row, or the same with the square of each entry of X."""
     for column in range(len(by_column) // WIDTH):
@@ -110,6 +123,7 @@ def transposed_times(matrix: Matrix, by_row: Floats, squared: bool, by_column: F
 @kernel
 def multiply(matrix: Matrix, sizes: Floats, by_row: Floats) -> None:
     times(matrix, sizes, by_row)
+    mix_months(matrix, sizes, by_row)
 
 
 @kernel

@@ -18,6 +18,7 @@ from fastes.effects.products import (
     add,
     bend,
     get,
+    mix_months,
     put,
     times,
     transposed_times,
@@ -30,9 +31,10 @@ MISSING = -1.0  # In place of a value. The others are 0 or more, with a mean of 
 TAILS, NOISE_TAILS = 2.0, 5.0  # Degrees of freedom of the sizes and the level's changes, and of the residuals.
 BELIEF = 3.0  # The number of well-measured sizes that a family's prior spread counts as.
 WIDE_START = 9.0  # Times the prior variances. Under the narrow ones, a large effect would pass for outliers.
+STIFF_START = 0.1  # The same for the level, which would otherwise take a sharp season for its own steps.
 LOWEST_MEAN, LONGEST_STEP = 1e-3, 3.0
-MOST_ROUNDS, FIRST_STEPS, STEPS = 40, 5, 3  # Newton's rounds, and the steps of conjugate gradients in each.
-TOLERANCE = 0.03  # Of a step's mean square, in posterior variances.
+MOST_ROUNDS, FIRST_STEPS, STEPS = 20, 4, 2  # Newton's rounds, and the steps of conjugate gradients in each.
+TOLERANCE = 0.05  # Of a step's mean square, in posterior variances.
 TINY, HUGE = 1e-100, 1e200
 
 
@@ -42,6 +44,8 @@ class Problem(NamedTuple):
     families: Ints  # By column. The level's changes come after the last family.
     outside_level: Floats  # By column: the share of its variation that lies within the level's steps,
     roughness: Floats  # and the mean square of the rest's changes from step to step, over its own.
+    first_variances: Floats  # By column: the least that it starts with,
+    ceilings: Floats  # and the most that it may reach.
     means: Floats  # Of the priors, by column and lane, like the next two.
     variances: Floats
     pattern: Floats  # The part of the means that the loading scales.
@@ -97,6 +101,7 @@ def solve(matrix: Matrix, problem: Problem, state: State) -> int:
     for turn in range(MOST_ROUNDS + 1):
         _with_loading(problem, state.departures, 1.0, state.sizes)
         times(matrix, state.sizes, state.work)
+        mix_months(matrix, state.sizes, state.work)
         noise = _weigh_rows(problem, state, turn == 0, dispersion, proportional, inflation, freedom)
         _measure_columns(matrix, problem, state, _factorise_level(problem, state))
         if turn == MOST_ROUNDS or lane_sum(active) == 0:
@@ -128,10 +133,11 @@ def _start(problem: Problem, state: State) -> Real:
     later = broadcast(0.0)
     for knot in range(len(knots) - 2, -1, -1):
         put(state.inside, knot, get(state.inside, knot) * least(later, 1))
-        put(state.links, knot, get(state.inside, knot) / (WIDE_START * get(problem.level_variances, 0)))
+        put(state.links, knot, get(state.inside, knot) / (STIFF_START * get(problem.level_variances, 0)))
         later += get(state.knot_weights, knot)
     for column in range(len(problem.families)):
-        put(state.variances, column, WIDE_START * get(problem.variances, column) + TINY)
+        prior, first = get(problem.variances, column), problem.first_variances[column] * get(problem.units, 0)
+        put(state.variances, column, greatest(WIDE_START * prior, first * is_positive(prior)) + TINY)
     for family in range(len(state.factors) // WIDTH):
         put(state.factors, family, broadcast(1.0))
     return squares / (4 * count + 1) + 1e-6 * get(problem.units, 0)
@@ -166,7 +172,7 @@ def _weigh_rows(
             else:
                 mean = greatest(exp(least(level + effect, 20)), LOWEST_MEAN)
             per_mean, excess = 1 / mean, fma(proportional, mean - 1, 1)
-            per_excess, residual = 1 / excess, y - mean
+            per_excess, residual = 1 / excess, greatest(y, LOWEST_MEAN) - mean
             square, middle = residual * residual * per_excess * per_dispersion, mean + residual * (1 / 3)
             trust = known  # square / middle is close to the deviance, and needs no logarithm.
             if not is_first:
@@ -314,6 +320,7 @@ def _learn_variances(problem: Problem, state: State, active: Real) -> Real:
     for column, family in enumerate(problem.families):
         departure, prior = get(state.departures, column), get(problem.variances, column) * get(state.factors, family)
         own = (TAILS * prior + departure * departure + get(state.doubts, column)) * (1 / (TAILS + 1))
+        own = least(own, problem.ceilings[column] * get(problem.units, 0))
         put(state.variances, column, towards(get(state.variances, column), own * is_positive(prior) + TINY, active))
     prior = TAILS * get(problem.level_variances, 0) * get(state.factors, of_level)
     for knot in range(len(problem.knots) - 1):

@@ -14,7 +14,8 @@ from fastes.data.calendars.patterns import month_starts, months_of
 from fastes.data.calendars.times import Times, as_times
 
 FAR_APART = 1000  # Steps between two series, beyond which one timeline for both would be wasteful.
-YEARS_KEPT, FEWEST_KEPT, MOST_KEPT = 4.2, 280, 20_000  # What is learned from: years, within these numbers of rows.
+UNDATED_YEAR = 52  # Steps.
+YEARS_KEPT, FEWEST_KEPT, MOST_KEPT = 4.2, 280, 10_000  # What is learned from: years, within these numbers of rows.
 
 
 class Kind(NamedTuple):
@@ -57,9 +58,13 @@ class Timeline:
         return (self.step_days > 3) + (self.step_days > 20)
 
     @cached_property
+    def year(self) -> int:
+        """In rows."""
+        return int(self.calendar.steps_per_year()[0]) or UNDATED_YEAR
+
+    @property
     def memory(self) -> int:
-        per_year = self.calendar.steps_per_year()[0]
-        return int(np.clip(YEARS_KEPT * per_year, FEWEST_KEPT, MOST_KEPT)) if per_year else MOST_KEPT
+        return int(np.clip(YEARS_KEPT * self.year, FEWEST_KEPT, MOST_KEPT)) if self.calendar.has_dates else MOST_KEPT
 
     @cached_property
     def spans(self) -> tuple[Ints, Ints]:

@@ -31,6 +31,7 @@ from fastes.results.method import Explained, Fitted, Method, Options, Wrapper
 from fastes.smoothing.decomposition import has_two_seasons
 
 SHORTEST_DAILY = 60  # Days. With fewer, no day of the month has come twice.
+SHORTEST_ZONED = 7  # Days of finer data with a time zone, whose hours must follow the local clock.
 SLIGHT = 0.02  # In logs. A year with no larger size is not worth a mention.
 PART_OF_A_SEASON = "It has fewer than two seasons of data, so only what it or its pool clearly show is used."
 
@@ -78,11 +79,20 @@ def _learns_calendar(panel: Panel, drivers: Drivers) -> Mask:
     if not panel.calendar.has_dates:
         return np.zeros(len(panel), bool)
     steps, lengths, periods = panel.calendar.seconds(), panel.lengths, panel.calendar.periods()
-    by_days = lengths >= SHORTEST_DAILY * np.where(steps < DAY, periods, 1)
-    by_periods = (
-        (periods > 1) & (lengths > periods) & ((steps == 7 * DAY) | drivers.named | ~has_two_seasons(lengths, periods))
-    )
-    return np.where(steps <= DAY, by_days, by_periods) & panel.failures.ok
+    shortest = SHORTEST_DAILY if panel.calendar.type.zone is None else SHORTEST_ZONED
+    by_days = lengths >= np.where(steps < DAY, shortest * periods, SHORTEST_DAILY)
+    is_needed = (steps == 7 * DAY) | drivers.named | ~has_two_seasons(lengths, periods) | _has_off_season(panel, periods)
+    return np.where(steps <= DAY, by_days, (periods > 1) & (lengths > periods) & is_needed) & panel.failures.ok
+
+
+def _has_off_season(panel: Panel, periods: Ints) -> Mask:
+    """The series that sold nothing in the same steps of their last two years, and something in all the others."""
+    found = has_two_seasons(panel.lengths, periods) & (periods <= 12) & ~panel.positive()
+    if len(series := np.flatnonzero(found)):
+        rows, year = panel.offsets[series + 1, None] - 1 - np.arange(12) % periods[series, None], periods[series, None]
+        last, before = panel.values[rows] == 0, panel.values[rows - year] == 0
+        found[series] = (last == before).all(axis=1) & last.any(axis=1) & ~last.all(axis=1)
+    return found
 
 
 def before_held_out(panel: Panel, held_out: Ints) -> Panel:
