@@ -19,14 +19,14 @@ import fastes
 from fastes.effects.columns import PRIORS_FILE, prior_spreads
 
 FIRST_GUESSES = {
-    "level": 0.035, "of_pool": 1.0, "within_pool": 0.6, "loading": 0.3, "slope": 0.1, "flag": 0.2, "after": 0.03,
+    "level": 0.035, "of_pool": 2.0, "within_pool": 0.6, "loading": 0.3, "slope": 0.1, "flag": 0.2, "after": 0.02,
     "bend": 0.02, "category": 0.15, "event": 0.3, "event_edge": 0.05, "any_holiday": 0.15, "near_any_holiday": 0.03,
     "holiday": 0.07, "near_holiday": 0.03, "around_holiday": 0.02, "year": 0.05, "season": 0.025, "month": 0.02,
     "week": 0.015, "date": 0.015, "month_day": 0.015, "nth_weekday": 0.007, "local_hour": 0.5, "profile": 0.5,
 }  # fmt: skip
 NOT_FITTED = "event", "event_edge", "local_hour", "profile"  # No set has events, and the others need only be wide.
 FACTORS = 2.0, 1.5  # Of a move, in each sweep.
-PENALTY = 0.0006  # On the squared logarithm of a spread over its first guess, in units of the log loss.
+PENALTY = 0.0015  # On the squared logarithm of a spread over its first guess, in units of the log loss.
 QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 STEPS = {"D": (365, 28), "W-MON": (52, 13), "MS": (12, 6)}  # Steps in a year, and a horizon; as the priors are ordered.
 SERIES, ORIGINS = (64, 192, 384), 3  # By step.
@@ -53,7 +53,9 @@ class Trial(NamedTuple):
         return cls(past, coming["y"].to_numpy(float).reshape(-1, horizon), scales[ids].to_numpy(), options, weight)
 
     def loss(self) -> float:
-        table = fastes.forecast(self.past, self.actual.shape[1], level=None, quantiles=QUANTILES, n_jobs=1, **self.options).table
+        table = fastes.forecast(
+            self.past, self.actual.shape[1], level=None, quantiles=QUANTILES, n_jobs=1, **self.options
+        ).table
         errors = self.actual[:, :, None] - table.filter(like="-q-").to_numpy().reshape(*self.actual.shape, -1)
         return float(np.nanmean(np.maximum(QUANTILES * errors, (QUANTILES - 1) * errors) / self.scales[:, None, None]))
 

@@ -1,13 +1,15 @@
 """Move series into lanes, a batch at a time, run the regression's kernels on them, and move the results back."""
 
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask, Records, offsets_of, ranges
 from fastes.data.runs import end_to_end
-from fastes.effects.columns import CEILINGS, FIRST_VARIANCES
+from fastes.effects.columns import CEILINGS, FIRST_VARIANCES, Family
 from fastes.effects.products import FIRST_REGRESSOR, SHAPES, Matrix, get, multiply, multiply_transposed, put
 from fastes.effects.solver import MISSING, Problem, State, solve
 from fastes.jit.compiling import kernel
@@ -104,14 +106,15 @@ class Batch(NamedTuple):
     rows: Ints  # and in the matrix.
     matrix: Matrix
 
-    def in_lanes(self, by_series: Floats) -> Floats:
-        """From a row for each series of the stretch."""
-        lanes = aligned_zeros(by_series.shape[1])
-        lanes.reshape(-1, WIDTH)[:, : len(self.series)] = by_series[self.series].T
+    def in_lanes(self, by_series: Floats, picks: Ints) -> Floats:
+        """These columns of a table with a row for each series of the stretch. A pick of -1 gives zeros."""
+        lanes = aligned_zeros(len(picks))
+        _load_columns(by_series, self.series, picks, lanes=lanes)
         return lanes
 
-    def by_series(self, lanes: Floats) -> Floats:
-        return lanes.reshape(-1, WIDTH)[:, : len(self.series)].T
+    def write(self, lanes: Floats, by_series: Floats) -> None:
+        """The reverse, for as many columns as the table has."""
+        _unload_columns(lanes, self.series, table=by_series.reshape(len(by_series), -1))
 
     def times(self, sizes: Floats) -> Floats:
         by_row = aligned_zeros(self.matrix.rows)
@@ -121,7 +124,7 @@ class Batch(NamedTuple):
     def transposed_times(self, by_row: Floats, columns: int) -> Floats:
         by_column = aligned_zeros(columns)
         multiply_transposed(self.matrix, by_row, by_column=by_column)
-        return self.by_series(by_column)
+        return by_column
 
 
 def batches(shared: Shared, stretch: Stretch, memory: int | None = None) -> Iterator[Batch]:
@@ -138,12 +141,14 @@ def batches(shared: Shared, stretch: Stretch, memory: int | None = None) -> Iter
         for lanes, (values, enters) in zip(regressors, stretch.numbers, strict=True):
             _load_number(values, enters[series], *place, lanes=lanes, limits=np.zeros(5 * WIDTH))
 
-        marks = ranges(mark_offsets[series], stretch.mark_counts[series])
-        lanes = np.arange(len(series)).repeat(stretch.mark_counts[series])
-        steps = stretch.mark_steps[marks] - skipped[series][lanes]
-        cells, columns = (rows[lanes] + steps) * WIDTH + lanes, stretch.mark_columns[marks] * WIDTH + lanes
-        matrix = Matrix(size, first, *shared[:6], regressors, cells[steps >= 0], columns[steps >= 0])
-        yield Batch(series, *place, matrix)
+        cells = columns = rows[:0]
+        if len(stretch.mark_steps):
+            marks = ranges(mark_offsets[series], stretch.mark_counts[series])
+            lanes = np.arange(len(series)).repeat(stretch.mark_counts[series])
+            steps = stretch.mark_steps[marks] - skipped[series][lanes]
+            cells, columns = (rows[lanes] + steps) * WIDTH + lanes, stretch.mark_columns[marks] * WIDTH + lanes
+            cells, columns = cells[steps >= 0], columns[steps >= 0]
+        yield Batch(series, *place, Matrix(size, first, *shared[:6], regressors, cells, columns))
 
 
 def estimate(
@@ -151,60 +156,60 @@ def estimate(
 ) -> Estimates:
     """`values` are 0 or more, or NaN. `named` is the number of columns with names."""
     count, numbers, columns = len(stretch.counts), len(stretch.numbers), len(shared.families)
-    found = Estimates.blank(count, columns, named, numbers)
+    found, every = Estimates.blank(count, columns, named, numbers), np.arange(columns)
+    limits = FIRST_VARIANCES[shared.families], CEILINGS[shared.families]
+    by_column = (
+        shared.families,
+        shared.outside_level,
+        shared.roughness,
+        *limits,
+        1.0 * priors.is_pattern,
+        1.0 * shared.is_calendar,
+    )
     for batch in batches(shared, stretch, shared.memory):
         matrix, y = batch.matrix, aligned_zeros(batch.matrix.rows)
         _load_values(values, batch.begins, batch.counts, batch.rows, shared.year, lanes=y)
-        _close_absent_days(y.reshape(-1, WIDTH), batch, shared.days_off - matrix.first, lacks_rows[batch.series])
+        if len(shared.days_off) and lacks_rows[batch.series].any():
+            _close_absent_days(y.reshape(-1, WIDTH), batch, shared.days_off - matrix.first, lacks_rows[batch.series])
         knots = shared.knots[(shared.knots > matrix.first) & (shared.knots < matrix.first + matrix.rows)]
-        means = batch.in_lanes(priors.means)
-        problem = Problem(
-            y,
-            np.concatenate([[0], knots - matrix.first, [matrix.rows]]),
-            shared.families,
-shared.outside_level,
-shared.roughness,
-FIRST_VARIANCES[shared.families],
-CEILINGS[shared.families],
-            means,
-            batch.in_lanes(priors.variances),
-            means * priors.is_pattern.repeat(WIDTH),
-            np.full(WIDTH, priors.level_variance),
-            np.full(WIDTH, priors.unit**2),
-        )
-        state = _blank_state(columns, matrix.rows, len(knots) + 1, int(shared.families.max()) + 2, numbers)
-        solve(matrix, problem, state=state)
+        knots = np.concatenate([[0], knots - matrix.first, [matrix.rows]])
+        by_lane = batch.in_lanes(priors.means, every), batch.in_lanes(priors.variances, every)
+        problem = Problem(y, knots, *by_column, *by_lane, priors.level_variance, priors.unit**2, shared.year)
 
-        weights = np.sqrt(np.maximum(y, 0, out=y), out=y)  # The rows that sell most are the typical ones.
-        calendar = batch.times(state.sizes * shared.is_calendar.repeat(WIDTH))
-        total, weight = (batch.by_series(each.reshape(-1, WIDTH).sum(axis=0)) for each in (calendar * weights, weights))
-        of_named = state.information, state.doubts, state.departures / state.variances
-        found.sizes[batch.series] = batch.by_series(state.sizes)
-        for whole, lanes in zip(found[1:4], of_named, strict=True):
-            whole[batch.series] = batch.by_series(lanes)[:, :named]
-        found.hessians[batch.series] = batch.by_series(state.hessian).reshape(len(batch.series), numbers, numbers)
-        found.slopes[batch.series] = batch.by_series(state.slopes)
-        found.centres[batch.series] = (total / np.maximum(weight, 1e-9))[:, 0]
+        layout = _state_layout(columns, matrix.rows, len(knots) - 1, numbers)
+        state = State(*map(aligned_zeros(layout[-1].stop // WIDTH).__getitem__, layout))
+        solve(matrix, problem, state=state)
+        results = (
+            state.sizes,
+            state.information,
+            state.doubts,
+            state.gradient,
+            state.hessian,
+            state.slopes,
+            state.centre,
+        )
+        for lanes, table in zip(results, found, strict=True):
+            batch.write(lanes, table)
     return found
 
 
-def combine(shared: Shared, stretch: Stretch, sizes: Floats) -> Floats:
-    """The sum of the columns times their sizes, for each row of the stretch."""
+def combine(shared: Shared, stretch: Stretch, sizes: Floats, picks: Ints) -> Floats:
+    """The sum of the columns times their sizes, for each row of the stretch. See `Batch.in_lanes`."""
     sums = np.empty(stretch.counts.sum())
     for batch in batches(shared, stretch):
-        _unload(batch.times(batch.in_lanes(sizes)), batch.begins, batch.counts, batch.rows, values=sums)
+        _unload(batch.times(batch.in_lanes(sizes, picks)), batch.begins, batch.counts, batch.rows, values=sums)
     return sums
 
 
-def average_by_column(shared: Shared, stretch: Stretch, sizes: Floats) -> Floats:
+def average_by_column(shared: Shared, stretch: Stretch, sizes: Floats, picks: Ints) -> Floats:
     """By series and column: the mean of `combine` over the column's rows. NaN where it has none."""
-    averages = np.empty(sizes.shape)
+    averages = np.empty((len(sizes), len(picks)))
     for batch in batches(shared, stretch, shared.memory):
         is_own = aligned_zeros(batch.matrix.rows)
         is_own[ranges(batch.rows, batch.counts) * WIDTH + np.arange(len(batch.rows)).repeat(batch.counts)] = 1
-        sums = batch.times(batch.in_lanes(sizes)) * is_own
-        totals, counts = (batch.transposed_times(each, sizes.shape[1]) for each in (sums, is_own))
-        averages[batch.series] = totals / np.where(counts > 0, counts, np.nan)
+        sums = batch.times(batch.in_lanes(sizes, picks)) * is_own
+        totals, counts = (batch.transposed_times(each, len(picks)) for each in (sums, is_own))
+        batch.write(totals / np.where(counts > 0, counts, np.nan), averages)
     return averages
 
 
@@ -220,16 +225,17 @@ def slope_columns(count: int) -> Ints:
     return FIRST_REGRESSOR + SHAPES * np.arange(count)
 
 
-def _blank_state(columns: int, rows: int, knots: int, families: int, numbers: int) -> State:
-    sizes = [columns] * 9 + [rows] * 2 + [knots] * 7 + [families] * 3 + [numbers**2, numbers]
-    whole, ends = aligned_zeros(sum(sizes)), (WIDTH * np.cumsum(sizes)).tolist()
-    return State(*(whole[end - WIDTH * size : end] for size, end in zip(sizes, ends, strict=True)))
+@lru_cache(maxsize=256)
+def _state_layout(columns: int, rows: int, knots: int, numbers: int) -> list[slice]:
+    """Where each field of a `State` lies in one array."""
+    sizes = [columns] * 10 + [rows] * 2 + [knots] * 7 + [len(Family) + 1] * 3 + [numbers**2, numbers, 1]
+    return [slice(*ends) for ends in pairwise((WIDTH * offsets_of(np.array(sizes))).tolist())]
 
 
 def _close_absent_days(y: Floats, batch: Batch, days_off: Ints, lacks_rows: Mask) -> None:
     """A series that never had a row on a day off sold nothing on those days."""
     days_off = days_off[(days_off >= 0) & (days_off < len(y))]
-    for lane in np.flatnonzero(lacks_rows) if len(days_off) else ():
+    for lane in np.flatnonzero(lacks_rows):
         own = days_off[(days_off >= batch.rows[lane]) & (days_off < batch.rows[lane] + batch.counts[lane])]
         if len(own) >= FEWEST_CLOSURES and (y[own, lane] == MISSING).all():
             y[own, lane] = 0
@@ -270,6 +276,20 @@ def _load_number(
     for row in range(len(lanes) // WIDTH):
         value = in_logs * log(greatest(get(lanes, row), 1e-300)) + (1 - in_logs) * get(lanes, row)
         put(lanes, row, (least(greatest(value, get(limits, 3)), get(limits, 4)) - get(limits, 1)) * get(limits, 2))
+
+
+@kernel
+def _load_columns(table: Floats, series: Ints, picks: Ints, lanes: Floats) -> None:
+    for column, pick in enumerate(picks):
+        for lane in range(len(series) if pick >= 0 else 0):
+            lanes[np.uint64(column * WIDTH + lane)] = table[np.uint64(series[lane]), np.uint64(pick)]
+
+
+@kernel
+def _unload_columns(lanes: Floats, series: Ints, table: Floats) -> None:
+    for column in range(table.shape[1]):
+        for lane in range(len(series)):
+            table[np.uint64(series[lane]), column] = lanes[np.uint64(column * WIDTH + lane)]
 
 
 @kernel

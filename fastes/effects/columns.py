@@ -39,9 +39,13 @@ class Family(IntEnum):
     PROFILE = 20  # The short season. It is fitted so as not to pass for an effect, and then left to the method.
 
 
-# Waves could mimic a season with sharp edges, badly. So they are kept small, and the months get the first chance.
-CEILINGS, FIRST_VARIANCES = np.full(len(Family), 100.0), np.zeros(len(Family))
-CEILINGS[[Family.YEAR, Family.SEASON]], FIRST_VARIANCES[Family.MONTH] = 0.15**2, 1.0
+# The most that a size's variance may reach. Waves would mimic a season with sharp edges, badly; and the peak of one
+# holiday, seen once, would pass to all the others.
+CEILINGS = np.full(len(Family), 100.0)
+CEILINGS[[Family.YEAR, Family.SEASON, Family.NEAR_ANY_HOLIDAY]] = np.square([0.2, 0.2, 0.05])
+# The variances to start from. Of columns that could tell the same story, these get the first chance.
+FIRST_VARIANCES = np.zeros(len(Family))
+FIRST_VARIANCES[[Family.MONTH, Family.DATE, Family.HOLIDAY]] = np.square([1.0, 0.2, 0.4])
 
 
 class Column(NamedTuple):

@@ -32,10 +32,11 @@ def calendar_entries(timeline: Timeline) -> Iterator[Entries]:
         working = [Column(Family.MONTH_DAY, "working days", 1.0)]
         yield Entries(working, np.zeros_like(every), every, (is_working - 5 / 7) / 2)
         return
-    yield _tents(Family.WEEK, WEEK_KNOTS, turns)
     if timeline.scale == 1:
         yield _tents(Family.MONTH_DAY, MONTH_KNOTS, of_month / 31, YEAR / 12)
+        yield Entries.of_ones(_numbered(Family.DATE, 53, 7.0), _week_numbers(timeline), every)
     else:
+        yield _tents(Family.WEEK, WEEK_KNOTS, turns)
         yield _month_days(days, of_month, month_starts(months + 1) - 1 - days)
         yield Entries.of_ones(_numbered(Family.DATE, 12 * 31, 1.0), months % 12 * 31 + of_month, every)
         yield Entries.of_ones(_numbered(Family.NTH_WEEKDAY, 35, 1.0), of_month // 7 * 7 + weekdays_of(days), every)
@@ -73,6 +74,15 @@ def _tents(family: Family, count: int, turns: Floats, cycle: float = YEAR) -> En
     places = np.concatenate([before, before + 1]).astype(np.int64) % count
     times = np.tile(np.arange(len(turns)), 2)
     return Entries(_numbered(family, count, cycle / count), places, times, np.concatenate([1 - share, share]))
+
+
+def _week_numbers(timeline: Timeline) -> Ints:
+    """By day, from 0. A week goes by its middle day, as in ISO 8601."""
+    days = timeline.days
+    middles = (days - (days - timeline.spans[0][0] // DAY) % 7 + 3 if timeline.step_days % 7 == 0 else days).astype(
+        "M8[D]"
+    )
+    return (middles - middles.astype("M8[Y]")).astype(np.int64) // 7
 
 
 def _month_days(days: Ints, since_first: Ints, until_last: Ints) -> Entries:

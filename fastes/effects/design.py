@@ -17,7 +17,7 @@ from fastes.effects.columns import Column, Entries, Family
 from fastes.effects.drivers import Drivers
 from fastes.effects.events import Events
 from fastes.effects.regressors import Category, Number, read_regressors
-from fastes.effects.timelines import DAY, Kind, Timeline, find_timelines, positions_of
+from fastes.effects.timelines import DAY, FEWEST_KEPT, Kind, Timeline, find_timelines, positions_of
 from fastes.jit.lanes import WIDTH
 
 MOST_TERMS = 2000  # Categories and events.
@@ -79,6 +79,10 @@ class Group(NamedTuple):
         """What an effect of 1 in logs comes to, for these series."""
         return 0.5 / RAISED if self.timeline.kind.is_additive else 1.0
 
+    def picks(self, kept: Mask) -> Ints:
+        """`used`, with -1 for each column that is not kept."""
+        return np.where(kept[self.used], self.used, -1)
+
 
 @dataclass(frozen=True)
 class Design:
@@ -91,7 +95,8 @@ class Design:
 
     @classmethod
     def of(cls, inputs: Inputs, horizon: int, spans: Mapping[Kind, Timeline] = {}, with_dates: bool = True) -> "Design":
-        """A timeline also covers the one of its kind in `spans`. Without dates, it has only what differs by series."""
+        """A timeline also covers the one of its kind in `spans`. Without dates, it has only what differs by series,
+        and learns from about a year."""
         panel, drivers = inputs.panel, inputs.drivers
         regions, codes = holidays.regions_of(panel, drivers.holidays)
         traits = regions, inputs.periods, inputs.has_calendar, inputs.heights > 0
@@ -102,7 +107,7 @@ class Design:
 
         layers = [_dated_entries(timeline, events, with_dates) for timeline, _ in found]
         dated = [{column for each in (*by_day, *by_row) for column in each.columns} for by_day, by_row in layers]
-        own = {column for each in inputs.categories for column in _category_columns(each)}
+        own = {column for each in inputs.categories for column in category_columns(each)}
         own |= set(events.columns if events else ())
         _check_terms(sum(column.family != Family.EVENT_EDGE for column in own))
         leading = _leading_columns(inputs.numbers)
@@ -113,7 +118,7 @@ class Design:
         groups, firsts, marks = [], positions_of(panel.calendar), [np.empty((3, 0), np.int64)]
         for (timeline, series), (by_day, by_row), seen in zip(found, layers, dated, strict=True):
             used = np.array([*range(len(leading)), *sorted(map(places.__getitem__, own | seen))])
-            shared = _shared(timeline, [columns[place] for place in used.tolist()], by_day, by_row)
+            shared = _shared(timeline, [columns[place] for place in used.tolist()], by_day, by_row, with_dates)
             groups.append(Group(timeline, series, used, shared))
             firsts[series] -= timeline.first
             if events:
@@ -129,7 +134,7 @@ class Design:
     def places(self) -> dict[Column, int]:
         return {column: place for place, column in enumerate(self.columns)}
 
-    @property
+    @cached_property
     def named(self) -> int:
         """The number of columns that are not the calendar's. They come first."""
         return int((self.families < Family.YEAR).sum())
@@ -147,7 +152,7 @@ class Design:
         marks = [np.stack([(offsets[:-1] - steps)[owners] + at, columns])[:, inside]]
         for category, own in zip(self.inputs.categories, codes, strict=True):
             rows = np.flatnonzero((own >= 0) & (own != category.usual.repeat(counts)))
-            places = np.array([self.places[column] for column in _category_columns(category)], np.int64)
+            places = np.array([self.places[column] for column in category_columns(category)], np.int64)
             marks.append(np.stack([rows, places[own[rows].astype(np.int64)]]))
         rows, columns = np.hstack(marks)
         order = np.argsort(rows, kind="stable")
@@ -175,25 +180,22 @@ class Design:
         return ((group, series, result) for (group, series), result in zip(pieces, results, strict=True))
 
     def combine(self, stretch: Stretch, sizes: Floats, kept: Mask, n_jobs: int | None) -> Floats:
-        """For each row, the sum of the `kept` columns times their `sizes`. Both may cover only the first columns."""
+        """For each row, the sum of the `kept` columns times their `sizes`. Those may cover only the first columns."""
 
         def task(group: Group, series: Ints, own: Stretch) -> Callable[[], Floats]:
-            return partial(batches.combine, group.shared, own, local_sizes(group, sizes[series], kept))
+            return partial(batches.combine, group.shared, own, rows_of(sizes, series), group.picks(kept))
 
         sums, offsets = np.zeros(stretch.counts.sum()), offsets_of(stretch.counts)
         for _, series, part in self.run(stretch, task, n_jobs):
             begin, end = offsets[series[0]], offsets[series[-1] + 1]
-            sums[slice(begin, end) if end - begin == len(part) else ranges(offsets[series], stretch.counts[series])] = (
-                part
-            )
+            rows = slice(begin, end) if end - begin == len(part) else ranges(offsets[series], stretch.counts[series])
+            sums[rows] = part
         return sums
 
 
-def local_sizes(group: Group, sizes: Floats, kept: Mask) -> Floats:
-    """Of the group's own columns, with 0 for those not kept."""
-    local, chosen = np.zeros((len(sizes), len(group.used))), np.isin(group.used, np.flatnonzero(kept))
-    local[:, chosen] = sizes[:, group.used[chosen]]
-    return local
+def rows_of(table: Floats, series: Ints) -> Floats:
+    """Of rising series; without a copy if they follow one another."""
+    return table[series[0] : series[-1] + 1] if series[-1] - series[0] < len(series) else table[series]
 
 
 def _leading_columns(numbers: list[Number]) -> list[Column]:
@@ -203,7 +205,7 @@ def _leading_columns(numbers: list[Number]) -> list[Column]:
     return [Column(Family.LOADING, ""), *of_numbers]
 
 
-def _category_columns(category: Category) -> list[Column]:
+def category_columns(category: Category) -> list[Column]:
     return [Column(Family.CATEGORY, str(label), regressor=category.place) for label in category.labels]
 
 
@@ -230,7 +232,9 @@ def _joined(entries: list[Entries], places: dict[Column, int]) -> tuple[Ints, In
     return np.concatenate(times), np.concatenate(columns), np.concatenate(values)
 
 
-def _shared(timeline: Timeline, columns: list[Column], by_day: list[Entries], by_row: list[Entries]) -> Shared:
+def _shared(
+    timeline: Timeline, columns: list[Column], by_day: list[Entries], by_row: list[Entries], with_dates: bool
+) -> Shared:
     """Entries go in blocks: one for each row, and before those, if a day has several rows, one for each day."""
     places, rows = {column: place for place, column in enumerate(columns)}, np.arange(timeline.length)
     families, durations = np.array([column.family for column in columns]), np.array([each.days for each in columns])
@@ -268,7 +272,7 @@ def _shared(timeline: Timeline, columns: list[Column], by_day: list[Entries], by
         roughness,
         (families >= Family.YEAR) & (families != Family.PROFILE),
         np.flatnonzero(holidays.are_days_off(timeline, timeline.spans[0] // DAY)) if has_days_off else rows[:0],
-        timeline.memory,
+        timeline.memory if with_dates else min(timeline.memory, max(timeline.year + 1, FEWEST_KEPT)),
         timeline.year,
     )
 

@@ -33,7 +33,9 @@ SPELLS = [[0], *([lag] for lag in NEAR), *(np.sign(reach) * np.arange(1, abs(rea
 LAGS, SPELL_OF_LAG = np.concatenate(SPELLS), np.arange(len(SPELLS)).repeat(list(map(len, SPELLS)))
 # Which of them a public holiday and any other has, in data by the day, the week and the month.
 SPELLS_OF_MAJOR = np.array([[True, *[scale == 0] * len(NEAR), *[True] * len(AROUND)] for scale in range(3)])
-SPELLS_OF_MINOR = np.array([[True, *(scale == 0 and abs(lag) == 1 for lag in NEAR), *[False] * len(AROUND)] for scale in range(3)])
+SPELLS_OF_MINOR = np.array(
+    [[True, *(scale == 0 and abs(lag) == 1 for lag in NEAR), *[False] * len(AROUND)] for scale in range(3)]
+)
 SAMPLE_YEARS = range(2015, 2026)  # Enough to see which holidays move.
 
 
@@ -80,7 +82,11 @@ def holiday_entries(timeline: Timeline) -> Iterator[Entries]:
         before, after = np.append(np.inf, gaps)[:, None], np.append(gaps, np.inf)[:, None]
         times = dates[:, None] + LAGS - days[0]
         holds = (-2 * LAGS <= before) & (2 * LAGS < after) & (times >= 0) & (times < len(days))
-        holds &= np.where(is_major[:, None], SPELLS_OF_MAJOR[timeline.scale], SPELLS_OF_MINOR[timeline.scale])[:, SPELL_OF_LAG]
+        holds &= np.where(is_major[:, None], SPELLS_OF_MAJOR[timeline.scale], SPELLS_OF_MINOR[timeline.scale])[
+            :, SPELL_OF_LAG
+        ]
+        is_taken = np.isin(times, times[is_major, : 1 + len(NEAR)], kind="table")  # By a public holiday's own columns.
+        holds &= is_major[:, None] | (LAGS == 0) | ~is_taken
         if timeline.scale == 2:  # To monthly data, a holiday that keeps near one date is just the season.
             holds &= np.isin(names, _moving_names(timeline.kind.region))[:, None]
         columns = [column for label in labels.tolist() for column in _columns_of(label)]

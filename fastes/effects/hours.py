@@ -26,7 +26,9 @@ def also_by_hour(method: Method, panel: Panel, options: Options) -> Fitted:
     if not calendar.has_dates or not (is_finer := calendar.seconds() < DAY).any():
         return fitted
     times = calendar.periods()
-    suits = is_finer & (calendar.seconds() * times == DAY) & (times <= MOST_TIMES) & (panel.lengths >= FEWEST_DAYS * times)
+    suits = (
+        is_finer & (calendar.seconds() * times == DAY) & (times <= MOST_TIMES) & (panel.lengths >= FEWEST_DAYS * times)
+    )
     if not len(series := np.flatnonzero(suits & panel.failures.ok & (options.period in (None, *times[suits])))):
         return fitted
     times, steps = times[series, None], np.arange(options.horizon)
@@ -75,4 +77,6 @@ class WithDailyView(Wrapper):
     deviations: Floats
 
     def predict(self, future: Future) -> Distribution:
-        return HalfWay(self.inner.predict(future), up_to(future.horizon, self.means), up_to(future.horizon, self.deviations))
+        return HalfWay(
+            self.inner.predict(future), up_to(future.horizon, self.means), up_to(future.horizon, self.deviations)
+        )

@@ -29,6 +29,7 @@ from fastes.jit.lanes import WIDTH
 UNLIKE = 0.4  # The spread of a size among a pool's series, before any evidence, as a share of its spread among pools.
 PRIOR_SERIES = 2.0  # The weight of that beside the pool's own series.
 MEMBERS = "members"
+BY_COLUMN = "families", "outside_level", "roughness", "is_calendar"  # Of `Shared`.
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,8 @@ def sum_pools(inputs: Inputs, n_jobs: int | None) -> PoolFacts:
     if design.named > FIRST_REGRESSOR:
         found = estimate_all(design, partial(priors_alone, design), n_jobs)
         is_own = design.families <= Family.CATEGORY
-        multipliers = np.exp(design.combine(design.past, found.sizes, is_own, n_jobs).clip(-5, 5))
+        logs = design.combine(design.past, found.sizes, is_own, n_jobs)
+        np.exp(logs.clip(-5, 5, out=logs), out=multipliers)
     values = inputs.values()
     return PoolFacts(
         {each.timeline.kind: _sum_group(design, each, found, values, multipliers) for each in design.groups}
@@ -140,7 +142,9 @@ def _sum_group(design: Design, group: Group, found: Estimates, values: Floats, m
     totals = np.zeros((2, len(labels) * timeline.length))
     places, work = pools * timeline.length + design.firsts[series], np.empty((timeline.length + 1, 2))
     where = inputs.panel.offsets, series, places
-    add_to_pools(values, multipliers, *where, timeline.year, group.unit, totals=totals[0], exposures=totals[1], sums=work)
+    add_to_pools(
+        values, multipliers, *where, timeline.year, group.unit, totals=totals[0], exposures=totals[1], sums=work
+    )
 
     def by_pool(members: Ints | slice, *terms: Floats) -> Floats:
         return np.column_stack([np.bincount(pools[members], each, len(labels)) for each in terms])
@@ -190,7 +194,9 @@ def _fit_totals(design: Design, group: Group, sums: PoolSums, pools: Ints) -> Fl
 
     # The exposure's columns go in front of the others, so the entries move along.
     padded = {name: np.append(getattr(shared, name)[:1].repeat(SHAPES), getattr(shared, name)) for name in BY_COLUMN}
-    shared = shared._replace(columns=shared.columns + SHAPES * WIDTH, splits=shared.splits + np.array([0, SHAPES, SHAPES]), **padded)
+    shared = shared._replace(
+        columns=shared.columns + SHAPES * WIDTH, splits=shared.splits + np.array([0, SHAPES, SHAPES]), **padded
+    )
     spreads, scale = prior_spreads(), group.timeline.scale
     variances = (
         family_variances(group, shared.families) * (shared.families >= Family.EVENT) * spreads["of_pool"][scale] ** 2
@@ -204,14 +210,13 @@ def _fit_totals(design: Design, group: Group, sums: PoolSums, pools: Ints) -> Fl
     return patterns
 
 
-BY_COLUMN = "families", "outside_level", "roughness", "is_calendar"
-
-
 def _priors(design: Design, group: Group, series: Ints, sums: PoolSums, pools: Ints, patterns: Floats) -> Priors:
     priors, families = priors_alone(design, group, series), group.shared.families
     spreads, scale, counts = prior_spreads(), group.timeline.scale, sums.others[MEMBERS][pools, 0]
     means, variances, is_pattern = patterns[pools], priors.variances, families > Family.EVENT_EDGE
-    variances[np.ix_(counts > 1, is_pattern & (families != Family.PROFILE))] *= spreads["within_pool"][scale] ** 2
+    is_pattern &= families != Family.PROFILE
+    narrowing = np.where(is_pattern, spreads["within_pool"][scale] ** 2, 1)
+    np.multiply(variances, narrowing, out=variances, where=True if (counts > 1).all() else counts[:, None] > 1)
     variances[:, LOADING] = spreads["loading"][scale] ** 2
     for key, place, members, scales in _own_columns(design, group, series):
         if key in sums.others:
@@ -224,4 +229,4 @@ def _priors(design: Design, group: Group, series: Ints, sums: PoolSums, pools: I
             is_shared = (counts[members] > 1) & (prior > 0)
             means[members, place] = total * doubt * is_shared
             variances[members, place] = np.where(is_shared, among + doubt, prior)
-    return priors._replace(means=means, is_pattern=is_pattern & (families != Family.PROFILE))
+    return priors._replace(means=means, is_pattern=is_pattern)

@@ -115,13 +115,14 @@ class Category:
     past: Floats  # Codes.
     labels: pd.Index
     usual: Ints  # By series: the commonest code, which has no effect. The one after the last stands for none.
+    counts: Ints  # Of rows, by series and code.
 
     @classmethod
     def of(cls, place: int, codes: Floats, labels: pd.Index, panel: Panel) -> "Category":
         counts = np.zeros((len(panel), len(labels) + 1), np.int64)
         count_categories(codes, panel.offsets, counts=counts)
         by_name = np.append(np.argsort(labels.astype(str), kind="stable"), len(labels))  # Ties must not hang on codes.
-        return cls(place, codes, labels, by_name[counts[:, by_name].argmax(axis=1)])
+        return cls(place, codes, labels, by_name[counts[:, by_name].argmax(axis=1)], counts)
 
 
 def read_regressors(panel: Panel, names: tuple[Hashable, ...]) -> tuple[list[Number], list[Category]]:

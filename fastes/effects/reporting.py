@@ -12,15 +12,16 @@ from fastes.base.display import text_column
 from fastes.effects import batches, events, holidays
 from fastes.effects.batches import Stretch, slope_columns
 from fastes.effects.columns import Column, Family
-from fastes.effects.design import Design, Group, local_sizes
+from fastes.effects.design import Design, Group, category_columns
 from fastes.effects.drivers import Drivers
 from fastes.effects.effects import Coming, Effects
 from fastes.effects.products import AFTER
 
 NORMAL_95 = 1.959963984540054
-WIDENING = 1.25  # Of an interval. Heavy tails put the residuals' scale under their standard deviation.
+WIDENING = 1.3  # Of an interval. Heavy tails put the residuals' scale under their standard deviation.
 WIDE = 1.0  # In logs: the prior spread behind an interval, which so holds even for a size that was shrunk to nothing.
 NOTABLE, LARGE = 0.05, 0.2  # In logs. A minor column is listed if it is notable and sure, or large.
+SURE = 1.75  # Times the reach of its interval. There are many minor columns, and few must pass by chance.
 FAR_OUTSIDE = 1.0  # Scales beyond a number's past range.
 COLLINEAR = 0.99  # The correlation of two numbers' changes, beyond which their effects cannot be told apart.
 MULTIPLIER, ELASTICITY, DIFFERENCE = range(3)
@@ -46,7 +47,7 @@ def effects_columns(effects: Effects) -> tuple[dict[str, Any], Ints]:
     """A row for each series and each effect that it or its pool has seen; and the series of each row."""
     design, inputs, units = effects.design, effects.inputs, _units(effects.design)
     bounds, families = _bounds(effects, units), design.families[: design.named]
-    sizes, is_sure = np.abs(bounds[0]) / units, (bounds[1] > 0) | (bounds[2] < 0)
+    sizes, is_sure = np.abs(bounds[0]) / units, np.abs(bounds[1] + bounds[2]) > SURE * (bounds[2] - bounds[1])
     is_seen = (effects.found.information > 0) | (np.abs(effects.found.sizes[:, : design.named]) > 1e-50)
     is_notable = (sizes >= LARGE) | (sizes >= NOTABLE) & is_sure
     is_listed = is_seen & (np.isin(families, MAJOR) | np.isin(families, MINOR) & is_notable)
@@ -105,7 +106,7 @@ def notes(effects: Effects, coming: Coming) -> np.ndarray:
         ):
             texts[holds] += f"{name!r} {text}. "
 
-    is_unseen = np.isin(design.families[: design.named], (Family.CATEGORY, Family.EVENT))
+    is_unseen = np.isin(design.families, (Family.CATEGORY, Family.EVENT))
     if is_unseen.any():
         met = design.combine(coming.stretch, 1.0 * (found.information == 0), is_unseen, effects.n_jobs)
         source = "none" if inputs.drivers.pool is False else "its pool's, or none"
@@ -148,6 +149,9 @@ def _bounds(effects: Effects, units: Floats) -> Floats:
     own, prior = found.sizes[:, : design.named].copy(), 1 / (WIDE * units) ** 2
     variances = 1 / (found.information + np.where(found.information > 0, prior, 1 / (found.doubts + 1e-100)))
     moves = variances * found.scores
+    for category in effects.inputs.categories:  # Each is measured against the usual one, which has its own error.
+        places = [design.places[column] for column in category_columns(category)]
+        variances[:, places] *= 1 + category.counts[:, :-1] / category.counts.max(axis=1, keepdims=True, initial=1)
 
     slopes = slope_columns(len(effects.inputs.numbers))
     is_known = found.hessians.diagonal(0, 1, 2) * found.doubts[:, slopes] > 1e-6
@@ -166,8 +170,7 @@ def _on_own_days(effects: Effects, sizes: Floats) -> Floats:
     for kept in _are_holidays(design.families), np.isin(design.families, (Family.EVENT, Family.EVENT_EDGE)):
 
         def task(group: Group, series: Ints, own: Stretch, kept: Mask = kept) -> Callable[[], Floats]:
-            local = local_sizes(group, effects.found.sizes[series], kept)
-            return partial(batches.average_by_column, group.shared, own, local)
+            return partial(batches.average_by_column, group.shared, own, effects.found.sizes[series], group.picks(kept))
 
         for group, series, averages in design.run(design.past, task, effects.n_jobs) if kept.any() else ():
             cells, averages = np.ix_(series, group.used[kept[group.used]]), averages[:, kept[group.used]]

@@ -10,6 +10,7 @@ tridiagonal solve, and the sizes move by conjugate gradients. A series stops whe
 from typing import NamedTuple
 
 from fastes.base.arrays import Floats, Ints, Real
+from fastes.effects.columns import Family
 from fastes.effects.products import (
     FIRST_REGRESSOR,
     LOADING,
@@ -25,16 +26,20 @@ from fastes.effects.products import (
 )
 from fastes.jit.compiling import inlined, kernel, single_use, subroutine
 from fastes.jit.exponentials import exp, log
-from fastes.jit.lanes import WIDTH, broadcast, fma, greatest, lane_sum, least
+from fastes.jit.lanes import WIDTH, broadcast, fma, greatest, lane_sum, least, sqrt
 
 MISSING = -1.0  # In place of a value. The others are 0 or more, with a mean of 1.
 TAILS, NOISE_TAILS = 2.0, 5.0  # Degrees of freedom of the sizes and the level's changes, and of the residuals.
 BELIEF = 3.0  # The number of well-measured sizes that a family's prior spread counts as.
-WIDE_START = 9.0  # Times the prior variances. Under the narrow ones, a large effect would pass for outliers.
-STIFF_START = 0.1  # The same for the level, which would otherwise take a sharp season for its own steps.
+WIDE_START = 6.0  # Times the prior variances. Under the narrow ones, a large effect would pass for outliers.
+COUNT_TAILS = 10.0  # More of them for each unit of dispersion.
+MILD = 0.15  # A covariance of values a year apart that needs no wider start.
+EVEN_SPLIT = 2.0  # The weight of the guess that half the noise is proportional to the mean.
+MOST_CORRELATION = 0.8  # Of one residual with the next.
 LOWEST_MEAN, LONGEST_STEP = 1e-3, 3.0
 MOST_ROUNDS, FIRST_STEPS, STEPS = 20, 4, 2  # Newton's rounds, and the steps of conjugate gradients in each.
-TOLERANCE = 0.05  # Of a step's mean square, in posterior variances.
+TOLERANCE = 0.015  # Of a step's mean square, in posterior variances.
+DATE = Family.DATE.value
 TINY, HUGE = 1e-100, 1e200
 
 
@@ -44,24 +49,27 @@ class Problem(NamedTuple):
     families: Ints  # By column. The level's changes come after the last family.
     outside_level: Floats  # By column: the share of its variation that lies within the level's steps,
     roughness: Floats  # and the mean square of the rest's changes from step to step, over its own.
-    first_variances: Floats  # By column: the least that it starts with,
+    first_variances: Floats  # By column: the least that it starts with (in the calendar, if years repeat),
     ceilings: Floats  # and the most that it may reach.
-    means: Floats  # Of the priors, by column and lane, like the next two.
+    is_pattern: Floats  # By column, 1 or 0: whether the loading scales its mean,
+    is_calendar: Floats  # and whether it is the calendar's.
+    means: Floats  # Of the priors, by column and lane, like the next.
     variances: Floats
-    pattern: Floats  # The part of the means that the loading scales.
-    level_variances: Floats  # By lane.
-    units: Floats  # By lane: the square of a large effect in logs.
+    level_variance: float
+    unit: float  # The square of a large effect in logs.
+    year: int  # In rows.
 
 
 class State(NamedTuple):
     """It starts as zeros."""
 
-    sizes: Floats  # By column, like the next eight.
+    sizes: Floats  # By column, like the next nine.
     departures: Floats  # From the prior means.
+    pattern: Floats
     variances: Floats  # Given the heavy tails.
     information: Floats
     doubts: Floats  # The posterior variances.
-    gradient: Floats
+    gradient: Floats  # In the end, that of the data alone.
     direction: Floats
     product: Floats
     loaded: Floats
@@ -79,6 +87,7 @@ class State(NamedTuple):
     learned: Floats
     hessian: Floats  # By pair of regressors: the information on their slopes.
     slopes: Floats  # By regressor: its average slope, bends and all.
+    centre: Floats  # The calendar's effect on a typical row.
 
 
 @inlined
@@ -99,7 +108,7 @@ def solve(matrix: Matrix, problem: Problem, state: State) -> int:
     active, proportional, inflation, freedom = broadcast(1.0), broadcast(0.5), broadcast(1.0), broadcast(0.0)
     dispersion = _start(problem, state)
     for turn in range(MOST_ROUNDS + 1):
-        _with_loading(problem, state.departures, 1.0, state.sizes)
+        _with_loading(problem, state, state.departures, 1.0, state.sizes)
         times(matrix, state.sizes, state.work)
         mix_months(matrix, state.sizes, state.work)
         noise = _weigh_rows(problem, state, turn == 0, dispersion, proportional, inflation, freedom)
@@ -114,6 +123,7 @@ def solve(matrix: Matrix, problem: Problem, state: State) -> int:
         if turn > 1:
             active *= is_positive(change - TOLERANCE * (1 + freedom))
     _measure_regressors(matrix, problem, state)
+    _finish(matrix, problem, state)
     return turn
 
 
@@ -133,21 +143,39 @@ def _start(problem: Problem, state: State) -> Real:
     later = broadcast(0.0)
     for knot in range(len(knots) - 2, -1, -1):
         put(state.inside, knot, get(state.inside, knot) * least(later, 1))
-        put(state.links, knot, get(state.inside, knot) / (STIFF_START * get(problem.level_variances, 0)))
+        put(state.links, knot, get(state.inside, knot) / problem.level_variance)
         later += get(state.knot_weights, knot)
-    for column in range(len(problem.families)):
-        prior, first = get(problem.variances, column), problem.first_variances[column] * get(problem.units, 0)
+    of_season, of_peaks = _repeated(problem, count, squares)
+    for column, family in enumerate(problem.families):
+        put(state.pattern, column, problem.is_pattern[column] * get(problem.means, column))
+        prior, first = get(problem.variances, column), broadcast(problem.first_variances[column] * problem.unit)
+        if problem.is_calendar[column]:
+            first = least(first, of_peaks if family == DATE else of_season)
         put(state.variances, column, greatest(WIDE_START * prior, first * is_positive(prior)) + TINY)
     for family in range(len(state.factors) // WIDTH):
         put(state.factors, family, broadcast(1.0))
-    return squares / (4 * count + 1) + 1e-6 * get(problem.units, 0)
+    return squares / (4 * count + 1) + 1e-6 * problem.unit
+
+
+@single_use
+def _repeated(problem: Problem, count: Real, squared_changes: Real) -> tuple[Real, Real]:
+    """Rough variances of a season and of a peak, from how the values and their changes go with those a year before."""
+    values = changes = last = last_before = broadcast(0.0)
+    for row in range(problem.year, len(problem.y) // WIDTH):
+        now, before = get(problem.y, row), get(problem.y, row - problem.year)
+        known = least(now - MISSING, 1) * least(before - MISSING, 1)
+        now, before = known * (now - 1), known * (before - 1)
+        values, changes = fma(now, before, values), fma(now - last, before - last_before, changes)
+        last, last_before = now, before
+    by_chance = 2.5 * squared_changes / sqrt(count + 1)
+    return values / (count + 1) - MILD, (changes - by_chance) * problem.year / (2 * count + 1)
 
 
 @subroutine
-def _with_loading(problem: Problem, departures: Floats, share_of_means: float, sizes: Floats) -> None:
+def _with_loading(problem: Problem, state: State, departures: Floats, share_of_means: float, sizes: Floats) -> None:
     loading = get(departures, LOADING)
     for column in range(len(problem.families)):
-        size = fma(loading, get(problem.pattern, column), get(departures, column))
+        size = fma(loading, get(state.pattern, column), get(departures, column))
         put(sizes, column, fma(share_of_means, get(problem.means, column), size))
 
 
@@ -161,6 +189,7 @@ def _weigh_rows(
     """
     count = total = tilts = tilt_squares = tilted = squares = lagged = last = broadcast(0.0)
     per_dispersion, per_inflation = 1 / dispersion, 1 / inflation
+    tails = fma(COUNT_TAILS, dispersion, NOISE_TAILS)  # Among small counts, a large one is no outlier.
     for knot in range(len(problem.knots) - 1):
         level = get(state.level, knot)
         for row in range(problem.knots[knot], problem.knots[knot + 1]):
@@ -171,17 +200,18 @@ def _weigh_rows(
                 level = log(mean) - effect
             else:
                 mean = greatest(exp(least(level + effect, 20)), LOWEST_MEAN)
-            per_mean, excess = 1 / mean, fma(proportional, mean - 1, 1)
-            per_excess, residual = 1 / excess, greatest(y, LOWEST_MEAN) - mean
+            excess = fma(proportional, mean - 1, 1)
+            per_both = 1 / (mean * excess)
+            per_mean, per_excess, residual = per_both * excess, per_both * mean, greatest(y, LOWEST_MEAN) - mean
             square, middle = residual * residual * per_excess * per_dispersion, mean + residual * (1 / 3)
             trust = known  # square / middle is close to the deviance, and needs no logarithm.
             if not is_first:
-                trust *= (NOISE_TAILS + 1) * middle / fma(NOISE_TAILS, middle, square)
+                trust *= (tails + 1) * middle / fma(tails, middle, square)
             put(state.weights, row, trust * mean * per_excess * per_dispersion * per_inflation)
             put(state.work, row, level + least(residual * per_mean, LONGEST_STEP))
 
             # A row that is expected to be zero says nothing of the noise.
-            share, tilt = least(10 * mean, 1), (mean - 1) * per_excess
+            share, tilt = least(greatest(60 * (mean - 3 * LOWEST_MEAN), 0), 1), (mean - 1) * per_excess
             square, counted = share * trust * square * per_mean, share * known
             count, total, tilted = count + counted, total + square, fma(square, tilt, tilted)
             tilts, tilt_squares = fma(counted, tilt, tilts), fma(counted * tilt, tilt, tilt_squares)
@@ -189,10 +219,10 @@ def _weigh_rows(
             squares, lagged, last = fma(error, error, squares), fma(error, last, lagged), error
 
     mean_tilt, mean_square = tilts / (count + TINY), total / (count + TINY) + TINY
-    score = tilted / mean_square - mean_tilt * count + 4 * (0.5 - proportional)
-    proportional = least(greatest(proportional + score / (tilt_squares - mean_tilt * tilts + 4), 0.01), 0.9)
-    dispersion = dispersion * total / greatest(count - freedom - 1, count / 4 + TINY) + 1e-6 * get(problem.units, 0)
-    correlation = least(greatest(lagged / (squares + TINY), 0), 0.9)
+    score = tilted / mean_square - mean_tilt * count + EVEN_SPLIT * (0.5 - proportional)
+    proportional = least(greatest(proportional + score / (tilt_squares - mean_tilt * tilts + EVEN_SPLIT), 0.01), 0.9)
+    dispersion = dispersion * total / greatest(count - freedom - 1, count / 4 + TINY) + 1e-6 * problem.unit
+    correlation = least(greatest(lagged / (squares + TINY), 0), MOST_CORRELATION)
     return dispersion, proportional, (1 + correlation) / (1 - correlation)
 
 
@@ -208,7 +238,7 @@ def _factorise_level(problem: Problem, state: State) -> Real:
         put(state.inverse_pivots, knot, inverse)
         put(state.gains, knot, link * inverse)
         carried, total, count = (weight + carried) * link * inverse, total + weight, count + is_positive(weight)
-    variance = get(problem.level_variances, 0) * get(state.factors, len(state.factors) // WIDTH - 1)
+    variance = problem.level_variance * get(state.factors, len(state.factors) // WIDTH - 1)
     return count / (variance * total + TINY)
 
 
@@ -237,7 +267,7 @@ def _measure_columns(matrix: Matrix, problem: Problem, state: State, stiffness: 
     for column in range(len(problem.families) - 1, -1, -1):
         rough, outside = stiffness * problem.roughness[column], problem.outside_level[column]
         information = get(state.information, column) * (outside + rough) / (1 + rough)
-        on_loading = fma(get(problem.pattern, column) * get(problem.pattern, column), information, on_loading)
+        on_loading = fma(get(state.pattern, column) * get(state.pattern, column), information, on_loading)
         information, variance = on_loading if column == LOADING else information, get(state.variances, column)
         put(state.information, column, information)
         put(state.doubts, column, variance / fma(information, variance, 1))
@@ -250,7 +280,7 @@ def _project(matrix: Matrix, problem: Problem, state: State) -> None:
     transposed_times(matrix, state.work, False, state.product)
     on_loading = broadcast(0.0)
     for column in range(len(problem.families)):
-        on_loading = fma(get(problem.pattern, column), get(state.product, column), on_loading)
+        on_loading = fma(get(state.pattern, column), get(state.product, column), on_loading)
     put(state.product, LOADING, on_loading)
 
 
@@ -267,7 +297,7 @@ def _newton_step(matrix: Matrix, problem: Problem, state: State, steps: int, act
         put(state.direction, column, gradient * get(state.doubts, column))
         size = fma(gradient, get(state.direction, column), size)
     for _ in range(steps):
-        _with_loading(problem, state.direction, 0.0, state.loaded)
+        _with_loading(problem, state, state.direction, 0.0, state.loaded)
         times(matrix, state.loaded, state.work)
         _project(matrix, problem, state)
         curvature = next_size = broadcast(0.0)
@@ -320,13 +350,30 @@ def _learn_variances(problem: Problem, state: State, active: Real) -> Real:
     for column, family in enumerate(problem.families):
         departure, prior = get(state.departures, column), get(problem.variances, column) * get(state.factors, family)
         own = (TAILS * prior + departure * departure + get(state.doubts, column)) * (1 / (TAILS + 1))
-        own = least(own, problem.ceilings[column] * get(problem.units, 0))
+        own = least(own, problem.ceilings[column] * problem.unit)
         put(state.variances, column, towards(get(state.variances, column), own * is_positive(prior) + TINY, active))
-    prior = TAILS * get(problem.level_variances, 0) * get(state.factors, of_level)
+    prior = TAILS * problem.level_variance * get(state.factors, of_level)
     for knot in range(len(problem.knots) - 1):
         link = get(state.inside, knot) * (TAILS + 1) / (prior + get(state.smooth, knot))
         put(state.links, knot, towards(get(state.links, knot), link, active))
     return freedom
+
+
+@single_use
+def _finish(matrix: Matrix, problem: Problem, state: State) -> None:
+    """A column that a series has not seen keeps its prior. The rows that sell most are the typical ones."""
+    for column in range(len(problem.families)):
+        put(state.gradient, column, get(state.departures, column) / get(state.variances, column))
+        is_seen = is_positive(get(state.information, column))
+        put(state.doubts, column, towards(get(problem.variances, column), get(state.doubts, column), is_seen))
+        put(state.loaded, column, problem.is_calendar[column] * get(state.sizes, column))
+    times(matrix, state.loaded, state.work)
+    mix_months(matrix, state.loaded, state.work)
+    total = weights = broadcast(0.0)
+    for row in range(matrix.rows):
+        weight = sqrt(greatest(get(problem.y, row), 0))
+        total, weights = fma(weight, get(state.work, row), total), weights + weight
+    put(state.centre, 0, total / (weights + TINY))
 
 
 @single_use

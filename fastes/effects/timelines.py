@@ -15,7 +15,7 @@ from fastes.data.calendars.times import Times, as_times
 
 FAR_APART = 1000  # Steps between two series, beyond which one timeline for both would be wasteful.
 UNDATED_YEAR = 52  # Steps.
-YEARS_KEPT, FEWEST_KEPT, MOST_KEPT = 4.2, 280, 10_000  # What is learned from: years, within these numbers of rows.
+YEARS_KEPT, FEWEST_KEPT, MOST_KEPT = 4.2, 280, 18_000  # What is learned from: years, within these numbers of rows.
 
 
 class Kind(NamedTuple):

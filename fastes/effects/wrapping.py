@@ -81,7 +81,9 @@ def _learns_calendar(panel: Panel, drivers: Drivers) -> Mask:
     steps, lengths, periods = panel.calendar.seconds(), panel.lengths, panel.calendar.periods()
     shortest = SHORTEST_DAILY if panel.calendar.type.zone is None else SHORTEST_ZONED
     by_days = lengths >= np.where(steps < DAY, shortest * periods, SHORTEST_DAILY)
-    is_needed = (steps == 7 * DAY) | drivers.named | ~has_two_seasons(lengths, periods) | _has_off_season(panel, periods)
+    is_needed = (
+        (steps == 7 * DAY) | drivers.named | ~has_two_seasons(lengths, periods) | _has_off_season(panel, periods)
+    )
     return np.where(steps <= DAY, by_days, (periods > 1) & (lengths > periods) & is_needed) & panel.failures.ok
 
 
@@ -204,10 +206,14 @@ class Driven(Wrapper):
     def effects(self) -> Effects:
         return self.out.effects
 
+    @cached_property
+    def doubts(self) -> Floats | None:
+        return self.effects.doubts(self.coming) if self.effects.inputs.drivers.named else None
+
     def predict(self, future: Future) -> Distribution:
-        inputs = self.effects.inputs
-        doubts = self.effects.doubts(self.coming) if inputs.drivers.named else None
-        return Multiplied(self.inner.predict(future), self.multipliers, inputs.shifts[:, None], doubts)
+        return Multiplied(
+            self.inner.predict(future), self.multipliers, self.effects.inputs.shifts[:, None], self.doubts
+        )
 
     def baseline(self, future: Future) -> Distribution | None:
         if not self.effects.inputs.drivers.named:

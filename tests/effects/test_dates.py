@@ -64,10 +64,12 @@ def test_a_shock_of_one_year_does_not_return(seed):
     assert last_of(dates, mean, 80, seed)[-24:].mean() == pytest.approx(mean[-24:].mean(), rel=0.12)
 
 
-def test_a_given_period_turns_the_calendar_off():
+def test_the_calendar_can_be_turned_off():
     dates = pd.date_range("2020-01-01", "2023-06-30")
     y = jitter(np.where(on(dates, 7, 4), 300.0, 100))
-    dated, plain = (fastes.forecast(data, 7, period=7).table.forecast for data in (pd.Series(y, dates), y))
+    dated, plain = (
+        fastes.forecast(data, 7, period=7, calendar=False).table.forecast for data in (pd.Series(y, dates), y)
+    )
     assert dated.tolist() == plain.tolist()
 
 
@@ -110,7 +112,7 @@ def test_a_step_or_a_burst_makes_no_days_of_the_month(earlier_burst, before, len
     dates, t = pd.date_range("2019-01-01", periods=length), np.arange(length)
     is_open = (t >= length - 11) | earlier_burst & (abs(t - 100) < 6) | (t == 0)
     y = np.random.default_rng(seed).poisson(np.where(is_open, 60, before))
-    dated, plain = (fastes.forecast(pd.Series(y, dates), 31, period=period).table.forecast for period in (None, 7))
+    dated, plain = (fastes.forecast(pd.Series(y, dates), 31, calendar=on).table.forecast for on in (True, False))
     ratios = dated / plain
     assert ratios.max() < 1.5 * ratios.min()
 

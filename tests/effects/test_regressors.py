@@ -156,7 +156,10 @@ def test_a_category_never_seen_has_no_effect_and_a_note():
     table = shop()
     last = (table.ds == table.ds.max()) & (table.unique_id == 1)
     new, usual = (planned(table.assign(display=table.display.mask(last, label))) for label in ("roof", "shelf"))
-    assert_frame_equal(new.table, usual.table)
+    assert new.table.forecast.tolist() == usual.table.forecast.tolist()
+    assert (new.table["forecast-hi-95"] > usual.table["forecast-hi-95"]).tolist() == last[
+        table.index % 300 >= 286
+    ].tolist()
     assert ["new to it" in note for note in new.summary.notes] == [False, True, False]
 
 
