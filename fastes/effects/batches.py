@@ -144,9 +144,9 @@ def batches(shared: Shared, stretch: Stretch, memory: int | None = None) -> Iter
         cells = columns = rows[:0]
         if len(stretch.mark_steps):
             marks = ranges(mark_offsets[series], stretch.mark_counts[series])
-            lanes = np.arange(len(series)).repeat(stretch.mark_counts[series])
-            steps = stretch.mark_steps[marks] - skipped[series][lanes]
-            cells, columns = (rows[lanes] + steps) * WIDTH + lanes, stretch.mark_columns[marks] * WIDTH + lanes
+            owners = np.arange(len(series)).repeat(stretch.mark_counts[series])
+            steps = stretch.mark_steps[marks] - skipped[series][owners]
+            cells, columns = (rows[owners] + steps) * WIDTH + owners, stretch.mark_columns[marks] * WIDTH + owners
             cells, columns = cells[steps >= 0], columns[steps >= 0]
         yield Batch(series, *place, Matrix(size, first, *shared[:6], regressors, cells, columns))
 
@@ -163,8 +163,8 @@ def estimate(
         shared.outside_level,
         shared.roughness,
         *limits,
-        1.0 * priors.is_pattern,
-        1.0 * shared.is_calendar,
+        priors.is_pattern.astype(np.float64),
+        shared.is_calendar.astype(np.float64),
     )
     for batch in batches(shared, stretch, shared.memory):
         matrix, y = batch.matrix, aligned_zeros(batch.matrix.rows)

@@ -211,7 +211,8 @@ def category_columns(category: Category) -> list[Column]:
 
 def _dated_entries(timeline: Timeline, events: Events | None, with_dates: bool) -> tuple[list[Entries], list[Entries]]:
     """Those by day, and those by row."""
-    by_day, by_row = [], list(dates.profile_entries(timeline))
+    by_day: list[Entries] = []
+    by_row = list(dates.profile_entries(timeline))
     if events:
         by_row.append(events.for_all(timeline))
     if with_dates and timeline.kind.has_calendar:
@@ -297,5 +298,6 @@ def _split_rows(rows: Ints, columns: Ints, values: Floats, is_month: Mask) -> tu
 def _check_terms(count: int) -> None:
     if count > MOST_TERMS:
         raise ValueError(
-            f"The categories and events make {count:,} terms; the limit is {MOST_TERMS:,}. Use fewer, or merge rare ones."
+            f"The categories and events make {count:,} terms; the limit is {MOST_TERMS:,}. "
+            "Use fewer, or merge rare ones."
         )

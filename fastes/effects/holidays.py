@@ -81,7 +81,7 @@ def holiday_entries(timeline: Timeline) -> Iterator[Entries]:
         gaps = np.where(np.diff(codes) == 0, np.diff(dates), np.inf)
         before, after = np.append(np.inf, gaps)[:, None], np.append(gaps, np.inf)[:, None]
         times = dates[:, None] + LAGS - days[0]
-        holds = (-2 * LAGS <= before) & (2 * LAGS < after) & (times >= 0) & (times < len(days))
+        holds = (before >= -2 * LAGS) & (after > 2 * LAGS) & (times >= 0) & (times < len(days))
         holds &= np.where(is_major[:, None], SPELLS_OF_MAJOR[timeline.scale], SPELLS_OF_MINOR[timeline.scale])[
             :, SPELL_OF_LAG
         ]
@@ -127,7 +127,11 @@ def unknown_years(timeline: Timeline) -> list[int]:
 
 
 def _year_range(timeline: Timeline, margin: int) -> list[int]:
-    return (months_of(timeline.days[[0, -1]] + [-margin, margin]) // 12 + 1970).clip(*EASTER_YEARS).tolist()
+    return (
+        (months_of(timeline.days[[0, -1]] + np.array([-margin, margin], np.int64)) // 12 + 1970)
+        .clip(*EASTER_YEARS)
+        .tolist()
+    )
 
 
 def _years_of(timeline: Timeline) -> list[Year]:

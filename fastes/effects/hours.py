@@ -3,7 +3,7 @@
 The first view knows how the last hours went. The second knows that a morning is most like the mornings before it.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np

@@ -114,9 +114,9 @@ def _labels_of(inputs: Inputs, series: Ints) -> pd.Index:
 
 
 def _own_columns(design: Design, group: Group, series: Ints) -> Iterator[OwnColumn]:
-    """Series share a number's size if both take it in logs or neither does, and a category's if their usual one agrees."""
+    """Series read a number alike if both or neither take it in logs, and a category if their usual one agrees."""
     inputs, ones = design.inputs, np.ones(len(series))
-    readings = {
+    readings: dict[int, tuple[Ints, Any, Floats]] = {
         each.place: (each.enters["in_logs"][series] * 1, "01", each.enters["scale"][series]) for each in inputs.numbers
     }
     readings |= {each.place: (each.usual[series], [*map(str, each.labels), None], ones) for each in inputs.categories}
@@ -193,7 +193,9 @@ def _fit_totals(design: Design, group: Group, sums: PoolSums, pools: Ints) -> Fl
     stretch = Stretch(ends, firsts, [(logs, as_given(len(pools)))], np.zeros_like(ends), none, none)
 
     # The exposure's columns go in front of the others, so the entries move along.
-    padded = {name: np.append(getattr(shared, name)[:1].repeat(SHAPES), getattr(shared, name)) for name in BY_COLUMN}
+    padded: dict[str, Any] = {
+        name: np.append(getattr(shared, name)[:1].repeat(SHAPES), getattr(shared, name)) for name in BY_COLUMN
+    }
     shared = shared._replace(
         columns=shared.columns + SHAPES * WIDTH, splits=shared.splits + np.array([0, SHAPES, SHAPES]), **padded
     )

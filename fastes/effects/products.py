@@ -79,7 +79,7 @@ def times(matrix: Matrix, sizes: Floats, by_row: Floats) -> None:
 
 @subroutine
 def mix_months(matrix: Matrix, sizes: Floats, by_row: Floats) -> None:
-    """A week sells the mean of its days, not their geometric mean. That matters where one of its months sells nothing."""
+    """A week sells the mean of its days, not their geometric mean. That matters if one month sells nothing."""
     for split, share in enumerate(matrix.shares):
         row = matrix.splits[split, 0] - matrix.first
         if 0 <= row < matrix.rows:

@@ -86,7 +86,7 @@ class Number:
         x = (np.where(enters["in_logs"], np.log(x), x) - enters["usual"]) / enters["scale"]
         is_missing = ~np.isfinite(x)
         for series in np.flatnonzero(is_missing.any(axis=1) & ~self.enters["is_flag"] & (panel.lengths > 0)):
-            x[series] = self._filled(x[series], series, panel)
+            x[series] = self._filled(x[series], int(series), panel)
         x[~np.isfinite(x)] = 0
         inside = x.clip(*((enters[end] - enters["usual"]) / enters["scale"] for end in ("lowest", "highest")))
         excess = np.where(np.isnan(enters["closed"]), x - inside, 0)

@@ -167,8 +167,9 @@ def _repeated(problem: Problem, count: Real, squared_changes: Real) -> tuple[Rea
         now, before = known * (now - 1), known * (before - 1)
         values, changes = fma(now, before, values), fma(now - last, before - last_before, changes)
         last, last_before = now, before
-    by_chance = 2.5 * squared_changes / sqrt(count + 1)
-    return values / (count + 1) - MILD, (changes - by_chance) * problem.year / (2 * count + 1)
+    of_season, by_chance = values / (count + 1) - MILD, 1.5 * squared_changes / sqrt(count + 1)
+    of_peaks = (changes - by_chance) * problem.year / (2 * count + 1)
+    return of_season, of_peaks * greatest(1 - 2 * greatest(of_season, 0), 0)  # A season's edges are no peaks.
 
 
 @subroutine

@@ -46,7 +46,7 @@ def with_effects(
     fill: bool = False,
     facts: PoolFacts = WHOLE_TABLE,
 ) -> Fitted:
-    """`calendar` is for a method that leaves the year to the effects, and `fill` for one that takes no missing value."""
+    """`calendar` is for a method that leaves the year to the effects; `fill`, for one that takes no missing value."""
     is_out = panel.removed.calendar if panel.removed else np.full(len(panel), not drivers.calendar)
     dated = _learns_calendar(panel, drivers) & ~is_out & calendar
     if not drivers.given and not dated.any():
@@ -187,6 +187,7 @@ class Multiplied(Mapped):
     @np.errstate(all="ignore")
     def widening(self) -> Floats:
         """The share by which each step's spread grows."""
+        assert self.doubts is not None
         ratios = self.doubts * ((self.inner.mean + self.shifts) / self.inner.deviations) ** 2
         return np.where(np.isfinite(ratios), np.sqrt(1 + ratios) - 1, 0)
 
