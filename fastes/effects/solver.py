@@ -337,7 +337,7 @@ def _learn_variances(problem: Problem, state: State, active: Real) -> Real:
         step, doubt = later - get(state.level, knot), fma((1 - gain) * (1 - gain), variance, inverse)
         variance, later = fma(gain * gain, variance, inverse), get(state.level, knot)
         put(state.smooth, knot, fma(step, step, doubt))
-        add(state.squares, of_level, step * step * link)
+        add(state.squares, of_level, least(step * step * link, 3 * (TAILS + 1)))  # One step must not loosen them all.
         add(state.learned, of_level, get(state.inside, knot) * greatest(1 - doubt * link, 0))
 
     for family in range(of_level + 1):
