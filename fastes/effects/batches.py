@@ -91,11 +91,12 @@ class Estimates(NamedTuple):
     scores: Floats  # The information times how far the data alone would move the size.
     hessians: Floats  # The information on the numbers' slopes, which may move together.
     slopes: Floats  # Each number's average slope, bends and all.
+    lasting: Floats  # What the row after adds to that, as far as its changes last.
     centres: Floats  # The calendar's effect on a typical row.
 
     @classmethod
     def blank(cls, count: int, columns: int, named: int, numbers: int) -> "Estimates":
-        shapes = (columns,), (named,), (named,), (named,), (numbers, numbers), (numbers,), ()
+        shapes = (columns,), (named,), (named,), (named,), (numbers, numbers), (numbers,), (numbers,), ()
         return cls(*(np.zeros((count, *shape)) for shape in shapes))
 
 
@@ -186,6 +187,7 @@ def estimate(
             state.gradient,
             state.hessian,
             state.slopes,
+            state.lasting,
             state.centre,
         )
         for lanes, table in zip(results, found, strict=True):
@@ -228,7 +230,7 @@ def slope_columns(count: int) -> Ints:
 @lru_cache(maxsize=256)
 def _state_layout(columns: int, rows: int, knots: int, numbers: int) -> list[slice]:
     """Where each field of a `State` lies in one array."""
-    sizes = [columns] * 10 + [rows] * 2 + [knots] * 7 + [len(Family) + 1] * 3 + [numbers**2, numbers, 1]
+    sizes = [columns] * 10 + [rows] * 2 + [knots] * 7 + [len(Family) + 1] * 3 + [numbers**2, numbers, numbers, 1]
     return [slice(*ends) for ends in pairwise((WIDTH * offsets_of(np.array(sizes))).tolist())]
 
 

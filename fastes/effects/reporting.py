@@ -157,7 +157,7 @@ def _bounds(effects: Effects, units: Floats) -> Floats:
     is_known = found.hessians.diagonal(0, 1, 2) * found.doubts[:, slopes] > 1e-6
     precisions = np.where(is_known, prior, 1 / (found.doubts[:, slopes] + 1e-100))
     covariances = np.linalg.inv(found.hessians + precisions[:, :, None] * np.eye(len(slopes)))
-    own[:, slopes], variances[:, slopes] = found.slopes, covariances.diagonal(0, 1, 2)
+    own[:, slopes], variances[:, slopes] = found.slopes + found.lasting, covariances.diagonal(0, 1, 2)
     moves[:, slopes] = (covariances * found.scores[:, None, slopes]).sum(axis=2)
 
     sizes, reach = _on_own_days(effects, own), WIDENING * NORMAL_95 * np.sqrt(np.abs(variances))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from fastes.base.arrays import Floats, Ints, Real
 from fastes.effects.columns import Family
 from fastes.effects.products import (
+    AFTER,
     FIRST_REGRESSOR,
     LOADING,
     SHAPES,
@@ -87,6 +88,7 @@ class State(NamedTuple):
     learned: Floats
     hessian: Floats  # By pair of regressors: the information on their slopes.
     slopes: Floats  # By regressor: its average slope, bends and all.
+    lasting: Floats  # By regressor: what the row after adds to that, as far as its changes last.
     centre: Floats  # The calendar's effect on a typical row.
 
 
@@ -392,7 +394,10 @@ def _measure_regressors(matrix: Matrix, problem: Problem, state: State) -> None:
                 total = fma(get(state.work, row), get(matrix.regressors[other], row + 1), total)
             put(state.hessian, number * count + other, total)
             put(state.hessian, other * count + number, total)
-        bent = broadcast(0.0)
+        bent = lasting = broadcast(0.0)
         for row in range(matrix.rows):
             bent = fma(get(state.work, row), bend(get(values, row + 1), state.sizes, column), bent)
-        put(state.slopes, number, get(state.sizes, column) + bent / (get(state.hessian, number * (count + 1)) + 1e-6))
+            lasting = fma(get(state.work, row), get(values, row), lasting)
+        information = get(state.hessian, number * (count + 1)) + 1e-6
+        put(state.slopes, number, get(state.sizes, column) + bent / information)
+        put(state.lasting, number, get(state.sizes, column + AFTER) * greatest(lasting, 0) / information)
