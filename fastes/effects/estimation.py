@@ -11,7 +11,9 @@ from fastes.effects import batches
 from fastes.effects.batches import Estimates, Priors, Stretch, slope_columns
 from fastes.effects.columns import Family, prior_spreads
 from fastes.effects.design import Design, Group
-from fastes.effects.products import AFTER, HIGH, LOADING, LOW, VEE
+from fastes.effects.products import AFTER, HIGH, LOADING, LOW, SHAPES, VEE
+
+PRICE_SCALE = 0.1  # In logs. A price that varies less than this is expected to move demand less.
 
 PriorsOf: TypeAlias = Callable[[Group, Ints], Priors]  # For some series of a group, by the group's own columns.
 
@@ -27,6 +29,10 @@ def priors_alone(design: Design, group: Group, series: Ints) -> Priors:
     variances = np.tile(family_variances(group, group.shared.families), (len(series), 1))
     variances[:, LOADING] = 0
     for number, column in zip(design.inputs.numbers, slope_columns(len(design.inputs.numbers)), strict=True):
+        narrowing = np.where(
+            number.enters["in_logs"][series], np.minimum(number.enters["scale"][series] / PRICE_SCALE, 1), 1
+        )
+        variances[:, column : column + SHAPES] *= narrowing[:, None] ** 2
         flags = np.flatnonzero(number.enters["is_flag"][series])
         variances[flags, column] = (group.unit * spreads["flag"][scale]) ** 2
         variances[flags[:, None], column + np.array([VEE, HIGH, LOW])] = 0

@@ -37,6 +37,7 @@ COUNT_TAILS = 10.0  # More of them for each unit of dispersion.
 MILD = 0.15  # A covariance of values a year apart that needs no wider start.
 EVEN_SPLIT = 2.0  # The weight of the guess that half the noise is proportional to the mean.
 MOST_CORRELATION = 0.8  # Of one residual with the next.
+MOST_GROWTH = 9.0  # Of a regressor's variance. Or a stock-out during one spell of a price would be put down to it.
 LOWEST_MEAN, LONGEST_STEP = 1e-3, 3.0
 MOST_ROUNDS, FIRST_STEPS, STEPS = 20, 4, 2  # Newton's rounds, and the steps of conjugate gradients in each.
 TOLERANCE = 0.015  # Of a step's mean square, in posterior variances.
@@ -354,6 +355,8 @@ def _learn_variances(problem: Problem, state: State, active: Real) -> Real:
         departure, prior = get(state.departures, column), get(problem.variances, column) * get(state.factors, family)
         own = (TAILS * prior + departure * departure + get(state.doubts, column)) * (1 / (TAILS + 1))
         own = least(own, problem.ceilings[column] * problem.unit)
+        if column < FIRST_REGRESSOR + SHAPES * (len(state.slopes) // WIDTH):
+            own = least(own, MOST_GROWTH * get(problem.variances, column))
         put(state.variances, column, towards(get(state.variances, column), own * is_positive(prior) + TINY, active))
     prior = TAILS * problem.level_variance * get(state.factors, of_level)
     for knot in range(len(problem.knots) - 1):
