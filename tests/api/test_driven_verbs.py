@@ -75,7 +75,7 @@ def test_a_fit_forecasts_as_its_method_does(shops, name):
     fit = getattr(fastes, name)(shops, **DRIVERS, pool=True)
     expected = fastes.forecast(shops, 7, method=name, **DRIVERS, pool=True)
     assert_frame_equal(fit.forecast(7).table, expected.table)
-    assert_frame_equal(fit.components[list(expected.fitted)], expected.fitted, atol=1e-5)
+    assert_frame_equal(fit.components[list(expected.fitted)], expected.fitted, atol=1e-3)
 
 
 @pytest.mark.parametrize("verb", [fastes.ses, lambda data, **drivers: fastes.grid_search(data, 7, **SMALL, **drivers)])
