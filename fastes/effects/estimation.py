@@ -30,7 +30,7 @@ def priors_alone(design: Design, group: Group, series: Ints) -> Priors:
     variances[:, LOADING] = 0
     for number, column in zip(design.inputs.numbers, slope_columns(len(design.inputs.numbers)), strict=True):
         narrowing = np.where(
-            number.enters["in_logs"][series], np.minimum(number.enters["scale"][series] / PRICE_SCALE, 1), 1
+            number.enters["in_logs"][series], np.minimum(number.enters["scale"][series] / PRICE_SCALE, 1) ** 2, 1
         )
         variances[:, column : column + SHAPES] *= narrowing[:, None] ** 2
         flags = np.flatnonzero(number.enters["is_flag"][series])

@@ -230,5 +230,5 @@ def _priors(design: Design, group: Group, series: Ints, sums: PoolSums, pools: I
             doubt = prior / (1 + weight * prior)  # Of the pool's mean.
             is_shared = (counts[members] > 1) & (prior > 0)
             means[members, place] = total * doubt * is_shared
-            variances[members, place] = np.where(is_shared, among + doubt, prior)
+            variances[members, place] = np.where(is_shared, np.minimum(among + doubt, prior), prior)
     return priors._replace(means=means, is_pattern=is_pattern)
