@@ -1,0 +1,406 @@
+"""The regression, for a batch of series in lanes:
+
+    log mean = level + X sizes,    variance = dispersion * mean * (1 - proportional + proportional * mean)
+
+The sizes, the level's changes and the residuals all have heavy tails, so a step, an outlier or an off-season needs no
+rule. Each round reweighs the rows, takes a Newton step, and learns the variances afresh. The level is eliminated by a
+tridiagonal solve, and the sizes move by conjugate gradients. A series stops when its step no longer matters.
+"""
+
+from typing import NamedTuple
+
+from fastes.base.arrays import Floats, Ints, Real
+from fastes.effects.columns import Family
+from fastes.effects.products import (
+    AFTER,
+    FIRST_REGRESSOR,
+    LOADING,
+    SHAPES,
+    Matrix,
+    add,
+    bend,
+    get,
+    mix_months,
+    put,
+    times,
+    transposed_times,
+)
+from fastes.jit.compiling import inlined, kernel, single_use, subroutine
+from fastes.jit.exponentials import exp, log
+from fastes.jit.lanes import WIDTH, broadcast, fma, greatest, lane_sum, least, sqrt
+
+MISSING = -1.0  # In place of a value. The others are 0 or more, with a mean of 1.
+TAILS, NOISE_TAILS = 2.0, 5.0  # Degrees of freedom of the sizes and the level's changes, and of the residuals.
+BELIEF = 3.0  # The number of well-measured sizes that a family's prior spread counts as.
+WIDE_START = 6.0  # Times the prior variances. Under the narrow ones, a large effect would pass for outliers.
+COUNT_TAILS = 10.0  # More of them for each unit of dispersion.
+MILD = 0.15  # A covariance of values a year apart that needs no wider start.
+EVEN_SPLIT = 2.0  # The weight of the guess that half the noise is proportional to the mean.
+MOST_CORRELATION = 0.8  # Of one residual with the next.
+MOST_GROWTH = 9.0  # Of a regressor's variance. Or a stock-out during one spell of a price would be put down to it.
+LOWEST_MEAN, LONGEST_STEP = 1e-3, 3.0
+MOST_ROUNDS, FIRST_STEPS, STEPS = 20, 4, 2  # Newton's rounds, and the steps of conjugate gradients in each.
+TOLERANCE = 0.015  # Of a step's mean square, in posterior variances.
+DATE = Family.DATE.value
+TINY, HUGE = 1e-100, 1e200
+
+
+class Problem(NamedTuple):
+    y: Floats
+    knots: Ints  # The level is constant from each of these rows to the next.
+    families: Ints  # By column. The level's changes come after the last family.
+    outside_level: Floats  # By column: the share of its variation that lies within the level's steps,
+    roughness: Floats  # and the mean square of the rest's changes from step to step, over its own.
+    first_variances: Floats  # By column: the least that it starts with (in the calendar, if years repeat),
+    ceilings: Floats  # and the most that it may reach.
+    is_pattern: Floats  # By column, 1 or 0: whether the loading scales its mean,
+    is_calendar: Floats  # and whether it is the calendar's.
+    means: Floats  # Of the priors, by column and lane, like the next.
+    variances: Floats
+    level_variance: float
+    unit: float  # The square of a large effect in logs.
+    year: int  # In rows.
+
+
+class State(NamedTuple):
+    """It starts as zeros."""
+
+    sizes: Floats  # By column, like the next nine.
+    departures: Floats  # From the prior means.
+    pattern: Floats
+    variances: Floats  # Given the heavy tails.
+    information: Floats
+    doubts: Floats  # The posterior variances.
+    gradient: Floats  # In the end, that of the data alone.
+    direction: Floats
+    product: Floats
+    loaded: Floats
+    weights: Floats  # By row, like the next.
+    work: Floats
+    level: Floats  # By knot, like the next six.
+    smooth: Floats
+    links: Floats  # The precision of the change to the next knot; 0 outside a series.
+    inside: Floats
+    knot_weights: Floats
+    inverse_pivots: Floats
+    gains: Floats
+    factors: Floats  # By family, on its prior variances, like the next two.
+    squares: Floats
+    learned: Floats
+    hessian: Floats  # By pair of regressors: the information on their slopes.
+    slopes: Floats  # By regressor: its average slope, bends and all.
+    lasting: Floats  # By regressor: what the row after adds to that, as far as its changes last.
+    centre: Floats  # The calendar's effect on a typical row.
+
+
+@inlined
+def is_positive(x: Real) -> Real:
+    """1 or 0."""
+    return least(greatest(x, 0) * HUGE, 1)
+
+
+@inlined
+def towards(old: Real, new: Real, active: Real) -> Real:
+    """`new` in the lanes that are active, and `old` in the others."""
+    return fma(active, new, (1 - active) * old)
+
+
+@kernel
+def solve(matrix: Matrix, problem: Problem, state: State) -> int:
+    """Returns the number of rounds."""
+    active, proportional, inflation, freedom = broadcast(1.0), broadcast(0.5), broadcast(1.0), broadcast(0.0)
+    dispersion = _start(problem, state)
+    for turn in range(MOST_ROUNDS + 1):
+        _with_loading(problem, state, state.departures, 1.0, state.sizes)
+        times(matrix, state.sizes, state.work)
+        mix_months(matrix, state.sizes, state.work)
+        noise = _weigh_rows(problem, state, turn == 0, dispersion, proportional, inflation, freedom)
+        _measure_columns(matrix, problem, state, _factorise_level(problem, state))
+        if turn == MOST_ROUNDS or lane_sum(active) == 0:
+            break
+        change = _newton_step(matrix, problem, state, STEPS if turn else FIRST_STEPS, active)
+        freedom = towards(freedom, _learn_variances(problem, state, active), active)
+        if turn:
+            dispersion, proportional = towards(dispersion, noise[0], active), towards(proportional, noise[1], active)
+            inflation = towards(inflation, noise[2], active)
+        if turn > 1:
+            active *= is_positive(change - TOLERANCE * (1 + freedom))
+    _measure_regressors(matrix, problem, state)
+    _finish(matrix, problem, state)
+    return turn
+
+
+@single_use
+def _start(problem: Problem, state: State) -> Real:
+    """Set the first variances, and return a dispersion from the changes between values."""
+    y, knots = problem.y, problem.knots
+    count = squares = last = broadcast(0.0)
+    for knot in range(len(knots) - 1):
+        before = count
+        for row in range(knots[knot], knots[knot + 1]):
+            value, known = get(y, row), least(get(y, row) - MISSING, 1)
+            squares += known * least(count, 1) * (value - last) * (value - last)
+            count, last = count + known, towards(last, value, known)
+        put(state.inside, knot, least(count, 1))
+        put(state.knot_weights, knot, count - before)
+    later = broadcast(0.0)
+    for knot in range(len(knots) - 2, -1, -1):
+        put(state.inside, knot, get(state.inside, knot) * least(later, 1))
+        put(state.links, knot, get(state.inside, knot) / problem.level_variance)
+        later += get(state.knot_weights, knot)
+    of_season, of_peaks = _repeated(problem, count, squares)
+    for column, family in enumerate(problem.families):
+        put(state.pattern, column, problem.is_pattern[column] * get(problem.means, column))
+        prior, first = get(problem.variances, column), broadcast(problem.first_variances[column] * problem.unit)
+        if problem.is_calendar[column]:
+            first = least(first, of_peaks if family == DATE else of_season)
+        put(state.variances, column, greatest(WIDE_START * prior, first * is_positive(prior)) + TINY)
+    for family in range(len(state.factors) // WIDTH):
+        put(state.factors, family, broadcast(1.0))
+    return squares / (4 * count + 1) + 1e-6 * problem.unit
+
+
+@single_use
+def _repeated(problem: Problem, count: Real, squared_changes: Real) -> tuple[Real, Real]:
+    """Rough variances of a season and of a peak, from how the values and their changes go with those a year before."""
+    values = changes = last = last_before = broadcast(0.0)
+    for row in range(problem.year, len(problem.y) // WIDTH):
+        now, before = get(problem.y, row), get(problem.y, row - problem.year)
+        known = least(now - MISSING, 1) * least(before - MISSING, 1)
+        now, before = known * (now - 1), known * (before - 1)
+        values, changes = fma(now, before, values), fma(now - last, before - last_before, changes)
+        last, last_before = now, before
+    of_season, by_chance = values / (count + 1) - MILD, 1.5 * squared_changes / sqrt(count + 1)
+    of_peaks = (changes - by_chance) * problem.year / (2 * count + 1)
+    return of_season, of_peaks * greatest(1 - 2 * greatest(of_season, 0), 0)  # A season's edges are no peaks.
+
+
+@subroutine
+def _with_loading(problem: Problem, state: State, departures: Floats, share_of_means: float, sizes: Floats) -> None:
+    loading = get(departures, LOADING)
+    for column in range(len(problem.families)):
+        size = fma(loading, get(state.pattern, column), get(departures, column))
+        put(sizes, column, fma(share_of_means, get(problem.means, column), size))
+
+
+@single_use
+def _weigh_rows(
+    problem: Problem, state: State, is_first: bool, dispersion: Real, proportional: Real, inflation: Real, freedom: Real
+) -> tuple[Real, Real, Real]:
+    """Set the weights, and turn `work` from the effects into what they leave of the working response.
+
+    Returns the next dispersion, proportional share and inflation. The last allows for autocorrelated residuals.
+    """
+    count = total = tilts = tilt_squares = tilted = squares = lagged = last = broadcast(0.0)
+    per_dispersion, per_inflation = 1 / dispersion, 1 / inflation
+    tails = fma(COUNT_TAILS, dispersion, NOISE_TAILS)  # Among small counts, a large one is no outlier.
+    for knot in range(len(problem.knots) - 1):
+        level = get(state.level, knot)
+        for row in range(problem.knots[knot], problem.knots[knot + 1]):
+            y, known = greatest(get(problem.y, row), 0), least(get(problem.y, row) - MISSING, 1)
+            effect = get(state.work, row)
+            if is_first:
+                mean = 0.7 * y + 0.3
+                level = log(mean) - effect
+            else:
+                mean = greatest(exp(least(level + effect, 20)), LOWEST_MEAN)
+            excess = fma(proportional, mean - 1, 1)
+            per_both = 1 / (mean * excess)
+            per_mean, per_excess, residual = per_both * excess, per_both * mean, greatest(y, LOWEST_MEAN) - mean
+            square, middle = residual * residual * per_excess * per_dispersion, mean + residual * (1 / 3)
+            trust = known  # square / middle is close to the deviance, and needs no logarithm.
+            if not is_first:
+                trust *= (tails + 1) * middle / fma(tails, middle, square)
+            put(state.weights, row, trust * mean * per_excess * per_dispersion * per_inflation)
+            put(state.work, row, level + least(residual * per_mean, LONGEST_STEP))
+
+            # A row that is expected to be zero says nothing of the noise.
+            share, tilt = least(greatest(60 * (mean - 3 * LOWEST_MEAN), 0), 1), (mean - 1) * per_excess
+            square, counted = share * trust * square * per_mean, share * known
+            count, total, tilted = count + counted, total + square, fma(square, tilt, tilted)
+            tilts, tilt_squares = fma(counted, tilt, tilts), fma(counted * tilt, tilt, tilt_squares)
+            error = trust * residual * per_excess
+            squares, lagged, last = fma(error, error, squares), fma(error, last, lagged), error
+
+    mean_tilt, mean_square = tilts / (count + TINY), total / (count + TINY) + TINY
+    score = tilted / mean_square - mean_tilt * count + EVEN_SPLIT * (0.5 - proportional)
+    proportional = least(greatest(proportional + score / (tilt_squares - mean_tilt * tilts + EVEN_SPLIT), 0.01), 0.9)
+    dispersion = dispersion * total / greatest(count - freedom - 1, count / 4 + TINY) + 1e-6 * problem.unit
+    correlation = least(greatest(lagged / (squares + TINY), 0), MOST_CORRELATION)
+    return dispersion, proportional, (1 + correlation) / (1 - correlation)
+
+
+@single_use
+def _factorise_level(problem: Problem, state: State) -> Real:
+    """Factorise the level's tridiagonal system. Returns its stiffness: a link's precision over a knot's weight."""
+    carried = total = count = broadcast(0.0)
+    for knot in range(len(problem.knots) - 1):
+        weight, link = broadcast(0.0), get(state.links, knot)
+        for row in range(problem.knots[knot], problem.knots[knot + 1]):
+            weight += get(state.weights, row)
+        inverse = 1 / (weight + carried + link + TINY)
+        put(state.inverse_pivots, knot, inverse)
+        put(state.gains, knot, link * inverse)
+        carried, total, count = (weight + carried) * link * inverse, total + weight, count + is_positive(weight)
+    variance = problem.level_variance * get(state.factors, len(state.factors) // WIDTH - 1)
+    return count / (variance * total + TINY)
+
+
+@subroutine
+def _remove_level(problem: Problem, state: State) -> None:
+    """Fit a level to `work`, as `smooth`, and leave the weighted residuals in `work`."""
+    knots, carried = problem.knots, broadcast(0.0)
+    for knot in range(len(knots) - 1):
+        for row in range(knots[knot], knots[knot + 1]):
+            carried = fma(get(state.weights, row), get(state.work, row), carried)
+        put(state.smooth, knot, carried * get(state.inverse_pivots, knot))
+        carried *= get(state.gains, knot)
+    level = broadcast(0.0)
+    for knot in range(len(knots) - 2, -1, -1):
+        level = fma(get(state.gains, knot), level, get(state.smooth, knot))
+        put(state.smooth, knot, level)
+        for row in range(knots[knot], knots[knot + 1]):
+            put(state.work, row, get(state.weights, row) * (get(state.work, row) - level))
+
+
+@single_use
+def _measure_columns(matrix: Matrix, problem: Problem, state: State, stiffness: Real) -> None:
+    """Each column's information, less what the level takes of it, and its posterior variance if it stood alone."""
+    transposed_times(matrix, state.weights, True, state.information)
+    on_loading = broadcast(0.0)
+    for column in range(len(problem.families) - 1, -1, -1):
+        rough, outside = stiffness * problem.roughness[column], problem.outside_level[column]
+        information = get(state.information, column) * (outside + rough) / (1 + rough)
+        on_loading = fma(get(state.pattern, column) * get(state.pattern, column), information, on_loading)
+        information, variance = on_loading if column == LOADING else information, get(state.variances, column)
+        put(state.information, column, information)
+        put(state.doubts, column, variance / fma(information, variance, 1))
+
+
+@subroutine
+def _project(matrix: Matrix, problem: Problem, state: State) -> None:
+    """product = X' W (work - its level)"""
+    _remove_level(problem, state)
+    transposed_times(matrix, state.work, False, state.product)
+    on_loading = broadcast(0.0)
+    for column in range(len(problem.families)):
+        on_loading = fma(get(state.pattern, column), get(state.product, column), on_loading)
+    put(state.product, LOADING, on_loading)
+
+
+@single_use
+def _newton_step(matrix: Matrix, problem: Problem, state: State, steps: int, active: Real) -> Real:
+    """Move the departures and the level. Returns the squared length of the step, in posterior standard deviations."""
+    columns, knots, size, change = len(problem.families), len(problem.knots) - 1, broadcast(0.0), broadcast(0.0)
+    _project(matrix, problem, state)
+    for knot in range(knots):
+        put(state.level, knot, towards(get(state.level, knot), get(state.smooth, knot), active))
+    for column in range(columns):
+        gradient = get(state.product, column) - get(state.departures, column) / get(state.variances, column)
+        put(state.gradient, column, gradient)
+        put(state.direction, column, gradient * get(state.doubts, column))
+        size = fma(gradient, get(state.direction, column), size)
+    for _ in range(steps):
+        _with_loading(problem, state, state.direction, 0.0, state.loaded)
+        times(matrix, state.loaded, state.work)
+        _project(matrix, problem, state)
+        curvature = next_size = broadcast(0.0)
+        for column in range(columns):
+            add(state.product, column, get(state.direction, column) / get(state.variances, column))
+            curvature = fma(get(state.direction, column), get(state.product, column), curvature)
+        length = active * size / (curvature + TINY)
+        for knot in range(knots):
+            put(state.level, knot, get(state.level, knot) - length * get(state.smooth, knot))
+        for column in range(columns):
+            add(state.departures, column, length * get(state.direction, column))
+            gradient = get(state.gradient, column) - length * get(state.product, column)
+            put(state.gradient, column, gradient)
+            next_size = fma(gradient * gradient, get(state.doubts, column), next_size)
+        kept, change, size = next_size / (size + TINY), fma(length, size, change), next_size
+        for column in range(columns):
+            descent = get(state.gradient, column) * get(state.doubts, column)
+            put(state.direction, column, fma(kept, get(state.direction, column), descent))
+    return change
+
+
+@single_use
+def _learn_variances(problem: Problem, state: State, active: Real) -> Real:
+    """Update each family's spread, then each size's and each change's own. Returns the degrees of freedom used."""
+    of_level, freedom = len(state.factors) // WIDTH - 1, broadcast(0.0)
+    for family in range(of_level + 1):
+        put(state.squares, family, broadcast(0.0))
+        put(state.learned, family, broadcast(0.0))
+    for column, family in enumerate(problem.families):
+        departure = get(state.departures, column)
+        add(state.squares, family, departure * departure / get(state.variances, column))
+        add(state.learned, family, get(state.information, column) * get(state.doubts, column))
+    variance = later = broadcast(0.0)  # Of the level at the next knot, and that level.
+    for knot in range(len(problem.knots) - 2, -1, -1):
+        gain, inverse, link = get(state.gains, knot), get(state.inverse_pivots, knot), get(state.links, knot)
+        step, doubt = later - get(state.level, knot), fma((1 - gain) * (1 - gain), variance, inverse)
+        variance, later = fma(gain * gain, variance, inverse), get(state.level, knot)
+        put(state.smooth, knot, fma(step, step, doubt))
+        add(state.squares, of_level, least(step * step * link, 3 * (TAILS + 1)))  # One step must not loosen them all.
+        add(state.learned, of_level, get(state.inside, knot) * greatest(1 - doubt * link, 0))
+
+    for family in range(of_level + 1):
+        old, learned = get(state.factors, family), get(state.learned, family)
+        put(
+            state.factors,
+            family,
+            towards(old, fma(old, get(state.squares, family), BELIEF) / (BELIEF + learned), active),
+        )
+        freedom += learned
+    for column, family in enumerate(problem.families):
+        departure, prior = get(state.departures, column), get(problem.variances, column) * get(state.factors, family)
+        own = (TAILS * prior + departure * departure + get(state.doubts, column)) * (1 / (TAILS + 1))
+        own = least(own, problem.ceilings[column] * problem.unit)
+        if column < FIRST_REGRESSOR + SHAPES * (len(state.slopes) // WIDTH):
+            own = least(own, MOST_GROWTH * get(problem.variances, column))
+        put(state.variances, column, towards(get(state.variances, column), own * is_positive(prior) + TINY, active))
+    prior = TAILS * problem.level_variance * get(state.factors, of_level)
+    for knot in range(len(problem.knots) - 1):
+        link = get(state.inside, knot) * (TAILS + 1) / (prior + get(state.smooth, knot))
+        put(state.links, knot, towards(get(state.links, knot), link, active))
+    return freedom
+
+
+@single_use
+def _finish(matrix: Matrix, problem: Problem, state: State) -> None:
+    """A column that a series has not seen keeps its prior. The rows that sell most are the typical ones."""
+    for column in range(len(problem.families)):
+        put(state.gradient, column, get(state.departures, column) / get(state.variances, column))
+        is_seen = is_positive(get(state.information, column))
+        put(state.doubts, column, towards(get(problem.variances, column), get(state.doubts, column), is_seen))
+        put(state.loaded, column, problem.is_calendar[column] * get(state.sizes, column))
+    times(matrix, state.loaded, state.work)
+    mix_months(matrix, state.loaded, state.work)
+    total = weights = broadcast(0.0)
+    for row in range(matrix.rows):
+        weight = sqrt(greatest(get(problem.y, row), 0))
+        total, weights = fma(weight, get(state.work, row), total), weights + weight
+    put(state.centre, 0, total / (weights + TINY))
+
+
+@single_use
+def _measure_regressors(matrix: Matrix, problem: Problem, state: State) -> None:
+    """Regressors often move slowly or together, so their information is found exactly, given the level."""
+    count = len(matrix.regressors)
+    for number in range(count):
+        column, values = FIRST_REGRESSOR + SHAPES * number, matrix.regressors[number]
+        for row in range(matrix.rows):
+            put(state.work, row, get(values, row + 1))
+        _remove_level(problem, state)
+        for other in range(number + 1):
+            total = broadcast(0.0)
+            for row in range(matrix.rows):
+                total = fma(get(state.work, row), get(matrix.regressors[other], row + 1), total)
+            put(state.hessian, number * count + other, total)
+            put(state.hessian, other * count + number, total)
+        bent = lasting = broadcast(0.0)
+        for row in range(matrix.rows):
+            bent = fma(get(state.work, row), bend(get(values, row + 1), state.sizes, column), bent)
+            lasting = fma(get(state.work, row), get(values, row), lasting)
+        information = get(state.hessian, number * (count + 1)) + 1e-6
+        put(state.slopes, number, get(state.sizes, column) + bent / information)
+        put(state.lasting, number, get(state.sizes, column + AFTER) * greatest(lasting, 0) / information)
