@@ -15,7 +15,7 @@ from fastes.results.spans import spans_of
 )
 def test_each_period_gets_its_days(width, every, code, zone):
     dates = pd.date_range("2023-01-04", periods=41, freq=f"{width}D", tz=zone)
-    spans = spans_of(as_panel(pd.Series(1.0, dates[:20])), 20, None, every, split=True)
+    spans = spans_of(as_panel(pd.Series(1.0, dates[:20])), 20, None, every)
     days = pd.Series(pd.date_range(dates[20], dates[40], inclusive="left"))
     periods = days.groupby(days.dt.tz_localize(None).dt.to_period(code))
     assert_allclose(spans.covered * width, periods.size())
@@ -24,5 +24,5 @@ def test_each_period_gets_its_days(width, every, code, zone):
 
 def test_numbered_weeks_start_on_monday():
     weeks = pd.DataFrame({"ds": np.arange(202401, 202421), "y": 1.0})
-    spans = spans_of(as_panel(weeks), 2, None, "month", split=True)
+    spans = spans_of(as_panel(weeks), 2, None, "month")
     assert list(pd.Index(spans.start)) == list(pd.to_datetime(["2024-05-20", "2024-06-01"]))
