@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import click
@@ -9,58 +10,64 @@ import numpy as np
 import torch
 
 import fastes
-from training.examples import Examples, examples_from
-from training.network import Network, losses
-from training.shapes import clean_demand, steady_demand
-from training.sources import Source, read_sources
+from training.examples import Examples, examples_from, twins_from
+from training.losses import cliffs, losses
+from training.network import Network
+from training.probes import probe
+from training.sources import Source, made_up_sources, read_sources
 
 SHIPPED = Path(fastes.__file__).parent / "methods" / "blend" / "weights.npz"
-# Made-up steady demand: the period, the horizon, and the ranges of the rate and of the length.
-STEADY = (
-    (7, 28, (0.02, 0.3), (250, 900)),
-    (1, 8, (0.05, 1), (60, 400)),
-    (7, 14, (0.1, 5000), (30, 500)),
-    (12, 12, (2, 5000), (30, 150)),
-    (1, 12, (1, 5000), (30, 200)),
-)
-# Made-up clean series: the periods, the horizon, and the range of the length.
-CLEAN = (([12], 12, (36, 250)), ([7], 14, (40, 500)), ([24, 168], 48, (400, 1000)))
-BATCH, RATE, DECAY = 256, 4e-3, 0.05
+MADE_UP, TWINS = 30_000, 0.22  # At a size of 1: the made-up series, and the pairs of twins for each example.
+BATCH, PAIRS, RATE, DECAY = 256, 32, 4e-3, 0.05
 
 
-def make_examples(
-    folders: list[Path], size: float, left_out: set[str], random: np.random.Generator
-) -> list[Examples | None]:
-    """Those to train on, and those of the sets left out. Large sets get more, but not in proportion."""
-    made_up = [
-        Source("steady", [period], horizon, steady_demand(3000, period, rates, lengths, random))
-        for period, horizon, rates, lengths in STEADY
-    ]
-    made_up += [
-        Source("clean", periods, horizon, clean_demand(1000, periods[0], lengths, random))
-        for periods, horizon, lengths in CLEAN
-    ]
-    parts: dict[bool, list[Examples]] = {False: [], True: []}
-    for source in [*read_sources(folders, random), *made_up]:
-        values = sum(map(len, source.series)) / source.horizon
-        count = np.clip(len(source.series), 600, 5000) if source.futures else np.clip(25 * values**0.5, 300, 3000)
-        parts[source.name in left_out] += examples_from(source, int(size * count), random)
-    return [
-        Examples(*(torch.from_numpy(np.concatenate(part)) for part in zip(*each, strict=True))) if each else None
-        for each in parts.values()
-    ]  # type: ignore[arg-type]
+def halved(examples: Examples) -> Examples:
+    """The largest parts in half precision, which halves the memory."""
+    return examples._replace(
+        **{name: getattr(examples, name).astype(np.float16) for name in ("features", "mask", "paths")}
+    )
 
 
-def train(examples: Examples, epochs: float) -> Network:
-    network, count = Network(), len(examples.context)
+def joined(parts: Sequence[Examples]) -> Examples:
+    return Examples(*(torch.from_numpy(np.concatenate(part)) for part in zip(*parts, strict=True)))  # type: ignore[arg-type]
+
+
+def rows_of(examples: Examples, rows: torch.Tensor) -> Examples:
+    return Examples(*(part.index_select(0, rows).float() for part in examples))  # type: ignore[attr-defined]
+
+
+def make_examples(sources: Iterable[Source], size: float, random: np.random.Generator) -> tuple[Examples, Examples]:
+    """The examples, and the first twins followed by the second. Large sets give more, but not in proportion."""
+    examples: list[Examples] = []
+    pairs: list[tuple[Examples, Examples]] = []
+    for source in sources:
+        if source.is_made_up:
+            count = 2 * len(source.series)
+        elif source.futures:
+            count = int(size * np.clip(len(source.series), 1500, 5000))
+        else:
+            count = int(size * np.clip(25 * (sum(map(len, source.series)) / source.horizon) ** 0.5, 300, 4000))
+        examples += map(halved, examples_from(source, count, random))
+        pairs += [(halved(a), halved(b)) for a, b in twins_from(source, int(TWINS * count), random)]
+    return joined(examples), joined([pair[side] for side in (0, 1) for pair in pairs])
+
+
+def train(examples: Examples, twins: Examples, epochs: float) -> Network:
+    network, count, pairs = Network(), len(examples.context), len(twins.context) // 2
     steps = int(epochs * count / BATCH)
     optimiser = torch.optim.AdamW(network.parameters(), RATE, weight_decay=DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, total_steps=steps, pct_start=0.1)
+    urgency = torch.full((pairs,), 0.1)  # Few pairs straddle a cliff, so those that did are drawn more often.
     for _ in range(steps):
-        rows = torch.randint(count, (BATCH,))
-        batch = Examples(*(part[rows] for part in examples))
+        rows, firsts = torch.randint(count, (BATCH,)), torch.multinomial(urgency, PAIRS, replacement=True)
+        both = torch.cat([firsts, firsts + pairs])
+        batch, nudged = rows_of(examples, rows), rows_of(twins, both)
+        prediction = network(Examples(*map(torch.cat, zip(batch, nudged, strict=True))))  # type: ignore[arg-type]
+        own = losses(type(prediction)(*(part[:BATCH] for part in prediction)), batch)
+        leaps = cliffs(prediction.totals[BATCH:], nudged)
+        urgency[firsts] = 0.015 + leaps.detach().clamp(max=0.1)
         optimiser.zero_grad()
-        sum(losses(network(batch), batch).values()).mean().backward()  # type: ignore[union-attr]
+        (torch.stack([*own.values()]).sum(dim=0).mean() + leaps.mean()).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
         optimiser.step()
         schedule.step()
@@ -69,15 +76,15 @@ def train(examples: Examples, epochs: float) -> Network:
 
 @torch.no_grad()
 def describe(network: Network, examples: Examples) -> str:
-    step = max(len(examples.context) // 20_000, 1)
-    batch = Examples(*(part[::step] for part in examples))
+    count = len(examples.context)
+    batch = rows_of(examples, torch.arange(0, count, max(count // 20_000, 1)))
     return ", ".join(f"{name} {loss.mean():.4f}" for name, loss in losses(network(batch), batch).items())
 
 
 @click.command()
 @click.argument("folders", nargs=-1, required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--size", default=2.0, show_default=True, help="Scales the number of examples.")
-@click.option("--epochs", default=8.0, show_default=True)
+@click.option("--epochs", default=10.0, show_default=True)
 @click.option("--leave-out", multiple=True, metavar="SET", help="Score this set instead of training on it.")
 @click.option("--seed", default=0, show_default=True)
 @click.option(
@@ -88,15 +95,16 @@ def main(folders: list[Path], size: float, epochs: float, leave_out: tuple[str, 
     warnings.simplefilter("ignore", fastes.SeriesWarning)
     torch.set_num_threads(1)  # More would change the order of sums, and so the result.
     torch.manual_seed(seed)
-    started = time.perf_counter()
-    examples, held = make_examples(folders, size, set(leave_out), np.random.default_rng(seed))
-    assert examples is not None
+    torch.set_flush_denormal(True)  # The weights of masked candidates would be slow to multiply.
+    started, random = time.perf_counter(), np.random.default_rng(seed)
+    sources = [*read_sources(folders, random), *made_up_sources(int(size * MADE_UP), random)]
+    examples, twins = make_examples((each for each in sources if each.name not in leave_out), size, random)
     click.echo(f"{len(examples.context):,} examples in {time.perf_counter() - started:.0f} s")
-    network = train(examples, epochs)
-    np.savez(output, **network.arrays())  # type: ignore[arg-type]
+    network = train(examples, twins, epochs)
+    np.savez(output, **network.arrays(), **probe(network))  # type: ignore[arg-type]
     click.echo(f"Trained by {time.perf_counter() - started:.0f} s. Losses: {describe(network, examples)}")
-    if held is not None:
-        click.echo(f"On the sets left out: {describe(network, held)}")
+    if held := [each for each in sources if each.name in leave_out]:
+        click.echo(f"On the sets left out: {describe(network, make_examples(held, size, random)[0])}")
 
 
 if __name__ == "__main__":

@@ -1,41 +1,45 @@
 """Training examples: the blend's own evidence at random origins, beside what happened next."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from fastes.base.arrays import Floats, Ints, Records, offsets_of
+from fastes.data.scale import find_floors
 from fastes.jit.compiling import kernel
-from fastes.methods.blend.evidence import (
-    CONTEXT,
-    COUNT,
-    FEATURES,
-    LONGEST_HORIZON,
-    Evidence,
-    gather_evidence,
-    make_evidence,
-)
-from fastes.methods.blend.method import histories_of, memories_for
-from fastes.methods.blend.network import LEAST_MULTIPLIER
-from training.shapes import with_event, without_growth
+from fastes.methods.blend.evidence import CONTEXT, COUNT, FEATURES, Evidence, gather_evidence
+from fastes.methods.blend.method import evidence_for, prepare
+from fastes.methods.blend.network import FAR, LAST_STEP, LEAST_MULTIPLIER
+from training.simulator import between, with_event, without_growth
 from training.sources import Source
 
 STEPS = 6  # Of each example's horizon that are scored, one from each sixth of it.
-YOUNG, EVENTFUL = 0.12, 0.12  # The shares of examples whose history is cut short, or has a made-up event.
+YOUNG = 0.12  # The share of examples whose history is cut short.
 SHORT, STALLING = 40, 0.15  # Of histories with fewer steps and no season, the share whose trend stops at the origin.
 FARTHEST = 60.0  # Units by which a forecast or an actual may lie from the example's origin of units.
+NUDGE = 0.07  # Between the factors on the last values of two twins.
+
+
+class Case(NamedTuple):
+    past: Floats
+    coming: Floats
+    multipliers: Floats  # Of the coming values.
+    rate: float = np.nan  # Their true mean.
+    is_real: bool = True
 
 
 class Examples(NamedTuple):
     """Forecasts and actuals are in the example's `unit`, from a centre of its own. A missing actual is NaN."""
 
     context: Floats
-    features: Floats
-    barred: Floats
+    features: Floats  # By feature and candidate.
+    mask: Floats
     paths: Floats  # By sampled step and candidate.
     totals: Floats  # Over the whole horizon, times the multipliers: the near and the far part, by candidate.
     steps: Floats  # From 0.
+    lateness: Floats
     horizons: Floats
     multipliers: Floats
     actuals: Floats  # Without the multipliers.
@@ -45,45 +49,79 @@ class Examples(NamedTuple):
     floored: Floats
     sizes: Floats
     scales: Floats  # The naive forecast's error.
+    endings: Floats  # The shift and the level of an odd ending, and the history's mean size.
+    rates: Floats  # The true mean, from zero; or NaN.
+    are_real: Floats
+    units: Floats  # In the data's own.
 
 
 @kernel
 def _gather(
     scaled: Floats,
+    weights: Floats,
     histories: Records,
     periods: Ints,
     evidence: Evidence,
     context: Floats,
     features: Floats,
-    barred: Floats,
+    mask: Floats,
     paths: Floats,
     sizes: Floats,
     is_open: Floats,
 ) -> None:
     for series in range(len(histories)):
-        y = scaled[histories[series]["begin"] : histories[series]["end"]]
-        sizes[series, 0], sizes[series, 1] = gather_evidence(y, histories[series], periods, evidence)
+        history, horizon = histories[series], paths.shape[1]
+        found = gather_evidence(scaled, weights, history, periods[series], horizon, evidence)
+        sizes[series, 0], sizes[series, 1], sizes[series, 2] = found
         for k in range(CONTEXT):
             context[series, k] = evidence.context[k]
         for k in range(COUNT):
-            barred[series, k] = evidence.barred[k]
+            mask[series, k] = evidence.mask[k]
             for feature in range(FEATURES):
-                features[series, k, feature] = evidence.features[feature, k]
-            for h in range(paths.shape[1]):
-                paths[series, h, k], is_open[series, h] = evidence.paths[h, k], evidence.views.open[len(y) + h]
+                features[series, feature, k] = evidence.features[feature, k]
+        for h in range(horizon):
+            is_open[series, h] = evidence.views.open[history["end"] - history["begin"] + h]
+            for k in range(COUNT):
+                paths[series, h, k] = evidence.paths[h, k]
 
 
-def examples_from(source: Source, count: int, random: np.random.Generator) -> Iterator[Examples]:
-    usual = min(source.horizon, LONGEST_HORIZON)
-    longer = usual if source.futures else min(2 * usual, LONGEST_HORIZON)
-    for horizon, share in (usual, 0.6), (max(usual // 2, 1), 0.15), (longer, 0.15), (int(random.integers(1, 5)), 0.1):
-        cases = [_case(source, min(horizon, longer), random) for _ in range(int(count * share))]
-        if cases := [case for case in cases if case]:
-            yield _described(*zip(*cases, strict=True), source.periods, random)
+def examples_from(source: Source, count: int, random: Generator) -> Iterator[Examples]:
+    usual = min(source.horizon, LAST_STEP)
+    longer = usual if source.futures else min(2 * usual, LAST_STEP)
+    for horizon, share in (usual, 0.65), (max(usual // 2, 1), 0.15), (longer, 0.13), (int(random.integers(1, 5)), 0.07):
+        if cases := _cases(source, min(horizon, longer), int(count * share), random):
+            examples = describe(cases, source.periods, random)
+            yield Examples(*(part[_are_usable(examples)] for part in examples))
 
 
-def _case(source: Source, horizon: int, random: np.random.Generator) -> tuple[Floats, Floats, Floats] | None:
-    """A history, the values that followed, and their multipliers."""
+def twins_from(source: Source, count: int, random: Generator) -> Iterator[tuple[Examples, Examples]]:
+    """Pairs whose last few values differ a little. Their `scales` hold the change that the naive forecast makes."""
+    is_economic = max(source.periods) <= 4 and not source.futures and not source.is_made_up  # Its trends are real.
+    cases = _cases(source, min(source.horizon, LAST_STEP), count * (not is_economic), random)
+    if not (cases := [case for case in cases if len(case.past) >= 24 and np.nanmin(case.past) >= 0]):
+        return
+    rows, factors = random.integers(1, 5, len(cases)), 3 * random.random(len(cases)) ** 1.5
+    factors[random.random(len(cases)) < 0.1] = 0
+    usual = np.array(
+        [max(np.nanmean(c.past[-12:]), np.nanmean(c.past[-k - 1 :])) for c, k in zip(cases, rows, strict=True)]
+    )
+    twins = []
+    for nudge in 0, NUDGE:
+        scaled = [
+            Case(np.r_[past[:-k], past[-k:] * (factor + nudge)], np.zeros_like(coming), np.ones_like(coming))
+            for (past, coming, *_), k, factor in zip(cases, rows, factors, strict=True)
+        ]
+        twin = describe(scaled, source.periods, np.random.default_rng(0))
+        twins.append(twin._replace(scales=(NUDGE * usual).astype(np.float32)))
+    usable = _are_usable(twins[0]) & _are_usable(twins[1]) & (usual > 0)
+    yield Examples(*(part[usable] for part in twins[0])), Examples(*(part[usable] for part in twins[1]))
+
+
+def _cases(source: Source, horizon: int, count: int, random: Generator) -> list[Case]:
+    return list(filter(None, (_case(source, horizon, random) for _ in range(count))))
+
+
+def _case(source: Source, horizon: int, random: Generator) -> Case | None:
     number = random.integers(len(source.series))
     y = source.series[number]
     if source.futures:
@@ -92,76 +130,71 @@ def _case(source: Source, horizon: int, random: np.random.Generator) -> tuple[Fl
         return None
     else:
         origin = random.integers(max(2, last // 2), last + 1)
-        if random.random() < EVENTFUL:
-            y = with_event(y[: origin + horizon], origin, source.periods[0], random)
-        past, actuals, multipliers = y[:origin], y[origin : origin + horizon], np.ones(horizon)
+        y, origin = y[max(origin - 2000, 0) : origin + horizon], min(origin, 2000)
+        if random.random() < source.eventful:
+            y = with_event(y, origin, source.events, random)
+        past, actuals, multipliers = y[:origin], y[origin:], np.ones(horizon)
     if random.random() < YOUNG:
-        past = past[-int(np.exp(random.uniform(np.log(2), np.log(max(3 * max(source.periods), 30))))) :]
-    past = past[np.argmax(np.isfinite(past)) :][-2000:]
-    if len(actuals) < horizon or not np.nan_to_num(past).any():
+        past = past[-int(between(random, 2, max(3 * max(source.periods), 30))) :]
+    past = past[np.argmax(np.isfinite(past)) :]
+    if len(actuals) < horizon or not (np.abs(past) > 0).any():
         return None
-    if len(past) < SHORT and source.periods == [1] and not source.futures and random.random() < STALLING:
-        actuals = without_growth(past, actuals, random)
-    return past, actuals, multipliers
+    if len(past) < SHORT and source.periods == [1] and not source.futures and not source.is_made_up:
+        actuals = without_growth(past, actuals, random) if random.random() < STALLING else actuals
+    rate = source.rates[number] if source.rates and len(past) >= SHORT else np.nan
+    return Case(past, actuals, multipliers, rate, not source.is_made_up)
 
 
-def _described(
-    pasts: tuple[Floats, ...],
-    coming: tuple[Floats, ...],
-    effects: tuple[Floats, ...],
-    periods: list[int],
-    random: np.random.Generator,
-) -> Examples:
-    count, horizon, lengths = len(pasts), len(coming[0]), np.array([len(past) for past in pasts])
-    floored, table = np.array([np.nanmin(past) >= 0 for past in pasts]), np.tile(periods, (count, 1))
-    scaled, histories = histories_of(
-        np.concatenate(pasts), offsets_of(lengths), table, memories_for(lengths, table), floored
-    )
-    context, features, barred = np.empty((count, CONTEXT)), np.empty((count, COUNT, FEATURES)), np.empty((count, COUNT))
-    paths, sizes, is_open = np.empty((count, horizon, COUNT)), np.empty((count, 2)), np.empty((count, horizon))
-    outputs = {
-        "context": context,
-        "features": features,
-        "barred": barred,
-        "paths": paths,
-        "sizes": sizes,
-        "is_open": is_open,
-    }
-    _gather(
-        scaled, histories, np.array(periods), evidence=make_evidence(lengths.max(), max(periods), horizon), **outputs
-    )
+def _are_usable(examples: Examples) -> np.ndarray:
+    is_exact = examples.endings[:, 2] > 1e6  # Single precision would lose its errors.
+    return np.isfinite(examples.actuals).any(axis=1) & np.isfinite(examples.context).all(axis=1) & ~is_exact
 
-    unit, multipliers = sizes[:, :1], np.array(effects) * is_open
-    best = np.argmin(features[:, :, :5].sum(axis=2) - barred, axis=1)
-    centres = paths[np.arange(count), :, best]
+
+def describe(cases: Sequence[Case], periods: list[int], random: Generator) -> Examples:
+    """Through the same preparation, and the same kernel, as a forecast."""
+    pasts, coming, effects, rates, are_real = zip(*cases, strict=True)
+    count, horizon, floored = len(pasts), len(coming[0]), np.empty(len(pasts), bool)
+    values, offsets = np.concatenate(pasts), offsets_of(np.array([len(past) for past in pasts]))
+    find_floors(values, offsets, floors=floored)
+    prepared = prepare(values, offsets, np.tile(periods, (count, 1)), floored)
+    context, features, mask = np.empty((count, CONTEXT)), np.empty((count, FEATURES, COUNT)), np.empty((count, COUNT))
+    paths, sizes, is_open = np.empty((count, horizon, COUNT)), np.empty((count, 3)), np.empty((count, horizon))
+    outputs = {"context": context, "features": features, "mask": mask, "paths": paths, "sizes": sizes}
+    _gather(*prepared, evidence=evidence_for(prepared, horizon), **outputs, is_open=is_open)
+
+    histories, unit, multipliers, rows = prepared.histories, sizes[:, :1], np.array(effects) * is_open, np.arange(count)
+    centres = paths[rows, :, np.argmin(features[:, :5].sum(axis=1) - mask, axis=1)]
     with np.errstate(divide="ignore", invalid="ignore"):
         actuals = np.where(multipliers > LEAST_MULTIPLIER, np.array(coming) / multipliers, np.nan)
-    actuals /= histories["size"][:, None]
-    paths = ((paths - centres[..., None]) / unit[..., None]).clip(-10 * FARTHEST, 10 * FARTHEST)
-    actuals, lateness = (actuals - centres) / unit, np.sqrt(np.arange(horizon) / max(horizon - 1, 1))
-    counted = multipliers * np.isfinite(actuals)
-    totals = np.einsum("shc,sh,ph->spc", paths, counted, [1 - lateness, lateness])
+    actuals = (actuals / histories["size"][:, None] - centres) / unit
+    paths -= centres[..., None]
+    paths /= unit[..., None]
+    paths.clip(-10 * FARTHEST, 10 * FARTHEST, out=paths)
+    lateness = np.sqrt(np.arange(horizon) / (FAR * sizes[:, 2:])).clip(max=1)
+    counted, zeros = multipliers * np.isfinite(actuals), -centres / unit
     steps = ((np.arange(STEPS) + random.random((count, STEPS))) * horizon / STEPS).astype(int)
-    rows = np.arange(count)[:, None]
-    changes = [np.abs(np.diff(past[-400:])) for past in pasts]
+    sampled, changes = (rows[:, None], steps), [np.abs(np.diff(past[-400:])) for past in pasts]
     scales = np.array([np.nansum(each) / max(np.isfinite(each).sum(), 1) for each in changes]) / histories["size"]
-    zeros = -centres / unit
     examples = Examples(
         context=context,
         features=features,
-        barred=barred,
-        paths=paths[rows, steps],
-        totals=totals,
+        mask=mask,
+        paths=paths[sampled],
+        totals=np.stack([counted * (1 - lateness), counted * lateness], axis=1) @ paths,
         steps=steps,
+        lateness=lateness[sampled],
         horizons=np.full(count, horizon),
-        multipliers=multipliers[rows, steps],
-        actuals=actuals[rows, steps].clip(-FARTHEST, FARTHEST),
+        multipliers=multipliers[sampled],
+        actuals=actuals[sampled].clip(-FARTHEST, FARTHEST),
         actual_totals=np.nansum(actuals * counted, axis=1),
         exposures=np.column_stack([counted.sum(axis=1), (zeros * counted).sum(axis=1)]),
-        zeros=zeros[rows, steps],
+        zeros=zeros[sampled],
         floored=floored,
         sizes=sizes[:, 1] / unit[:, 0],
         scales=scales / unit[:, 0],
+        endings=np.column_stack([histories["shift"], np.abs(histories["odd_level"]), np.ones(count)]) / unit,
+        rates=np.array(rates) / histories["size"] / unit[:, 0],
+        are_real=np.array(are_real),
+        units=unit[:, 0] * histories["size"],
     )
-    usable = np.isfinite(examples.actuals).any(axis=1) & (unit[:, 0] > 1e-7) & np.isfinite(context).all(axis=1)
-    return Examples(*(part[usable].astype(np.float32) for part in examples))
+    return Examples(*(part.astype(np.float32) for part in examples))

@@ -68,6 +68,8 @@ class Autoregressive(Shifted):
 
     def paths(self, shocks: Floats) -> Floats:
         """The inner distribution gets the shocks that its own psi weights turn into errors with this correlation."""
+        if self.wander is not None:  # It has learned how its errors are correlated, whatever the cause.
+            return super().paths(shocks)
         own = self.inner.psi_weights
         return super().paths(
             accumulate_shocks(correlate_shocks(shocks, self.psi_weights) * unit_deviations(own), _inverse(own))

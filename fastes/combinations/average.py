@@ -8,8 +8,9 @@ import numpy as np
 
 from fastes.base.arrays import Floats
 from fastes.data.panel import Panel
+from fastes.results.anomalies import Anomalies
 from fastes.results.averaging import Average
-from fastes.results.method import Explained, Fitted, Method, Options, Places
+from fastes.results.method import Explained, Fitted, Method, Options
 
 
 def fit_mean(methods: list[Method], panel: Panel, options: Options) -> Fitted:
@@ -29,9 +30,10 @@ class MeanOfMethods(Average):
     def weights(self) -> Floats:
         return np.full((len(self.fitted), len(self.lengths)), 1 / len(self.fitted))
 
-    def outliers(self) -> Places:
+    def anomalies(self) -> Anomalies:
         """Those that any of the methods left out."""
-        return Places(*np.unique(np.hstack([part.outliers() for part in self.fitted]), axis=1))
+        joined = Anomalies(*map(np.concatenate, zip(*(part.anomalies() for part in self.fitted), strict=True)))
+        return joined.only(np.unique(joined[:2], axis=1, return_index=True)[1])
 
     def explained(self) -> Explained | None:
         return next(filter(None, (part.explained() for part in self.fitted)), None)

@@ -14,8 +14,9 @@ from fastes.base.errors import choose_wording, invalid, option
 from fastes.data.failures import first_reason
 from fastes.data.ids import match_ids
 from fastes.data.panel import Panel
+from fastes.results.anomalies import Anomalies
 from fastes.results.averaging import Average
-from fastes.results.method import Fitted, Method, Options, Places
+from fastes.results.method import Fitted, Method, Options
 from fastes.results.smoothed import Smoothed, model_columns
 from fastes.results.units import require_squares
 from fastes.smoothing.decomposition import has_two_seasons
@@ -102,8 +103,8 @@ class Saved(Average):
             predictions[self.lacking.repeat(self.lengths)] = self.others.one_step(chosen)
         return predictions
 
-    def outliers(self) -> Places:
-        return (self.others or self.smoothed).outliers()
+    def anomalies(self) -> Anomalies:
+        return (self.others or self.smoothed).anomalies()
 
     def details(self) -> dict[str, Any]:
         columns = model_columns(np.where(self.lacking, absent_models(1), self.smoothed.models))

@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import NormalDist
 
 import numpy as np
 
 from fastes.base.arrays import Floats, Mask
 from fastes.results.psi_weights import correlate_shocks
+from fastes.results.scenarios import normal_scores
 
 
 class Distribution(ABC):
@@ -37,6 +37,11 @@ class Distribution(ABC):
     @abstractmethod
     def paths(self, shocks: Floats) -> Floats:
         """The futures that independent standard normal `shocks` lead to. Both have a first axis of paths."""
+
+    @property
+    def wander(self) -> Floats | None:
+        """If totals are to be read from paths, how those are correlated. See `scenarios.py`."""
+        return None
 
     @property
     def has_spread(self) -> bool:
@@ -105,8 +110,7 @@ class Normal(Distribution):
 
 @np.errstate(invalid="ignore", over="ignore")
 def normal_quantiles(means: Floats, variances: Floats, probabilities: Sequence[float]) -> Floats:
-    scores = np.array([NormalDist().inv_cdf(probability) for probability in probabilities])
-    return means + scores[:, None, None] * np.sqrt(variances)
+    return means + normal_scores(probabilities)[:, None, None] * np.sqrt(variances)
 
 
 @dataclass(frozen=True)
@@ -131,6 +135,10 @@ class Mapped(Distribution):
     @property
     def psi_weights(self) -> Floats:
         return self.inner.psi_weights
+
+    @property
+    def wander(self) -> Floats | None:
+        return self.inner.wander
 
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
         return self.apply(self.inner.quantiles(probabilities))

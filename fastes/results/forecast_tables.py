@@ -29,20 +29,17 @@ class ForecastTables(Printable):
     """The base of `Forecast`: a fitted method's prediction, within its limits and labelled with ids and dates."""
 
     def __init__(self, prediction: Prediction, period: int | None, hierarchy: Sequence[list[Hashable]] = ()) -> None:
-        panel, requested, baseline = (
-            prediction.panel,
-            prediction.requested,
-            prediction.fitted.baseline(prediction.future),
-        )
+        panel, requested = prediction.panel, prediction.requested
+        baseline = prediction.fitted.baseline(prediction.future)
+        self._baseline = baseline and prediction.limits.on(baseline, panel)
         self.panel, self._fitted, self._future = panel, prediction.fitted, prediction.future
         self._distribution, self._requested, self._columns = prediction.distribution, requested, prediction.columns
         self.levels, self.horizon = requested.levels, self._columns[0].shape[1]
         self.hierarchy = list(hierarchy)  # The columns of each level that was reconciled, the grand total first.
         self.period = period  # The one given, if any.
         columns = {name: each.ravel() for name, each in zip(requested.names("forecast"), self._columns, strict=True)}
-        if baseline:
-            means = prediction.limits.on(baseline, panel).mean
-            columns["baseline"] = np.where(panel.failures.ok[:, None], means, np.nan).ravel()
+        if self._baseline:
+            columns["baseline"] = np.where(panel.failures.ok[:, None], self._baseline.mean, np.nan).ravel()
         self.table: pd.DataFrame = panel.dated(columns, panel.lengths, np.full(len(panel), self.horizon))
 
     @property
@@ -142,9 +139,14 @@ class ForecastTables(Printable):
         for probability, values in zip(self._requested.probabilities, quantiles, strict=False):
             has_nan |= np.isnan(values).any(axis=1)
             is_narrow |= np.isclose(values[:, 0], mean[:, 0], rtol=1e-9, atol=0) & (probability != 0.5)
+        scale = Scale.of(self.panel.values, self.panel.offsets)
+        runs_away = scale.is_left_by(mean, quantiles)
+        if self._baseline and runs_away.any():  # A promotion may well beat all records.
+            bounds = self._baseline.quantiles(self._requested.probabilities)[: len(quantiles)]
+            runs_away &= scale.is_left_by(self._baseline.mean, bounds)
         return first_reason(
             (has_nan, GIVES_NAN),
-            (Scale.of(self.panel.values, self.panel.offsets).is_left_by(mean, quantiles), RUNS_AWAY),
+            (runs_away, RUNS_AWAY),
             (is_narrow & (self.panel.counts() <= 2), TOO_FEW),
         )
 

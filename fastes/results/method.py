@@ -16,6 +16,7 @@ from fastes.base.checks import as_numbers, whole_number
 from fastes.base.errors import invalid, option, option_value
 from fastes.data.covariates import Future
 from fastes.data.panel import Panel
+from fastes.results.anomalies import NO_ANOMALIES, Anomalies
 from fastes.results.distribution import Distribution
 
 MOST_PERIODS = 3  # A day, a week and a year.
@@ -34,13 +35,6 @@ class Options:
     def period(self) -> int | None:
         """For methods with one season: the shortest."""
         return self.periods[0] if self.periods else None
-
-
-class Places(NamedTuple):
-    """Some values of a panel, in order."""
-
-    series: Ints
-    steps: Ints
 
 
 class Explained(NamedTuple):
@@ -77,9 +71,9 @@ class Fitted(ABC):
         """What each driver adds to the baseline, by series and step."""
         return {}
 
-    def outliers(self) -> Places:
-        """The values that the method chose to learn nothing from."""
-        return Places(np.empty(0, np.int64), np.empty(0, np.int64))
+    def anomalies(self) -> Anomalies:
+        """The values that the method gave little or no weight."""
+        return NO_ANOMALIES
 
     def explained(self) -> Explained | None:
         """What the drivers and the calendar account for in the history, if they were taken out of it."""
@@ -101,8 +95,8 @@ class Wrapper(Fitted):
     def details(self) -> dict[str, Any]:
         return self.inner.details()
 
-    def outliers(self) -> Places:
-        return self.inner.outliers()
+    def anomalies(self) -> Anomalies:
+        return self.inner.anomalies()
 
     def explained(self) -> Explained | None:
         return self.inner.explained()

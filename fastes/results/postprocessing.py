@@ -63,6 +63,10 @@ class Limited(Clipped):
 
     whole: Mask  # The series whose quantiles and paths, but not their mean, are whole numbers.
 
+    @property
+    def unrounded(self) -> Clipped:
+        return Clipped(self.inner, self.lower, self.upper)
+
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
         return round_counts(super().quantiles(probabilities), self.whole[:, None], self.lower, self.upper)
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints
 from fastes.jit.compiling import kernel
-from fastes.jit.lanes import greatest, least
 from fastes.smoothing.model import Models, linear_parameters
 
 
@@ -54,41 +53,31 @@ def unit_deviations(psi: Floats) -> Floats:
 
 
 @kernel
-def sum_steps(
+def running_moments(
     points: Floats,
     deviations: Floats,
     psi: Floats,
     series: Ints,
     firsts: Ints,
-    ends: Ints,
-    means: Floats,
+    offsets: Ints,  # Total `i` takes the steps from `firsts[i]` on, times `weights[offsets[i] : offsets[i + 1]]`.
+    weights: Floats,
+    means: Floats,  # Beside the weights: those of the total so far.
     variances: Floats,
-    scales: Floats,  # Workspace, one for each step.
+    moves: Floats,  # Workspace, one for each step.
 ) -> None:
-    """The mean and variance of each sum `i`, which covers steps `firsts[i]` up to `ends[i]` of `series[i]`.
+    """The shock at step k moves step t by scale * psi[t - k], where the scale gives t its standard deviation.
 
-    The shock at step k moves step t by scales[t] * psi[t - k], where the scale gives t its standard deviation. A sum's
-    variance adds up the squares of what each shock does to it. Most psi weights soon settle at a lasting value, which
-    needs only a running total of the scales. It is fastest if the sums of a series are adjacent.
+    A total's variance adds up the squares of what each shock does to it.
     """
-    horizon, settled, lasting = points.shape[1], 0, 0.0
     for i in range(len(series)):
-        row, first, end = series[i], firsts[i], ends[i]
-        if i == 0 or row != series[i - 1]:
-            squares, settled, lasting = 0.0, 0, psi[row, horizon - 1]
-            for t in range(horizon):
-                squares += psi[row, t] * psi[row, t]
-                scales[t] = deviations[row, t] / np.sqrt(squares)
-                if psi[row, t] != lasting:
-                    settled = t + 1
-        mean = variance = later_scales = 0.0
-        earliest = greatest(first - settled, 0)
-        for k in range(end - 1, earliest - 1, -1):
-            if k >= first:
-                mean, later_scales = mean + points[row, k], later_scales + scales[k]
-            moved = lasting * later_scales
-            for t in range(greatest(k, first), least(k + settled, end)):
-                moved += (psi[row, t - k] - lasting) * scales[t]
-            variance += moved * moved
-        moved = lasting * later_scales  # By each of the shocks before the earliest.
-        means[i], variances[i] = mean, variance + earliest * moved * moved
+        own, squares, mean = psi[series[i]], 0.0, 0.0
+        for t in range(firsts[i] + offsets[i + 1] - offsets[i]):
+            squares, moves[t] = squares + own[t] * own[t], 0.0
+            if t >= firsts[i]:
+                term, variance = offsets[i] + t - firsts[i], 0.0
+                scale = weights[term] * deviations[series[i], t] / np.sqrt(squares)
+                for k in range(t + 1):
+                    moves[k] += scale * own[t - k]
+                    variance += moves[k] * moves[k]
+                mean += weights[term] * points[series[i], t]
+                means[term], variances[term] = mean, variance

@@ -1,6 +1,6 @@
 """Which steps of a forecast each total covers: the first so many, in blocks, or by the calendar."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -34,15 +34,6 @@ class Spans:
     last_shares: Floats
     start: Any  # The dates of its first and last step; or its first and last day, if steps are split.
     end: Any
-
-    def __iter__(self) -> Iterator[Ints]:
-        """The whole steps, as kernels take them."""
-        return iter((self.series, self.firsts, self.ends))
-
-    @property
-    def covered(self) -> Floats:
-        """The length of each, in steps."""
-        return self.ends - self.firsts - (1 - self.first_shares) - (1 - self.last_shares)
 
 
 def spans_of(panel: Panel, horizon: int, steps: Steps | None, every: int | str | None) -> Spans:

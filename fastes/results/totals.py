@@ -1,18 +1,20 @@
 """Totals of a forecast with their intervals: over spans of steps, and across series.
 
-A total over steps takes its variance from the psi weights. A sum across series takes its variance from one correlation
-that all its members share, which is estimated from their recent one-step errors. Quantiles are normal, or gamma where
-the total cannot be negative. A total of one step of one series keeps that step's own quantiles.
+A total of the blend is read from its scenarios. One of a method with normal errors takes its variance from the psi
+weights, and is normal, or gamma where it cannot be negative. A sum across series takes its variance from one
+correlation that all its members share, which is estimated from their recent one-step errors. A total of one step of
+one series keeps that step's own quantiles.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fastes.base.arrays import Floats, Ints
+from fastes.base.arrays import Floats, Ints, offsets_of, ranges
 from fastes.base.checks import check_size
 from fastes.base.display import pluralise
 from fastes.base.errors import choose_wording, option
@@ -21,11 +23,13 @@ from fastes.data.failures import warn
 from fastes.data.groups import Grouping, Timeline, count_late_steps
 from fastes.data.panel import Panel
 from fastes.data.runs import copy_runs
+from fastes.jit.exponentials import ROUNDER
 from fastes.results.distribution import Distribution, Normal
 from fastes.results.gamma_quantiles import moment_quantiles
 from fastes.results.method import Fitted
 from fastes.results.postprocessing import Limited, RequestedQuantiles, round_counts
-from fastes.results.psi_weights import normalise_psi_weights, sum_steps
+from fastes.results.psi_weights import normalise_psi_weights, running_moments
+from fastes.results.scenarios import KNOTS, scenario_quantiles
 from fastes.results.spans import Spans
 
 LEAST_VARIANCE = 0.05  # Members whose errors cancel keep at least this share of the variance of independent ones.
@@ -35,43 +39,75 @@ RECENT_DATES = 200  # The correlations are estimated from at most this many.
 LONGEST_RUN = 8  # Steps. Added up over so many, a shared drift stands out of each series' own noise.
 
 
+class Terms(NamedTuple):
+    """Total `i` adds up the steps of `series[i]` from `firsts[i]` on, times `weights[offsets[i] : offsets[i + 1]]`."""
+
+    series: Ints
+    firsts: Ints
+    offsets: Ints
+    weights: Floats
+
+    @classmethod
+    def of(cls, spans: Spans) -> "Terms":
+        offsets = offsets_of(spans.ends - spans.firsts)
+        weights = np.ones(offsets[-1])
+        weights[offsets[1:] - 1] = spans.last_shares
+        weights[offsets[:-1]] = spans.first_shares
+        return cls(spans.series, spans.firsts, offsets, weights)
+
+    @property
+    def counts(self) -> Ints:
+        return np.diff(self.offsets)
+
+    def take(self, by_step: Floats) -> Floats:
+        """The weighted terms, from an array that ends in the axes of series and step."""
+        places = ranges(self.series * by_step.shape[-1] + self.firsts, self.counts)
+        return by_step.reshape(*by_step.shape[:-2], -1)[..., places] * self.weights
+
+    def reduce(self, function: np.ufunc, terms: Floats) -> Floats:
+        return function.reduceat(terms, self.offsets[:-1], axis=-1)
+
+
 def totals_table(panel: Panel, distribution: Limited, spans: Spans, requested: RequestedQuantiles) -> pd.DataFrame:
     """A row for each span of steps, with its first and last date, its total and the requested quantiles."""
-    series, counts = spans.series, spans.ends - spans.firsts
-    check_size("The totals", len(series) * (3 + len(requested)), "Ask for fewer quantiles or longer periods.")
-    (means, variances), scales = np.empty((2, len(series))), np.empty(distribution.mean.shape[1])
-    deviations = distribution.deviations
-    units = _power_of_two_below(deviations.max(axis=1))  # In these, no variance underflows or overflows.
-    moments = distribution.mean, deviations / units[:, None], distribution.psi_weights
-    sum_steps(*moments, *spans, means=means, variances=variances, scales=scales)
-    for steps, shares in (spans.firsts, spans.first_shares), (spans.ends - 1, spans.last_shares):
-        cut = shares < 1
-        means[cut] -= (1 - shares[cut]) * moments[0][series[cut], steps[cut]]
-    variances *= (spans.covered / counts) ** 2
-    failed = ~panel.failures.ok[series]
-    means[failed] = variances[failed] = np.nan
-
-    quantiles = _total_quantiles(means, variances, units[series], requested.probabilities, distribution, spans)
-    single = np.flatnonzero((counts == 1) & (spans.covered == 1) & ~failed)
-    if len(single):
-        for values, probability in zip(quantiles, requested.probabilities, strict=True):
-            values[single] = distribution.quantiles([probability])[0, series[single], spans.firsts[single]]
-    numbers = dict(zip(requested.names("forecast"), [means, *quantiles], strict=True))
-    return panel.labelled({"start": spans.start, "end": spans.end, **numbers}, series)
+    terms = Terms.of(spans)
+    check_size("The totals", len(terms.weights) * (3 + len(requested)), "Ask for fewer quantiles or steps.")
+    with np.errstate(invalid="ignore", over="ignore"):  # A failed series may hold anything.
+        columns = [terms.reduce(np.add, terms.take(distribution.mean))]
+        if requested.probabilities:
+            columns += list(_total_quantiles(distribution, terms, requested.probabilities))
+    numbers = zip(requested.names("forecast"), np.where(panel.failures.ok[spans.series], columns, np.nan), strict=True)
+    return panel.labelled({"start": spans.start, "end": spans.end, **dict(numbers)}, spans.series)
 
 
-def _total_quantiles(
-    means: Floats, variances: Floats, units: Floats, probabilities: list[float], steps: Limited, spans: Spans
-) -> Floats:
-    """Quantiles by probability and span, within the summed limits. The variances are in squared `units`."""
-    counts = spans.covered
-    lower = steps.lower[spans.series, 0] * counts
-    upper = None if steps.upper is None else steps.upper[spans.series, 0] * counts
-    if not probabilities:
-        return np.empty((0, len(means)))
-    quantiles = moment_quantiles((means / units)[:, None], variances[:, None], lower >= 0, probabilities)[..., 0]
-    quantiles *= units
-    return round_counts(quantiles.clip(lower, upper, out=quantiles), steps.whole[spans.series], lower, upper)
+def _total_quantiles(steps: Limited, terms: Terms, probabilities: list[float]) -> Floats:
+    """By probability and total, within the summed limits."""
+    largest = terms.reduce(np.maximum, terms.take(steps.quantiles(probabilities)))
+    if (is_one_step := terms.counts == 1).all():
+        quantiles = largest
+    elif steps.wander is None:
+        quantiles = _by_moments(steps, terms, probabilities)
+    else:
+        knots, rounding = steps.unrounded.quantiles(KNOTS), np.where(steps.whole, ROUNDER, 0.0)
+        quantiles = scenario_quantiles(knots, steps.wander, rounding, terms, probabilities)
+    covered = terms.reduce(np.add, terms.weights)
+    lower = steps.lower[terms.series, 0] * covered
+    upper = None if steps.upper is None else steps.upper[terms.series, 0] * covered
+    # If no step is negative, a total is at least its largest step. That holds in tails too far out for the scenarios.
+    quantiles = np.where(is_one_step, largest, np.where(lower >= 0, np.maximum(quantiles, largest), quantiles))
+    return round_counts(quantiles.clip(lower, upper, out=quantiles), steps.whole[terms.series], lower, upper)
+
+
+def _by_moments(steps: Limited, terms: Terms, probabilities: list[float]) -> Floats:
+    """A gamma's quantiles may fall as its variance grows, which those of a sum cannot. So they keep their peak."""
+    deviations, (means, variances) = steps.deviations, np.empty((2, len(terms.weights)))
+    units = _power_of_two_below(deviations.max(axis=1))[:, None]  # In these, no variance underflows or overflows.
+    outputs = {"means": means, "variances": variances, "moves": np.empty(deviations.shape[1])}
+    running_moments(steps.mean / units, deviations / units, steps.psi_weights, *terms, **outputs)
+    floored = steps.lower[terms.series, 0] >= 0
+    so_far = moment_quantiles(means[:, None], variances[:, None], floored.repeat(terms.counts), probabilities)[..., 0]
+    quantiles = np.where(floored, terms.reduce(np.maximum, so_far), so_far[:, terms.offsets[1:] - 1])
+    return quantiles * units[terms.series, 0]
 
 
 def sum_across_series(panel: Panel, members: Limited, recent: "RecentErrors", grouping: Grouping) -> Limited:
@@ -105,8 +141,16 @@ def sum_across_series(panel: Panel, members: Limited, recent: "RecentErrors", gr
     lower = add(np.where(lags[:, None] > 0, np.minimum(members.lower, 0), members.lower))
     upper = None if members.upper is None else add(np.where(lags[:, None] > 0, members.upper.clip(0), members.upper))
     only_member = np.where(is_alone, places, -1).astype(np.int64)
-    sums = SeriesSums(Normal(add(means), variances, psi), recent.unit, lower[:, 0] >= 0, members, only_member)
+    wander = None if members.wander is None else _summed_wander(members.wander, weights, add)
+    in_units, floored = Normal(add(means), variances, psi), lower[:, 0] >= 0
+    sums = SeriesSums(in_units, recent.unit, floored, members.unrounded, only_member, wander)
     return Limited(sums, lower, upper, whole=fractional == 0)
+
+
+def _summed_wander(wander: Floats, deviations: Floats, add: Callable[[Floats], Floats]) -> Floats:
+    """The members' variances of the level add up, and so do those of their noise, which is the unit."""
+    noises = (deviations**2 + 1e-200) / (1 + wander[:, :1])
+    return add(wander * noises) / (add(noises) + 1e-300)
 
 
 @dataclass(frozen=True)
@@ -118,6 +162,11 @@ class SeriesSums(Distribution):
     floored: np.ndarray  # The sums that cannot be negative.
     members: Distribution
     only_member: Ints  # Of a sum of one series, whose quantiles it keeps; -1 for the others.
+    summed_wander: Floats | None
+
+    @property
+    def wander(self) -> Floats | None:
+        return self.summed_wander
 
     @property
     def mean(self) -> Floats:

@@ -102,11 +102,14 @@ def test_the_errors_of_a_smoother_follow_its_parameters(method, series):
 
 
 @pytest.mark.parametrize("series", [0, 1])
-def test_the_errors_of_the_blend_follow_its_persistence(series):
+def test_the_errors_of_the_blend_follow_its_wandering_level(series):
     distribution, _ = predicted("blend")
     ranks = distribution.paths(SHOCKS)[:, series].argsort(axis=0).argsort(axis=0)
     scores = stats.norm.ppf((ranks + 0.5) / len(ranks))  # Its steps are not normal.
-    assert_correlated(scores, np.where(STEPS == 0, 1, distribution.persistence[series]))
+    level, step = distribution.wander[series]
+    covariances = level + step * np.minimum.outer(STEPS, STEPS) + np.eye(HORIZON)
+    deviations = np.sqrt(np.diag(covariances))
+    assert_allclose(np.corrcoef(scores.T), covariances / np.outer(deviations, deviations), atol=0.03)
 
 
 def test_the_errors_of_statsmodels_follow_its_own_simulation():

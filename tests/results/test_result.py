@@ -4,8 +4,9 @@ import pickle
 import subprocess
 import sys
 
+import numpy as np
 from pandas.testing import assert_frame_equal
-from samples import wavy
+from samples import table, wavy
 
 import fastes
 
@@ -32,3 +33,13 @@ def test_a_forecast_loads_no_library_for_plots_or_reports():
         "print(*{'matplotlib', 'bokeh', 'jinja2', 'xlsxwriter'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_a_promotion_that_beats_all_records_is_not_doubtful():
+    random, steps = np.random.default_rng(0), np.arange(120)
+    promoted = np.isin(steps, [12, 25, 49, 61, 84, 97, 114])  # The last is the first in the high season.
+    sales = random.poisson(100 * np.where(steps % 12 == 6, 8, 1) * np.where(promoted, 6, 1))
+    data = table([np.where(steps < 108, sales, np.nan)]).assign(promoted=promoted)
+    result = fastes.forecast(data, 12, period=12, regressors="promoted")
+    assert result.table.forecast.max() > 2.5 * sales[:108].max()
+    assert result.summary.status[0] == "ok"

@@ -11,11 +11,22 @@ from samples import table, wavy
 from scipy import signal, stats
 
 import fastes
+from fastes.base.arrays import offsets_of
+from fastes.jit.exponentials import ROUNDER
 from fastes.results.gamma_quantiles import gamma_quantiles
-from fastes.results.psi_weights import sum_steps
+from fastes.results.psi_weights import running_moments
+from fastes.results.scenarios import KNOTS, SCENARIOS, SCORES, scenario_quantiles, scenario_shocks, wandering_scores
+from fastes.results.totals import Terms
 
 WANDERING = wavy(80) + np.random.default_rng(2).normal(0, 3, 80).cumsum()
 TWO = table({"a": wavy(), "b": wavy(seed=1)}, "2023-12-01", "D")  # The forecast starts on Tuesday 30 January.
+
+
+def every_span(count, horizon, random):
+    """With random weights."""
+    spans = [(row, first, end) for row in range(count) for end in range(horizon + 1) for first in range(end)]
+    series, firsts, ends = np.array(spans).T
+    return spans, Terms(series, firsts, offsets_of(ends - firsts), random.uniform(0.2, 1, (ends - firsts).sum()))
 
 
 def summed_paths(result, paths=10_000):
@@ -30,20 +41,70 @@ def assert_follows_paths(result, tolerance=0.1):
 
 
 @settings(deadline=None, derandomize=True, max_examples=50)
-@given(st.integers(1, 12), st.integers(1, 12), st.integers(0, 1000))
-def test_a_variance_is_the_sum_of_the_covariances(horizon, settled, seed):
+@given(st.integers(1, 12), st.integers(0, 1000))
+def test_a_variance_is_the_sum_of_the_covariances(horizon, seed):
     random = np.random.default_rng(seed)
     points, deviations, psi_weights = random.uniform(0.1, 2, (3, 2, horizon))
-    psi_weights[:, settled:] = random.normal(size=(2, 1))
-    spans = [(row, first, end) for row in (0, 1) for end in range(horizon + 1) for first in range(end)]
-    means, variances = np.empty((2, len(spans)))
-    outputs = {"means": means, "variances": variances, "scales": np.empty(horizon)}
-    sum_steps(points, deviations, psi_weights, *np.array(spans).T, **outputs)
-    for (row, first, end), mean, variance in zip(spans, means, variances, strict=True):
+    spans, terms = every_span(2, horizon, random)
+    means, variances = np.empty((2, len(terms.weights)))
+    running_moments(points, deviations, psi_weights, *terms, means=means, variances=variances, moves=np.empty(horizon))
+    for (row, first, end), stop in zip(spans, terms.offsets[1:], strict=True):
         effects = np.tril(psi_weights[row][np.subtract.outer(range(horizon), range(horizon))])
         effects *= (deviations[row] / np.linalg.norm(effects, axis=1))[:, None]
-        covariances = (effects @ effects.T)[first:end, first:end]
-        assert_allclose([mean, variance], [points[row, first:end].sum(), covariances.sum()])
+        covariances, weights = (effects @ effects.T)[first:end, first:end], terms.weights[stop - end + first : stop]
+        expected = points[row, first:end] @ weights, weights @ covariances @ weights
+        assert_allclose([means[stop - 1], variances[stop - 1]], expected)
+
+
+@settings(deadline=None, derandomize=True, max_examples=20)
+@given(st.integers(1, 18), st.integers(0, 1000))
+def test_the_scenarios_add_up_as_plain_paths_do(horizon, seed):
+    random = np.random.default_rng(seed)
+    knots, wander = random.exponential(2, (len(KNOTS), 2, horizon)).cumsum(axis=0), random.exponential(1, (2, 2))
+    (spans, terms), probabilities = every_span(2, horizon, random), (np.array([0, 300, 1000]) + 0.5) / SCENARIOS
+    found = scenario_quantiles(knots, wander, np.array([0, ROUNDER]), terms, probabilities)
+    scores = wandering_scores(scenario_shocks(horizon).T[:, None], wander)
+    paths = np.array([[np.interp(scores[:, k, h], SCORES, knots[:, k, h]) for h in range(horizon)] for k in (0, 1)])
+    paths[1] = paths[1].round()
+    for (row, first, end), start, quantiles in zip(spans, terms.offsets, found.T, strict=False):
+        totals = terms.weights[start : start + end - first] @ paths[row, first:end]
+        assert_allclose(quantiles, np.sort(totals)[[0, 300, 1000]])
+
+
+@pytest.mark.parametrize("wander", [[0, 0], [0.3, 0], [0, 0.5], [20, 0.1]], ids=str)
+def test_the_scenarios_of_normal_steps_give_normal_totals(wander):
+    horizon, probabilities = 30, [0.05, 0.5, 0.9, 0.95]
+    covariances = wander[0] + wander[1] * np.minimum.outer(range(horizon), range(horizon)) + np.eye(horizon)
+    knots = SCORES[:, None, None] * np.sqrt(np.diag(covariances))
+    terms = Terms(np.array([0]), np.array([0]), np.array([0, horizon]), np.ones(horizon))
+    found = scenario_quantiles(knots, np.array([wander], float), np.zeros(1), terms, probabilities)
+    assert_allclose(found[:, 0] / np.sqrt(covariances.sum()), stats.norm.ppf(probabilities), atol=0.08)
+
+
+@pytest.mark.parametrize("method", ["blend", "naive", "ses", "croston", ["blend", "ses"]], ids=str)
+@pytest.mark.parametrize("by", [None, "pair"])
+def test_no_quantile_falls_as_steps_are_added(method, by):
+    random = np.random.default_rng(0)
+    data = table((random.random((60, 60)) < random.random((60, 1)) ** 2 + 0.05) * random.geometric(0.1, (60, 60)))
+    result = fastes.forecast(data.assign(pair=data.unique_id // 2), 10, method=method)
+    totals = [result.total(k, by=by, quantiles=[0.1, 0.5, 0.95, 0.9999]).filter(like="-q-") for k in range(1, 11)]
+    assert (np.diff(totals, axis=0) >= 0).all()
+
+
+@pytest.mark.parametrize("chance", [0.1, 0.5, 1])
+def test_the_mean_of_the_blends_paths_is_its_forecast(chance):
+    random = np.random.default_rng(0)
+    result = fastes.forecast(table((random.random((10, 100)) < chance) * random.geometric(0.1, (10, 100))), 6)
+    assert result.simulate(4000, 0).y.mean() == pytest.approx(result.table.forecast.mean(), rel=0.02)
+
+
+@pytest.mark.parametrize("factor", [0.35, 2.5])
+def test_an_odd_ending_may_last_in_totals_and_paths_alike(factor):
+    y = np.random.default_rng(1).normal(500, 35, 50) * np.where(np.arange(50) < 48, 1, factor)
+    result = fastes.forecast(y, 5, level=95)
+    low, high = bounds = result.total().iloc[0, -2:].to_numpy(float)
+    assert low < 1.25 * 2500 * min(factor, 1) and high > 0.8 * 2500 * max(factor, 1)
+    assert_allclose(np.quantile(summed_paths(result), [0.025, 0.975]), bounds, atol=0.05 * (high - low))
 
 
 @pytest.mark.parametrize("probability", [0.001, 0.1, 0.5, 0.95, 0.999])
@@ -61,8 +122,7 @@ def test_gamma_quantiles_are_those_of_scipy(probability):
 )
 @pytest.mark.parametrize("ar", [0, 2])
 def test_a_total_is_that_of_the_paths(method, ar):
-    tolerance = 0.2 if method == "blend" else 0.1  # Its steps have heavier tails than the gamma of a total.
-    assert_follows_paths(fastes.forecast(WANDERING, 10, period=4, method=method, ar=ar), tolerance)
+    assert_follows_paths(fastes.forecast(WANDERING, 10, period=4, method=method, ar=ar))
 
 
 @pytest.mark.parametrize("method", ["croston", "tsb"])
@@ -90,11 +150,11 @@ def test_ar_makes_the_errors_run_together_as_its_model_does():
 
 
 def test_a_floor_makes_a_total_gamma_and_else_it_is_normal():
-    y = np.resize([1.0, 4], 21)  # Naive errors of 3, which add up to 3 (1 + 2 + 3) over three steps.
+    y = np.resize([5.0, 8], 21)  # Naive errors of 3, which add up to 3 (1 + 2 + 3) over three steps.
     deviation, options = 3 * np.sqrt(1 + 4 + 9), {"method": "naive", "level": None, "quantiles": 0.9}
-    gamma = stats.gamma((3 / deviation) ** 2, scale=deviation**2 / 3)
+    gamma = stats.gamma((15 / deviation) ** 2, scale=deviation**2 / 15)
     assert_allclose(fastes.forecast(y, 3, **options).total()["forecast-q-90"], gamma.ppf(0.9), rtol=1e-3)
-    assert_allclose(fastes.forecast(-y, 3, **options).total()["forecast-q-90"], stats.norm(-3, deviation).ppf(0.9))
+    assert_allclose(fastes.forecast(-y, 3, **options).total()["forecast-q-90"], stats.norm(-15, deviation).ppf(0.9))
 
 
 def test_the_columns_are_the_results_own_unless_either_is_passed():

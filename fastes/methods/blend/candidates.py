@@ -45,7 +45,7 @@ def fading(alpha: float, lasting: float, phi: float, gamma: float = 0.0) -> Cand
 
 
 GROUPS = {
-    "level": [Candidate(alpha) for alpha in (0.004, 0.015, 0.05, 0.12, 0.25, 0.5, 0.75, 1.0)],
+    "level": [Candidate(alpha) for alpha in (0.002, 0.015, 0.05, 0.12, 0.25, 0.5, 0.75, 1.0)],
     "season": [
         *(
             Candidate(alpha, gamma)
@@ -74,7 +74,7 @@ GROUPS = {
 # An array for each parameter, by candidate.
 ALPHA, GAMMA, DRIFT, BETA, PHI, LIMIT, JUMP = np.array([each for group in GROUPS.values() for each in group]).T.copy()
 COUNT, GROUP_SIZE = len(ALPHA), len(GROUPS["level"])
-SLOWEST, LINE = 0, int(np.argmax((ALPHA == 1) & (DRIFT == 1)))
+IS_LONG_RUN = 1.0 * (ALPHA.min() == ALPHA)  # The slowest level also takes in the values before the history.
 # In logs the roles are swapped, so that the two multiplicative views offer every alpha with a season that changes
 # quickly, and with one that hardly does.
 GAMMA_IN_LOGS = np.where(GAMMA > 0, GAMMA / 5, 0.6 * (1 - 0.7 * ALPHA))
@@ -83,7 +83,7 @@ assert all(len(group) == GROUP_SIZE for group in GROUPS.values())
 
 # A candidate's errors, in the data's units: one step ahead, and in a backtest from late origins.
 ABSOLUTE, SQUARED, RECENT, TEST_ABSOLUTE, TEST_SQUARED, TEST_BIAS = range(MEASURES := 6)
-LONG_MEMORY, SHORT_MEMORY = 0.99, 0.8  # What is left of a one-step error's weight after a step.
+LONG_DECAY, SHORT_DECAY = 0.01, 0.2  # What a one-step error loses of its weight with each later value.
 ORIGINS = 12  # Of the backtest, spread over the last six horizons and two seasons. Later ones count for more.
 
 
@@ -91,6 +91,7 @@ class View(NamedTuple):
     """A series as some candidates see it."""
 
     values: Floats
+    weights: Floats  # By step: 0 for a missing value.
     units: Floats  # By step: what an error of 1 counts for.
     in_logs: bool
     period: int
@@ -120,22 +121,22 @@ def set_up(view: View, first: int, horizon: int, block: Floats) -> None:
 
 
 @single_use
-def take_in(view: View, first: int, steps: tuple[int, int], seen: int, predictions: int, block: Floats) -> int:
-    """Run over some steps, and keep each one's prediction. Returns the count of values `seen` so far."""
+def take_in(view: View, first: int, steps: tuple[int, int], seen: float, predictions: int, block: Floats) -> float:
+    """Run over some steps, and keep each one's prediction. Returns the weight of the values `seen` so far."""
     level, trend, end = load(block, LEVELS), load(block, TRENDS), seasons_end(view.period)
     at = SEASONS + steps[0] % view.period * WIDTH
     for t in range(steps[0], steps[1]):
         memory_barrier()
-        y, seasonal = view.values[t], load(block, at)
+        y, weight, seasonal = view.values[t], view.weights[t], load(block, at)
         store(block, predictions + t * WIDTH, level + seasonal)
         error = one_step_error(ADD, y, level, seasonal)
         level, trend = advance(ADD_AHEAD, level, trend, load(block, PHIS))
-        if y == y:
-            seen += 1
+        if weight > 0:
+            seen += weight
             limit = load(LIMIT, first) * (view.change * (1 + 4 / seen))
-            smoothed = least(greatest(error, 0.0 - limit), limit)
+            smoothed = least(greatest(error, 0.0 - limit), limit) * weight
             gain, jump = greatest(load(block, LEVEL_GAINS), 1 / seen), load(JUMP, first)
-            level = fma(gain - jump, smoothed, fma(jump, error, level))
+            level = fma(gain - jump, smoothed, fma(jump * weight, error, level))
             trend = fma(load(block, TREND_GAINS), smoothed, trend)
             store(block, at, fma(load(block, GAMMAS), smoothed, seasonal))
         at = next_season(at, end)
@@ -157,11 +158,13 @@ def measure_one_step(view: View, predictions: Floats, errors: Floats, column: in
     absolute = squared = recent = broadcast(0.0)
     total = recent_total = 1e-300
     for t in range(1, len(view.values)):
-        if view.values[t] == view.values[t]:
+        weight = view.weights[t]
+        if weight > 0:
             error = abs(in_data_units(view.values[t] - load(predictions, t * WIDTH), view, t))
-            absolute, squared = fma(absolute, LONG_MEMORY, error), fma(error, error, squared * LONG_MEMORY)
-            recent = fma(recent, SHORT_MEMORY, error)
-            total, recent_total = fma(total, LONG_MEMORY, 1.0), fma(recent_total, SHORT_MEMORY, 1.0)
+            counted, long, short = error * weight, 1 - weight * LONG_DECAY, 1 - weight * SHORT_DECAY
+            absolute, squared = fma(absolute, long, counted), fma(error, counted, squared * long)
+            recent = fma(recent, short, counted)
+            total, recent_total = fma(total, long, weight), fma(recent_total, short, weight)
     store(errors[ABSOLUTE], column, absolute * (1 / total))
     store(errors[SQUARED], column, squared * (1 / total))
     store(errors[RECENT], column, recent * (1 / recent_total))
@@ -172,14 +175,15 @@ def test_from(
     view: View, origin: int, horizon: int, weight: float, block: Floats, errors: Floats, column: int
 ) -> float:
     """Add the errors of a forecast from here to the backtest, and return their total weight."""
-    level, end, count = load(block, LEVELS), seasons_end(view.period), 0
+    level, end, count = load(block, LEVELS), seasons_end(view.period), 0.0
     absolute = squared = signed = broadcast(0.0)
     at = SEASONS + origin % view.period * WIDTH
     for t in range(origin, least(origin + horizon, len(view.values))):
-        if view.values[t] == view.values[t]:
+        if view.weights[t] > 0:
             error = one_step_error(ADD, view.values[t], project_level(level, t - origin, end, block), load(block, at))
-            error, count = in_data_units(error, view, t), count + 1
-            absolute, squared, signed = absolute + abs(error), fma(error, error, squared), signed + error
+            error = in_data_units(error, view, t)
+            counted, count = error * view.weights[t], count + view.weights[t]
+            absolute, squared, signed = absolute + abs(counted), fma(error, counted, squared), signed + counted
         at = next_season(at, end)
     store(errors[TEST_ABSOLUTE], column, fma(absolute, weight, load(errors[TEST_ABSOLUTE], column)))
     store(errors[TEST_SQUARED], column, fma(squared, weight, load(errors[TEST_SQUARED], column)))
@@ -199,7 +203,7 @@ def run_block(view: View, first: int, horizon: int, block: Floats, errors: Float
         store(errors[measure], column, broadcast(0.0))
     earliest = greatest(greatest(1, n // 3), n - 6 * horizon - 2 * view.period)
     stride, tested = greatest(1, (n - earliest + ORIGINS - 1) // ORIGINS), 1e-300
-    done, seen, origin = 0, 0, n - 1 - (n - 1 - earliest) // stride * stride
+    done, seen, origin = 0, 0.0, n - 1 - (n - 1 - earliest) // stride * stride
     while done < n:
         seen = take_in(view, first, (done, least(origin, n)), seen, predictions, block)
         tested += test_from(view, origin, horizon, origin - earliest + 1.0, block, errors, column)

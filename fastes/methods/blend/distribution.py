@@ -1,54 +1,45 @@
-"""The blend's distribution: quantiles at a few knots, joined by straight lines on the scale of the logit."""
+"""The blend's distribution: each step has its knots, and the steps' normal scores share a level that wanders."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
+from functools import cached_property
 
 import numpy as np
 
 from fastes.base.arrays import Floats
-from fastes.methods.blend.network import KNOTS
+from fastes.methods.blend.knots import PRODUCTS, segments
 from fastes.results.distribution import Distribution
-from fastes.results.psi_weights import correlate_shocks, level_psi_weights
-
-SCORES = np.linspace(0, 8, 801)  # Of a standard normal variable, between which its logit is interpolated.
-
-
-def _logits(probabilities: Sequence[float] | Floats) -> Floats:
-    return np.log(probabilities) - np.log1p(np.negative(probabilities))
-
-
-def _segments(logits: Floats) -> tuple[np.ndarray, Floats]:
-    """The knot before each logit, and how far it lies towards the next. The tails go on like the outer segments."""
-    knots = _logits(KNOTS)
-    before = (np.searchsorted(knots, logits + 1e-12) - 1).clip(0, len(KNOTS) - 2)
-    return before, (logits - knots[before]) / np.diff(knots)[before]
-
-
-def knot_weights(probabilities: Sequence[float]) -> Floats:
-    """By probability and knot."""
-    (before, shares), identity = _segments(_logits(probabilities)), np.eye(len(KNOTS))
-    return identity[before] * (1 - shares[:, None]) + identity[before + 1] * shares[:, None]
+from fastes.results.scenarios import normal_scores, wandering_psi_weights, wandering_scores
 
 
 @dataclass(frozen=True)
 class Knotted(Distribution):
     points: Floats
-    knots: Floats  # By series, knot and step.
-    spreads: Floats  # Standard deviations.
-    persistence: Floats  # By series: the share of an error that lasts.
+    knots: Floats  # By series, knot and step. Their mean is `points`.
+    variances: Floats  # The `wander`.
 
     @property
     def mean(self) -> Floats:
         return self.points
 
-    @property
+    @cached_property
     def deviations(self) -> Floats:
-        return self.spreads
+        spans = self.knots[:, -1] - self.knots[:, 0]  # In these units, no square overflows.
+        units, squares = np.where(spans > 0, spans, 1), np.zeros_like(spans)
+        before = np.zeros_like(spans)
+        for k in range(len(PRODUCTS)):  # Only neighbouring knots share a segment.
+            error = (self.knots[:, k] - self.points) / units
+            squares += error * (PRODUCTS[k, k] * error + 2 * PRODUCTS[k, k - 1] * before)
+            before = error
+        return np.sqrt(squares) * spans
+
+    @property
+    def wander(self) -> Floats:
+        return self.variances
 
     @property
     def psi_weights(self) -> Floats:
-        return level_psi_weights(self.persistence, self.points.shape[1])
+        return wandering_psi_weights(self.variances, self.points.shape[1])
 
     @property
     def suits_counts(self) -> bool:
@@ -56,16 +47,14 @@ class Knotted(Distribution):
 
     def quantiles(self, probabilities: Sequence[float]) -> Floats:
         quantiles = np.empty((len(probabilities), *self.points.shape))
-        for values, before, share in zip(quantiles, *_segments(_logits(probabilities)), strict=True):
+        for values, before, share in zip(quantiles, *segments(normal_scores(probabilities)), strict=True):
             np.subtract(self.knots[:, before + 1], self.knots[:, before], out=values)
             values *= share
             values += self.knots[:, before]
         return quantiles
 
     def paths(self, shocks: Floats) -> Floats:
-        scores = correlate_shocks(shocks, self.psi_weights)
-        tails = np.array([NormalDist().cdf(-score) for score in SCORES.tolist()])
-        before, shares = _segments(np.sign(scores) * np.interp(np.abs(scores), SCORES, -_logits(tails)))
+        before, shares = segments(wandering_scores(shocks, self.variances))
         series, steps = np.arange(len(self.points))[:, None], np.arange(self.points.shape[1])
         low, high = self.knots[series, before, steps], self.knots[series, before + 1, steps]
         return low + shares * (high - low)

@@ -10,10 +10,8 @@ from fastes.jit.lanes import greatest, least, sqrt
 from fastes.methods.blend.candidates import TEST_BIAS
 from fastes.methods.blend.views import ADDITIVE, LOGS, PLAIN, RATIO, Views
 
-ERROR_FACTS, SALES_FACTS, SHAPE_FACTS, LEVEL_FACTS, CHANGE_FACTS = 19, 24, 30, 35, 38  # Where each kind starts.
-FACTS = 42
-ZEROS, LAST_ZEROS, OVERDUE = 5, SALES_FACTS + 1, SALES_FACTS + 2
-MEDIUM_WANDER, LONG_WANDER = LEVEL_FACTS + 1, LEVEL_FACTS + 2
+# Where each kind starts.
+ERROR_FACTS, SALES_FACTS, SHAPE_FACTS, LEVEL_FACTS, CHANGE_FACTS, ENDING_FACTS, FACTS = 23, 28, 35, 40, 43, 47, 52
 RECENT_STEPS, LATE_STEPS, LAST_STEPS = 60, 24, 6
 
 
@@ -28,24 +26,36 @@ def signed_log(x: float) -> float:
 
 
 @subroutine
-def state_sales(y: Floats, size: float, facts: Floats) -> None:
-    """How often it sells, lately and in all, and in how fine units."""
-    n, smallest_sale, last_sale = len(y), 1e30, 0.0
-    silence = sales = late_zeros = last_zeros = 0
+def state_sales(y: Floats, sold: Floats, weights: Floats, size: float, facts: Floats) -> None:
+    """How often it sells, lately and in all, and how much at a time."""
+    n, silence, sales, volume, late_zeros, last_zeros, last_sale = len(y), 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+    longest = known = 0.0
     for t in range(n):
-        sold, silent = abs(y[t]) > 0, y[t] == 0
-        sales += sold
-        silence = 0 if sold else silence + silent
-        last_sale = y[t] if sold else last_sale
-        smallest_sale = least(abs(y[t]), smallest_sale) if sold else smallest_sale
-        late_zeros += silent & (t >= n - LATE_STEPS)
-        last_zeros += silent & (t >= n - LAST_STEPS)
+        if weights[t] > 0:
+            sale, zero = sold[t] * weights[t], (1 - sold[t]) * weights[t]
+            longest, silence = greatest(longest, silence * sale), silence * (1 - sale) + zero
+            known, sales, volume = known + weights[t], sales + sale, volume + abs(y[t]) * weights[t]
+            last_sale += sale * (abs(y[t]) - last_sale)
+            late_zeros += zero * (t >= n - LATE_STEPS)
+            last_zeros += zero * (t >= n - LAST_STEPS)
     facts[0] = 2 * late_zeros / least(n, LATE_STEPS)
     facts[1] = 2 * last_zeros / least(n, LAST_STEPS)
-    facts[2] = log(1 + silence * sales / (n - silence + 1))  # The sales that are overdue.
+    facts[2] = log(1 + silence * sales / (known - silence + 1))  # The sales that are overdue.
     facts[3] = log(1.0 + sales) / 2 - 2
-    facts[4] = log_ratio(smallest_sale, size + 0.1) / 2
-    facts[5] = log_ratio(abs(last_sale) + 0.05, size + 0.05) / 2
+    facts[4] = log_ratio(volume / (sales + 0.1) + 0.05, size + 0.05) / 2
+    facts[5] = log_ratio(last_sale + 0.2, size + 0.2) / 2
+    facts[6] = log(1 + silence / (longest + 2))  # Against its longest earlier lull.
+
+
+@subroutine
+def state_ending(history: Record, unit: float, facts: Floats) -> None:
+    """How odd its last rows are."""
+    shift, level = history["shift"], abs(history["odd_level"]) + 0.1
+    facts[0] = history["odd_rows"]
+    facts[1] = 2 * history["odd_last"]
+    facts[2] = signed_log(shift / unit)
+    facts[3] = 2 * signed_log(shift / level)
+    facts[4] = 2 * greatest(least(shift / level, 0.0), -1.0) ** 2  # How near to zero it fell.
 
 
 @subroutine
@@ -61,13 +71,13 @@ def state_shape(y: Floats, unit: float, facts: Floats) -> None:
     for value in y:
         now = value - mean if value == value else 0.0
         squares, cubes, products = squares + now * now, cubes + now * now * now, products + now * before
-        absolute, above, before = absolute + abs(now), above + (now > 1e-12), now
+        absolute, above, before = absolute + abs(now), above + now / (abs(now) + 0.3 * unit), now
     deviation = sqrt(squares / count)
     facts[0] = log_ratio(deviation + 0.02 * unit, unit)
     facts[1] = signed_log(cubes / (squares * deviation))  # Skewness.
     facts[2] = 2 * products / squares  # Autocorrelation.
     facts[3] = 4 * absolute / count / deviation - 3  # Low for heavy tails.
-    facts[4] = 4 * above / count - 2
+    facts[4] = 3 * above / count
 
 
 @subroutine
@@ -115,48 +125,43 @@ def state_changes(z: Floats, facts: Floats) -> None:
 
 @subroutine
 def state_facts(
-    y: Floats,
     history: Record,
     views: Views,
     best: Floats,
     sizes: tuple[float, float, float, float],
-    horizon: int,
+    tested: int,
     facts: Floats,
 ) -> None:
     unit, size, zeros, consensus = sizes
-    n, rows, adjusted = len(y), views.rows, views.rows[ADDITIVE]
-    period = greatest(rows[RATIO]["period"], rows[PLAIN]["period"])
+    n, rows, adjusted = history["end"] - history["begin"], views.rows, views.rows[ADDITIVE]
+    y, period = views.values[PLAIN, :n], rows[RATIO]["period"]
     facts[0] = log(float(n)) - 4
-    facts[1] = log(float(horizon)) - 2
+    facts[1] = log(float(tested)) - 2
     facts[2] = log(float(period)) / 2
     facts[3] = least(n / period, 8.0) / 4 - 1
     facts[4] = 8 / (history["known"] + 3.0)
-    facts[ZEROS] = 3 * zeros
+    facts[5] = 3 * zeros
     facts[6] = history["floored"]
     facts[7] = rows[PLAIN]["period"] != period  # It has several seasons.
-    facts[8] = adjusted["period"] > 0
-    facts[9] = rows[RATIO]["period"] > 0
-    facts[10] = rows[LOGS]["period"] > 0
+    facts[8] = adjusted["presence"]
+    facts[9] = rows[RATIO]["presence"]
+    facts[10] = rows[LOGS]["presence"]
     facts[11] = log_ratio(unit, size + unit) / 2 + 1
     facts[12] = log_ratio(size + 0.01, 1.0)
     facts[13] = log(1 + sqrt(adjusted["strength"]) / (adjusted["change"] + unit))
     facts[14] = 4 * adjusted["freedom"] / n
-    facts[15] = signed_log(adjusted["fitted_slope"] * horizon / unit)
+    facts[15] = signed_log(adjusted["fitted_slope"] * tested / unit)
     facts[16] = signed_log((history["last"] - consensus) / unit)
-    facts[17] = 3 / (2.0 + n - adjusted["last_jump"]) if adjusted["last_jump"] else -0.1
+    facts[17] = adjusted["lately_jumped"]
     facts[18] = log_ratio(adjusted["change"] + 0.02 * unit, unit)
+    facts[19] = 2 * history["older_share"]
+    facts[20] = log_ratio(history["older_mean"] + 0.05, 1.05) * history["older_share"] * 2
+    facts[21] = signed_log(adjusted["jumped"] / (adjusted["change"] + unit)) / 2
+    facts[22] = log_ratio(abs(consensus) + 0.1 * unit, unit) / 2
     for measure in range(TEST_BIAS):
         facts[ERROR_FACTS + measure] = log_ratio(best[measure] + 0.02 * unit, unit)
-    state_sales(y, size, facts[SALES_FACTS:])
+    state_sales(y, views.sold, views.weights[PLAIN], size, facts[SALES_FACTS:])
     state_shape(y[greatest(n - RECENT_STEPS, 0) :], unit, facts[SHAPE_FACTS:])
     state_level(views.values[ADDITIVE, :n], facts[LEVEL_FACTS:])
     state_changes(views.values[ADDITIVE, :n], facts[CHANGE_FACTS:])
-
-
-@subroutine
-def is_steady_slow_mover(facts: Floats, known: int) -> bool:
-    """A long history, four fifths of it zeros, with no more ups and downs, silence or late sales than chance gives."""
-    is_slow = known >= 100 and facts[ZEROS] >= 3 * 0.8
-    is_level = facts[MEDIUM_WANDER] < log(1.8) and facts[LONG_WANDER] < log(2.5) / 2
-    has_woken = facts[LAST_ZEROS] < 2 * 1.5 / LAST_STEPS  # At most one of its last steps had no sale.
-    return is_slow and is_level and not has_woken and facts[OVERDUE] < log(1 + 4.0)
+    state_ending(history, unit, facts[ENDING_FACTS:])

@@ -1,8 +1,8 @@
 """Fit the blend.
 
 For each series, `history` takes the data to learn from, `views` transforms it, `evidence` runs the `candidates` on
-each view, and the `network` weighs them. The weights depend on the horizon, and the states of all the candidates
-would far outweigh the data, so what is kept is the distribution up to that horizon.
+each view, and the `network` weighs them. The states of all the candidates would far outweigh the data, so what is kept
+is the distribution up to the horizon. A step's distribution is the same whatever that horizon.
 """
 
 from dataclasses import dataclass
@@ -16,30 +16,38 @@ from fastes.base.arrays import Floats, Ints, Mask, Records, ranges
 from fastes.data.covariates import Future
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel
-from fastes.methods.blend.blending import REPORT, blend_series
+from fastes.methods.blend.blending import MIXTURE, REPORT, blend_series
 from fastes.methods.blend.distribution import Knotted
-from fastes.methods.blend.evidence import FEWEST, make_evidence
-from fastes.methods.blend.falls import note_falls
-from fastes.methods.blend.history import HISTORY, make_work, take_histories
-from fastes.methods.blend.network import KNOTS, PERSISTENCE, make_layers, shipped_weights
+from fastes.methods.blend.evidence import FEWEST, Evidence, make_evidence
+from fastes.methods.blend.history import HISTORY, LONGEST_CYCLE, take_histories
+from fastes.methods.blend.network import make_layers, shipped_weights
+from fastes.results.anomalies import ODD, Anomalies, make_workspace
 from fastes.results.distribution import Distribution
-from fastes.results.method import Fitted, Options, Places, up_to
+from fastes.results.method import Fitted, Options, up_to
+from fastes.results.scenarios import KNOTS
 from fastes.smoothing.decomposition import has_two_seasons, usable_period
 
 MEMORY, SEASONS_KEPT = 365, 5  # The history used is the longer of these.
 WORK_PER_STEP, WORK_PER_SERIES = 500, 30_000  # In lane-steps: the candidates and their backtests; the network.
-WEEK, YEAR = 7 * 86_400, 366 * 86_400  # Seconds.
-SHORTEST_YEAR, UNDATED_YEAR = 12, 52  # Steps.
+WEEK = 7 * 86_400  # Seconds.
 NO_SEASON = (
     "It has fewer than two seasons since its leading zeros, so no season is used.",
     "It has fewer than two seasons of data, so no season is used.",
 )
 
 
+class Prepared(NamedTuple):
+    """The first arguments of the kernels, in forecasting and in training alike."""
+
+    scaled: Floats  # Beside the values.
+    weights: Floats
+    histories: Records
+    periods: Ints
+
+
 class Blended(NamedTuple):
     means: Floats
     knots: Floats
-    deviations: Floats
     reports: Records
     histories: Records
     fitted: Floats  # Empty unless asked for.
@@ -64,8 +72,8 @@ class Blend(Fitted):
     found: Blended
 
     def predict(self, future: Future) -> Distribution:
-        means, knots, deviations = (up_to(future.horizon, each) for each in self.found[:3])
-        return Knotted(means, knots, deviations, self.found.reports["persistence"])
+        (means, knots), reports = (up_to(future.horizon, each) for each in self.found[:2]), self.found.reports
+        return Knotted(means, knots, np.column_stack([reports["level_variance"], reports["step_variance"]]))
 
     def one_step(self, chosen: Mask) -> Floats:
         if self.options.needs_one_step:
@@ -75,20 +83,20 @@ class Blend(Fitted):
         predictions[np.repeat(chosen, self.panel.lengths)] = again.fitted
         return predictions
 
-    def outliers(self) -> Places:
+    def anomalies(self) -> Anomalies:
         """Only their number was kept, so the histories that have any are taken again."""
-        panel = self.panel.only(self.found.histories["spikes"] > 0)
-        memories = memories_for(panel.lengths, self.periods)
-        scaled, histories = histories_of(panel.values, panel.offsets, self.periods, memories, panel.floors_at_zero())
+        panel = self.panel.only(self.found.histories["outliers"] > 0)
+        scaled, weights, histories, _ = prepare(panel.values, panel.offsets, self.periods, panel.floors_at_zero())
         used = ranges(histories["begin"], histories["end"] - histories["begin"])
-        rows = used[np.isnan(scaled[used]) & ~np.isnan(panel.values[used])]
+        rows = used[(weights[used] < 1 - ODD) & ~np.isnan(panel.values[used])]
         series = np.searchsorted(panel.offsets, rows, side="right") - 1
-        return Places(series, rows - panel.offsets[series])
+        certainties, removed = 1 - weights[rows], panel.values[rows] - scaled[rows] * histories["size"][series]
+        return Anomalies(series, rows - panel.offsets[series], removed / certainties, certainties)
 
     def details(self) -> dict[str, Any]:
         histories, shortest = self.found.histories, self.periods[:, 0]
         used, too_few = histories["end"] - histories["begin"], histories["known"] < FEWEST
-        period = usable_period(used[:, None], self.periods).max(axis=1)
+        period = usable_period(used[:, None], with_cycles(self.periods, histories)).max(axis=1)
         no_season, was_longer = (shortest > 1) & (period == 1), has_two_seasons(self.panel.lengths, shortest)
         return {
             "reason": first_reason(
@@ -99,11 +107,8 @@ class Blend(Fitted):
             "method": np.array(["blend", "naive"], object)[too_few * 1],
             "period": period,
             "points": used,
-            "outliers": histories["spikes"].copy(),
-            **{
-                name: self.found.reports[name].copy()
-                for name in ("alpha", "trend_weight", "season_weight", "log_weight")
-            },
+            "outliers": histories["outliers"].copy(),
+            **{name: self.found.reports[name].copy() for name in MIXTURE},
         }
 
 
@@ -111,19 +116,27 @@ def memories_for(lengths: Ints, periods: Ints) -> Ints:
     return np.maximum(MEMORY, SEASONS_KEPT * usable_period(lengths[:, None], periods).max(axis=1))
 
 
-def histories_of(values: Floats, offsets: Ints, periods: Ints, memories: Ints, floored: Mask) -> tuple[Floats, Records]:
-    scaled, histories = np.empty(len(values)), np.zeros(len(periods), HISTORY)
+def prepare(values: Floats, offsets: Ints, periods: Ints, floored: Mask) -> Prepared:
+    (scaled, weights), histories, lengths = (
+        np.empty((2, len(values))),
+        np.zeros(len(periods), HISTORY),
+        np.diff(offsets),
+    )
     histories["floored"] = floored
-    work = make_work(np.diff(offsets).max(initial=0))
-    take_histories(values, offsets, periods[:, 0], memories, scaled=scaled, histories=histories, work=work)
-    return scaled, histories
+    outputs = {"scaled": scaled, "weights": weights, "histories": histories}
+    workspace = make_workspace(lengths.max(initial=0) + LONGEST_CYCLE)
+    take_histories(values, offsets, periods[:, 0], memories_for(lengths, periods), **outputs, workspace=workspace)
+    return Prepared(scaled, weights, histories, with_cycles(periods, histories))
 
 
-def _years(panel: Panel, periods: Ints) -> Ints:
-    """The steps that it takes to know that a fall is no season."""
-    if panel.calendar.has_dates:
-        return np.maximum(YEAR // np.maximum(panel.calendar.seconds(), 1), periods.max(axis=1)).clip(SHORTEST_YEAR)
-    return np.maximum(2 * periods.max(axis=1), UNDATED_YEAR)
+def with_cycles(periods: Ints, histories: Records) -> Ints:
+    cycles = histories["cycle"][:, None]
+    return np.where(cycles > 0, cycles * (np.arange(periods.shape[1]) == 0), periods)
+
+
+def evidence_for(prepared: Prepared, horizon: int) -> Evidence:
+    lengths = prepared.histories["end"] - prepared.histories["begin"]
+    return make_evidence(lengths.max(), usable_period(lengths[:, None], prepared.periods).max(), horizon)
 
 
 def _run(panel: Panel, periods: Ints, options: Options, with_fitted: bool) -> Blended:
@@ -132,11 +145,8 @@ def _run(panel: Panel, periods: Ints, options: Options, with_fitted: bool) -> Bl
     multipliers = panel.removed.multipliers if panel.removed else np.empty((len(panel), 0))
     work = (WORK_PER_STEP * (np.minimum(lengths, memories) + 2 * horizon) + WORK_PER_SERIES) * (lengths > 0)
     runs = parallel.split_work(work)
-    years, task = _years(panel, periods), partial(_task, horizon=horizon, with_fitted=with_fitted)
-    tasks = (
-        partial(task, *panel.slice(a, b), periods[a:b], memories[a:b], years[a:b], floored[a:b], multipliers[a:b])
-        for a, b in runs
-    )
+    task = partial(_task, horizon=horizon, with_fitted=with_fitted)
+    tasks = (partial(task, *panel.slice(a, b), periods[a:b], floored[a:b], multipliers[a:b]) for a, b in runs)
     parts = parallel.run_tasks(tasks, len(runs), work.sum(), options.n_jobs)
     if len(runs) == 1:
         return next(parts)
@@ -150,28 +160,18 @@ def _run(panel: Panel, periods: Ints, options: Options, with_fitted: bool) -> Bl
 
 def _blank(histories: Records, size: int, horizon: int) -> Blended:
     count = len(histories)
-    (means, deviations), knots = np.empty((2, count, horizon)), np.empty((count, len(KNOTS), horizon))
-    return Blended(means, knots, deviations, np.empty(count, REPORT), histories, np.full(size, np.nan))
+    means, knots = np.empty((count, horizon)), np.empty((count, len(KNOTS), horizon))
+    return Blended(means, knots, np.empty(count, REPORT), histories, np.full(size, np.nan))
 
 
 def _task(
-    values: Floats,
-    offsets: Ints,
-    periods: Ints,
-    memories: Ints,
-    years: Ints,
-    floored: Mask,
-    multipliers: Floats,
-    horizon: int,
-    with_fitted: bool,
+    values: Floats, offsets: Ints, periods: Ints, floored: Mask, multipliers: Floats, horizon: int, with_fitted: bool
 ) -> Blended:
-    scaled, histories = histories_of(values, offsets, periods, memories, floored)
-    note_falls(scaled, years, histories=histories)
-    found, lengths = _blank(histories, len(values) * with_fitted, horizon), histories["end"] - histories["begin"]
-    for array in found[:4] if not lengths.all() else ():
-        array[lengths == 0] = np.nan
-    evidence = make_evidence(lengths.max(), usable_period(lengths[:, None], periods).max(), horizon)
-    outputs = {"means": found.means, "quantiles": found.knots, "deviations": found.deviations, "reports": found.reports}
-    space = {"evidence": evidence, "layers": make_layers(), "shapes": np.empty((horizon, PERSISTENCE + 1))}
-    blend_series(scaled, histories, periods, multipliers, shipped_weights(), **outputs, fitted=found.fitted, **space)
+    prepared = prepare(values, offsets, periods, floored)
+    found, is_empty = _blank(prepared.histories, len(values) * with_fitted, horizon), prepared.histories["known"] == 0
+    for array in found[:3] if is_empty.any() else ():
+        array[is_empty] = np.nan
+    outputs = {"means": found.means, "quantiles": found.knots, "reports": found.reports, "fitted": found.fitted}
+    space = {"evidence": evidence_for(prepared, horizon), "layers": make_layers()}
+    blend_series(*prepared, multipliers, shipped_weights(), **outputs, **space, knots=np.empty((horizon, len(KNOTS))))
     return found

@@ -1,9 +1,10 @@
 """The small network that weighs the candidates, and shapes the distribution around their weighted mean.
 
     context -> trunk -> for each candidate: four scores, from its features and a learned description of it
+                     -> the chance that an odd ending lasts, and how the errors are correlated
                      -> for each step: the quantiles, from the trunk and from what the weighted candidates say there
 
-The scores give four sets of weights: for the mean and for the median, at the first step and at the last. Layers lie
+The scores give four sets of weights: for the mean and for the median, at the first step and far ahead. Layers lie
 on lanes, and each sum runs in one fixed order, so a series gets the same bits whatever its neighbours.
 `training/` fits the weights, and has the same network in PyTorch.
 """
@@ -14,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Real
+from fastes.base.arrays import Floats, Real, Record
 from fastes.jit.compiling import inlined, single_use, subroutine
 from fastes.jit.exponentials import exp, log
 from fastes.jit.lanes import (
@@ -32,21 +33,26 @@ from fastes.jit.lanes import (
 )
 from fastes.methods.blend.candidates import ABSOLUTE, ALPHA, TEST_ABSOLUTE, TEST_BIAS
 from fastes.methods.blend.candidates import COUNT as PER_VIEW
-from fastes.methods.blend.evidence import COUNT, FEATURES, Evidence, squash
+from fastes.methods.blend.evidence import CONTEXT, COUNT, FEATURES, Evidence, least_lane, squash
+from fastes.methods.blend.knots import MIDDLE, hold_both_readings, match_mean, place_knots
+from fastes.results.scenarios import KNOTS
 
 TRUNK, JUDGE, HEAD = 64, 16, 32  # The widths of the hidden layers: for a series, a candidate and a step.
 MEAN_NEAR, MEAN_FAR, MEDIAN_NEAR, MEDIAN_FAR = range(SCORES := 4)
-# What the trunk hands on: a bias for the candidates' layer, a gain from each feature to each score, the head's bias.
-JUDGE_BIAS, GAINS, HEAD_BIAS = 0, JUDGE, 64
+# What the trunk hands on: a bias for the candidates' layer, a gain from each feature to each score, the log odds that
+# an odd ending lasts, near and far, the logs of the two variances of `wander`, and the head's bias.
+JUDGE_BIAS, GAINS, LASTS, WANDER, HEAD_BIAS = 0, JUDGE, 60, 62, 64
 HANDED = HEAD_BIAS + HEAD
 STEP_FEATURES = 12
-KNOTS = (0.025, 0.1, 0.3, 0.5, 0.7, 0.9, 0.975)  # The probabilities of the quantiles that it gives.
-MIDDLE = KNOTS.index(0.5)
-KNOT_SHARES = np.array([0.07, 0.11, 0.21, 0.22, 0.21, 0.11, 0.07])  # With these, the knots give a variance.
-DEVIATION, PERSISTENCE = len(KNOTS), len(KNOTS) + 1  # The head's outputs after those for the knots.
+OUTPUTS = len(KNOTS) + 1  # Of the head: the median's place, the logs of the gaps between knots, and the tail's share.
+FAR = 1.3  # Lengths of the backtest, from which the far weights hold alone.
+LAST_STEP = 72  # That the network is trained on. Later ones are shaped like it.
 LEAST_MULTIPLIER = 0.15  # Training scores no step with a smaller one.
 LARGEST_OUTPUT = 6.0  # In logs, of the unit.
-assert GAINS + SCORES * FEATURES <= HEAD_BIAS
+LEAST_CHANCE = 0.065  # That an odd ending lasts.
+ONE_READING = 0.35  # Of a shift's square, is variance of the level. It keeps each path to one reading of the ending.
+assert CONTEXT % 2 == STEP_FEATURES % 2 == 0
+assert GAINS + SCORES * FEATURES <= LASTS
 assert TRUNK % MAX_WIDTH == HANDED % MAX_WIDTH == HEAD % MAX_WIDTH == 0
 
 
@@ -110,21 +116,23 @@ def make_layers() -> Layers:
 
 @subroutine
 def dense(inputs: Floats, layer: Floats, bias: Floats, floor: float, outputs: Floats) -> None:
-    """A `floor` of 0 makes it a rectified layer. Zero inputs, which those leave many of, cost the same."""
-    for at in range(0, layer.shape[1], WIDTH):
-        total = load(bias, at)
-        for k in range(len(inputs)):
-            total = fma(load(layer, k * layer.shape[1] + at), inputs[k], total)
-        store(outputs, at, greatest(total, floor))
+    """A `floor` of 0 makes it a rectified layer. The inputs go in pairs, as one sum would wait for its last term."""
+    width = layer.shape[1]
+    for at in range(0, width, WIDTH):
+        even, odd = load(bias, at), broadcast(0.0)
+        for k in range(0, len(inputs), 2):
+            even = fma(load(layer, k * width + at), inputs[k], even)
+            odd = fma(load(layer, (k + 1) * width + at), inputs[k + 1], odd)
+        store(outputs, at, greatest(even + odd, floor))
 
 
 @single_use
 def score_candidates(evidence: Evidence, weights: Weights, layers: Layers) -> None:
     features, handed, scores = evidence.features, layers.handed, layers.weights
     for column in range(0, COUNT, WIDTH):
-        barred, is_used = load(evidence.barred, column), evidence.views.rows[column // PER_VIEW]["period"] > 0
+        mask, is_used = load(evidence.mask, column), evidence.views.rows[column // PER_VIEW]["presence"] > 0
         for score in range(SCORES):
-            total = load(weights.descriptions[JUDGE + score], column) + barred
+            total = load(weights.descriptions[JUDGE + score], column) + mask
             for k in range(FEATURES if is_used else 0):
                 total = fma(load(features[k], column), handed[GAINS + score * FEATURES + k], total)
             store(scores[score], column, total)
@@ -138,10 +146,11 @@ def score_candidates(evidence: Evidence, weights: Weights, layers: Layers) -> No
 
 
 @single_use
-def softmax(scores: Floats) -> None:
-    highest, total = -np.inf, 0.0
-    for score in scores:
-        highest = greatest(score, highest)
+def softmax(scores: Floats, work: Floats) -> None:
+    highests, total = load(scores, 0), 0.0
+    for at in range(WIDTH, COUNT, WIDTH):
+        highests = greatest(load(scores, at), highests)
+    highest = -least_lane(0.0 - highests, work)
     for at in range(0, COUNT, WIDTH):
         # exp stops short of zero, and what it leaves would be slow to multiply.
         store(scores, at, greatest(exp(load(scores, at) - highest) - 1e-30, 0.0))
@@ -166,7 +175,7 @@ def weigh_candidates(evidence: Evidence, weights: Weights, layers: Layers) -> No
     dense(layers.second, weights.handed, weights.handed[-1], -np.inf, layers.handed)
     score_candidates(evidence, weights, layers)
     for scores in layers.weights:
-        softmax(scores)
+        softmax(scores, evidence.work)
 
 
 @inlined
@@ -189,33 +198,40 @@ def mix_step(paths: Floats, weights: Floats, lateness: float, anchor: float) -> 
 
 
 @subroutine
+def logistic(x: float) -> float:
+    return 1 / (1 + exp(-x))
+
+
+@subroutine
 def predict_steps(
     evidence: Evidence,
     weights: Weights,
     layers: Layers,
-    unit: float,
-    size: float,
+    history: Record,
+    sizes: tuple[float, float, int],
     multipliers: Floats,
     means: Floats,
-    shapes: Floats,
-) -> None:
-    """Each step's mean, and its row of `shapes`: the knots' quantiles, then the DEVIATION and the PERSISTENCE.
+    knots: Floats,
+) -> tuple[float, float]:
+    """Fill in each step's mean and its row of `knots`. Returns the `wander`.
 
-    `multipliers` are those of the effects that will be put back, or empty.
+    `sizes` are from `gather_evidence`. `multipliers` are those of the effects that will be put back, or empty.
     """
-    inputs, outputs, features, horizon = layers.inputs, layers.outputs, evidence.features, len(means)
-    near, far, anchor = layers.weights[MEDIAN_NEAR], layers.weights[MEAN_FAR], 0
+    (unit, size, tested), inputs, outputs, features = sizes, layers.inputs, layers.outputs, evidence.features
+    near, far, anchor, handed = layers.weights[MEDIAN_NEAR], layers.weights[MEAN_FAR], 0, layers.handed
     for k in range(COUNT):
         anchor = k if near[k] > near[anchor] else anchor
     inputs[8] = weighted(near, features[ABSOLUTE])
     inputs[9] = weighted(far, features[TEST_ABSOLUTE])
     inputs[10] = weighted(far, features[TEST_BIAS])
     inputs[11] = 2 * weighted(far, ALPHA)
-    for h in range(horizon):
-        lateness = sqrt(h / greatest(horizon - 1.0, 1.0))
+    lasts_near = between(LEAST_CHANCE, 1 - 1e-3, logistic(handed[LASTS]))
+    lasts_far = between(LEAST_CHANCE, 1 - 1e-3, logistic(handed[LASTS + 1]))
+    for h in range(len(means)):
+        lateness = least(sqrt(h / (FAR * tested)), 1.0)
         mean, median, disagreement = mix_step(evidence.paths[h], layers.weights, lateness, evidence.paths[h, anchor])
         effect = log(greatest(multipliers[h], LEAST_MULTIPLIER)) if len(multipliers) else 0.0
-        inputs[0] = log(h + 1.0) - 1.5
+        inputs[0] = log(least(h + 1.0, LAST_STEP)) - 1.5
         inputs[1] = lateness
         inputs[2] = log(disagreement / unit + 0.05) / 2
         inputs[3] = squash(least(greatest((mean - median) / unit, -30.0), 30.0))
@@ -223,15 +239,22 @@ def predict_steps(
         inputs[5] = log((abs(mean) + 0.2 * unit) / (size + 0.2 * unit))  # A peak errs more than a trough.
         inputs[6] = 2 * effect
         inputs[7] = 2 * abs(effect)
-        dense(inputs[:STEP_FEATURES], weights.step, layers.handed[HEAD_BIAS:], 0.0, layers.step)
+        dense(inputs[:STEP_FEATURES], weights.step, handed[HEAD_BIAS:], 0.0, layers.step)
         dense(layers.step, weights.head, weights.head[-1], 0.0, layers.head)
         dense(layers.head, weights.outputs, weights.outputs[-1], -LARGEST_OUTPUT, outputs)
 
-        shape, middle = shapes[h], median + unit * outputs[MIDDLE]
-        for at in range(0, PERSISTENCE + 1, WIDTH):
+        middle = median + unit * outputs[MIDDLE]
+        for at in range(0, OUTPUTS, WIDTH):
             store(outputs, at, exp(least(load(outputs, at), LARGEST_OUTPUT)))
-        means[h], shape[MIDDLE], odds = mean, middle, outputs[PERSISTENCE]
-        shape[DEVIATION], shape[PERSISTENCE] = unit * outputs[DEVIATION], odds / (1 + odds)
-        for k in range(1, MIDDLE + 1):
-            shape[MIDDLE - k] = shape[MIDDLE - k + 1] - unit * outputs[MIDDLE - k]
-            shape[MIDDLE + k] = shape[MIDDLE + k - 1] + unit * outputs[MIDDLE + k]
+        place_knots(middle, unit, outputs, knots[h])
+        shift = history["shift"]
+        if shift:
+            if history["floored"]:  # The new level has the old one's season.
+                shift = greatest(shift * (mean + 0.1) / (abs(history["odd_level"]) + 0.1), -mean)
+            chance = between(lasts_near, lasts_far, lateness)
+            hold_both_readings(shift, chance, knots[h])
+            mean += chance * shift
+        means[h], odds = mean, outputs[OUTPUTS - 1]
+        match_mean(mean, odds / (1 + odds), history["floored"], knots[h])
+    level_variance = exp(least(handed[WANDER], LARGEST_OUTPUT)) + ONE_READING * (history["shift"] / unit) ** 2
+    return level_variance, exp(least(handed[WANDER + 1], LARGEST_OUTPUT))

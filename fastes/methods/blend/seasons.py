@@ -1,14 +1,89 @@
-"""The blend's seasonal patterns: classical seasonal indices, shrunk towards zero as far as they look like noise."""
+"""The blend's seasonal patterns: classical seasonal indices, shrunk towards zero as far as they look like noise.
+
+They are taken from the series without its jumps. A phase that has never sold may be closed.
+"""
+
+import numpy as np
 
 from fastes.base.arrays import Floats
 from fastes.jit.compiling import single_use, subroutine
-from fastes.jit.lanes import greatest
+from fastes.jit.exponentials import exp, log
+from fastes.jit.lanes import greatest, least
 from fastes.smoothing.decomposition import centred_average, fill_gaps, fit_line, seasonal_indices
 from fastes.smoothing.recursion import next_phase
 
+JUMP = 4.0  # Mean absolute surprises, from which a surprise begins to count as a jump. At twice that, all of it does.
+FEWEST = 6  # Values that it takes to tell a jump.
+CLOSED_ODDS = 0.002  # That a phase is closed, before the data is seen.
+TRIFLE, DUST = 0.15, 0.001  # Under these shares of the usual, a value counts partly as zero, and wholly.
 SHRINKAGE = 0.8  # The share of the indices' noise that is shrunk away. The weights discount the rest.
 LONG = 40  # From weeks in a year on, neighbouring phases are alike.
 SMOOTHING_PARTS = 24  # A long season is also smoothed over a 24th of its length, or at least over seven steps.
+
+
+@single_use
+def find_open(y: Floats, period: int, is_open: Floats, means: Floats) -> float:
+    """For each step, the chance that its phase ever sells. Also each phase's mean size; returns that of the open."""
+    sales = chances = total = 0.0
+    for phase in range(period):
+        size, sold, known = 0.0, 0, 0
+        for t in range(phase, len(y), period):
+            size, sold, known = size + greatest(abs(y[t]), 0.0), sold + (abs(y[t]) > DUST), known + (y[t] == y[t])
+        means[phase], is_open[phase], selling = size / greatest(known, 1), known, least(size / TRIFLE, 1.0)
+        sales, chances, total = sales + sold * selling, chances + known * selling, total + size
+    silence = log(1 - sales / (chances + 0.25))
+    for phase in range(period):
+        known = is_open[phase]
+        idle = greatest(1 - means[phase] * known / TRIFLE, 0.0) * (known > 1)
+        closed = CLOSED_ODDS / (CLOSED_ODDS + exp(known * silence)) if idle else 0.0
+        is_open[phase] = 1 - idle * least(greatest(1.04 * closed - 0.02, 0.0), 1.0)
+    for t in range(period, len(is_open)):
+        is_open[t] = is_open[t - period]
+    return total / greatest(chances, 1.0)
+
+
+@single_use
+def find_surprises(z: Floats, period: int, surprises: Floats) -> None:
+    """Each change less the usual one at its phase: the mean without the extremes. Of two, zero is a third."""
+    for phase in range(1, period + 1):
+        total, count, lowest, highest = 0.0, 0, np.inf, -np.inf
+        for t in range(phase, len(z), period):
+            change = z[t] - z[t - 1]
+            if change == change:
+                total, count = total + change, count + 1
+                lowest, highest = least(change, lowest), greatest(change, highest)
+        usual = (total - lowest - highest) / (count - 2) if count > 2 else least(greatest(lowest, 0.0), highest)
+        for t in range(phase, len(z), period):
+            surprises[t] = z[t] - z[t - 1] - usual
+
+
+@subroutine
+def mean_size(surprises: Floats, limit: float) -> float:
+    """Of those that are not zero. Their weight falls from the limit on, and is gone at twice that."""
+    total, count, steepness = 0.0, 1e-9, 1 / limit
+    for surprise in surprises:
+        size = greatest(abs(surprise), 0.0)
+        weight = least(greatest(2 - size * steepness, 0.0), 1.0) * (size > 1e-13)
+        total, count = total + weight * size, count + weight
+    return total / greatest(count, 1.0)
+
+
+@subroutine
+def remove_jumps(z: Floats, period: int, smooth: Floats) -> tuple[float, float, float]:
+    """Fill `smooth`. Returns the usual size of a surprise, how lately it jumped, from 0 to 1, and the jumps' sum."""
+    find_surprises(z, period, smooth)
+    surprises, lately, jumped, total = smooth[1 : len(z)], 0.0, 0.0, 0.0
+    for surprise in surprises:
+        total += greatest(abs(surprise), 0.0)
+    usual = mean_size(surprises, JUMP * mean_size(surprises, total / 3 if len(z) >= FEWEST else np.inf))
+    limit = JUMP * usual + 1e-12 if len(z) >= FEWEST else np.inf
+    smooth[0] = z[0]
+    for t in range(1, len(z)):
+        if abs(smooth[t]) > limit:
+            share = least(abs(smooth[t]) / limit - 1, 1.0)
+            jumped, lately = jumped + share * smooth[t], greatest(share * 3 / (2 + len(z) - t), lately)
+        smooth[t] = z[t] - jumped
+    return usual, lately, jumped
 
 
 @subroutine

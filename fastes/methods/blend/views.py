@@ -1,4 +1,7 @@
-"""The blend's views of one series: as it is, without its season in two ways, and in logs without its season."""
+"""The blend's views of one series: as it is, without its season in two ways, and in logs without its season.
+
+A view that suits the series less and less fades out, so that none comes or goes at once.
+"""
 
 from typing import NamedTuple
 
@@ -9,28 +12,29 @@ from fastes.data.runs import copy
 from fastes.jit.compiling import single_use, subroutine
 from fastes.jit.exponentials import exp, log
 from fastes.jit.lanes import greatest, least
-from fastes.methods.blend.jumps import remove_jumps
-from fastes.methods.blend.seasons import remove_season
+from fastes.methods.blend.seasons import DUST, TRIFLE, find_open, remove_jumps, remove_season
+from fastes.results.anomalies import LONGEST_RUN, ramp
 from fastes.smoothing.decomposition import fit_line, has_two_seasons
+from fastes.smoothing.recursion import next_phase
 
 PLAIN, ADDITIVE, RATIO, LOGS = range(VIEWS := 4)
-FEW_ZEROS = 0.1  # With more, demand is intermittent, and logs would forecast its median of zero.
-LOG_SHIFT = 0.1  # Of the mean: added before taking logs of a series with zeros.
-HIDDEN = 0.1  # A step with a smaller seasonal index says too little about the level.
-CHANCE = 0.002  # That a phase with no sale in any season is open all the same.
-FAR_STEP = 3.0  # The noise changes with so large a step, and only in logs can jumps still be told from a slope.
+FEW_ZEROS, MANY_ZEROS = 0.05, 0.16  # Shares between which logs fade out, as they would forecast the median.
+LOG_SHIFT = 0.1  # Of the mean, or less after a fall: added before taking logs of a series with zeros.
+SMALL_INDEX = 0.05  # A step with this seasonal index says nothing about the level, and one with four times it says all.
+FAR_STEP = 0.7, 1.5  # In logs. The noise changes with so large a step, and only logs can tell jumps from a slope.
 MOST_WEIGHT = 3.0  # Of an old error, from a time when the series was smaller.
 
 VIEW = np.dtype(
     [
-        ("period", "i8"),  # Of the season that may change; 0 for a view that this series lacks.
+        ("presence", "f8"),  # From 0, for a view that does not suit this series, to 1.
+        ("period", "i8"),  # Of the season that may change.
         ("fitted_slope", "f8"),
         ("end_to_end_slope", "f8"),
         ("change", "f8"),  # The usual size of a step.
         ("shift", "f8"),  # Added before taking logs.
         ("freedom", "f8"),  # The degrees of freedom of its seasons,
         ("strength", "f8"),  # and their variance.
-        ("last_jump", "i8"),
+        ("lately_jumped", "f8"),
         ("jumped", "f8"),  # The sum of the jumps.
     ]
 )
@@ -41,56 +45,73 @@ class Views(NamedTuple):
 
     rows: Records
     values: Floats
+    weights: Floats
     units: Floats
     patterns: Floats  # The seasons taken out, on through the horizon. For RATIO they are indices.
-    open: Floats  # By step alone: 0 where the season has never sold.
+    open: Floats  # By step alone: the chance that its phase ever sells.
+    sold: Floats  # By step alone: 0 for a zero, rising to 1 for more than a trifle.
     work: Floats
 
 
 def make_views(length: int, horizon: int) -> Views:
-    values, units, patterns = np.empty((3, VIEWS, length + horizon))
-    return Views(np.zeros(VIEWS, VIEW), values, units, patterns, np.empty(length + horizon), np.empty(5 * length))
+    values, weights, units, patterns = np.empty((4, VIEWS, length + horizon))
+    is_open, sold = np.empty((2, length + horizon))
+    return Views(np.zeros(VIEWS, VIEW), values, weights, units, patterns, is_open, sold, np.empty(5 * length))
 
 
 @single_use
-def find_closed(y: Floats, period: int, is_open: Floats) -> None:
-    """Mark the phases that have never sold, if the others sell too regularly for that to be chance."""
-    sales = chances = 0
-    for phase in range(period):
-        sold = known = 0
-        for t in range(phase, len(y), period):
-            sold, known = sold + (abs(y[t]) > 0), known + (y[t] == y[t])
-        is_open[phase] = -known if not sold else 1.0
-        sales, chances = sales + sold, chances + known * (sold > 0)
-    silence = log(1 - sales / (chances + 0.5))
-    for phase in range(period):
-        is_open[phase] = 0.0 if is_open[phase] < -1 and -is_open[phase] * silence < log(CHANCE) else 1.0
-    for t in range(period, len(is_open)):
-        is_open[t] = is_open[t - period]
+def take_plain(scaled: Floats, weights: Floats, period: int, horizon: int, views: Views) -> tuple[float, ...]:
+    """Fill in the plain view, with the level in place of closed steps.
+
+    Returns the count of zeros, with a few trifles among them; that of all; the lowest value; and the last level.
+    """
+    phase_sizes, phase, zeros, trifles, known, lowest = views.work, 0, 0.0, 0.0, 1e-12, np.inf
+    level = find_open(scaled, period, views.open[: len(scaled) + horizon], phase_sizes)
+    level = level if views.open[0] < 1 else scaled[0]
+    for t in range(len(scaled)):
+        is_open = views.open[t]
+        value = views.values[PLAIN, t] = scaled[t] + (1 - is_open) * level
+        views.weights[PLAIN, t], views.sold[t] = weights[t] * is_open, 0.0
+        if value == value:
+            trifle = TRIFLE * abs(level) * least(phase_sizes[phase], 1.0)
+            views.sold[t] = sold = least(abs(value) / (trifle + 1e-300), 1.0)
+            is_zero = sold < DUST / TRIFLE
+            zeros, trifles = zeros + is_zero * is_open, trifles + (not is_zero) * (1 - sold) * is_open
+            known, lowest = known + is_open, least(value, lowest)
+            level += 0.2 * is_open * (value - level)
+        phase = next_phase(phase, period)
+    return zeros + least(trifles, LONGEST_RUN), known, lowest, level
 
 
 @single_use
 def weigh_steps(y: Floats, period: int, zeros: float, weights: Floats) -> float:
-    """Old errors are scaled to the series' present size, which is returned."""
+    """Old errors are scaled to the series' present size, which is returned.
+
+    The size says less about the noise where there are many zeros, and nothing where the values lie around zero.
+    """
+    above = below = 0.0
+    for value in y:
+        above, below = above + greatest(value, 0.0), below + greatest(-value, 0.0)
+    floor = zeros + 16 * least(above, below) / len(y) + 1e-12
     window, total, count = least(greatest(period, 4), len(y)), 0.0, 0
     for t in range(len(y)):
         total, count = total + greatest(abs(y[t]), 0.0), count + (y[t] == y[t])
         if t >= window:
             total, count = total - greatest(abs(y[t - window]), 0.0), count - (y[t - window] == y[t - window])
-        weights[t] = greatest(total, 0.0) / count + zeros + 1e-12 if count else weights[t - 1] if t else 1.0
+        weights[t] = greatest(total, 0.0) / count + floor if count else weights[t - 1] if t else 1.0
     present = weights[len(y) - 1]
     for t in range(len(y) - 1, -1, -1):
         weights[t] = (
             least(present / weights[greatest(t, window - 1)], MOST_WEIGHT) if t >= window - 1 else weights[t + 1]
         )
-    return present
+    return present - floor + 1e-12
 
 
 @subroutine
 def adjust(z: Floats, periods: Ints, longest: int, row: Record, pattern: Floats, work: Floats) -> None:
     """Take the seasons out of `z` and into `pattern`, and describe what is left."""
     n, smooth = len(z), work[: len(z)]
-    row["change"], row["last_jump"], row["jumped"] = remove_jumps(z, longest, smooth)
+    row["change"], row["lately_jumped"], row["jumped"] = remove_jumps(z, longest, smooth)
     row["freedom"] = row["strength"] = 0.0
     for t in range(len(pattern)):
         pattern[t] = 0.0
@@ -115,48 +136,62 @@ def describe_like(source: Record, row: Record, period: int) -> None:
     row["fitted_slope"], row["end_to_end_slope"] = source["fitted_slope"], source["end_to_end_slope"]
 
 
+@single_use
+def take_ratios(n: int, horizon: int, mean: float, views: Views) -> None:
+    """Its indices are those of the logs, as far as that view is present."""
+    patterns, in_logs = views.patterns, views.rows[LOGS]["presence"]
+    for t in range(n + horizon):
+        patterns[RATIO, t] = (1 - in_logs) * greatest(1 + patterns[ADDITIVE, t] / mean, 0.0)
+    for t in range(n + horizon if in_logs else 0):
+        patterns[RATIO, t] += in_logs * exp(patterns[LOGS, t])
+    for t in range(n):
+        index = patterns[RATIO, t]
+        views.values[RATIO, t] = views.values[PLAIN, t] / greatest(index, SMALL_INDEX)
+        views.weights[RATIO, t] = views.weights[PLAIN, t] * ramp(index, SMALL_INDEX, 4 * SMALL_INDEX)
+        views.units[RATIO, t] = views.units[PLAIN, t] * index
+
+
 @subroutine
-def find_views(scaled: Floats, periods: Ints, horizon: int, views: Views) -> tuple[float, float]:
+def find_views(scaled: Floats, weights: Floats, periods: Ints, horizon: int, views: Views) -> tuple[float, float]:
     """`periods` rise, and may be padded with zeros. Returns the series' present size, and its share of zeros."""
     n, rows, values, units, patterns = len(scaled), views.rows, views.values, views.units, views.patterns
+    plain, additive, logs, y = rows[PLAIN], rows[ADDITIVE], rows[LOGS], values[PLAIN, : len(scaled)]
     shortest = longest = 1
     for period in periods:
         if has_two_seasons(n, period):
             shortest, longest = period if shortest == 1 else shortest, period
-    find_closed(scaled, longest, views.open[: n + horizon])
-    y, known, zeros, lowest = values[PLAIN, :n], 0, 0, np.inf
-    for t in range(n):
-        y[t] = scaled[t] if views.open[t] else np.nan
-        known, zeros, lowest = known + (y[t] == y[t]), zeros + (y[t] == 0), least(y[t], lowest)
+    zeros, known, lowest, level = take_plain(scaled, weights, longest, horizon, views)
     size = weigh_steps(y, longest, zeros / known, units[PLAIN])
-
-    has_logs, shift = lowest >= 0 and zeros < FEW_ZEROS * known, LOG_SHIFT if zeros else 0.0
-    own_periods = periods[: 1 if has_logs else len(periods)]  # A long season may be noise, so one view goes without.
-    copy(y, values[ADDITIVE])
-    copy(units[PLAIN, :n], units[ADDITIVE])
-    adjust(values[ADDITIVE, :n], own_periods, longest, rows[ADDITIVE], patterns[ADDITIVE, : n + horizon], views.work)
-    is_seasonal = rows[ADDITIVE]["strength"] > 1e-20
-    rows[ADDITIVE]["period"] = shortest * is_seasonal
     for t in range(n + horizon):
         patterns[PLAIN, t] = 0.0
 
-    rows[LOGS]["period"], rows[LOGS]["shift"] = shortest * has_logs, shift
-    if has_logs:
-        for t in range(n):
-            values[LOGS, t], units[LOGS, t] = log(y[t] + shift), units[PLAIN, t] * (y[t] + shift)
-        adjust(values[LOGS, :n], periods, longest, rows[LOGS], patterns[LOGS, : n + horizon], views.work)
-        if rows[ADDITIVE]["last_jump"] and abs(rows[LOGS]["jumped"]) > log(FAR_STEP):
-            rows[ADDITIVE]["fitted_slope"] = rows[LOGS]["fitted_slope"] * size
-            rows[ADDITIVE]["end_to_end_slope"] = rows[LOGS]["end_to_end_slope"] * size
+    logs["presence"] = ramp(zeros / known, MANY_ZEROS, FEW_ZEROS) * (lowest >= 0)
+    own_periods = periods[
+        : 1 if logs["presence"] else len(periods)
+    ]  # A long season may be noise: one view goes without.
+    copy(y, values[ADDITIVE])
+    copy(units[PLAIN, :n], units[ADDITIVE])
+    adjust(values[ADDITIVE, :n], own_periods, longest, additive, patterns[ADDITIVE, : n + horizon], views.work)
+    plain["presence"], additive["presence"] = 1.0, least(additive["freedom"], 1.0)
+    additive["period"], logs["period"], logs["shift"] = (
+        shortest,
+        shortest,
+        LOG_SHIFT * least(zeros, 1.0) * least(3 * level + 1e-3, 1.0),
+    )
 
-    describe_like(rows[ADDITIVE], rows[PLAIN], shortest)
-    describe_like(rows[ADDITIVE], rows[RATIO], longest * (is_seasonal and lowest >= 0))
-    indices, counted = patterns[RATIO], 0
-    for t in range(n + horizon if rows[RATIO]["period"] else 0):
-        indices[t] = exp(patterns[LOGS, t]) if has_logs else greatest(1 + patterns[ADDITIVE, t] * known / n, 0.0)
-    for t in range(n if rows[RATIO]["period"] else 0):
-        values[RATIO, t] = y[t] / indices[t] if indices[t] > HIDDEN else np.nan
-        units[RATIO, t] = units[PLAIN, t] * indices[t]
-        counted += values[RATIO, t] == values[RATIO, t]
-    rows[RATIO]["period"] *= 2 * counted > known
-    return size - zeros / known, zeros / known
+    if logs["presence"]:
+        for t in range(n):
+            values[LOGS, t] = log(y[t] + logs["shift"])
+            units[LOGS, t] = units[PLAIN, t] * (y[t] + logs["shift"])
+        adjust(values[LOGS, :n], periods, longest, logs, patterns[LOGS, : n + horizon], views.work)
+        share = ramp(abs(logs["jumped"]), FAR_STEP[0], FAR_STEP[1]) * logs["presence"]
+        share *= ramp(abs(additive["jumped"]), 0.0, 0.2)  # A line from near zero jumps in logs alone.
+        additive["fitted_slope"] += share * (logs["fitted_slope"] * size - additive["fitted_slope"])
+        additive["end_to_end_slope"] += share * (logs["end_to_end_slope"] * size - additive["end_to_end_slope"])
+
+    describe_like(additive, plain, shortest)
+    describe_like(additive, rows[RATIO], longest)
+    rows[RATIO]["presence"] = additive["presence"] * (lowest >= 0)
+    if rows[RATIO]["presence"]:
+        take_ratios(n, horizon, n / known, views)
+    return size, zeros / known

@@ -8,7 +8,7 @@ import pandas as pd
 from fastes.base.arrays import Floats, Mask, Records
 from fastes.base.display import pluralise
 from fastes.data.panel import Panel
-from fastes.results.method import Places
+from fastes.results.anomalies import Anomalies
 from fastes.results.postprocessing import Limited
 from fastes.results.review.findings import Findings, dates_at, figure, figures, movement, spans, units
 from fastes.results.review.histories import Histories, steps_at
@@ -24,7 +24,7 @@ class Flags:
     means: Floats  # By series and step, as are the deviations.
     deviations: Floats
     volumes: Floats  # Of each series' forecast.
-    left_out: Places
+    left_out: Anomalies
 
     @property
     def panel(self) -> Panel:
@@ -86,7 +86,7 @@ class Flags:
         series = np.flatnonzero(chosen)
         lasts, dues = self.histories.values[self.histories.ends[series] - 1], self.signs["due"][series]
         dates = dates_at(self.panel, series, self.histories.lengths[series] - 1)
-        owners, steps = self.left_out
+        owners, steps = self.left_out[:2]
         ignored = np.isin(series, owners[steps == self.histories.lengths[owners] - 1])
         details = [
             f"Its last value looks part-filled: {figure(last)} for {date} is {max(last, 0) / due:.0%} "

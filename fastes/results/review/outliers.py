@@ -1,6 +1,5 @@
-"""The values that the method left out, each beside what its neighbours lead one to expect."""
+"""The rows about the anomalies that the method left out."""
 
-import warnings
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -9,13 +8,12 @@ import numpy as np
 from fastes.base.arrays import Floats, Ints, Mask
 from fastes.base.display import pluralise
 from fastes.data.panel import Panel
-from fastes.results.method import Places
+from fastes.results.anomalies import Anomalies
 from fastes.results.review.findings import LEAST_COUNT, Findings, dates_at, figure, figures
 from fastes.results.review.histories import Histories
 
-NEIGHBOURS = np.array([-4, -3, -2, -1, 1, 2, 3, 4])  # In weeks for daily data, and else in steps.
-DEVIATIONS = 5  # An old outlier that is nearer than this may well be noise.
 LEAST_SHARE = 0.3  # A departure is trivial under this share of the usual.
+LIKELY = 0.8  # The certainty from which a fresh outlier is listed.
 SPIKE = 3  # Times the usual.
 MANY = 10  # So many series with an outlier on one date get one row, if they are a third of the table.
 
@@ -26,32 +24,20 @@ class Outliers:
     steps: Ints
     values: Floats
     expected: Floats
-    spreads: Floats  # Of the neighbours, as a robust standard deviation.
+    certainties: Floats
 
     @classmethod
-    def of(cls, places: Places, histories: Histories) -> "Outliers":
-        (series, steps), panel = places, histories.panel
-        rows, lags = histories.begins[series] + steps, histories.cycles["week"][series, None] * NEIGHBOURS
-        others = rows[:, None] + lags
-        usable = (histories.begins[series, None] <= others) & (others < histories.ends[series, None])
-        others = np.where(usable, others, rows[:, None])
-        values = histories.values[others]
-        if len(multipliers := histories.multipliers):
-            usable &= multipliers[others] > 0
-            values *= multipliers[rows, None] / np.where(usable, multipliers[others], 1)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", RuntimeWarning)  # Some have no neighbours.
-            values[~usable | np.isin(others, rows)] = np.nan
-            expected = np.nanmedian(values, axis=1)
-            spreads = 1.48 * np.nanmedian(np.abs(values - expected[:, None]), axis=1)
-        expected += panel.values[rows] - histories.values[rows]
+    def of(cls, anomalies: Anomalies, histories: Histories) -> "Outliers":
+        """In the data's own units, and without those that are trivial there."""
+        (series, steps, departures, certainties), panel = anomalies, histories.panel
+        rows = histories.begins[series] + steps
+        departures = departures * (histories.multipliers[rows] if len(histories.multipliers) else 1)
+        expected = panel.values[rows] - departures
         least = np.maximum(LEAST_SHARE * np.abs(expected), LEAST_COUNT * panel.whole_numbers()[series])
-        return cls(series, steps, panel.values[rows], expected, spreads).only(
-            np.abs(panel.values[rows] - expected) >= least
-        )
+        return cls(series, steps, panel.values[rows], expected, certainties).only(np.abs(departures) >= least)
 
     def only(self, kept: Mask) -> "Outliers":
-        return Outliers(self.series[kept], self.steps[kept], self.values[kept], self.expected[kept], self.spreads[kept])
+        return Outliers(*(column[kept] for column in vars(self).values()))
 
     def without_spikes(self, histories: Histories) -> Histories:
         """A high value would pass for noise, and hide all else. A low one may be a stock-out, so it stays."""
@@ -62,12 +48,12 @@ class Outliers:
         values[spikes] = np.nan
         return replace(histories, values=values)
 
-    def findings(self, histories: Histories, deviations: Floats, horizon: int) -> list[Findings]:
+    def findings(self, histories: Histories, horizon: int) -> list[Findings]:
         """At stake is what they would add or take over the horizon, if they came again as soon."""
         ages, panel = histories.lengths[self.series] - self.steps, histories.panel
-        is_far = np.abs(self.values - self.expected) > DEVIATIONS * np.fmax(deviations[self.series], self.spreads)
-        is_fresh = ages <= np.maximum(histories.cycles["week"][self.series], 3)
-        shown, found = np.isin(self.series, self.series[is_far | is_fresh]), []
+        is_certain = self.certainties == 1  # An old one that is not may well be noise.
+        is_fresh = (ages <= np.maximum(histories.cycles["week"][self.series], 3)) & (self.certainties > LIKELY)
+        shown, found = np.isin(self.series, self.series[is_certain | is_fresh]), []
         dated = ages * histories.cycles["is_current"][self.series]  # Equal ages are then equal dates.
         for age in np.flatnonzero(np.bincount(dated, minlength=1)[1:] >= max(MANY, len(panel) / 3)) + 1:
             shared = self.only(dated == age)

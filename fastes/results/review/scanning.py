@@ -5,13 +5,14 @@ They know nothing of the method, so every method's data is judged alike.
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Ints, Mask, Records
-from fastes.jit.compiling import kernel
-from fastes.results.review.endings import LEVELS, judge_ending
-from fastes.results.review.exposures import CLOSED, apply_week, mean_of
+from fastes.base.arrays import Floats, Ints, Mask, Record, Records
+from fastes.jit.compiling import kernel, single_use
+from fastes.results.anomalies import find_anomalies, make_workspace
+from fastes.results.review.exposures import CLOSED, apply_week, level_of, mean_of
 from fastes.results.review.steps import find_step
 from fastes.results.review.zeros import find_launch, find_zeros
 
+RECENT = 6  # Values whose level is due of a last one that is not odd.
 CYCLES = np.dtype(  # How to judge a series.
     [
         ("week", "i8"),  # The steps of a cycle that is short enough to estimate, or 1.
@@ -46,10 +47,23 @@ SIGNS = np.dtype(
 
 def signs_of(values: Floats, multipliers: Floats, begins: Ints, ends: Ints, cycles: Records, closed: Mask) -> Records:
     """`multipliers` may be empty. `closed` marks steps of the current series to pass over, from the last backwards."""
-    signs, (exposures, seasonal) = np.zeros(len(cycles), SIGNS), np.empty((2, (ends - begins).max()))
-    space = {"all_exposures": exposures, "seasonal": seasonal, "levels": np.empty(LEVELS)}
+    signs, longest = np.zeros(len(cycles), SIGNS), (ends - begins).max()
+    space = {"rows": np.empty((4, longest)), "workspace": make_workspace(longest)}
     scan(values, multipliers, begins, ends, cycles, closed, all_signs=signs, **space)
     return signs
+
+
+@single_use
+def judge_ending(y: Floats, exposures: Floats, cycles: Record, rows: Floats, workspace: Floats, signs: Record) -> None:
+    """The last period looks part-filled if it is at all odd, and fell suddenly to far below what was expected."""
+    levels, departures, certainties, last = rows[1, : len(y)], rows[2], rows[3], len(y) - 1
+    for t in range(len(y)):
+        levels[t] = y[t] / exposures[t] if exposures[t] > 0 else np.nan
+    find_anomalies(levels, cycles["year"] if 0 < cycles["year"] < last else 1, departures, certainties, workspace)
+    is_odd, recent = certainties[last] > 0, level_of(y, exposures, last - RECENT, last)
+    signs["due"] = (levels[last] - departures[last] if is_odd else recent) * exposures[last]
+    is_sudden = last > 0 and departures[last - 1] > departures[last] / 2
+    signs["is_short"] = is_odd and is_sudden and y[last] < cycles["filled"] * signs["due"]
 
 
 @kernel
@@ -61,14 +75,13 @@ def scan(
     all_cycles: Records,
     closed: Mask,
     all_signs: Records,
-    all_exposures: Floats,
-    seasonal: Floats,
-    levels: Floats,
+    rows: Floats,  # Workspaces.
+    workspace: Floats,
 ) -> None:
     """Each finding takes the exposures of its steps away, so that the next search does not find it again."""
     for series in range(len(begins)):
         y, cycles, signs = values[begins[series] : ends[series]], all_cycles[series], all_signs[series]
-        exposures, last_sale = all_exposures[: len(y)], -1
+        exposures, last_sale = rows[0, : len(y)], -1
         for t in range(len(y)):
             multiplier, age = multipliers[begins[series] + t] if len(multipliers) else 1.0, len(y) - 1 - t
             is_closed = multiplier <= CLOSED or (cycles["is_current"] and age < len(closed) and closed[age])
@@ -84,12 +97,10 @@ def scan(
             if cycles["week"] > 1 and last_sale - launch >= 2 * cycles["week"]:
                 apply_week(y, cycles["week"], last_sale + 1 - launch, exposures)
             find_zeros(y, cycles, exposures, signs)
-            signs["due"], signs["is_short"] = judge_ending(
-                y, cycles["year"], cycles["filled"], exposures, seasonal, levels
-            )
+            judge_ending(y, exposures, cycles, rows, workspace, signs)
             if signs["is_short"]:
                 exposures[len(y) - 1] = 0.0
-        find_step(y, cycles, exposures, seasonal, signs)
+        find_step(y, cycles, exposures, rows[1], signs)
 
 
 @kernel

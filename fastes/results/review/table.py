@@ -26,7 +26,7 @@ def exceptions_table(
     with np.errstate(all="ignore"):  # A failed series may hold anything.
         means, deviations = (np.where(ok[:, None], each, np.nan) for each in (limited.mean, limited.deviations))
         histories = Histories.of(panel, fitted.explained(), period)
-        left_out = fitted.outliers()
+        left_out = fitted.anomalies()
         outliers = Outliers.of(left_out, histories)
         histories = outliers.without_spikes(histories)
         of_table, signs, closed = _scan(histories, horizon)
@@ -65,7 +65,7 @@ def _unexplained(outliers: Outliers, flags: Flags, closed: Mask) -> Outliers:
     explained = histories.cycles["is_current"][outliers.series] & np.isin(ages, np.flatnonzero(closed))
     explained |= (signs["zeros_begin"] <= steps) & (steps < signs["zeros_end"])
     explained |= signs["is_short"] & (ages == 0)
-    is_level = np.abs(outliers.values - signs["new"]) < np.abs(signs["new"] - signs["old"])
+    is_level = np.abs(outliers.values - outliers.expected) < 2.5 * np.abs(signs["new"] - signs["old"])
     explained |= (signs["step"] > 0) & ((np.abs(steps - signs["step"]) <= 1) | ((steps > signs["step"]) & is_level))
     return outliers.only(~explained & histories.panel.failures.ok[outliers.series])
 
@@ -91,7 +91,7 @@ def _causes(flags: Flags, limited: Limited, summary: pd.DataFrame, outliers: Out
         flags.new(new),
         *flags.status("doubtful", summary, alive & ~new),
         flags.bound(limited, alive & ~(fell & (limited.lower[:, 0] == 0) & (limited.upper is None))),
-        *outliers.only(alive[outliers.series]).findings(histories, flags.deviations[:, 0], flags.horizon),
+        *outliers.only(alive[outliers.series]).findings(histories, flags.horizon),
         *flags.status("fallback", summary, alive & ~new),
     ]
 

@@ -6,9 +6,9 @@ import numpy as np
 from samples import wavy
 
 from fastes.methods.blend.blending import REPORT, blend_series
-from fastes.methods.blend.evidence import make_evidence
-from fastes.methods.blend.method import histories_of
-from fastes.methods.blend.network import KNOTS, PERSISTENCE, make_layers, shipped_weights
+from fastes.methods.blend.method import evidence_for, prepare
+from fastes.methods.blend.network import make_layers, shipped_weights
+from fastes.results.scenarios import KNOTS
 
 
 def with_gaps(y, *places):
@@ -22,27 +22,28 @@ SERIES = {  # Values and period. Between them they have and lack each view.
     "negative": (with_gaps(wavy(30) - 105, 29), 4),
     "falling": (with_gaps(wavy(25, noise=1)[::-1] - np.arange(25) * 3.5, 3), 1),
     "sparse": (np.random.default_rng(0).poisson(0.5, 33) * 1.0, 1),
-    "one zero": (np.where(np.arange(31) == 12, 0, wavy(31) - 85), 4),
+    "few zeros": (np.where(np.arange(61) % 20 == 12, 0, wavy(61) - 85), 4),
     "closed": (wavy(43) * np.resize([1, 1, 0, 1, 2], 43), 5),
+    "odd ending": (wavy(50) * np.where(np.arange(50) < 48, 1, 0.3), 4),
+    "odd and negative": (np.r_[wavy(30) - 105, 60], 4),
+    "long and slow": (np.random.default_rng(0).poisson(0.1, 500) * 1.0, 1),
     "short": (np.array([4.0, 7, 5]), 1),
 }
 
 
-def run(y, period, horizon):
+def run(y, period, horizon, multipliers=()):
     """`paths`, `means` and `fitted` are in the data's units; `evidence` is in units of the history's size."""
-    y, periods = np.array(y, float), np.array([[period]])
-    floored = np.array([np.nanmin(y) >= 0])
-    scaled, histories = histories_of(y, np.array([0, len(y)]), periods, np.array([len(y)]), floored)
+    y = np.array(y, float)
+    prepared = prepare(y, np.array([0, len(y)]), np.array([[period]]), np.array([np.nanmin(y) >= 0]))
     space = {
         "means": np.empty((1, horizon)),
         "quantiles": np.empty((1, len(KNOTS), horizon)),
-        "deviations": np.empty((1, horizon)),
         "reports": np.empty(1, REPORT),
         "fitted": np.full(len(y), np.nan),
-        "evidence": make_evidence(len(y), period, horizon),
+        "evidence": evidence_for(prepared, horizon),
         "layers": make_layers(),
-        "shapes": np.empty((horizon, PERSISTENCE + 1)),
+        "knots": np.empty((horizon, len(KNOTS))),
     }
-    blend_series(scaled, histories, periods, np.empty((1, 0)), shipped_weights(), **space)
-    history = histories[0]
-    return SimpleNamespace(**space, history=history, paths=space["evidence"].paths * history["size"])
+    blend_series(*prepared, np.array([multipliers], float), shipped_weights(), **space)
+    history = prepared.histories[0]
+    return SimpleNamespace(**space, history=history, paths=space["evidence"].paths[:horizon] * history["size"])

@@ -6,7 +6,7 @@ import pytest
 from forecasts import bands, points
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import table, wavy
-from scipy.special import logit
+from scipy.special import ndtri
 
 import fastes
 
@@ -109,10 +109,10 @@ def test_a_smooth_year_is_found_in_few_years_of_noisy_weeks():
     assert np.abs(errors).mean() < 4
 
 
-def test_between_and_beyond_the_knots_quantiles_are_straight_lines_in_the_logit():
-    for probabilities in [0.001, 0.025, 0.05, 0.1], [0.5, 0.55, 0.6, 0.7], [0.9, 0.95, 0.975, 0.999]:
+def test_between_and_beyond_the_knots_quantiles_are_straight_lines_in_the_normal_score():
+    for probabilities in [1e-6, 0.001, 0.01, 0.025], [0.5, 0.55, 0.6, 0.7], [0.99, 0.995, 0.9999, 0.999999]:
         found = fastes.forecast(wavy(), 4, period=4, quantiles=probabilities).table.filter(like="-q-").to_numpy()
-        slopes = np.diff(found) / np.diff(logit(probabilities))
+        slopes = np.diff(found) / np.diff(ndtri(probabilities))
         assert_allclose(slopes / slopes[:, :1], 1)
 
 

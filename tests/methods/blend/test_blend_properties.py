@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from blend_runs import run
 from forecasts import points
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import table, wavy
 
 import fastes
 from fastes.base import parallel
+from fastes.results.scenarios import SCORES
 
 LEVELS = [20, 50, 80, 95, 99.5]
 QUANTILES = [*(f"forecast-lo-{level}" for level in LEVELS[::-1]), *(f"forecast-hi-{level}" for level in LEVELS)]
@@ -52,11 +53,37 @@ def test_what_was_never_negative_is_not_forecast_to_be(y, horizon, period):
 
 @given(any_series, horizons, periods)
 def test_the_mean_lies_within_the_range_of_the_candidates(y, horizon, period):
+    """Unless the ending is odd, or a phase may be closed."""
     found = run(y, period, horizon)
-    paths, slack = found.paths[:, found.evidence.barred == 0], 1e-9 * found.history["size"]
-    for mean in found.means[0], points(y, horizon, period=period):
-        assert (paths.min(axis=1) - slack <= mean).all()
-        assert (mean <= paths.max(axis=1) + slack).all()
+    assume(not found.history["shift"] and found.evidence.views.open[: found.history["known"]].min() == 1)
+    paths, slack = found.paths[:, found.evidence.mask > -1e3], 1e-9 * found.history["size"]
+    assert (paths.min(axis=1) - slack <= found.means[0]).all()
+    assert (found.means[0] <= paths.max(axis=1) + slack).all()
+
+
+@given(any_series, horizons, periods)
+def test_the_forecast_is_the_mean_of_its_distribution(y, horizon, period):
+    found = run(y, period, horizon)
+    scores = np.linspace(-4, 4, 4001)
+    for mean, knots in zip(found.means[0], found.quantiles[0].T, strict=True):
+        integral = np.average(np.interp(scores, SCORES, knots), weights=np.exp(-(scores**2) / 2))
+        assert integral == pytest.approx(mean, abs=1e-4 * np.ptp(knots) + 1e-9 * found.history["size"])
+
+
+@given(any_series, horizons, periods)
+def test_a_longer_horizon_changes_no_step(y, horizon, period):
+    assert_array_equal(numbers(y, 4 * horizon, period=period)[:horizon], numbers(y, horizon, period=period))
+
+
+@pytest.mark.parametrize("last", [1, 2, 4])
+@pytest.mark.parametrize(("length", "period"), [(30, 1), (60, 12), (200, 7)])
+def test_a_small_change_in_the_last_values_is_a_small_change_in_the_forecast(length, period, last):
+    factors = np.where(np.arange(length) < length - last, 1, np.linspace(0, 3, 61)[:, None])
+    series = np.array([wavy(length, period, seed, noise=10) for seed in range(10)])[:, None] * factors
+    totals = points(table(series.reshape(-1, length)), 12, period=period).reshape(10, 61, 12).sum(axis=2)
+    leaps = np.abs(np.diff(totals)).max(axis=1) / totals[:, 20]
+    assert np.median(leaps) < 0.15
+    assert leaps.max() < 0.25
 
 
 @given(st.integers(0, 999), st.integers(3, 60), periods, st.sampled_from([0, 90, 110]), st.floats(-9, 9))

@@ -37,15 +37,16 @@ def run_block(view, first, horizon, block, errors):
 )
 def test_predictions_and_errors_match_the_oracle(y, period, horizon, in_logs):
     units, slopes, change = np.linspace(2, 1, len(y)), (0.04, 0.09), 0.3
-    view = candidates.View(y, units, in_logs, period, slopes, change)
+    weights = np.resize([0.6, 1, 1, 0, 1, 0.1, 1], len(y)) * ~np.isnan(y)
+    view = candidates.View(y, weights, units, in_logs, period, slopes, change)
     block = aligned_zeros(block_size(period, horizon + len(y)))
     errors = aligned_zeros(candidates.MEASURES * candidates.COUNT // WIDTH).reshape(candidates.MEASURES, -1)
     block[:] = errors[:] = np.nan  # The workspace is reused, so nothing in it may count.
     for first in range(0, candidates.COUNT, WIDTH):
         kept = run_block(view, first, horizon, block, errors)
         for lane, candidate in enumerate(CANDIDATES[first : first + WIDTH]):
-            states = oracle.states(y, candidate, slopes, period, change, in_logs)
-            expected = oracle.measures(y, states, candidate.phi, units, in_logs, horizon)
+            states = oracle.states(y, weights, candidate, slopes, period, change, in_logs)
+            expected = oracle.measures(y, weights, states, candidate.phi, units, in_logs, horizon)
             assert_allclose(block[kept + lane :: WIDTH], oracle.predictions(states, candidate.phi), atol=1e-10)
             assert_allclose(errors[:, first + lane], expected, atol=1e-10)
 
@@ -56,22 +57,24 @@ def test_paths_and_fitted_values_match_the_oracle(name):
     seen, history = found.evidence.views, found.history
     n = history["end"] - history["begin"]
     paths, fitted = np.zeros((len(VIEWS), len(CANDIDATES), 11)), np.zeros((len(VIEWS), len(CANDIDATES), n))
-    for kind in np.flatnonzero(seen.rows["period"]):
+    for kind in np.flatnonzero(seen.rows["presence"]):
         row, view, (past, ahead) = seen.rows[kind], VIEWS[kind], np.split(seen.patterns[kind, : n + 11], [n])
         facts = (row["fitted_slope"], row["end_to_end_slope"]), row["period"], row["change"], view == "logs"
         for k, candidate in enumerate(CANDIDATES):
-            states = oracle.states(seen.values[kind, :n], candidate, *facts)
-            paths[kind, k] = oracle.path(states, candidate.phi, view, ahead, row["shift"], history)
+            states = oracle.states(seen.values[kind, :n], seen.weights[kind * (view == "ratio")], candidate, *facts)
+            paths[kind, k] = oracle.path(
+                states, candidate.phi, view, ahead, row["shift"], history, k == 0 and view != "logs"
+            )
             fitted[kind, k] = oracle.out_of_view(oracle.predictions(states, candidate.phi), view, past, row["shift"])
-    assert_allclose(found.evidence.paths.T, paths.reshape(-1, 11) * seen.open[n : n + 11], atol=1e-9)
+    assert_allclose(found.evidence.paths[:11].T, paths.reshape(-1, 11), atol=1e-9)
     expected = found.layers.weights[MEAN_NEAR] @ fitted.reshape(-1, n) * seen.open[:n] * history["size"]
     assert_allclose(found.fitted[history["begin"] :], expected, atol=1e-7)
 
 
 def test_the_samples_reach_every_view_a_shift_and_a_closed_phase():
     seen = {name: run(*each, horizon=11).evidence.views for name, each in SERIES.items()}
-    assert seen["seasonal"].rows["period"].all()
-    assert np.flatnonzero(seen["sparse"].rows["period"]).tolist() == [views.PLAIN]
-    assert seen["one zero"].rows[views.LOGS]["period"] > 0
-    assert seen["one zero"].rows[views.LOGS]["shift"] > 0
+    assert seen["seasonal"].rows["presence"].all()
+    assert np.flatnonzero(seen["sparse"].rows["presence"]).tolist() == [views.PLAIN]
+    assert seen["few zeros"].rows[views.LOGS]["presence"] > 0
+    assert seen["few zeros"].rows[views.LOGS]["shift"] > 0
     assert not seen["closed"].open.all()

@@ -150,7 +150,7 @@ def test_an_item_that_fell_silent_is_never_bound_to_sell_more_than_it_did():
 
 def test_a_slow_movers_lull_is_no_death():
     sales = np.zeros(460)
-    sales[:440:45] = 3
+    sales[[0, 31, 98, 140, 151, 222, 270, 333, 351, 405]] = 3
     assert points(sales, 12).min() > 0.02
 
 
@@ -171,3 +171,25 @@ def test_a_slow_mover_that_now_sells_every_day_leaves_its_long_run_rate():
     sales = np.zeros(260)
     sales[[0, 50, 110, 170]], sales[-11:] = [30, 35, 28, 33], [2, 4, 4, 6, 5, 4, 3, 3, 5, 4, 6]
     assert points(sales, 7, period=7).mean() > 1.5
+
+
+@pytest.mark.parametrize(("cycle", "period"), [(14, 7), (10, 7), (3, 1), (5, 12)])
+def test_orders_keep_their_cycle_and_their_volume_whatever_the_origin(cycle, period):
+    mean = 80.0 * (np.arange(25 * cycle) % cycle == 1)
+    sales = np.random.default_rng(8).poisson(mean)
+    for origin in range(20 * cycle, 21 * cycle):
+        result = fastes.forecast(sales[:origin], 2 * cycle, period=period)
+        assert result.summary.period[0] == cycle
+        assert relative_error(result.table.forecast, mean[origin : origin + 2 * cycle]) < 0.15
+
+
+def test_a_slow_mover_learns_from_before_its_last_year():
+    sales = np.random.default_rng(9).poisson(0.03, (200, 1100))
+    rates = by_series(sales, 28, period=7).mean(axis=1)
+    assert np.abs(rates - 0.03).mean() < np.abs(sales[:, -365:].mean(axis=1) - 0.03).mean()
+
+
+def test_noise_around_zero_is_covered():
+    values = np.random.default_rng(10).normal(0, 3, (300, 110))
+    found, actual = fastes.forecast(table(list(values[:, :100])), 10).table, values[:, 100:].ravel()
+    assert 0.75 < np.mean((found["forecast-lo-80"] < actual) & (actual < found["forecast-hi-80"])) < 0.87
