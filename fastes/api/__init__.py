@@ -1,1 +1,1 @@
-"""The verbs: `forecast`, `backtest`, `accuracy`, `grid_search` and the fitted models."""
+"""The functions: `forecast`, `backtest`, `accuracy`, `grid_search` and the fitted models."""

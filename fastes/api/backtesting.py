@@ -91,8 +91,8 @@ class BacktestJob(Job):
             raise TypeError(f"There is no argument {given[0]!r}. See help() on the function for those it takes.")
         self.data, self.windows = data, as_windows(horizon, windows, step, train_size)
         self.shared = Specification(level=level, **_without(shared, AVERAGING))
-        self.specs = _specify_methods(methods, params, {"level": level, **shared})
-        levels = [level for spec in self.specs.values() for level in spec.levels]
+        self.specs = _specify_methods(methods, params, {"level": level, **shared}, self.shared)
+        levels = [level for spec in self.specs.values() for level in spec.hierarchy_levels]
         own = {name: spec.reading(data, 1, levels) for name, spec in self.specs.items()}
         # Trailing rows with only a plan are no history, so the windows lie in a panel that was read with regressors.
         ordered = sorted(own.values(), key=lambda reading: not reading.covariates)
@@ -102,7 +102,7 @@ class BacktestJob(Job):
 
     def run(self, facts: BacktestFacts | None = None) -> Outcome:
         facts = facts or BacktestFacts([None] * len(self.readings))
-        (panels, origins), specs, requested = self.place(facts), self.specs, self.shared.requested
+        (panels, origins), specs, requested = self.place(facts), self.specs, self.shared.requested_quantiles
         panel, horizon, (series, turns) = panels[0], self.windows.horizon, np.nonzero(origins)
         cells = len(series) * horizon * (4 + len(specs) * len(requested))
         check_size("The backtest", cells, "Use fewer windows or methods.")
@@ -120,7 +120,7 @@ class BacktestJob(Job):
                 own, started = train.fork(), time.perf_counter()
                 prediction = spec.predict(own, horizon, facts.pools.get((turn, name), WHOLE_TABLE))
                 found[name][:, rows] = [column[series[rows]] for column in prediction.columns]
-                if spec.chosen.kind == "params":
+                if spec.named_method.kind == "params":
                     blended[name] |= prediction.fitted.details()["method"] == "blend"
                 del prediction  # Before the next method takes its memory.
                 seconds[name] += time.perf_counter() - started
@@ -146,7 +146,9 @@ class BacktestJob(Job):
         return Windowed(panels, _origins(panels[0], windows, self.shared.shortest_period))
 
     def needed_columns(self) -> list[Hashable]:
-        for name in (name for name, spec in self.specs.items() if spec.levels and not self.shared.levels):
+        for name in (
+            name for name, spec in self.specs.items() if spec.hierarchy_levels and not self.shared.hierarchy_levels
+        ):
             raise invalid("methods", f"gives {name!r} a hierarchy, which needs all series in memory. Load the table.")
         return super().needed_columns()
 
@@ -172,8 +174,10 @@ def _turns_in_use(windowed: Windowed) -> list[int]:
     return np.flatnonzero(windowed.origins.any(axis=0)).tolist()
 
 
-def _specify_methods(methods: Any, params: Any, shared: dict[str, Any]) -> dict[str, Specification]:
-    """Each method's options, by the name of its column."""
+def _specify_methods(
+    methods: Any, params: Any, shared: dict[str, Any], common: Specification
+) -> dict[str, Specification]:
+    """Each method's options, by the name of its column. `common` is made of the `shared` ones."""
     labelled: list[tuple[str | None, Choice]] = [(None, {"params": params})] if params is not None else []
     if isinstance(methods, Mapping):
         labelled += [(str(label), choice) for label, choice in methods.items()]
@@ -181,7 +185,7 @@ def _specify_methods(methods: Any, params: Any, shared: dict[str, Any]) -> dict[
         labelled += [(None, choice) for choice in (methods if isinstance(methods, list | tuple) else [methods])]
     specs, averaged = {}, []
     for label, choice in labelled:
-        own = _own_options(choice)
+        own = _own_options(choice, common)
         averages = has_moving_average(own.get("method")) and not own.keys() & AVERAGING
         averaged += [own["method"]] if averages else []
         spec = Specification(**{**(shared if averages else _without(shared, AVERAGING)), **own})
@@ -189,8 +193,8 @@ def _specify_methods(methods: Any, params: Any, shared: dict[str, Any]) -> dict[
             settings = (
                 describe_options(_without(own, ("method", "params"))) if isinstance(choice, Specification) else ""
             )
-            label = f"{spec.chosen.name}({settings})" if settings else spec.chosen.name
-        if not spec.drivers.given and any(member.needs_drivers for member in spec.chosen.members):
+            label = f"{spec.named_method.name}({settings})" if settings else spec.named_method.name
+        if not spec.drivers.given and any(member.needs_drivers for member in spec.named_method.members):
             raise invalid(
                 "methods",
                 f"has {label!r}, which was made with regressors, holidays, events, exclude or pool. "
@@ -204,10 +208,13 @@ def _specify_methods(methods: Any, params: Any, shared: dict[str, Any]) -> dict[
     return specs
 
 
-def _own_options(choice: Choice) -> Mapping[str, Any]:
+def _own_options(choice: Choice, shared: Specification) -> Mapping[str, Any]:
     if not isinstance(choice, Specification | Mapping):
         return {"method": choice}
-    own = choice.given if isinstance(choice, Specification) else choice
+    own = choice
+    if isinstance(own, Specification):  # It may also serve a forecast, with intervals and a plan of its own.
+        own = _without(own.given, ("level", "quantiles", "n_jobs", "future"))
+        own = _without(own, [name for name in FOR_ALL_METHODS if own.get(name) == getattr(shared, name)])
     allowed = [name for name in Specification.option_names() if name not in (*FOR_ALL_METHODS, "future")]
     if unknown := [name for name in own if name not in allowed]:
         advice = 'For a model\'s own settings, pass functools.partial(fastes.holt_winters, seasonal="mul") or the like.'
@@ -241,7 +248,7 @@ def _training(panel: Panel, ends: Ints, train_size: int) -> Panel:
 
 def _warm_up(spec: Specification, panel: Panel) -> None:
     """Load or compile a method's code, so that its time is that of the work alone."""
-    for member in spec.chosen.members:
+    for member in spec.named_method.members:
         if member.kind == "function":  # It must see no made-up data.
             continue
         if member.kind == "built-in":
@@ -249,7 +256,7 @@ def _warm_up(spec: Specification, panel: Panel) -> None:
         else:  # Its settings suit only the real series.
             small, period = panel.only(np.arange(len(panel)) == panel.failures.ok.argmax()), spec.periods
             small.failures.ok &= small.lengths > 0
-        brief = Specification(method=member, period=period or None, ar=spec.ar, level=spec.level, n_jobs=1)
+        brief = Specification(method=member, period=period or None, ar=spec.ar_order, level=spec.level, n_jobs=1)
         brief.predict(small, 1)
 
 

@@ -1,6 +1,7 @@
 """What the calls that model data have in common: their options for input, their signatures, and how they are run."""
 
 import inspect
+import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache
@@ -8,12 +9,13 @@ from typing import Any, Self, TypeVar
 
 from fastes.base.arguments import Data, Table
 from fastes.base.errors import invalid, option
+from fastes.base.parallel import check_jobs
 from fastes.data.jobs import Job
 from fastes.data.reading import Reading
 from fastes.data.rows import Gaps, Names, parse_names
 from fastes.effects.drivers import Drivers
 
-Verb = TypeVar("Verb", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(eq=False, kw_only=True, repr=False)
@@ -47,12 +49,19 @@ class Inputs:
     names: Names = field(init=False)
     drivers: Drivers = field(init=False)
 
-    def __new__(cls, **given: Any) -> Self:
+    def __new__(cls, *unnamed: Any, **given: Any) -> Self:
+        if unnamed:
+            raise TypeError(f"{cls.__name__} takes only keywords, such as method={unnamed[0]!r}.")
         if unknown := [name for name in given if name not in cls.option_names()]:
             raise TypeError(f"There is no argument {unknown[0]!r}. See help() on the function for those it takes.")
         self = super().__new__(cls)
         self.given = given
         return self
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in vars(self) and name in self.option_names():
+            raise AttributeError(f"The option {name!r} cannot be changed. Make a new {type(self).__name__}.")
+        super().__setattr__(name, value)
 
     @classmethod
     @cache
@@ -65,6 +74,7 @@ class Inputs:
         self.names = parse_names(
             {"id_col": self.id_col, "time_col": self.time_col, "target_col": self.target_col, "gaps": self.gaps}
         )
+        check_jobs(self.n_jobs)
         self.drivers = Drivers.of(self.regressors, self.holidays, self.events, self.exclude, self.pool)
         if self.future is not None and not self.drivers.regressors:
             advice = f"Name them with {option('regressors', ...)}."
@@ -84,22 +94,23 @@ class Inputs:
         )
 
 
-def takes_options(options: type[Inputs], without: Sequence[str] = ()) -> Callable[[Verb], Verb]:
-    """Show the fields of `options` in place of a verb's `**options`, to `help()` and to editors."""
+def takes_options(options: type[Inputs], without: Sequence[str] = ()) -> Callable[[Function], Function]:
+    """Show the fields of `options` in place of a function's `**options`, to `help()` and to editors."""
 
-    def decorate(verb: Verb) -> Verb:
-        signature = inspect.signature(verb)
+    def decorate(function: Function) -> Function:
+        signature = inspect.signature(function)
         own = {name: each for name, each in signature.parameters.items() if each.kind != each.VAR_KEYWORD}
         shared = [options.__dataclass_fields__[name] for name in options.option_names() if name not in (*own, *without)]
         keywords = [
             inspect.Parameter(each.name, inspect.Parameter.KEYWORD_ONLY, default=each.default, annotation=each.type)
             for each in shared
         ]
-        verb.__signature__ = signature.replace(parameters=[*own.values(), *keywords])  # type: ignore[attr-defined]
+        function.__signature__ = signature.replace(parameters=[*own.values(), *keywords])  # type: ignore[attr-defined]
         described = [inspect.getdoc(each) or "" for each in options.__mro__ if issubclass(each, Inputs)]
-        lists = "\n".join(text.rpartition("\n\n")[2] for text in described)
-        verb.__doc__ = f"{inspect.getdoc(verb)}\n\n{lists}"
-        return verb
+        entries = [entry for text in described for entry in re.split(r"\n(?! )", text.rpartition("\n\n")[2])]
+        lists = "\n".join(entry for entry in entries if entry.partition(":")[0] not in without)
+        function.__doc__ = f"{inspect.getdoc(function)}\n\n{lists}"
+        return function
 
     return decorate
 
@@ -110,7 +121,7 @@ def is_partitioned(data: Any) -> bool:
 
 def run_job(job: type[Job], data: Data, horizon: int, options: Mapping[str, Any]) -> Any:
     """The job's result or, for a Dask DataFrame, its main table."""
-    if is_partitioned(data):
+    if is_partitioned(data) and hasattr(data, "columns"):
         return lazy_tables(job, data, horizon, options).table
     return job(data, horizon, **options).run().report()
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from fastes.api.calls import run_job, takes_options
 from fastes.api.forecast_result import Forecast
-from fastes.api.specification import Specification
+from fastes.api.specification import Specification, unpack_method
 from fastes.base.arguments import Data
 from fastes.base.checks import as_horizon
 from fastes.base.parts import Parts
@@ -22,7 +22,7 @@ from fastes.effects.pooling import WHOLE_TABLE, PoolFacts
 @takes_options(Specification)
 def forecast(data: Data, horizon: int, **options: Any) -> Forecast:
     """Forecast every series `horizon` steps past its last row."""
-    return run_job(ForecastJob, data, horizon, options)
+    return run_job(ForecastJob, data, horizon, unpack_method(options))
 
 
 class ForecastFacts(NamedTuple):
@@ -34,18 +34,16 @@ class ForecastJob(Job):
     other_tables = "summary", "effects", "contributions", "fitted"
 
     def __init__(self, data: Data, horizon: int, **options: Any) -> None:
-        if isinstance(kept := options.get("method"), Specification):
-            options = options | {"method": "blend"} | kept.given
         self.data, self.horizon, self.spec = data, as_horizon(horizon), Specification(**options)
-        reading = replace(self.spec.reading(data, self.horizon, self.spec.levels), may_skip=True)
+        reading = replace(self.spec.reading(data, self.horizon, self.spec.hierarchy_levels), may_skip=True)
         self.readings, self.pools = [reading], [self.spec.drivers.pool]
 
     def run(self, facts: ForecastFacts | None = None) -> Outcome:
         facts = facts or ForecastFacts()
         spec, panel = self.spec, self.read(facts.table)
-        spec.requested.check_size(len(panel), self.horizon)
+        spec.requested_quantiles.check_size(len(panel), self.horizon)
         prediction = spec.predict(panel, self.horizon, facts.pools)
-        result = partial(Forecast, prediction, spec.shortest_period, spec.levels)
+        result = partial(Forecast, prediction, spec.shortest_period, spec.hierarchy_levels)
         return Outcome(result, panel.failures, bool(panel.failures.ok.any()))
 
     def read(self, facts: TableFacts | None) -> Panel:

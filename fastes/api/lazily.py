@@ -7,6 +7,7 @@ from fastes.api.backtesting import BacktestJob, backtest
 from fastes.api.calls import lazy_tables
 from fastes.api.forecasting import ForecastJob, forecast
 from fastes.api.searching import SearchJob, grid_search
+from fastes.api.specification import unpack_method
 from fastes.base.errors import invalid
 from fastes.data.jobs import Job
 
@@ -23,4 +24,4 @@ def lazily(verb: Callable[..., Any], data: Any, horizon: int, **options: Any) ->
     """
     if not callable(verb) or verb not in JOBS:
         raise invalid("verb", f"must be fastes.forecast, fastes.grid_search or fastes.backtest, not {verb!r}.")
-    return lazy_tables(JOBS[verb], data, horizon, options)
+    return lazy_tables(JOBS[verb], data, horizon, unpack_method(options) if verb is forecast else options)

@@ -53,7 +53,7 @@ METHODS: dict[str, Method] = {
     "theta": theta,
     "statsmodels": outside.statsmodels,
 }
-FITTING_VERBS = fitting.ses, fitting.holt, fitting.holt_winters, fitting.ets
+FITTING_FUNCTIONS = fitting.ses, fitting.holt, fitting.holt_winters, fitting.ets
 Params: TypeAlias = "Table | Mapping[str, Any] | Search | FilePath"
 MethodChoice: TypeAlias = "str | Callable[..., Any] | Fit | Params | NamedMethod | Sequence[MethodChoice]"
 
@@ -101,8 +101,8 @@ def parse_method(choice: MethodChoice, window: int | None = None, weights: Weigh
     if isinstance(choice, Fit):
         spec = choice._fitted.spec
         return _refit("fit", spec, choice._period, spec.transform, needs_drivers=not choice._adjustment.is_empty)
-    if callable(choice) and any(getattr(choice, "func", choice) is verb for verb in FITTING_VERBS):
-        return _parse_fitting_verb(partial(choice))
+    if callable(choice) and any(getattr(choice, "func", choice) is function for function in FITTING_FUNCTIONS):
+        return _parse_fitting_function(partial(choice))
     is_path = isinstance(choice, os.PathLike) or (isinstance(choice, str) and "." in choice)
     if is_path or column_names(choice) or hasattr(type(choice), "best"):
         return parse_params(choice)
@@ -147,13 +147,13 @@ def _winners(params: Params) -> pd.DataFrame:
     return table[pd.to_numeric(table["rank"]) == 1] if "rank" in table else table
 
 
-def _parse_fitting_verb(call: partial[Any]) -> NamedMethod:
+def _parse_fitting_function(call: partial[Any]) -> NamedMethod:
     """From `partial(fastes.holt_winters, seasonal="mul")` and the like."""
-    verb, arguments = call.func.__name__, list(inspect.signature(call.func).parameters.values())[1:-1]
+    function, arguments = call.func.__name__, list(inspect.signature(call.func).parameters.values())[1:-1]
     settings = {"transform": None} | {argument.name: argument.default for argument in arguments}
     if call.args or not call.keywords.keys() <= settings.keys():
         raise ValueError(
-            f"As a method, {verb} takes only the keywords {', '.join(settings)}. "
+            f"As a method, {function} takes only the keywords {', '.join(settings)}. "
             "Pass the data and any other option to the function that runs it."
         )
     given: dict[str, Any] = settings | call.keywords
@@ -169,14 +169,14 @@ def _parse_fitting_verb(call: partial[Any]) -> NamedMethod:
         additive_only=is_ets and given["transform"] is not None,
     )
     keywords = ", ".join(f"{key}={value}" for key, value in call.keywords.items())
-    name = f"{verb}({keywords})" if keywords else verb
+    name = f"{function}({keywords})" if keywords else function
     return _refit(name, spec, given.get("period"), given["transform"])
 
 
 def _refit(
     name: str, spec: CandidateModels, period: int | None, transform: Transform, needs_drivers: bool = False
 ) -> NamedMethod:
-    """A model of a fitting verb, which is estimated afresh on the data that it is given."""
+    """A model of a fitting function, which is estimated afresh on the data that it is given."""
     return NamedMethod(
         name, "model", partial(fit_under_name, name, partial(_estimate, spec, period, transform)), needs_drivers
     )

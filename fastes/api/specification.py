@@ -1,9 +1,12 @@
 """`Specification`: every option of a forecast, checked once, and the pipeline that they describe."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from numbers import Number
 from typing import Any
+
+import numpy as np
 
 from fastes.api.calls import Inputs
 from fastes.api.method_choice import MethodChoice, NamedMethod, Params, has_moving_average, parse_method, parse_params
@@ -57,28 +60,31 @@ class Specification(Inputs):
     weights: Weights | None = None
     ar: int = 0
 
-    chosen: NamedMethod = field(init=False)
+    named_method: NamedMethod = field(init=False)
+    ar_order: int = field(init=False)
     periods: list[int] = field(init=False)
-    levels: Levels = field(init=False)
+    hierarchy_levels: Levels = field(init=False)
     limits: Limits = field(init=False)
-    requested: RequestedQuantiles = field(init=False)
+    requested_quantiles: RequestedQuantiles = field(init=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.chosen = parse_method(self.method, self.window, self.weights)
+        if any(isinstance(each, Specification) for each in (self.method if isinstance(self.method, list) else ())):
+            raise invalid("method", "averages methods, not specifications. Give their options to the call itself.")
+        self.named_method = parse_method(self.method, self.window, self.weights)
         check_averaging(self.method, self.window, self.weights)
         if self.params is not None:
-            if not self.chosen.is_blend:
+            if not self.named_method.is_blend:
                 raise OptionError(f"Pass either {option('params')} or {option('method')}, not both.", "params")
-            self.chosen = parse_params(self.params)
+            self.named_method = parse_params(self.params)
         if self.calendar not in (True, False):
             raise invalid("calendar", f"must be True or False, not {self.calendar!r}.")
         self.drivers = replace(self.drivers, calendar=bool(self.calendar))
-        self.ar = whole_number("ar", self.ar, 0, HIGHEST_AR)
+        self.ar_order = whole_number("ar", self.ar, 0, HIGHEST_AR)
         self.periods = as_periods(self.period)
-        self.levels = as_levels(self.hierarchy)
+        self.hierarchy_levels = as_levels(self.hierarchy)
         self.limits = Limits.of(self.lower, self.upper)
-        self.requested = RequestedQuantiles.of(self.level, self.quantiles)
+        self.requested_quantiles = RequestedQuantiles.of(self.level, self.quantiles)
 
     @property
     def shortest_period(self) -> int | None:
@@ -86,23 +92,30 @@ class Specification(Inputs):
 
     def fit(self, panel: Panel, horizon: int, pools: PoolFacts = WHOLE_TABLE) -> Fitted:
         """The method, corrected by its own errors, then reconciled; and all that on the data without its effects."""
-        method, for_sums = self.chosen.fit, self.chosen.fit_sums
-        if self.ar:
-            method, for_sums = partial(correct_by_ar, method, self.ar), partial(correct_by_ar, for_sums, self.ar)
-        if self.levels:
-            method = partial(reconcile, method, for_sums, self.levels)
-        options = Options(horizon, self.periods, self.n_jobs, needs_one_step=bool(self.levels))
+        method, for_sums = self.named_method.fit, self.named_method.fit_sums
+        if self.ar_order:
+            method, for_sums = (partial(correct_by_ar, each, self.ar_order) for each in (method, for_sums))
+        if self.hierarchy_levels:
+            method = partial(reconcile, method, for_sums, self.hierarchy_levels)
+        options = Options(horizon, self.periods, self.n_jobs, needs_one_step=bool(self.hierarchy_levels))
         if not self.drivers.given and self.calendar:
             return method(panel, options)
         # The blend's own calendar is estimated together with the drivers.
-        calendar, fill = self.chosen.is_blend, not self.chosen.takes_missing
+        calendar, fill = self.named_method.is_blend, not self.named_method.takes_missing
         return with_effects(method, panel, options, drivers=self.drivers, calendar=calendar, fill=fill, facts=pools)
 
     def predict(self, panel: Panel, horizon: int, pools: PoolFacts = WHOLE_TABLE) -> Prediction:
-        return Prediction.of(panel, self.fit(panel, horizon, pools), horizon, self.requested, self.limits)
+        return Prediction.of(panel, self.fit(panel, horizon, pools), horizon, self.requested_quantiles, self.limits)
 
     def __repr__(self) -> str:
         return f"Specification({describe_options(self.given)})"
+
+
+def unpack_method(options: Mapping[str, Any]) -> dict[str, Any]:
+    """If the method is a `Specification`, the options that it was given take its place, and that of the call's."""
+    if isinstance(method := options.get("method"), Specification):
+        return {**options, "method": "blend", **method.given}
+    return dict(options)
 
 
 def check_averaging(method: MethodChoice, window: int | None, weights: Weights | None) -> None:
@@ -114,7 +127,8 @@ def check_averaging(method: MethodChoice, window: int | None, weights: Weights |
 
 def describe_options(options: dict[str, Any]) -> str:
     """As keywords. A table or a model is too long to show."""
-    plain = str | int | float | list | tuple | None
+    plain = str | Number | list | tuple | dict | None
+    shown = {name: value.item() if isinstance(value, np.generic) else value for name, value in options.items()}
     return ", ".join(
-        f"{name}={value!r}" if isinstance(value, plain) else f"{name}=..." for name, value in options.items()
+        f"{name}={value!r}" if isinstance(value, plain) else f"{name}=..." for name, value in shown.items()
     )

@@ -22,12 +22,12 @@ from fastes.base.errors import import_extra, option
 from fastes.base.parallel import check_jobs
 from fastes.cli.inputs import (
     INPUT_FILES,
+    Function,
     Getter,
     InputData,
     Options,
     Run,
     Source,
-    Verb,
     as_list,
     describe_columns,
     has_own_plan,
@@ -158,7 +158,9 @@ class FolderData(InputData):
         labels = set(self.names) - set(self.measures)
         return pa.schema({name: working_type(kind, name in labels) for name, kind in stored.items()})
 
-    def run(self, verb: Verb, options: Options, tables: Mapping[str, Getter], notes: Getter | None = None) -> Run:
+    def run(
+        self, function: Function, options: Options, tables: Mapping[str, Getter], notes: Getter | None = None
+    ) -> Run:
         paths = self.wanted.tables
         with (
             unwind_on_signal(),
@@ -166,17 +168,17 @@ class FolderData(InputData):
             _workers(self.source.scheduler, options.get("n_jobs")),
             warnings.catch_warnings(action="ignore", category=fastes.SeriesWarning),  # Each part would have its own.
         ):
-            call, parts = self._cut(verb, options, scratch=drafts["output"].parent)
+            call, parts = self._cut(function, options, scratch=drafts["output"].parent)
             saver = Saver({name: tables[name] for name in paths}, notes, drafts, self.stored_types(self.folder))
-            saved = saver.save(call.job(), run_calls(call, parts), PROGRESS_LABELS[verb.__name__])
+            saved = saver.save(call.job(), run_calls(call, parts), PROGRESS_LABELS[function.__name__])
         if saved.failures.causes:
             warn(str(saved.failures))
         for name, path in paths.items():
             say(f"Wrote {pluralise(saved.rows[name], 'row')} to {path}.")
         return Run(saved.notes)
 
-    def _cut(self, verb: Verb, options: Options, scratch: Path) -> tuple[Call, DaskParts[Call]]:
-        """The verb's call on empty tables, and on each part."""
+    def _cut(self, function: Function, options: Options, scratch: Path) -> tuple[Call, DaskParts[Call]]:
+        """The function's call on empty tables, and on each part."""
 
         def open_files(folder: Folder, names: Sequence[Any]) -> Files:
             return Files(folder, self._schema(folder, list(names)), self.ids, scratch)
@@ -184,12 +186,12 @@ class FolderData(InputData):
         sides = {name: open_files(each, each.names) for name, each in options.items() if isinstance(each, Folder)}
         others = {name: each for name, each in options.items() if name != "horizon"}
         others |= {name: side.empty() for name, side in sides.items()}
-        call = Call(JOBS[verb], pd.DataFrame(columns=self.names), options["horizon"], others)
+        call = Call(JOBS[function], pd.DataFrame(columns=self.names), options["horizon"], others)
         data = open_files(self.folder, call.job().needed_columns())
         dates = self._parse_text_dates()
         convert = partial(_convert_times, self.source, self.time, dates)
         call = replace(call, data=convert(data.empty()))
-        last = None if has_own_plan(verb, options) else self._last_with_value(data, convert)
+        last = None if has_own_plan(function, options) else self._last_with_value(data, convert)
         return call, cut_call(call, data, sides).map(_prepare_part, convert, self.time, self.target, last)
 
     def _parse_text_dates(self) -> pd.Series | None:

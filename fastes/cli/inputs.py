@@ -34,9 +34,9 @@ from fastes.files.saved_results import read_forecast
 if TYPE_CHECKING:
     from fastes.partitioned.parquet import Folder
 
-Options = Mapping[str, Any]  # Keywords of a verb: `fastes.forecast`, `fastes.backtest` or `fastes.grid_search`.
-Verb = Callable[..., Any]
-Getter = Callable[[Any], Any]  # Takes something from a verb's result.
+Options = Mapping[str, Any]  # Keywords of a function: `fastes.forecast`, `fastes.backtest` or `fastes.grid_search`.
+Function = Callable[..., Any]
+Getter = Callable[[Any], Any]  # Takes something from a function's result.
 
 JOINT = " / "  # Between the columns of an id or a date that the reader has joined.
 NO_ID = "none"  # For --id: all rows are one series.
@@ -145,7 +145,7 @@ class Source:
         groups = list(table.columns[list(table).index(columns["target_col"]) + 1 :])
         labels = table[[*ids, *groups]].drop_duplicates() if groups else None
         if labels is not None and (labels.duplicated(ids).any() if ids else len(labels) > 1):
-            # A group that changes within a series passes through as an id, for the verb that uses it to refuse.
+            # A group that changes within a series passes through as an id, for the function that uses it to refuse.
             counts = labels.groupby(ids or np.zeros(len(labels)))[groups].nunique(dropna=False).max()
             ids = [*ids, *counts.index[counts > 1]]
             columns = columns | DataOptions(id_col=ids)
@@ -189,7 +189,7 @@ def read_saved_forecast(path: str, source: Source, sums: bool = False) -> pd.Dat
 
 
 class Run(NamedTuple):
-    """What running a verb leaves for the command. A folder leaves only notes, since each part saves its own tables."""
+    """What a run leaves for the command. A folder leaves only notes, since each part saves its own tables."""
 
     notes: list[Any]  # One for each part.
     result: Any = None
@@ -198,7 +198,7 @@ class Run(NamedTuple):
 
 
 class InputData(ABC):
-    """A long table that a verb can be run on, in one part or in several."""
+    """A long table that a function can be run on, in one part or in several."""
 
     names: list[str]  # Of all its columns.
     ids: list[str]
@@ -228,8 +228,10 @@ class InputData(ABC):
         """A column, a part at a time."""
 
     @abstractmethod
-    def run(self, verb: Verb, options: Options, tables: Mapping[str, Getter], notes: Getter | None = None) -> Run:
-        """Run the verb on each part, and take from its result the `notes` and those of the `tables` that are wanted."""
+    def run(
+        self, function: Function, options: Options, tables: Mapping[str, Getter], notes: Getter | None = None
+    ) -> Run:
+        """Run the function on each part, and take from its result the `notes` and the `tables` that are wanted."""
 
     def open_table(self, path: str, read: Callable[[str], pd.DataFrame]) -> Any:
         """A further table that may have rows for every series, as `run` takes it among the options."""
@@ -253,9 +255,9 @@ def as_list(name: str | None) -> list[str]:
     return [] if name is None else [name]
 
 
-def has_own_plan(verb: Verb, options: Options) -> bool:
+def has_own_plan(function: Function, options: Options) -> bool:
     """Whether the data's last rows, which have no value, hold the regressors' coming values."""
-    return verb.__name__ == "forecast" and "regressors" in options and "future" not in options
+    return function.__name__ == "forecast" and "regressors" in options and "future" not in options
 
 
 def share_plan(options: Options, part: pd.DataFrame) -> Options:
@@ -327,11 +329,15 @@ class FileData(InputData):
     def column_parts(self, name: str) -> Iterator[pd.Series]:
         yield self.table[name]
 
-    def run(self, verb: Verb, options: Options, tables: Mapping[str, Getter], notes: Getter | None = None) -> Run:
-        if "regressors" in options and not has_own_plan(verb, options):  # The reader kept the last dates for a plan.
+    def run(
+        self, function: Function, options: Options, tables: Mapping[str, Getter], notes: Getter | None = None
+    ) -> Run:
+        if "regressors" in options and not has_own_plan(
+            function, options
+        ):  # The reader kept the last dates for a plan.
             times = self.table[self.time]
             self.table = self.table[times <= times[self.table[self.target].notna()].max()]
-        result = verb(self.table, **share_plan(options, self.table))
+        result = function(self.table, **share_plan(options, self.table))
         with plain_warnings():  # What a sum or a comparison leaves out is no further failure.
             unsaved = {name: get(result) for name, get in tables.items() if name in ("output", *self.wanted.tables)}
             return Run([notes(result)] if notes else [], result, unsaved, self._parquet_types())

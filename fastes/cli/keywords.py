@@ -1,4 +1,4 @@
-"""From a command's options to the keywords of its verb: tables in place of paths, and columns as the data spells them.
+"""From a command's options to Python's keywords: tables in place of paths, and columns as the data spells them.
 
 An option that names neither a file nor a column needs nothing here.
 """
@@ -19,7 +19,7 @@ from fastes.files.saved_results import read_parameters
 
 
 def read_inputs(data: InputData, options: Options, pool_is_id: bool = False) -> dict[str, Any]:
-    """Check the options, open the data, read the other files, and return the verb's keywords."""
+    """Check the options, open the data, read the other files, and return the function's keywords."""
     _check_pairs(data, options)
     data.check(options)
     events = _read_events(data, options["events"]) if "events" in options else pd.DataFrame(columns=["ds", "event"])

@@ -168,6 +168,7 @@ drivers = together(
 # `forecast` and `backtest` both take these, for a file and for a folder.
 forecast_settings = together(
     click.option("--period", type=PERIODS, help="The season's length, such as 12, or 24,168. Default: from the dates."),
+    click.option("--no-calendar", "calendar", flag_value=False, default=None, help="Learn no year or days of a month."),
     count("--window", help="The periods in a moving_average."),
     click.option("--weights", type=WEIGHTS, help="The weights of a moving_average, oldest first."),
     count("--ar", help="Correct the forecast by an AR(N) model of its errors."),

@@ -60,7 +60,7 @@ def _suggest_period(times: pd.Index | None) -> str:
 
 
 def _run_command(command: str, given: Options) -> None:
-    """Set apart the options that only the command line has. The others are for the verb."""
+    """Set apart the options that only the command line has. The others are for the function."""
     source, options = _take_options(Source, given)
     is_folder = _is_folder(source, given.get("output", ""))
     if command == "accuracy":

@@ -1,4 +1,4 @@
-"""A verb's call as a job, which can run on a whole table or, given the table's facts, on a part of it."""
+"""A function's call as a job, which can run on a whole table or, given the table's facts, on a part of it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable

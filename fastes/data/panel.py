@@ -1,4 +1,4 @@
-"""The panel that every verb works on: one array of values, offsets into it, and a calendar for each series.
+"""The panel that every function works on: one array of values, offsets into it, and a calendar for each series.
 
 A panel may also hold covariates and group columns, which `reading` adds. It labels the tables that results return.
 """
@@ -184,12 +184,12 @@ def join_columns(callers: Mapping[Any, Any], own: Mapping[Any, Any]) -> dict[Any
 
 
 def as_panel(data: Data, **options: Unpack[DataOptions]) -> Panel:
-    """Read any accepted input. Bad series are noted in `failures`, which the verb reports when it has added its own."""
+    """Read any accepted input. Bad series are noted in `failures`, which the caller reports when it has added its own."""
     return copy_if_view(view_as_panel(data, **options))
 
 
 def view_as_panel(data: Data, **options: Unpack[DataOptions]) -> Panel:
-    """The same, for a verb whose result does not keep the values: they may be a read-only view of the caller's."""
+    """The same, for a function whose result does not keep the values: they may be a read-only view of the caller's."""
     return build_panel(read_rows(data, **options), options.get("gaps"))[0]
 
 

@@ -25,7 +25,7 @@ Gaps: TypeAlias = Literal["zero", "missing"] | None
 
 
 class DataOptions(TypedDict, total=False):
-    """The keywords that every verb takes for its data."""
+    """The keywords that every function takes for its data."""
 
     id_col: Hashable | list[Hashable]
     time_col: Hashable
@@ -46,7 +46,7 @@ class Names(NamedTuple):
 
 
 def parse_names(options: Mapping[str, Any]) -> Names:
-    """Check the keywords that a verb passed on, which hold any that the user mistyped."""
+    """Check the keywords that a function passed on, which hold any that the user mistyped."""
     if unknown := [name for name in options if name not in DataOptions.__optional_keys__]:
         raise TypeError(f"There is no argument {unknown[0]!r}. See help() on the function for those it takes.")
     check_choice("gaps", options.get("gaps"), (None, "zero", "missing"))

@@ -1,6 +1,6 @@
 """A large table as pieces that are loaded where they are needed, and the conversions between Arrow and pandas.
 
-A piece is some rows of one table. A part is what a verb runs on: a piece of the data that holds whole series, with the
+A piece is some rows of one table. A part is what a job runs on: a piece of the data that holds whole series, with the
 matching pieces of the tables that go with it.
 """
 

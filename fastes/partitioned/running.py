@@ -16,7 +16,7 @@ from fastes.partitioned.tasks import DaskParts, Dropped
 
 @dataclass(frozen=True)
 class Call:
-    """A verb's arguments, of which the data and some tables differ from part to part."""
+    """A function's arguments, of which the data and some tables differ from part to part."""
 
     job_type: type[Job]
     data: pd.DataFrame
@@ -65,7 +65,7 @@ def _run(job: Job, facts: Any, splits_pools: bool) -> "Done":
 class Done:
     """What became of one part."""
 
-    result: Any  # None if the verb gave up, as no series of the part was left.
+    result: Any  # None if the function gave up, as no series of the part was left.
     failures: Failures
     pools: pd.DataFrame  # The labels of the part's pools, if there is no result.
     has_numbers: bool

@@ -1,4 +1,4 @@
-"""A verb from a folder to folders. Each part saves its own files, and the caller learns only counts."""
+"""A function from a folder to folders. Each part saves its own files, and the caller learns only counts."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -64,7 +64,7 @@ class Receipt:
     rows: dict[str, int] = field(default_factory=dict)  # By table, as are the samples.
     samples: dict[str, pd.DataFrame] = field(default_factory=dict)
     notes: Any = None
-    unsaved: Done | None = None  # If the verb gave up, the part's rows wait for another's samples.
+    unsaved: Done | None = None  # If the function gave up, the part's rows wait for another's samples.
 
 
 class Saved(NamedTuple):

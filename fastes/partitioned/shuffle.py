@@ -37,7 +37,7 @@ HASH_COLUMN = "__fastes_hash__"
 
 
 class Arrangement(NamedTuple):
-    parts: list[dict[str, Any]]  # Each part's pieces, by the verb's argument, such as "data" or "future".
+    parts: list[dict[str, Any]]  # Each part's pieces, by the function's argument, such as "data" or "future".
     splits_pools: bool  # Whether the series of a pool may lie in several parts.
 
 

@@ -1,4 +1,4 @@
-"""A verb on a Dask DataFrame: its parts are arranged and surveyed now, and its tables are computed when asked for."""
+"""A job on a Dask DataFrame: its parts are arranged and surveyed now, and its tables are computed when asked for."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -26,9 +26,9 @@ Getter = Callable[[Any], pd.DataFrame]
 
 
 class Tables:
-    """The tables of a result, as lazy Dask DataFrames. `dask.compute(a, b)` runs the verb once for both.
+    """The tables of a result, as lazy Dask DataFrames. `dask.compute(a, b)` runs the function once for both.
 
-    Every verb has `table` and `failures`. A forecast has `summary`, `effects`, `contributions`, `fitted` and `total()`,
+    Every result has `table` and `failures`. A forecast has `summary`, `effects`, `contributions`, `fitted` and `total()`,
     and a search has `leaderboard`, which is its `table`, and `best`.
     """
 

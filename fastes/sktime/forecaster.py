@@ -8,7 +8,7 @@ import pandas as pd
 
 from fastes.api.forecasting import forecast
 from fastes.api.method_choice import MethodChoice
-from fastes.api.specification import Specification
+from fastes.api.specification import Specification, unpack_method
 from fastes.base.arguments import Numbers, Table, Weights
 from fastes.base.arrays import Ints, Mask
 from fastes.base.checks import as_horizon
@@ -78,6 +78,7 @@ class Forecaster(BaseForecaster):
         ar: int = 0,
         gaps: Gaps = None,
         n_jobs: int | None = None,
+        calendar: bool = True,
     ) -> None:
         self.method = method
         self.period = period
@@ -93,6 +94,7 @@ class Forecaster(BaseForecaster):
         self.ar = ar
         self.gaps = gaps
         self.n_jobs = n_jobs
+        self.calendar = calendar
         super().__init__()
 
     @classmethod
@@ -101,7 +103,7 @@ class Forecaster(BaseForecaster):
         return [{}, {"method": "ses", "lower": -100.0}]
 
     def _fit(self, y: pd.DataFrame, X: pd.DataFrame | None, fh: "ForecastingHorizon | None") -> "Forecaster":
-        self._spec = Specification(**self.get_params(deep=False))
+        self._spec = Specification(**unpack_method(self.get_params(deep=False)))
         self._past, self._known = y.copy(), None if X is None else X.copy()
         return self
 
@@ -135,7 +137,9 @@ class Forecaster(BaseForecaster):
             y = y[~is_later]
         naming = Naming.of(y, X)
         history, options = naming.history(y, X), naming.options()
-        panel, _ = build_panel(read_rows(history, **options), self.gaps, together=bool(self._spec.levels))
+        panel, _ = build_panel(
+            read_rows(history, **options), self._spec.gaps, together=bool(self._spec.hierarchy_levels)
+        )
         panel.failures.require_any()
         series, steps, dates, is_on_calendar = _targets(panel, fh, self.cutoff)
 
@@ -148,9 +152,8 @@ class Forecaster(BaseForecaster):
         plan = {}
         if X is not None and (regressors := self._regressors(X)):
             plan = {"regressors": regressors, "future": naming.future(panel, X[regressors], wanted)}
-        result = forecast(
-            history, horizon, method=self._spec, level=None, quantiles=quantiles or None, **options, **plan
-        )
+        wanted_columns = {"level": None, "quantiles": quantiles or None}
+        result = forecast(history, horizon, **{**self._spec.given, **wanted_columns, **options, **plan})
 
         names = [RequestedQuantiles.of(None, each).names("forecast")[-1] for each in quantiles] or ["forecast"]
         values = np.full((len(series), len(names)), np.nan)
@@ -162,8 +165,10 @@ class Forecaster(BaseForecaster):
         return naming.frame(panel, series, dates, values, y)
 
     def _regressors(self, X: pd.DataFrame) -> list[Hashable]:
-        others = [name for name in (self.holidays, self.exclude, self.pool) if not isinstance(name, bool)]
-        others += [name for level in self._spec.levels for name in level]
+        others = [
+            name for name in (self._spec.holidays, self._spec.exclude, self._spec.pool) if not isinstance(name, bool)
+        ]
+        others += [name for level in self._spec.hierarchy_levels for name in level]
         return [name for name in X if name not in others]
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+from dataclasses import replace
 
 import dask.dataframe as dd
 import numpy as np
@@ -80,3 +81,38 @@ def test_ids_match_across_types_by_how_they_read(dtype):
     numbers, texts = pd.DataFrame({"id": [7, 8, 9]}, dtype=dtype), pd.DataFrame({"id": ["9", "007", "8"]})
     assert match_ids(numbers, texts).tolist() == [-1, 2, 0]
     assert match_ids(texts, numbers).tolist() == [2, -1, 1]
+
+
+def test_it_carries_a_plan_in_parts():
+    past, plan = SALES[SALES.ds < SALES.ds.max()], SALES[SALES.ds == SALES.ds.max()].drop(columns="y")
+    kept = Specification(regressors="price", future=dd.from_pandas(plan, 2), n_jobs=2)
+    expected = fastes.forecast(past, 1, regressors="price", future=plan).table
+    assert_same(fastes.forecast(dd.from_pandas(past, 2), 1, method=kept).compute(), expected)
+
+
+def test_one_that_serves_a_forecast_serves_a_backtest_too():
+    kept = replace(Specification(method="mean", level=90, n_jobs=1), lower=70)
+    rows = fastes.backtest(SALES, 7, {"kept": kept}, windows=1)
+    assert_array_equal(rows.kept, fastes.backtest(SALES, 7, "mean", windows=1, lower=70)["mean"])
+
+
+def test_numpy_s_numbers_name_a_column():
+    methods = [Specification(method="moving_average", window=window) for window in np.arange(2, 4)]
+    names = fastes.backtest(SALES, 7, methods, windows=1).columns[-2:]
+    assert names.tolist() == ["moving_average(window=2)", "moving_average(window=3)"]
+
+
+def test_its_misuse_is_explained():
+    with pytest.raises(TypeError, match="only keywords, such as method='naive'"):
+        Specification("naive")
+    with pytest.raises(AttributeError, match="Make a new Specification"):
+        Specification().pool = True
+    with pytest.raises(ValueError, match="n_jobs"):
+        Specification(n_jobs=0)
+    with pytest.raises(ValueError, match="averages methods, not specifications"):
+        fastes.forecast(SALES, 7, method=[Specification(), "mean"])
+
+
+def test_a_backtest_s_help_lists_only_its_own_options():
+    assert "\nholidays:" in fastes.backtest.__doc__
+    assert "\nfuture:" not in fastes.backtest.__doc__
