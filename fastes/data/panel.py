@@ -184,7 +184,7 @@ def join_columns(callers: Mapping[Any, Any], own: Mapping[Any, Any]) -> dict[Any
 
 
 def as_panel(data: Data, **options: Unpack[DataOptions]) -> Panel:
-    """Read any accepted input. Bad series are noted in `failures`, which the caller reports when it has added its own."""
+    """Read any accepted input. Bad series are noted in `failures`, which the caller reports after adding its own."""
     return copy_if_view(view_as_panel(data, **options))
 
 

@@ -28,7 +28,7 @@ Getter = Callable[[Any], pd.DataFrame]
 class Tables:
     """The tables of a result, as lazy Dask DataFrames. `dask.compute(a, b)` runs the function once for both.
 
-    Every result has `table` and `failures`. A forecast has `summary`, `effects`, `contributions`, `fitted` and `total()`,
+    Each has `table` and `failures`. A forecast has `summary`, `effects`, `contributions`, `fitted` and `total()`,
     and a search has `leaderboard`, which is its `table`, and `best`.
     """
 
