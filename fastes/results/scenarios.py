@@ -14,7 +14,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Ints, Real
+from fastes.base.arrays import Floats, Ints, Real, ranges
 from fastes.base.checks import check_size
 from fastes.jit.compiling import jitable, kernel
 from fastes.jit.lanes import WIDTH, aligned_zeros, broadcast, fma, greatest, least, load, store
@@ -62,6 +62,13 @@ def wandering_psi_weights(wander: Floats, horizon: int) -> Floats:
     return level_psi_weights(_gain(_unknowns(wander, EARLY_STEPS)).mean(axis=1), horizon)
 
 
+def nearest_wander(psi: Floats) -> Floats:
+    """The reverse: that of the simple exponential smoothing which keeps the mean of these early weights."""
+    early = psi[:, 1:EARLY_STEPS]
+    gains = (early.sum(axis=1) / max(early.shape[1], 1)).clip(0, 0.999)
+    return np.column_stack([gains, gains**2]) / (1 - gains[:, None])
+
+
 @lru_cache(2)
 def scenario_shocks(horizon: int) -> Floats:
     """By step and scenario. Their running sums are exactly normal, which takes most of the chance out of a total."""
@@ -93,6 +100,13 @@ def scenario_quantiles(
         totals.sort(axis=1)
         quantiles[:, a:b] = (totals[:, below] + shares * (totals[:, below + 1] - totals[:, below])).T
     return quantiles
+
+
+def step_scenarios(knots: Floats, wander: Floats, rounding: Floats, series: Ints, counts: Ints, steps: Floats) -> None:
+    """Fill the first rows of `steps` with the scenarios themselves: the first `counts` steps of each of these series."""
+    spans = series.repeat(counts), ranges(0, counts), np.arange(counts.sum() + 1), np.ones(counts.sum())
+    space = {"levels": aligned_zeros(SCENARIOS // WIDTH), "slopes": np.empty(len(KNOTS))}
+    _add_up(knots, wander, rounding, scenario_shocks(knots.shape[-1]), *spans, totals=steps, **space)
 
 
 @kernel
