@@ -9,6 +9,7 @@ from .api.fitting import ses as ses
 from .api.forecast_result import Forecast as Forecast
 from .api.forecasting import forecast as forecast
 from .api.lazily import lazily as lazily
+from .api.order_backtesting import backtest_orders as backtest_orders
 from .api.searching import Search as Search
 from .api.searching import grid_search as grid_search
 from .api.specification import Specification as Specification

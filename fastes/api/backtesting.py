@@ -20,8 +20,9 @@ from fastes.base.errors import choose_wording, invalid
 from fastes.base.parts import Parts
 from fastes.data.calendars.table_facts import TableFacts
 from fastes.data.jobs import Job, Outcome
+from fastes.data.lifecycles import Donors
 from fastes.data.panel import Panel, as_panel, join_columns
-from fastes.data.reading import find_facts, read_panel
+from fastes.data.reading import find_facts
 from fastes.data.runs import gather
 from fastes.data.windows import Windows, as_windows
 from fastes.effects.effects import find_pool_facts
@@ -32,7 +33,8 @@ from fastes.smoothing.decomposition import seasonal_minimum
 
 LEAST_TRAINING = 2  # The fewest points that give a scale.
 USUAL_METHODS = "blend", "naive"
-FOR_ALL_METHODS = "level", "quantiles", "id_col", "time_col", "target_col", "gaps", "n_jobs"  # None sets its own.
+# No method sets its own.
+FOR_ALL_METHODS = "level", "quantiles", "id_col", "time_col", "target_col", "gaps", "lifecycle", "n_jobs"
 AVERAGING = "window", "weights"
 Choice: TypeAlias = "MethodChoice | Specification | Mapping[str, Any]"  # A mapping holds options of `forecast`.
 
@@ -64,6 +66,7 @@ def backtest(
 
 class BacktestFacts(NamedTuple):
     tables: Sequence[TableFacts | None]  # For each of the job's readings.
+    donors: Donors | None = None
     windows_fit: bool = False
     pools: Mapping[tuple[int, str], PoolFacts] = {}  # By window and method, for those that pool.
 
@@ -140,7 +143,8 @@ class BacktestJob(Job):
 
     def place(self, facts: BacktestFacts) -> Windowed:
         panels = [
-            read_panel(self.data, each, None, table) for each, table in zip(self.readings, facts.tables, strict=True)
+            self.shared.read(self.data, each, table, facts.donors)
+            for each, table in zip(self.readings, facts.tables, strict=True)
         ]
         windows = replace(self.windows, fit_somewhere=facts.windows_fit)
         return Windowed(panels, _origins(panels[0], windows, self.shared.shortest_period))
@@ -154,7 +158,9 @@ class BacktestJob(Job):
 
     def find_facts(self, parts: Parts[Self]) -> BacktestFacts:
         tables = parts.map(attrgetter("data"))
-        facts = BacktestFacts([find_facts(tables, reading, False) for reading in self.readings])
+        facts = BacktestFacts(
+            [find_facts(tables, reading, False) for reading in self.readings], self.shared.find_donors(tables)
+        )
         if self.windows.insisted:  # A part in which they do not fit has no series left.
             facts = facts._replace(windows_fit=parts.map(BacktestJob.place, facts).any(bool))
         if not (pooled := {name: spec for name, spec in self.specs.items() if spec.drivers.pool is not False}):
@@ -167,7 +173,8 @@ class BacktestJob(Job):
         return facts._replace(pools=pools)
 
     def _training_of(self, windowed: Windowed, name: str, turn: int) -> Panel:
-        return _training(windowed.panels[self.reading_of[name]], windowed.origins[:, turn], self.windows.train_size)
+        train = _training(windowed.panels[self.reading_of[name]], windowed.origins[:, turn], self.windows.train_size)
+        return self.specs[name].history(train)
 
 
 def _turns_in_use(windowed: Windowed) -> list[int]:
@@ -214,7 +221,7 @@ def _own_options(choice: Choice, shared: Specification) -> Mapping[str, Any]:
     own = choice
     if isinstance(own, Specification):  # It may also serve a forecast, with intervals and a plan of its own.
         own = _without(own.given, ("level", "quantiles", "n_jobs", "future"))
-        own = _without(own, [name for name in FOR_ALL_METHODS if own.get(name) == getattr(shared, name)])
+        own = _without(own, [name for name in FOR_ALL_METHODS if _is_same(own.get(name), getattr(shared, name))])
     allowed = [name for name in Specification.option_names() if name not in (*FOR_ALL_METHODS, "future")]
     if unknown := [name for name in own if name not in allowed]:
         advice = 'For a model\'s own settings, pass functools.partial(fastes.holt_winters, seasonal="mul") or the like.'
@@ -224,6 +231,10 @@ def _own_options(choice: Choice, shared: Specification) -> Mapping[str, Any]:
             + ("Pass it to backtest itself." if unknown[0] in FOR_ALL_METHODS else advice),
         )
     return own
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    return one is other or (isinstance(one, Hashable | list) and isinstance(other, Hashable | list) and one == other)
 
 
 def _without(options: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:

@@ -5,16 +5,24 @@ from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from fastes.api.calls import run_job, takes_options
 from fastes.api.forecast_result import Forecast
 from fastes.api.specification import Specification, unpack_method
-from fastes.base.arguments import Data
+from fastes.base.arguments import Data, Table
 from fastes.base.checks import as_horizon
+from fastes.base.display import pluralise
+from fastes.base.errors import option
 from fastes.base.parts import Parts
 from fastes.data.calendars.table_facts import TableFacts
+from fastes.data.dataframes import long_table
+from fastes.data.failures import Failures, warn
+from fastes.data.ids import match_ids
 from fastes.data.jobs import Job, Outcome
+from fastes.data.lifecycles import Donors
 from fastes.data.panel import Panel
-from fastes.data.reading import find_facts, read_panel
+from fastes.data.reading import find_facts
 from fastes.effects.effects import find_pool_facts
 from fastes.effects.pooling import WHOLE_TABLE, PoolFacts
 
@@ -27,6 +35,7 @@ def forecast(data: Data, horizon: int, **options: Any) -> Forecast:
 
 class ForecastFacts(NamedTuple):
     table: TableFacts | None = None
+    donors: Donors | None = None
     pools: PoolFacts = WHOLE_TABLE
 
 
@@ -39,17 +48,33 @@ class ForecastJob(Job):
         self.readings, self.pools = [reading], [self.spec.drivers.pool]
 
     def run(self, facts: ForecastFacts | None = None) -> Outcome:
-        facts = facts or ForecastFacts()
-        spec, panel = self.spec, self.read(facts.table)
+        is_whole, facts = facts is None, facts or ForecastFacts()
+        spec, panel = self.spec, self.read(facts)
+        if is_whole and spec.future is not None:
+            _warn_of_unknown_items(spec.future, panel)
         spec.requested_quantiles.check_size(len(panel), self.horizon)
         prediction = spec.predict(panel, self.horizon, facts.pools)
         result = partial(Forecast, prediction, spec.shortest_period, spec.hierarchy_levels)
         return Outcome(result, panel.failures, bool(panel.failures.ok.any()))
 
-    def read(self, facts: TableFacts | None) -> Panel:
-        return read_panel(self.data, self.readings[0], self.spec.future, facts)
+    def read(self, facts: ForecastFacts) -> Panel:
+        return self.spec.read(self.data, self.readings[0], facts.table, facts.donors, adds_items=True)
 
     def find_facts(self, parts: Parts[Self]) -> ForecastFacts:
-        table = find_facts(parts.map(attrgetter("data")), self.readings[0], self.spec.future is not None)
-        pools = find_pool_facts(parts.map(ForecastJob.read, table), self.spec.drivers, self.spec.shortest_period)
-        return ForecastFacts(table, pools)
+        spec, tables = self.spec, parts.map(attrgetter("data"))
+        facts = ForecastFacts(find_facts(tables, self.readings[0], spec.future is not None), spec.find_donors(tables))
+        histories = parts.map(ForecastJob._history, facts)
+        return facts._replace(pools=find_pool_facts(histories, spec.drivers, spec.shortest_period))
+
+    def _history(self, facts: ForecastFacts) -> Panel:
+        return self.spec.history(self.read(facts))
+
+
+def _warn_of_unknown_items(future: Table, panel: Panel) -> None:
+    if panel.ids is not None:
+        ids = long_table(future, list(panel.ids), "future")[list(panel.ids)].drop_duplicates()
+        if len(unknown := np.flatnonzero(match_ids(ids, panel.ids) < 0)):
+            warn(
+                f"There is no forecast for {pluralise(len(unknown), 'series')} that only {option('future')} has, such "
+                f"as {Failures(ids).names(unknown[:1])[0]}. Say what a new item is like in {option('lifecycle', ...)}."
+            )

@@ -9,13 +9,27 @@ from typing import Any
 import numpy as np
 
 from fastes.api.calls import Inputs
-from fastes.api.method_choice import MethodChoice, NamedMethod, Params, has_moving_average, parse_method, parse_params
-from fastes.base.arguments import Numbers, Weights
+from fastes.api.method_choice import (
+    METHODS,
+    MethodChoice,
+    NamedMethod,
+    Params,
+    has_moving_average,
+    parse_method,
+    parse_params,
+)
+from fastes.base.arguments import Data, Numbers, Table, Weights
 from fastes.base.checks import whole_number
 from fastes.base.errors import OptionError, invalid, option
+from fastes.base.parts import Parts
 from fastes.combinations.autoregression import correct_by_ar
+from fastes.combinations.censoring import restore_demand
+from fastes.combinations.lifecycle import Lived, Lives
+from fastes.data.calendars.table_facts import TableFacts
 from fastes.data.groups import Columns
+from fastes.data.lifecycles import Donors, Lifecycle
 from fastes.data.panel import Panel
+from fastes.data.reading import Reading, read_panel
 from fastes.effects.pooling import WHOLE_TABLE, PoolFacts
 from fastes.effects.wrapping import with_effects
 from fastes.hierarchy.levels import Levels, as_levels
@@ -45,6 +59,9 @@ class Specification(Inputs):
     lower, upper: limits of the forecast, its quantiles and its paths. `lower` replaces the automatic floor at zero.
     window, weights: of "moving_average". Weights are `{lag: weight}`, or a list with the oldest first.
     ar: the order of an AR model of the method's errors, whose forecast corrects the method's.
+    censored: a column that marks the rows in which demand was at least the value, as the item sold out.
+    lifecycle: a table of ids with any of `start` and `end`, the first and last date of sale; `like`, the id of an item
+        whose history a new one continues; and `scale`, by which that history is multiplied.
     """
 
     method: MethodChoice = "blend"
@@ -59,11 +76,14 @@ class Specification(Inputs):
     window: int | None = None
     weights: Weights | None = None
     ar: int = 0
+    censored: Hashable = None
+    lifecycle: Table | None = None
 
     named_method: NamedMethod = field(init=False)
     ar_order: int = field(init=False)
     periods: list[int] = field(init=False)
     hierarchy_levels: Levels = field(init=False)
+    lifecycles: Lifecycle | None = field(init=False)
     limits: Limits = field(init=False)
     requested_quantiles: RequestedQuantiles = field(init=False)
 
@@ -83,6 +103,9 @@ class Specification(Inputs):
         self.ar_order = whole_number("ar", self.ar, 0, HIGHEST_AR)
         self.periods = as_periods(self.period)
         self.hierarchy_levels = as_levels(self.hierarchy)
+        if not isinstance(self.censored, Hashable):
+            raise invalid("censored", "must be the name of one column.")
+        self.lifecycles = None if self.lifecycle is None else Lifecycle.of(self.lifecycle, self.names)
         self.limits = Limits.of(self.lower, self.upper)
         self.requested_quantiles = RequestedQuantiles.of(self.level, self.quantiles)
 
@@ -90,7 +113,42 @@ class Specification(Inputs):
     def shortest_period(self) -> int | None:
         return self.periods[0] if self.periods else None
 
+    def reading(self, data: Data, horizon: int, levels: Sequence[Sequence[Hashable]] = ()) -> Reading:
+        reading = super().reading(data, horizon, levels)
+        return reading if self.censored is None else replace(reading, marks=(*reading.marks, self.censored))
+
+    def find_donors(self, tables: Parts[Data]) -> Donors | None:
+        return self.lifecycles and self.lifecycles.find_donors(tables)
+
+    def read(
+        self,
+        data: Data,
+        reading: Reading,
+        facts: TableFacts | None = None,
+        donors: Donors | None = None,
+        adds_items: bool = False,
+    ) -> Panel:
+        """`adds_items` brings in the new items that only the lifecycle has."""
+        if self.lifecycles:
+            data, reading = self.lifecycles.lend(data, reading, donors, adds_items)
+        return read_panel(data, reading, self.future, facts)
+
+    def history(self, panel: Panel) -> Panel:
+        """What is learned from: each item's demand since its start, after any history that it borrows."""
+        if self.censored is not None:
+            panel = restore_demand(panel, self.censored, self._fit_roughly, self.named_method.takes_missing)
+        return Lives.of(panel, self.lifecycles).history(self._fit_roughly) if self.lifecycles else panel
+
     def fit(self, panel: Panel, horizon: int, pools: PoolFacts = WHOLE_TABLE) -> Fitted:
+        fitted = self._fit_history(history := self.history(panel), horizon, pools)
+        return Lived(fitted, Lives.of(panel, self.lifecycles), history.lengths) if self.lifecycles else fitted
+
+    def _fit_roughly(self, panel: Panel, horizon: int) -> Fitted:
+        """The blend, with each series by itself, to tell what was to be expected where its values do not."""
+        options, drivers = Options(horizon, self.periods, self.n_jobs, True), replace(self.drivers, pool=False)
+        return with_effects(METHODS["blend"], panel, options, drivers=drivers, calendar=True)
+
+    def _fit_history(self, panel: Panel, horizon: int, pools: PoolFacts) -> Fitted:
         """The method, corrected by its own errors, then reconciled; and all that on the data without its effects."""
         method, for_sums = self.named_method.fit, self.named_method.fit_sums
         if self.ar_order:

@@ -22,7 +22,7 @@ from fastes.data.failures import Failures
 from fastes.data.ids import as_column, cells_of, repeat_cells
 from fastes.data.placement import Placement, have_ended, place_rows
 from fastes.data.rows import DataOptions, Gaps, Names, Rows, read_rows
-from fastes.data.runs import find_first, gather
+from fastes.data.runs import end_to_end, find_first, gather
 from fastes.data.scale import find_floors, find_whole
 
 
@@ -120,6 +120,11 @@ class Panel:
     def future(self, horizon: int) -> Future:
         """For a `window`, the covariates that followed it."""
         return Future.of(horizon, self.coming)
+
+    def past_column(self, name: Hashable) -> Floats:
+        """A covariate, beside the values."""
+        assert self.past is not None
+        return end_to_end(self.past.columns[name], self.past.starts, self.lengths)
 
     def positive(self) -> Mask:
         """The series with no zero or negative value."""

@@ -17,7 +17,7 @@ from fastes.effects.design import Design, Inputs
 from fastes.effects.drivers import Drivers
 from fastes.effects.estimation import estimate_all, family_variances, no_estimates, priors_alone
 from fastes.effects.pooling import WHOLE_TABLE, PoolFacts, estimate_in_pools, sum_pools
-from fastes.effects.regressors import REACH, Plan, past_column
+from fastes.effects.regressors import REACH, Plan
 from fastes.effects.removal import take_out
 
 SMALLEST_LOG, LARGEST_LOG = -7.0, 5.0  # Of all of a row's effects together.
@@ -182,7 +182,7 @@ def _without_excluded(panel: Panel, drivers: Drivers) -> Panel:
         return panel
     if drivers.exclude in panel.past.categories:
         raise invalid("exclude", f"must name a column of 0 and 1, or True and False; {drivers.exclude!r} holds text.")
-    kept = replace(panel, values=np.where(np.abs(past_column(panel, drivers.exclude)) > 0, np.nan, panel.values))
+    kept = replace(panel, values=np.where(np.abs(panel.past_column(drivers.exclude)) > 0, np.nan, panel.values))
     if len(emptied := panel.failures.among(kept.counts() == 0)):
         panel.failures.add(emptied, f"has no value that is not excluded. Check {option('exclude')}.")
         rows = ranges(panel.offsets[emptied], panel.lengths[emptied])

@@ -9,7 +9,6 @@ import pandas as pd
 
 from fastes.base.arrays import Floats, Ints, Mask, Records
 from fastes.data.panel import Panel
-from fastes.data.runs import end_to_end
 from fastes.effects.batches import NUMBER
 from fastes.effects.strays import without_strays
 from fastes.effects.survey import SURVEY, count_categories, find_medians, survey_numbers
@@ -130,16 +129,10 @@ def read_regressors(panel: Panel, names: tuple[Hashable, ...]) -> tuple[list[Num
     for place, name in enumerate(names):
         assert panel.past is not None
         if name in panel.past.categories:
-            categories.append(Category.of(place, past_column(panel, name), panel.past.categories[name], panel))
+            categories.append(Category.of(place, panel.past_column(name), panel.past.categories[name], panel))
         else:
-            numbers.append(Number.of(place, past_column(panel, name), panel))
+            numbers.append(Number.of(place, panel.past_column(name), panel))
     return numbers, categories
-
-
-def past_column(panel: Panel, name: Hashable) -> Floats:
-    """Beside the panel's values."""
-    assert panel.past is not None
-    return end_to_end(panel.past.columns[name], panel.past.starts, panel.lengths)
 
 
 def survey(values: Floats, column: Floats, offsets: Ints) -> Records:

@@ -19,7 +19,7 @@ from fastes.data.scale import Scale
 from fastes.orders.policy import TERMS
 
 TARGETS = "service, fill_rate, or holding_cost with shortage_cost"
-COLUMNS = TERMS.names or ()
+LINGERING = 10  # Steps.
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,10 @@ class Items:
         terms["pack"] = np.where(terms["pack"] > 0, terms["pack"], _natural_units(panel)[series])
         return cls(series, terms, failures)
 
-    @property
-    def by_cost(self) -> Mask:
-        return self.terms["service"] + self.terms["fill_rate"] == 0
+    def usual_horizon(self, review: int) -> int:
+        """With costs it matters too how long the last units of an order may stay."""
+        by_cost = self.terms["service"] + self.terms["fill_rate"] == 0
+        return int(((self.terms["lead_time"] + LINGERING * by_cost) * self.failures.ok).max()) + review
 
     def require_horizon(self, horizon: int, review: int) -> None:
         needed = (self.terms["lead_time"] + review) * self.failures.ok

@@ -51,7 +51,7 @@ def orders_table(
     is_behind[chosen] = lasts <= np.median(as_times(calendar.dates(origins - 1, ones), None).utc)
     columns = {"order": outcomes["order"].copy(), "arrives": arrives.reindex(range(len(due))).array}
     columns |= {name: outcomes[name].copy() for name in ("service", "fill_rate", "shortage", "stock")}
-    doubts = first_reason((is_behind, BEHIND), (is_overdue, OVERDUE))
+    doubts = first_reason((is_behind & (outcomes["order"] > 0), BEHIND), (is_overdue, OVERDUE))
     return label_rows(items.failures.ids, columns | items.failures.status_columns(doubts=doubts))
 
 

@@ -140,14 +140,14 @@ class ForecastTables(Printable):
             has_nan |= np.isnan(values).any(axis=1)
             is_narrow |= np.isclose(values[:, 0], mean[:, 0], rtol=1e-9, atol=0) & (probability != 0.5)
         scale = Scale.of(self.panel.values, self.panel.offsets)
-        runs_away = scale.is_left_by(mean, quantiles)
+        runs_away = scale.is_left_by(mean, quantiles) & ~self._fitted.in_transition(self.horizon)
         if self._baseline and runs_away.any():  # A promotion may well beat all records.
             bounds = self._baseline.quantiles(self._requested.probabilities)[: len(quantiles)]
             runs_away &= scale.is_left_by(self._baseline.mean, bounds)
         return first_reason(
             (has_nan, GIVES_NAN),
             (runs_away, RUNS_AWAY),
-            (is_narrow & (self.panel.counts() <= 2), TOO_FEW),
+            (is_narrow & (self.panel.counts() <= 2) & ~self._fitted.in_transition(self.horizon), TOO_FEW),
         )
 
     def _sections(self) -> list[str | pd.DataFrame]:

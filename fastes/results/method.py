@@ -79,6 +79,10 @@ class Fitted(ABC):
         """What the drivers and the calendar account for in the history, if they were taken out of it."""
         return None
 
+    def in_transition(self, horizon: int) -> Mask | np.bool_:
+        """The series whose launch or end the user has announced, so that their history is no measure of them."""
+        return np.False_
+
 
 @dataclass(frozen=True)
 class Wrapper(Fitted):

@@ -103,7 +103,7 @@ def scenario_quantiles(
 
 
 def step_scenarios(knots: Floats, wander: Floats, rounding: Floats, series: Ints, counts: Ints, steps: Floats) -> None:
-    """Fill the first rows of `steps` with the scenarios themselves: the first `counts` steps of each of these series."""
+    """Fill the first rows of `steps` with the scenarios of the first `counts` steps of each of these series."""
     spans = series.repeat(counts), ranges(0, counts), np.arange(counts.sum() + 1), np.ones(counts.sum())
     space = {"levels": aligned_zeros(SCENARIOS // WIDTH), "slopes": np.empty(len(KNOTS))}
     _add_up(knots, wander, rounding, scenario_shocks(knots.shape[-1]), *spans, totals=steps, **space)

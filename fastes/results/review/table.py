@@ -35,7 +35,7 @@ def exceptions_table(
         is_late = np.zeros(len(panel), bool)
         if late := late_rows(histories, flags.volumes):
             of_table, is_late = [*of_table, late[0]], late[1]
-        causes = _causes(flags, limited, summary, _unexplained(outliers, flags, closed), is_late)
+        causes = _causes(flags, limited, summary, _unexplained(outliers, flags, closed), is_late, fitted)
         if earlier:
             fell_together = histories.cycles["is_current"] & bool(of_table) & closed[:1].any()
             causes = [
@@ -70,12 +70,15 @@ def _unexplained(outliers: Outliers, flags: Flags, closed: Mask) -> Outliers:
     return outliers.only(~explained & histories.panel.failures.ok[outliers.series])
 
 
-def _causes(flags: Flags, limited: Limited, summary: pd.DataFrame, outliers: Outliers, is_late: Mask) -> list[Findings]:
+def _causes(
+    flags: Flags, limited: Limited, summary: pd.DataFrame, outliers: Outliers, is_late: Mask, fitted: Fitted
+) -> list[Findings]:
     """The rows of single series, those first that best account for a change in the forecast."""
     signs, histories, ok = flags.signs, flags.histories, flags.panel.failures.ok
-    stale = ok & (histories.behind > 0) & ~is_late
-    never_sold, dead = ok & ~stale & signs["never_sold"], ok & ~stale & signs["is_dead"]
-    alive = ok & ~stale & ~never_sold & ~dead  # Of the others there is no more to say.
+    judged = ok & ~fitted.in_transition(flags.horizon)
+    stale = judged & (histories.behind > 0) & ~is_late
+    never_sold, dead = judged & ~stale & signs["never_sold"], judged & ~stale & signs["is_dead"]
+    alive = judged & ~stale & ~never_sold & ~dead  # Of the others there is no more to say.
     new = alive & flags.are_new()
     has_zeros, still_out = alive & (signs["zeros_end"] > 0), signs["zeros_end"] == histories.lengths
     short, stepped = alive & signs["is_short"] & ~still_out, alive & (signs["step"] > 0) & ~new & ~still_out

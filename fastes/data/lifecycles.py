@@ -1,0 +1,184 @@
+"""The table of `lifecycle=`, and the rows that a new item borrows from the item that it is like, its donor.
+
+Before its launch such an item gets a row for each of the donor's dates. The row has the donor's regressors, a value of
+zero, and two marks: that it is borrowed, and the value that is lent. So results show what the item really sold, while
+`combinations.lifecycle` gives a method the joined history. A donor may lie in another part of the table, so the donors'
+rows are among the table's facts.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fastes.base.arguments import Data, Table
+from fastes.base.arrays import Floats, Ints, Mask
+from fastes.base.errors import invalid, option
+from fastes.base.parts import InMemory, Parts
+from fastes.data.calendars.times import TimeType, as_times
+from fastes.data.dataframes import as_table, column_names, long_table
+from fastes.data.failures import Failures
+from fastes.data.ids import match_ids
+from fastes.data.listings import Listing
+from fastes.data.placement import AHEAD
+from fastes.data.reading import Reading
+from fastes.data.rows import Names
+
+COLUMNS = "start", "end", "like", "scale"
+BORROWED, LENT = "(borrowed)", "(lent)"
+NEVER = np.iinfo(np.int64).max  # In place of a time or a row.
+
+
+class Donors(NamedTuple):
+    rows: pd.DataFrame  # Then one more of any series, as a pattern for the items that lack a donor.
+    dates: pd.Series  # The table's, by their ticks, in order.
+    has_rows: Mask  # By item.
+
+
+@dataclass(frozen=True, eq=False)
+class Lifecycle:
+    table: pd.DataFrame
+    names: Names
+
+    @classmethod
+    def of(cls, table: Table, names: Names) -> "Lifecycle":
+        rows = as_table(table)
+        if not isinstance(rows, pd.DataFrame) or not {"start", "end", "like"} & set(rows):
+            raise invalid("lifecycle", "must be a table with the ids, and any of the columns start, end and like.")
+        return cls(rows, names)
+
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        """A row for each id. One that is repeated fails later, as a series."""
+        keys = self.names.keys
+        return long_table(self.table, keys, option("lifecycle")).drop_duplicates(keys).reset_index(drop=True)
+
+    @cached_property
+    def likes(self) -> pd.DataFrame:
+        """The ids of each item's donor. With several id columns, a cell is a tuple, or else replaces the last."""
+        keys, cells = self.names.keys, self.items.get("like", [None] * len(self.items))
+        pairs = zip(self.items[keys].itertuples(index=False), cells, strict=True)
+        likes = [
+            like if isinstance(like, tuple) and len(like) == len(keys) else (*own[:-1], like) for own, like in pairs
+        ]
+        likes = [
+            (*like[:-1], int(last) if isinstance(last := like[-1], float) and last % 1 == 0 else last) for like in likes
+        ]
+        return pd.DataFrame(likes, columns=keys, dtype=object)
+
+    def find_donors(self, tables: Parts[Data]) -> Donors | None:
+        """None if no item can be new to the data."""
+        if "like" not in self.table and not ("start" in self.table and tables.any(self._has_ids)):
+            return None
+        rows, patterns, dates, has_rows = zip(*tables.gather(self._survey), strict=True)
+        dated = pd.concat(dates).groupby(level=0).agg({"time": "first", "count": "sum"})
+        usual = dated["count"].median()  # The table does not end at a mistyped date, or at a few early orders.
+        last = dated.index[dated["count"] >= max(AHEAD * usual, min(usual, 2))].max()
+        rows = pd.concat([*rows, patterns[0]], ignore_index=True)
+        return Donors(rows, dated.loc[:last, "time"], np.any(has_rows, axis=0))
+
+    def lend(self, data: Data, reading: Reading, donors: Donors | None, adds_items: bool) -> tuple[Data, Reading]:
+        """The data with the borrowed rows, and how to read it. `adds_items` brings in the items that it lacks."""
+        if not (donors := donors or self.find_donors(InMemory([data]))) or donors.dates.empty:
+            return data, reading
+        (keys, time, target), table = (self.names.keys, *self.names[1:]), self._long(data)
+        owners, times = match_ids(table[keys], self.items[keys]), as_times(table[time], time)
+        starts, ends = self._ticks("start", times.type), self._ticks("end", times.type)
+        own_rows, values = self._least(np.arange(len(table)), owners, True), self._values(table)
+        firsts, first_sales = (self._least(times.utc, owners, rows) for rows in (~np.isnan(values), values > 0))
+        launches = np.where(starts < NEVER, np.maximum(starts, firsts), first_sales)
+
+        is_new = (firsts == NEVER) & (ends > donors.dates.index[-1]) & ((starts < NEVER) | self.likes[keys[-1]].notna())
+        items, places, sources, lent = self._loans(donors, launches, ends, is_new, reading.gaps == "zero")
+        # An item with no rows at all goes into the part that has its donor.
+        is_hosted = match_ids(donors.rows[keys], table[keys].drop_duplicates())[sources] >= 0
+        here = (own_rows[items] < NEVER) | (is_hosted & ~donors.has_rows[items] & adds_items)
+        items, places, sources, lent = items[here], places[here], sources[here], lent[here]
+
+        table, new_ids = _with_new_ids(table, self.items.loc[is_new & ~donors.has_rows, keys])
+        borrowed, is_absent = donors.rows.take(sources).reset_index(drop=True), own_rows[items] == NEVER
+        labels = [name for name in table if name not in (time, target, *reading.covariates, *reading.marks)]
+        borrowed[time], borrowed[target] = donors.dates.take(places).array, 0
+        borrowed[BORROWED], borrowed[LENT] = 1.0, lent
+        of_absent, of_present = borrowed[is_absent].copy(), borrowed[~is_absent].copy()
+        of_absent[keys] = new_ids.loc[items[is_absent]].set_axis(of_absent.index)
+        of_present[labels] = table[labels].take(own_rows[items[~is_absent]]).set_axis(of_present.index)
+
+        until = np.full(len(self.items) + 1, -NEVER)
+        np.maximum.at(until, items, donors.dates.index[places])
+        parts = [table[times.utc > until[owners]], of_absent, of_present]
+        joined = pd.concat([part for part in parts if len(part)], ignore_index=True)
+        return joined, replace(reading, marks=(*reading.marks, BORROWED, LENT)) if len(items) else reading
+
+    def _loans(
+        self, donors: Donors, launches: Ints, ends: Ints, is_new: Mask, absent_is_zero: bool
+    ) -> tuple[Ints, Ints, Ints, Floats]:
+        """For each row to be borrowed: its item, the place of its date, the donor's row to copy, and the value lent."""
+        keys, dates, rows = self.names.keys, donors.dates.index, donors.rows[:-1]
+        distinct = rows[keys].drop_duplicates()
+        places = dates.get_indexer(as_times(rows[self.names.time], None).utc) if len(rows) else np.empty(0, np.int64)
+        grid = np.full((len(distinct) + 2, len(dates) + 1), -1)  # By donor and date, its row.
+        grid[match_ids(rows[keys], distinct), places], grid[-2, -2] = np.arange(len(rows)), len(rows)
+        donor_of = match_ids(self.likes, distinct) if len(rows) else np.full(len(is_new), -1)
+        donor_of[is_new & (donor_of < 0)] = -2
+        borrowers = np.flatnonzero(donor_of != -1)
+        grid = grid[donor_of[borrowers], :-1]
+
+        # A date that the donor lacks is filled if it is a zero, or if it would leave a gap before the launch.
+        latest = np.maximum.accumulate(np.where(grid >= 0, np.arange(len(dates)), -1), axis=1)
+        is_wanted = (grid >= 0) | ((latest >= 0) & ((latest == latest[:, -1:]) | absent_is_zero))
+        numbers, places = np.nonzero(is_wanted & (dates.to_numpy() < launches[borrowers, None]))
+        items, sources = borrowers[numbers], grid[numbers, latest[numbers, places]]
+        lent = np.where(grid[numbers, places] >= 0, self._values(donors.rows)[sources], 0 if absent_is_zero else np.nan)
+        donor_ends = np.append(ends, NEVER)[match_ids(self.likes, self.items[keys])]
+        lent[(dates[places] > donor_ends[items]) | (sources == len(rows))] = np.nan
+        return items, places, sources, lent
+
+    def _survey(self, data: Data) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, Mask]:
+        table, keys = self._long(data), self.names.keys
+        times, ids = as_times(table[self.names.time], self.names.time), table[keys].drop_duplicates()
+        known = ~np.isnan(self._values(table)) & (True if times.unknown is None else ~times.unknown)
+        ticks, firsts, counts = np.unique(times.utc[known], return_index=True, return_counts=True)
+        dates = pd.DataFrame({"time": table[self.names.time][known].take(firsts).array, "count": counts}, ticks)
+        is_donor = np.isin(match_ids(table[keys], ids), match_ids(self.likes.dropna(), ids))
+        return table[is_donor & known], table[:1], dates, match_ids(self.items[keys], ids) >= 0
+
+    def _has_ids(self, data: Data) -> bool:
+        return {*self.names.keys, self.names.time, self.names.target} <= set(column_names(data))
+
+    def _long(self, data: Data) -> pd.DataFrame:
+        advice = f"An item can be like another in {option('lifecycle')} only if the data is a long table with ids."
+        return long_table(data, [*self.names.keys, self.names.time, self.names.target], "The data", advice)
+
+    def _values(self, table: pd.DataFrame) -> Floats:
+        return pd.to_numeric(table[self.names.target], errors="coerce").to_numpy(float, na_value=np.nan)
+
+    def _ticks(self, column: str, kind: TimeType) -> Ints:
+        """Each item's date. A cell that holds none fails its series later."""
+        listing = Listing.of(self.items, "lifecycle", [], Failures(self.items[self.names.keys]))
+        (rows, times), ticks = listing.times(column, kind), np.full(len(self.items), NEVER)
+        ticks[rows] = times.utc
+        return ticks
+
+    def _least(self, numbers: Ints, owners: Ints, chosen: Mask | bool) -> Ints:
+        """Over each item's chosen rows."""
+        least, chosen = np.full(len(self.items), NEVER), chosen & (owners >= 0)
+        np.minimum.at(least, owners[chosen], numbers[chosen])
+        return least
+
+
+def _with_new_ids(table: pd.DataFrame, ids: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Both with the same types of id."""
+    table, ids = table.copy(deep=False), ids.copy()
+    for name in ids:
+        column, is_coded = table[name], isinstance(table[name].dtype, pd.CategoricalDtype)
+        try:
+            cells = ids[name].astype(column.cat.categories.dtype if is_coded else column.dtype)
+        except (TypeError, ValueError):
+            raise invalid("lifecycle", f"has a new id that is not of the data's type, {column.dtype}.") from None
+        if is_coded:
+            table[name] = column.cat.add_categories(pd.Index(cells).difference(column.cat.categories))
+        ids[name] = cells.astype(table[name].dtype)
+    return table, ids
