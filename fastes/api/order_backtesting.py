@@ -32,7 +32,7 @@ def backtest_orders(
     data : table
         The sales, as for `forecast`.
     items : table
-        As for `Forecast.orders`. `on_hand` is not used: each item starts with the textbook's order-up-to level.
+        As for `Forecast.orders`. `on_hand` is not used: an item starts with the level that its rule orders up to.
     steps : int
         The last steps of each series, which are scored. Ordering begins a lead time before them.
     review : int

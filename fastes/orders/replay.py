@@ -6,6 +6,7 @@ a column for each step, and the last column is each item's last step.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -20,7 +21,7 @@ COMPARED = "service", "fill_rate", "shortage", "stock", "cost"
 
 
 class Shelves:
-    """The stock of all items under one rule. An item starts with its first forecast, and the textbook's level."""
+    """The stock of all items under one rule. An item starts at its first order, with the rule's full level on hand."""
 
     def __init__(self, terms: Records, steps: int) -> None:
         self.terms, self.stock = terms, np.full(len(terms), np.nan)
@@ -55,18 +56,23 @@ class Replay:
                 prediction = predict(self.steps - step)
                 items = np.flatnonzero(is_due & prediction.panel.failures.ok[self.series])
                 self._note_forecast(step, items, prediction)
-                shelves.start(items, self._textbook_orders(step, items, 0, 0))
-                terms, due = self.terms[items], np.zeros((len(items), horizon := prediction.future.horizon))
-                terms["on_hand"], due[:, : self.steps - step] = (
-                    shelves.stock[items],
-                    shelves.due[items, step : step + horizon],
-                )
-                found = find_orders(prediction.distribution, self.series[items], terms, due, self.review, n_jobs)
-                shelves.order(step, items, found["order"])
+                self._order(step, items, prediction, shelves, n_jobs)
             shelves.sell(step, self.demand[:, step])
         ours, textbook = self._score(shelves), self._play_textbook(np.zeros(len(self.terms)))
         compared = {f"textbook_{name}": textbook[name] for name in COMPARED}
         return ours | compared | {"matched_stock": self._match(ours)["stock"]}
+
+    def _order(self, step: int, items: Ints, prediction: Prediction, shelves: Shelves, n_jobs: int | None) -> None:
+        horizon, terms = prediction.future.horizon, self.terms[items]
+        due = np.zeros((len(items), horizon))
+        due[:, : self.steps - step] = shelves.due[items, step : step + horizon]
+        find = partial(find_orders, prediction.distribution, review=self.review, n_jobs=n_jobs)
+        if (is_new := np.isnan(shelves.stock[items])).any():
+            empty = terms[is_new]
+            empty["backorders"] = True  # Then the order is for the lead time too.
+            shelves.start(items[is_new], find(self.series[items[is_new]], empty, due[is_new])["order"])
+        terms["on_hand"] = np.nan_to_num(shelves.stock[items])
+        shelves.order(step, items, find(self.series[items], terms, due)["order"])
 
     @np.errstate(all="ignore")
     def _note_forecast(self, step: int, items: Ints, prediction: Prediction) -> None:
