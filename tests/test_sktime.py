@@ -156,3 +156,11 @@ fastes.sktime.Forecaster
 """
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
     assert "fastes.sktime needs the extra fastes[sktime]. Add it with: pip install sktime" in printed
+
+
+def test_lifecycles_and_sold_out_rows_are_taken(months):
+    data = months.assign(out=months.y > months.y.quantile(0.8))[48 + 40 :]
+    lifecycle = pd.DataFrame({"unique_id": ["a", "b"], "like": "c"})  # The frames lack the first.
+    indexed, options = data.set_index(KEYS), {"lifecycle": lifecycle, "censored": "out"}
+    found = Forecaster(**options).fit(indexed[["y"]], indexed[["out"]]).predict([1, 2])
+    assert_allclose(found.y, fastes.forecast(data, 2, **options).table.forecast[2:])

@@ -158,9 +158,8 @@ class BacktestJob(Job):
 
     def find_facts(self, parts: Parts[Self]) -> BacktestFacts:
         tables = parts.map(attrgetter("data"))
-        facts = BacktestFacts(
-            [find_facts(tables, reading, False) for reading in self.readings], self.shared.find_donors(tables)
-        )
+        donors = self.shared.find_donors(tables)
+        facts = BacktestFacts([self.shared.find_facts(tables, reading, donors) for reading in self.readings], donors)
         if self.windows.insisted:  # A part in which they do not fit has no series left.
             facts = facts._replace(windows_fit=parts.map(BacktestJob.place, facts).any(bool))
         if not (pooled := {name: spec for name, spec in self.specs.items() if spec.drivers.pool is not False}):

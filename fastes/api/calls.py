@@ -26,7 +26,7 @@ class Inputs:
     future: a table of their coming values. Without it, those are the data's trailing rows that have no value.
     holidays: a code of the holidays package, such as "US" or "DE-BY", or a column with each series' code.
     events: a table of dates and `event` names, for all series or, with id or group columns, for some.
-    exclude: a column that marks rows to learn nothing from, such as stock-outs.
+    exclude: a column that marks rows to learn nothing from, such as a closure.
     pool: True or a column of groups. These series share what is known of their year and their effects.
     id_col, time_col, target_col: the columns of a long table. `id_col` may be a list.
     gaps: what an absent row means: "zero" or "missing".

@@ -62,7 +62,8 @@ class ForecastJob(Job):
 
     def find_facts(self, parts: Parts[Self]) -> ForecastFacts:
         spec, tables = self.spec, parts.map(attrgetter("data"))
-        facts = ForecastFacts(find_facts(tables, self.readings[0], spec.future is not None), spec.find_donors(tables))
+        donors = spec.find_donors(tables)
+        facts = ForecastFacts(spec.find_facts(tables, self.readings[0], donors, adds_items=True), donors)
         histories = parts.map(ForecastJob._history, facts)
         return facts._replace(pools=find_pool_facts(histories, spec.drivers, spec.shortest_period))
 

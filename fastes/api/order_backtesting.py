@@ -14,7 +14,7 @@ from fastes.base.checks import LONGEST_HORIZON, as_horizon, check_size, whole_nu
 from fastes.base.errors import invalid
 from fastes.data.panel import Panel, label_rows
 from fastes.effects.wrapping import before_held_out
-from fastes.orders.items import Items
+from fastes.orders.items import Items, usual_horizon
 from fastes.orders.replay import Replay
 from fastes.results.postprocessing import Prediction
 
@@ -64,13 +64,14 @@ def backtest_orders(
         raise TypeError(f"There is no argument {given[0]!r}. See help() on the function for those it takes.")
     if is_partitioned(data):
         raise invalid("data", "must be in memory to backtest orders. Compute it, or a sample of its series.")
-    spec = Specification(**unpack_method(options) | dict.fromkeys(UNUSED))
+    options = unpack_method(options) | dict.fromkeys(UNUSED)
+    spec = Specification(**options)
     review = whole_number("review", review, most=LONGEST_HORIZON)
     steps = whole_number("steps", steps, least=review)
     panel = spec.read(data, spec.reading(data, 1, spec.hierarchy_levels))
     listed = Items.of(items, panel, needs_stock=False)
     listed.failures.require_any()
-    horizon = listed.usual_horizon(review) if horizon is None else as_horizon(horizon)
+    horizon = usual_horizon(items, review) if horizon is None else as_horizon(horizon)
     listed.require_horizon(horizon, review)
 
     chosen, cycles = np.flatnonzero(listed.failures.ok), max(min(steps, int(panel.lengths.max())) // review, 1)

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import itemgetter
 from numbers import Number
 from typing import Any
 
@@ -29,7 +30,7 @@ from fastes.data.calendars.table_facts import TableFacts
 from fastes.data.groups import Columns
 from fastes.data.lifecycles import Donors, Lifecycle
 from fastes.data.panel import Panel
-from fastes.data.reading import Reading, read_panel
+from fastes.data.reading import Reading, find_facts, read_panel
 from fastes.effects.pooling import WHOLE_TABLE, PoolFacts
 from fastes.effects.wrapping import with_effects
 from fastes.hierarchy.levels import Levels, as_levels
@@ -118,7 +119,15 @@ class Specification(Inputs):
         return reading if self.censored is None else replace(reading, marks=(*reading.marks, self.censored))
 
     def find_donors(self, tables: Parts[Data]) -> Donors | None:
-        return self.lifecycles and self.lifecycles.find_donors(tables)
+        return self.lifecycles.find_donors(tables) if self.lifecycles else None
+
+    def find_facts(
+        self, tables: Parts[Data], reading: Reading, donors: Donors | None, adds_items: bool = False
+    ) -> TableFacts:
+        """Those of the table as `read` will see it."""
+        if self.lifecycles and donors:
+            tables = tables.map(self.lifecycles.lend, reading, donors, adds_items).map(itemgetter(0))
+        return find_facts(tables, reading, self.future is not None)
 
     def read(
         self,
@@ -135,9 +144,12 @@ class Specification(Inputs):
 
     def history(self, panel: Panel) -> Panel:
         """What is learned from: each item's demand since its start, after any history that it borrows."""
+        if self.lifecycles:
+            marks = [name for name in (self.exclude, self.censored) if name is not None]
+            panel = Lives.of(panel, self.lifecycles).history(self._fit_roughly, marks)
         if self.censored is not None:
             panel = restore_demand(panel, self.censored, self._fit_roughly, self.named_method.takes_missing)
-        return Lives.of(panel, self.lifecycles).history(self._fit_roughly) if self.lifecycles else panel
+        return panel
 
     def fit(self, panel: Panel, horizon: int, pools: PoolFacts = WHOLE_TABLE) -> Fitted:
         fitted = self._fit_history(history := self.history(panel), horizon, pools)

@@ -12,7 +12,7 @@ METHOD_HELP = ", ".join(options.METHOD_NAMES)
 # How messages name a function, and the keywords of `read` that are no command's option.
 OTHER_SPELLINGS = {
     "fastes.aggregate": "--aggregate (day, week, month, ...)",
-    "flags": "--exclude",
+    "flags": "--exclude or --censored",
     "groups": "--hierarchy, --by, --pool-by or --holidays",
 }
 
@@ -61,6 +61,7 @@ def main() -> None:
       fastes backtest sales.xlsx --horizon 12
       fastes search sales.xlsx --horizon 12 --alpha 0.1:0.9:0.1
       fastes accuracy forecast.xlsx later-sales.xlsx
+      fastes orders sales.xlsx --items stock.xlsx -o orders.xlsx
 
     Results are a table on a terminal, and CSV when piped. A FILE of - is standard input.
     Data larger than memory is a folder of Parquet files, and is saved as one: FOLDER -o FOLDER/.
@@ -117,6 +118,38 @@ def forecast(**_: Any) -> None:
       fastes forecast sales.csv --horizon 28 --regressors Price,Promo --holidays US --pool-by Family
       fastes forecast sales.csv --horizon 12 --params leaderboard.csv
       fastes forecast sales.xlsx --horizon 12 --hierarchy Family -o plan.xlsx --layout planner --report plan.html
+    """
+
+
+@main.command(cls=Command)
+@click.argument("file", metavar="SALES", type=click.Path(readable=False))
+@path("--items", required=True, help="A row for each item, with its stock, lead time and target.")
+@path("--arrivals", help="What is on order: the item, a date and a Quantity.")
+@count("--review", help="The periods until the next order. Default: 1.")
+@path("-o", "--output", help="Save the orders as .csv, .tsv, .xlsx or .parquet.")
+@count("--horizon", help="How many periods ahead to forecast. Default: as many as the lead times need.")
+@click.option(
+    "--method", type=METHODS, callback=unwrap_single, help=f"{METHOD_HELP}. Several are averaged. Default: blend."
+)
+@options.forecast_settings
+@path("--future", help="The regressors' coming values. Default: the last rows, which have no value.")
+@count("--jobs", "n_jobs", help="How many cores to use. Default: all.")
+@options.reading
+def orders(**_: Any) -> None:
+    """List what to order, and the service to expect.
+
+    \b
+    The columns of --items, after the id:
+      On hand       the units in stock
+      Lead time     in periods of the sales. With 2, an order is on the shelf for the third
+      Service, Fill rate, or Holding cost with Shortage cost
+      Pack, Minimum and Backorders (yes or no), if they apply
+
+    \b
+    Examples:
+      fastes orders sales.csv --items stock.csv
+      fastes orders sales.csv --items stock.xlsx --arrivals open-orders.xlsx --review 2 -o orders.xlsx
+      fastes orders sales.csv --items stock.csv --censored "Sold out" --lifecycle launches.csv
     """
 
 

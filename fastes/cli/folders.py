@@ -97,9 +97,11 @@ class FolderData(InputData):
         self.folder = _open_folder(self.source.file)
         self.names = self.folder.names
         regressors = self._require("regressors", options.get("regressors", []))
-        exclude, pool = (self._require(keyword, as_list(options.get(keyword))) for keyword in ("exclude", "pool_by"))
-        taken = [*regressors, *exclude, *pool, *map(self.spell, as_list(options.get("holidays")))]
-        self.measures = [*regressors, *exclude]
+        exclude, censored, pool = (
+            self._require(keyword, as_list(options.get(keyword))) for keyword in ("exclude", "censored", "pool_by")
+        )
+        taken = [*regressors, *exclude, *censored, *pool, *map(self.spell, as_list(options.get("holidays")))]
+        self.measures = [*regressors, *exclude, *censored]
         free = [name for name in self.names if name not in taken and not name.startswith("__index_level_")]
         ids = self._main_columns("id_col", "unique_id", _is_text, free)
         self.ids = list(dict.fromkeys([*pool, *ids])) if pool_is_id else ids

@@ -40,7 +40,8 @@ Getter = Callable[[Any], Any]  # Takes something from a function's result.
 
 JOINT = " / "  # Between the columns of an id or a date that the reader has joined.
 NO_ID = "none"  # For --id: all rows are one series.
-INPUT_FILES = "params", "grid", "events", "future"  # The options that name further files to read.
+# The options that name further files to read.
+INPUT_FILES = "params", "grid", "events", "future", "lifecycle", "items", "arrivals"
 FREQUENCIES = {
     **dict.fromkeys(("hour", "hourly"), "h"),
     **dict.fromkeys(("day", "daily"), "D"),
@@ -255,6 +256,10 @@ def as_list(name: str | None) -> list[str]:
     return [] if name is None else [name]
 
 
+def flag_columns(options: Options) -> list[str]:
+    return [*as_list(options.get("exclude")), *as_list(options.get("censored"))]
+
+
 def has_own_plan(function: Function, options: Options) -> bool:
     """Whether the data's last rows, which have no value, hold the regressors' coming values."""
     return function.__name__ == "forecast" and "regressors" in options and "future" not in options
@@ -284,7 +289,7 @@ class FileData(InputData):
             raise click.UsageError(
                 "--previous needs --exceptions, --report or --layout planner, which list the changes."
             )
-        for keyword in "regressors", "exclude":
+        for keyword in "regressors", "exclude", "censored":
             if keyword in options and self.source.freq is not None:
                 raise click.UsageError(
                     f"--aggregate cannot be used with --{keyword}: a period has no one price or flag, and a sum, a "
@@ -305,7 +310,7 @@ class FileData(InputData):
             offered=[*as_list(options.get("holidays")), *event_columns],
             describe=has_report,
             regressors=options.get("regressors"),
-            flags=options.get("exclude"),
+            flags=flag_columns(options) or None,
             groups=[*pool, *(name for level in levels for name in level)],
         )
         ids: Any = columns.get("id_col", [])
@@ -313,7 +318,7 @@ class FileData(InputData):
         self.time, self.target = str(columns["time_col"]), str(columns["target_col"])
         if has_report or levels:
             self._drop_subtotals()
-        if "holidays" in options or "events" in options or "every" in (self.wanted.total or ()):
+        if options.keys() & {"holidays", "events", "lifecycle", "items"} or "every" in (self.wanted.total or ()):
             self.table = source.dated_by_start(self.table, self.time)
 
     def _drop_subtotals(self) -> None:

@@ -3,7 +3,8 @@
 An option that names neither a file nor a column needs nothing here.
 """
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -11,10 +12,11 @@ from typing import Any
 import click
 import pandas as pd
 
-from fastes.cli.inputs import JOINT, InputData, Options, as_list
+from fastes.cli.inputs import JOINT, InputData, Options, flag_columns
 from fastes.cli.process import say
 from fastes.files.cells import fold, quote_some
 from fastes.files.futures_and_events import read_events, read_future
+from fastes.files.item_lists import LIFECYCLE, read_item_list
 from fastes.files.saved_results import read_parameters
 
 
@@ -30,9 +32,11 @@ def read_inputs(data: InputData, options: Options, pool_is_id: bool = False) -> 
         "regressors": lambda _: regressors,
         "holidays": data.spell,
         "exclude": data.spell,
+        "censored": data.spell,
+        "lifecycle": partial(_read_lifecycle, data),
         "pool_by": data.spell,
         "hierarchy": lambda levels: [[data.spell(name) for name in level] for level in levels],
-        "events": partial(_match_events, data, events, [*regressors, *as_list(options.get("exclude"))]),
+        "events": partial(_match_events, data, events, [*regressors, *flag_columns(options)]),
         "future": partial(data.open_table, read=partial(_read_plan, data, regressors)),
         "params": partial(data.open_table, read=partial(_read_parameters, data.ids)),
         "grid": partial(_read_parameters, []),
@@ -82,13 +86,41 @@ def _read_plan(data: InputData, regressors: list[str], path: str) -> pd.DataFram
     return data.source.in_zone(pd.DataFrame({**ids, data.time: plan["ds"], **values}), data.time)
 
 
+def read_listing(
+    data: InputData, path: str, columns: Mapping[str, str], needed: list[str]
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """A list of items, with its ids as the data has them; and the header of each of the `columns` that it has."""
+    parts = [part for name in data.ids for part in name.split(JOINT)]
+    if "ds" in columns:
+        columns = {**columns, "ds": f"{columns['ds']}|{re.escape(fold(data.time))}"}
+    with _naming_file(path):
+        table, headers = read_item_list(path, columns, list(dict.fromkeys([*data.ids, *parts])), data.source.spelling)
+        if missing := [name for name in needed if name not in headers]:
+            raise ValueError(f"No column is named {'date' if missing[0] == 'ds' else missing[0]!r}. Add or rename it.")
+        ids = {name: _as_data_type(data, name, _id_column(table, name)) for name in data.ids}
+    return table.assign(**ids), headers
+
+
+def _read_lifecycle(data: InputData, path: str) -> pd.DataFrame:
+    """Where several columns were joined into the id, `like` may give just the last of them."""
+    table, headers = read_listing(data, path, LIFECYCLE, [])
+    if "like" in headers and data.ids:
+        own, like = table[data.ids[-1]], table["like"]
+        if JOINT in data.ids[-1]:
+            pairs = zip(own, like, strict=True)
+            like = pd.Series([b if pd.isna(b) or JOINT in b else a.rpartition(JOINT)[0] + JOINT + b for a, b in pairs])
+        with _naming_file(path):
+            table["like"] = _as_data_type(data, data.ids[-1], like)
+    return table[[*data.ids, *headers]]
+
+
 def _id_column(plan: pd.DataFrame, name: str) -> pd.Series:
     """An id that the reader joined from several columns of the data is joined here too."""
     if name in plan:
         return plan[name]
     if not set(parts := name.split(JOINT)) <= set(plan):
         raise ValueError(f"No column is named {quote_some([name])}, as in the data. Add or rename it.")
-    return plan[parts].apply(lambda row: JOINT.join(filter(None, row)), axis=1)
+    return plan[parts].apply(lambda row: JOINT.join(filter(None, row)), axis=1, result_type="reduce")
 
 
 def _spell_categories(data: InputData, cells: pd.Series) -> pd.Series:

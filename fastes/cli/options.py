@@ -125,8 +125,8 @@ def count(*names: str, help: str, **settings: Any) -> Decorator:
     return click.option(*names, type=int, metavar="N", help=help, **settings)
 
 
-def path(*names: str, help: str) -> Decorator:
-    return click.option(*names, type=click.Path(readable=False), metavar="FILE", help=help)
+def path(*names: str, help: str, **settings: Any) -> Decorator:
+    return click.option(*names, type=click.Path(readable=False), metavar="FILE", help=help, **settings)
 
 
 def _read(*names: str, help: str, **settings: Any) -> Decorator:
@@ -162,7 +162,7 @@ drivers = together(
     ),
     click.option("--holidays", metavar="CODE", help="A country or region, such as US or DE-BY, or a column of them."),
     path("--events", help="A table of dates, with their names in a column Event."),
-    click.option("--exclude", metavar="COLUMN", help="Marks the rows to learn nothing from, such as stock-outs."),
+    click.option("--exclude", metavar="COLUMN", help="Marks the rows to learn nothing from, such as a closure."),
 )
 
 # `forecast` and `backtest` both take these, for a file and for a folder.
@@ -184,6 +184,10 @@ forecast_settings = together(
     click.option("--pool", is_flag=True, default=None, help="Let all series share their year and their effects."),
     click.option("--pool-by", metavar="COLUMN", help="The same within each group of series."),
     drivers,
+    click.option(
+        "--censored", metavar="COLUMN", help="Marks the rows that sold out, so demand was at least the value."
+    ),
+    path("--lifecycle", help="A table of items with a Start, an End, or the item that they are Like and a Scale."),
 )
 
 jobs = together(

@@ -70,6 +70,12 @@ def _run_command(command: str, given: Options) -> None:
 
         return accuracy(source, **options)
     wanted, options = _take_options(Outputs, options)
+    if command == "orders":
+        if is_folder:
+            raise click.UsageError("orders reads and writes files, not folders. Name one of the files.")
+        from fastes.cli.ordering import orders
+
+        return orders(FileData(source, wanted), options)
     run = {"forecast": forecast, "backtest": backtest, "search": search}[command]
     if not is_folder:
         return run(FileData(source, wanted), options)

@@ -59,11 +59,11 @@ class Lives:
         is_launched = (self.starts[:, None] <= steps) & (future.covariates.get(BORROWED, 0) != 1)
         return is_launched & (steps <= self.ends[:, None])
 
-    def history(self, fit: Callable[[Panel, int], Fitted]) -> Panel:
-        """What a method is to learn from. `fit` takes a panel and a horizon."""
+    def history(self, fit: Callable[[Panel, int], Fitted], marks: list[Hashable]) -> Panel:
+        """What a method is to learn from. `fit` takes a panel and a horizon. Rows with `marks` do not set a scale."""
         panel, history = self.panel, self.panel
         if self.borrowed.any():
-            history = replace(panel, values=self._joined_values(fit))
+            history = replace(panel, values=self._joined_values(fit, marks))
         # An item that is yet to start again, and is like no other, has only its old sales to go by.
         skipped = np.where((self.borrowed == 0) & (self.starts < panel.lengths), self.starts.clip(0), 0)
         history = history.window(skipped, panel.lengths - skipped)
@@ -77,21 +77,25 @@ class Lives:
             coming = replace(coming, listed=listed)
         return replace(history, coming=coming, failures=panel.failures)
 
-    def _joined_values(self, fit: Callable[[Panel, int], Fitted]) -> Floats:
+    def _joined_values(self, fit: Callable[[Panel, int], Fitted], marks: list[Hashable]) -> Floats:
         panel, values = self.panel, self.panel.values.copy()
         rows = ranges(panel.offsets[:-1], self.borrowed)
         values[rows] = panel.past_column(LENT)[rows] * self.scales.repeat(self.borrowed)
         own = np.minimum(panel.lengths - self.borrowed, LAUNCH) * (self.borrowed > 0)
         lent = replace(panel, values=values).window(np.zeros_like(own), self.borrowed * (own > 0))
         lent.failures.ok &= lent.lengths > 0
-        if lent.failures.ok.any():
-            means = fit(lent, LAUNCH).predict(lent.future(LAUNCH)).mean.clip(0)
-            sold = values[ranges(panel.offsets[:-1] + self.borrowed, own)]
-            expected, series = means[np.arange(LAUNCH) < own[:, None]], segment_ids(own)
-            known, slack = np.isfinite(sold + expected), FEW * panel.whole_numbers() + means.mean(axis=1) / LAUNCH
-            sold, expected = (np.bincount(series[known], each[known], len(panel)).clip(0) for each in (sold, expected))
-            ratios = np.divide(sold + slack, expected + slack, out=np.ones(len(panel)), where=slack > 0)
-            values[rows] *= (ratios ** (own / (own + TRUST))).repeat(self.borrowed)
+        if not lent.failures.ok.any():
+            return values
+
+        means = fit(lent, LAUNCH).predict(lent.future(LAUNCH)).mean.clip(0)
+        early, expected = ranges(panel.offsets[:-1] + self.borrowed, own), means[np.arange(LAUNCH) < own[:, None]]
+        known = np.isfinite(values[early] + expected)
+        for name in marks:
+            known &= ~(np.abs(panel.past_column(name)[early]) > 0)
+        series, slack = segment_ids(own)[known], FEW * panel.whole_numbers() + means.mean(axis=1) / LAUNCH
+        sold, due = (np.bincount(series, each[known], len(panel)).clip(0) for each in (values[early], expected))
+        ratios = np.divide(sold + slack, due + slack, out=np.ones(len(panel)), where=slack > 0)
+        values[rows] *= (ratios ** (own / (own + TRUST))).repeat(self.borrowed)
         return values
 
 

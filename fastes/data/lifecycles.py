@@ -58,14 +58,12 @@ class Lifecycle:
     @cached_property
     def likes(self) -> pd.DataFrame:
         """The ids of each item's donor. With several id columns, a cell is a tuple, or else replaces the last."""
-        keys, cells = self.names.keys, self.items.get("like", [None] * len(self.items))
-        pairs = zip(self.items[keys].itertuples(index=False), cells, strict=True)
-        likes = [
-            like if isinstance(like, tuple) and len(like) == len(keys) else (*own[:-1], like) for own, like in pairs
-        ]
-        likes = [
-            (*like[:-1], int(last) if isinstance(last := like[-1], float) and last % 1 == 0 else last) for like in likes
-        ]
+        keys, likes = self.names.keys, []
+        cells = self.items.get("like", [None] * len(self.items))
+        for own, like in zip(self.items[keys].itertuples(index=False), cells, strict=True):
+            if isinstance(like, float) and like.is_integer():  # Empty cells turn a column of whole numbers to floats.
+                like = int(like)
+            likes.append(like if isinstance(like, tuple) and len(like) == len(keys) else (*own[:-1], like))
         return pd.DataFrame(likes, columns=keys, dtype=object)
 
     def find_donors(self, tables: Parts[Data]) -> Donors | None:

@@ -69,14 +69,14 @@ def read_events(path: FilePath, time: Sequence[str], text_format: TextFormat) ->
     if (nameless := factorize_text(body[event]).is_blank()).any():
         raise ValueError(f"Row {body.index[nameless][0] + 1} has no event. Fill it in, or remove the row.")
     if text_format.date_order is None:
-        _require_one_order(join_date_parts(body, layout).labels)
+        require_one_order(join_date_parts(body, layout).labels)
     others = sorted(set(range(len(layout.names))) - {event, *layout.time, *layout.unnamed})
     table = {layout.names[column]: blanks_to_none(factorize_text(body[column])) for column in others}
     warn_of_notes(path, dated.request.notes)
     return pd.DataFrame(table | {"ds": dated.time.expanded(), "event": factorize_text(body[event]).expanded()})
 
 
-def _require_one_order(labels: pd.Index) -> None:
+def require_one_order(labels: pd.Index) -> None:
     """Refuse dates that are valid in both orders. Events follow no calendar, so regularity cannot decide."""
     one, other = (parse_dates(labels, "", order, []) for order in ("dmy", "mdy"))
     if one.valid.all() and other.valid.all() and (differ := one.values != other.values).any():

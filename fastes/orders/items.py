@@ -52,11 +52,6 @@ class Items:
         terms["pack"] = np.where(terms["pack"] > 0, terms["pack"], _natural_units(panel)[series])
         return cls(series, terms, failures)
 
-    def usual_horizon(self, review: int) -> int:
-        """With costs it matters too how long the last units of an order may stay."""
-        by_cost = self.terms["service"] + self.terms["fill_rate"] == 0
-        return int(((self.terms["lead_time"] + LINGERING * by_cost) * self.failures.ok).max()) + review
-
     def require_horizon(self, horizon: int, review: int) -> None:
         needed = (self.terms["lead_time"] + review) * self.failures.ok
         if needed.max() > horizon:
@@ -84,6 +79,15 @@ class Items:
         is_overdue[items[(steps < 0) & (quantities > 0)]] = True
         np.add.at(due, (items, steps.clip(0, horizon - 1)), quantities * (steps < horizon))
         return due, is_overdue
+
+
+def usual_horizon(table: Table, review: int, may_linger: bool = True) -> int:
+    """The longest lead time and the review. With costs it matters too how long the last units of an order stay."""
+    rows = long_table(table, ["lead_time"], option("items"))
+    lead_times = pd.to_numeric(rows["lead_time"], errors="coerce").to_numpy(float, na_value=np.nan)
+    by_cost = rows.filter(["service", "fill_rate"]).isna().all(axis=1).to_numpy()
+    needed = lead_times + review + LINGERING * (by_cost & may_linger)
+    return int(needed.max(where=needed <= LONGEST_HORIZON, initial=review))
 
 
 def _read_terms(listing: Listing, needs_stock: bool) -> Records:

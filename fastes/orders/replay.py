@@ -112,7 +112,7 @@ class Replay:
         """The textbook's rule, with the one shift of z at which the items with a kind of target do as well in all."""
         kinds = (self.terms["fill_rate"] > 0) * 1
 
-        def misses(scores: dict[str, Floats]) -> Floats:
+        def misses(scores: dict[str, Floats]) -> np.ndarray:
             return np.bincount(kinds, np.nan_to_num(np.where(kinds, scores["shortage"], 1 - scores["service"])), 2)
 
         low, high = np.full(2, -MOST_SHIFT), np.full(2, MOST_SHIFT)

@@ -15,6 +15,7 @@ from fastes.base.checks import as_horizon
 from fastes.base.errors import import_extra
 from fastes.data.calendars.times import as_text, as_times
 from fastes.data.groups import Columns
+from fastes.data.ids import match_ids
 from fastes.data.panel import Panel, build_panel
 from fastes.data.rows import Gaps, read_rows
 from fastes.results.postprocessing import RequestedQuantiles
@@ -32,8 +33,8 @@ ARRAYS = ["np.ndarray", "numpy3D"]
 class Forecaster(BaseForecaster):
     """Forecast every instance and column of `y` with one call to `fastes.forecast`, whose options these are.
 
-    The columns of `X` are the regressors, except those that `holidays`, `exclude`, `pool` or `hierarchy` names.
-    These options and `events` may also refer to the levels of the index.
+    The columns of `X` are the regressors, except those that `holidays`, `exclude`, `censored`, `pool` or `hierarchy`
+    names. These options, `events` and `lifecycle` may also refer to the levels of the index.
 
     What fastes estimates depends on the horizon. So `fit` and `update` keep the data, and each prediction estimates
     from all of it up to the cutoff, for the farthest step asked for, whatever `update_params` says.
@@ -78,6 +79,8 @@ class Forecaster(BaseForecaster):
         ar: int = 0,
         gaps: Gaps = None,
         n_jobs: int | None = None,
+        censored: Hashable = None,
+        lifecycle: Table | None = None,
         calendar: bool = True,
     ) -> None:
         self.method = method
@@ -94,6 +97,8 @@ class Forecaster(BaseForecaster):
         self.ar = ar
         self.gaps = gaps
         self.n_jobs = n_jobs
+        self.censored = censored
+        self.lifecycle = lifecycle
         self.calendar = calendar
         super().__init__()
 
@@ -157,16 +162,18 @@ class Forecaster(BaseForecaster):
 
         names = [RequestedQuantiles.of(None, each).names("forecast")[-1] for each in quantiles] or ["forecast"]
         values = np.full((len(series), len(names)), np.nan)
-        values[is_future] = result.table[names].to_numpy()[(series * horizon + ahead)[is_future]]
-        is_past = is_on_calendar & (steps >= 0) & (ahead < 0) & result.panel.failures.ok[series]
+        # A lifecycle may have added series, and rows before a launch.
+        places = series if panel.ids is None else match_ids(panel.ids, result.panel.ids)[series]
+        values[is_future] = result.table[names].to_numpy()[(places * horizon + ahead)[is_future]]
+        is_past = is_on_calendar & (steps >= 0) & (ahead < 0) & result.panel.failures.ok[places]
         if is_past.any() and not quantiles:
-            rows = result.panel.offsets[series[is_past]] + steps[is_past]
+            rows = result.panel.offsets[places[is_past] + 1] + ahead[is_past]
             values[is_past, 0] = result.fitted["fitted"].to_numpy()[rows]
         return naming.frame(panel, series, dates, values, y)
 
     def _regressors(self, X: pd.DataFrame) -> list[Hashable]:
         others = [
-            name for name in (self._spec.holidays, self._spec.exclude, self._spec.pool) if not isinstance(name, bool)
+            name for name in (self._spec.holidays, self._spec.exclude, self._spec.censored, self._spec.pool) if not isinstance(name, bool)
         ]
         others += [name for level in self._spec.hierarchy_levels for name in level]
         return [name for name in X if name not in others]

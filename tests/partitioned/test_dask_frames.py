@@ -200,3 +200,12 @@ def test_refusals_come_before_any_row_is_read(verb, options, message):
 
     with pytest.raises(ValueError, match=message):
         verb(dd.from_map(unreadable, range(3), meta=STORES[:0]), 7, **options)
+
+
+@pytest.mark.parametrize("verb", [fastes.forecast, fastes.backtest])
+@pytest.mark.parametrize("pool", [False, True])
+def test_lifecycles_and_sold_out_rows(verb, pool):
+    """Each new item lies in another part than its like, or in none."""
+    ids = {"unique_id": ["000", "007", "new", "orphan"], "like": [None, "000", "008", "unknown"]}
+    lifecycle = pd.DataFrame(ids | {"end": [STORES.ds.max() + pd.Timedelta(days=3), None, None, None]})
+    check(verb, STORES, exact=not pool, pool=pool, censored="out", lifecycle=lifecycle)
