@@ -80,6 +80,8 @@ class Priors(NamedTuple):
     is_pattern: Mask  # By column: whether the loading scales its mean.
     level_variance: float
     unit: float
+    seen_once: Floats  # By family, like the next. See `Problem`.
+    trust_once: Floats
 
 
 class Estimates(NamedTuple):
@@ -166,6 +168,8 @@ def estimate(
         *limits,
         priors.is_pattern.astype(np.float64),
         shared.is_calendar.astype(np.float64),
+        priors.seen_once,
+        priors.trust_once,
     )
     for batch in batches(shared, stretch, shared.memory):
         matrix, y = batch.matrix, aligned_zeros(batch.matrix.rows)
@@ -230,7 +234,7 @@ def slope_columns(count: int) -> Ints:
 @lru_cache(maxsize=256)
 def _state_layout(columns: int, rows: int, knots: int, numbers: int) -> list[slice]:
     """Where each field of a `State` lies in one array."""
-    sizes = [columns] * 10 + [rows] * 2 + [knots] * 7 + [len(Family) + 1] * 3 + [numbers**2, numbers, numbers, 1]
+    sizes = [columns] * 11 + [rows] * 2 + [knots] * 7 + [len(Family) + 1] * 4 + [numbers**2, numbers, numbers, 1]
     return [slice(*ends) for ends in pairwise((WIDTH * offsets_of(np.array(sizes))).tolist())]
 
 

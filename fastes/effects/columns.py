@@ -76,6 +76,7 @@ def prior_spreads() -> dict[str, list[float]]:
     """Standard deviations in logs, for data by the day, the week and the month. `training/priors.py` fits them.
 
     Beside the families: the `level`'s change from knot to knot, and the slope of a `flag`. Two are factors on the
-    families' spreads: `of_pool` for a pool's total, and `within_pool` for a series' departure from that.
+    families' spreads: `of_pool` for a pool's total, and `within_pool` for a series' departure from that. Three more
+    are for a first year, and `make_priors` explains them.
     """
     return json.loads(PRIORS_FILE.read_text())

@@ -37,8 +37,22 @@ def priors_alone(design: Design, group: Group, series: Ints) -> Priors:
         variances[flags, column] = (group.unit * spreads["flag"][scale]) ** 2
         variances[flags[:, None], column + np.array([VEE, HIGH, LOW])] = 0
         variances[~np.isnan(number.enters["closed"][series]), column : column + AFTER + 1] = 0
-    level_variance = (group.unit * spreads["level"][scale]) ** 2
-    return Priors(np.zeros(variances.shape), variances, np.zeros(len(group.used), bool), level_variance, group.unit)
+    return make_priors(group, np.zeros(variances.shape), variances)
+
+
+def make_priors(group: Group, means: Floats, variances: Floats, of_pools: bool = False) -> Priors:
+    """What was seen in one year only may be a shock. In a series, that is often a stock-out, and so may be large. In a
+    pool's total it is seldom large, but so well measured that the usual prior would keep all of it.
+    """
+    spreads = {name: values[group.timeline.scale] for name, values in prior_spreads().items()}
+    seen_once, trust_once, yearly = *np.ones((2, len(Family) + 1)), slice(Family.YEAR, Family.DATE + 1)
+    seen_once[Family.DATE] = spreads["date_seen_once"] ** 2
+    if of_pools:
+        seen_once[yearly] *= spreads["pool_seen_once"] ** 2
+    else:
+        trust_once[yearly] = min(spreads["trust_once"], 1)
+    level_variance, is_pattern = (group.unit * spreads["level"]) ** 2, np.zeros(means.shape[1], bool)
+    return Priors(means, variances, is_pattern, level_variance, group.unit, seen_once, trust_once)
 
 
 def estimate_all(design: Design, priors_of: PriorsOf, n_jobs: int | None) -> Estimates:

@@ -19,7 +19,7 @@ from fastes.effects import batches
 from fastes.effects.batches import Estimates, Priors, Stretch, as_given, slope_columns
 from fastes.effects.columns import Column, Family, prior_spreads
 from fastes.effects.design import Design, Group, Inputs
-from fastes.effects.estimation import estimate_all, family_variances, no_estimates, priors_alone
+from fastes.effects.estimation import estimate_all, family_variances, make_priors, no_estimates, priors_alone
 from fastes.effects.products import FIRST_REGRESSOR, LOADING, SHAPES
 from fastes.effects.regressors import CLOSED_SALES
 from fastes.effects.timelines import Kind, Timeline
@@ -205,8 +205,7 @@ def _fit_totals(design: Design, group: Group, sums: PoolSums, pools: Ints) -> Fl
     )
     means = np.zeros((len(pools), len(variances)))
     means[:, FIRST_REGRESSOR] = 1
-    level_variance = (group.unit * spreads["level"][scale]) ** 2
-    priors = Priors(means, np.tile(variances, (len(pools), 1)), variances < 0, level_variance, group.unit)
+    priors = make_priors(group, means, np.tile(variances, (len(pools), 1)), of_pools=True)
     found = batches.estimate(shared, stretch, values, np.zeros(len(pools), bool), priors, 0)
     patterns[pools] = found.sizes[:, SHAPES:] * (group.shared.families > Family.EVENT_EDGE)
     return patterns

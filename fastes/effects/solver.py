@@ -55,6 +55,8 @@ class Problem(NamedTuple):
     ceilings: Floats  # and the most that it may reach.
     is_pattern: Floats  # By column, 1 or 0: whether the loading scales its mean,
     is_calendar: Floats  # and whether it is the calendar's.
+    seen_once: Floats  # By family: the factor on its prior variances while no year has come twice,
+    trust_once: Floats  # and the weight that its sizes then have in learning their variances.
     means: Floats  # Of the priors, by column and lane, like the next.
     variances: Floats
     level_variance: float
@@ -65,9 +67,10 @@ class Problem(NamedTuple):
 class State(NamedTuple):
     """It starts as zeros."""
 
-    sizes: Floats  # By column, like the next nine.
+    sizes: Floats  # By column, like the next ten.
     departures: Floats  # From the prior means.
     pattern: Floats
+    prior_variances: Floats
     variances: Floats  # Given the heavy tails.
     information: Floats
     doubts: Floats  # The posterior variances.
@@ -84,7 +87,8 @@ class State(NamedTuple):
     knot_weights: Floats
     inverse_pivots: Floats
     gains: Floats
-    factors: Floats  # By family, on its prior variances, like the next two.
+    factors: Floats  # By family, on its prior variances, like the next three.
+    trust: Floats
     squares: Floats
     learned: Floats
     hessian: Floats  # By pair of regressors: the information on their slopes.
@@ -148,31 +152,39 @@ def _start(problem: Problem, state: State) -> Real:
         put(state.inside, knot, get(state.inside, knot) * least(later, 1))
         put(state.links, knot, get(state.inside, knot) / problem.level_variance)
         later += get(state.knot_weights, knot)
-    of_season, of_peaks = _repeated(problem, count, squares)
+    of_season, of_peaks, repeats = _repeated(problem, count, squares)
     for column, family in enumerate(problem.families):
         put(state.pattern, column, problem.is_pattern[column] * get(problem.means, column))
-        prior, first = get(problem.variances, column), broadcast(problem.first_variances[column] * problem.unit)
+        prior = get(problem.variances, column) * towards(problem.seen_once[family], 1.0, repeats)
+        put(state.prior_variances, column, prior)
+        first = broadcast(problem.first_variances[column] * problem.unit)
         if problem.is_calendar[column]:
             first = least(first, of_peaks if family == DATE else of_season)
         put(state.variances, column, greatest(WIDE_START * prior, first * is_positive(prior)) + TINY)
     for family in range(len(state.factors) // WIDTH):
         put(state.factors, family, broadcast(1.0))
+        put(state.trust, family, towards(problem.trust_once[family], 1.0, repeats))
     return squares / (4 * count + 1) + 1e-6 * problem.unit
 
 
 @single_use
-def _repeated(problem: Problem, count: Real, squared_changes: Real) -> tuple[Real, Real]:
-    """Rough variances of a season and of a peak, from how the values and their changes go with those a year before."""
-    values = changes = last = last_before = broadcast(0.0)
+def _repeated(problem: Problem, count: Real, squared_changes: Real) -> tuple[Real, Real, Real]:
+    """Rough variances of a season and of a peak, from how the values and their changes go with those a year before.
+
+    The third result grows from 0 to 1 during the second year. Before that, a season cannot be told from a shock.
+    """
+    pairs = values = changes = last = last_before = broadcast(0.0)
     for row in range(problem.year, len(problem.y) // WIDTH):
         now, before = get(problem.y, row), get(problem.y, row - problem.year)
         known = least(now - MISSING, 1) * least(before - MISSING, 1)
         now, before = known * (now - 1), known * (before - 1)
         values, changes = fma(now, before, values), fma(now - last, before - last_before, changes)
-        last, last_before = now, before
+        last, last_before, pairs = now, before, pairs + known
     of_season, by_chance = values / (count + 1) - MILD, 1.5 * squared_changes / sqrt(count + 1)
     of_peaks = (changes - by_chance) * problem.year / (2 * count + 1)
-    return of_season, of_peaks * greatest(1 - 2 * greatest(of_season, 0), 0)  # A season's edges are no peaks.
+    of_peaks *= greatest(1 - 2 * greatest(of_season, 0), 0)  # A season's edges are no peaks.
+    overlap = least(pairs / problem.year, 1)
+    return of_season, of_peaks, overlap * overlap
 
 
 @subroutine
@@ -344,16 +356,14 @@ def _learn_variances(problem: Problem, state: State, active: Real) -> Real:
         add(state.learned, of_level, get(state.inside, knot) * greatest(1 - doubt * link, 0))
 
     for family in range(of_level + 1):
-        old, learned = get(state.factors, family), get(state.learned, family)
-        put(
-            state.factors,
-            family,
-            towards(old, fma(old, get(state.squares, family), BELIEF) / (BELIEF + learned), active),
-        )
+        old, learned, trust = get(state.factors, family), get(state.learned, family), get(state.trust, family)
+        new = fma(old * trust, get(state.squares, family), BELIEF) / fma(trust, learned, BELIEF)
+        put(state.factors, family, towards(old, new, active))
         freedom += learned
     for column, family in enumerate(problem.families):
-        departure, prior = get(state.departures, column), get(problem.variances, column) * get(state.factors, family)
-        own = (TAILS * prior + departure * departure + get(state.doubts, column)) * (1 / (TAILS + 1))
+        prior, trust = get(state.prior_variances, column) * get(state.factors, family), get(state.trust, family)
+        square = fma(get(state.departures, column), get(state.departures, column), get(state.doubts, column))
+        own = fma(trust, square, TAILS * prior) / (TAILS + trust)
         own = least(own, problem.ceilings[column] * problem.unit)
         if column < FIRST_REGRESSOR + SHAPES * (len(state.slopes) // WIDTH):
             own = least(own, MOST_GROWTH * get(problem.variances, column))

@@ -25,8 +25,8 @@ def add_to_pools(
     """Add each series' values to `totals` from its place on, and what was expected of them to `exposures`.
 
     That is its regressors' effect times its mean over the surrounding year, which follows an item's rise and fall but
-    holds no season. A series counts by how little noise it has, from its first sale to its last. One younger than a
-    year counts for less, since its launch could pass for a season.
+    holds no season. A series counts by how little noise it has, between its first sale and its last: those two are
+    sales by definition. One younger than a year counts for less, since its launch could pass for a season.
     """
     for number, place in zip(series, places):  # noqa: B905
         y, effect = values[offsets[number] : offsets[number + 1]], multipliers[offsets[number] :]
@@ -35,8 +35,11 @@ def add_to_pools(
             first += 1
         while first < end and not y[end - 1] > 0:
             end -= 1
+        top = y[first] if first < end else 1.0
+        first = least(first + 1, end)
+        end = greatest(end - 1, first)
         total = expected = changes = known = 0.0
-        last, top = np.nan, y[first] if first < end else 1.0
+        last = np.nan
         for t in range(first, end):
             sums[t, 0], sums[t, 1] = total, expected
             if y[t] == y[t]:
