@@ -22,7 +22,6 @@ from fastes.data.calendars.table_facts import TableFacts
 from fastes.data.jobs import Job, Outcome
 from fastes.data.lifecycles import Donors
 from fastes.data.panel import Panel, as_panel, join_columns
-from fastes.data.reading import find_facts
 from fastes.data.runs import gather
 from fastes.data.windows import Windows, as_windows
 from fastes.effects.effects import find_pool_facts

@@ -22,7 +22,6 @@ from fastes.data.ids import match_ids
 from fastes.data.jobs import Job, Outcome
 from fastes.data.lifecycles import Donors
 from fastes.data.panel import Panel
-from fastes.data.reading import find_facts
 from fastes.effects.effects import find_pool_facts
 from fastes.effects.pooling import WHOLE_TABLE, PoolFacts
 

@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from operator import itemgetter
 from numbers import Number
+from operator import itemgetter
 from typing import Any
 
 import numpy as np

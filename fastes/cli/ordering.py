@@ -9,7 +9,7 @@ import fastes
 from fastes.base.checks import LONGEST_HORIZON, whole_number
 from fastes.base.display import pluralise
 from fastes.cli import outputs
-from fastes.cli.inputs import InputData, Options
+from fastes.cli.inputs import JOINT, InputData, Options
 from fastes.cli.keywords import read_inputs, read_listing
 from fastes.cli.process import plain_warnings, say
 from fastes.data.ids import match_ids
@@ -66,9 +66,10 @@ def _say_notes(found: pd.DataFrame, result: "fastes.Forecast", ids: list[str]) -
 
 def _buyers_list(found: pd.DataFrame, items: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
     """With the items' own further columns, such as a description or a supplier, and with no idle digits."""
-    shown = [name for name in items if name == "on_hand" or name not in (*ITEMS, *found)]
-    own = (items.drop_duplicates(ids) if ids else items)[shown].reset_index(drop=True)
-    table = pd.concat([found[ids], own, found.drop(columns=ids).round(DECIMALS)], axis=1)
+    further = [name for name in items if name not in (*ITEMS, *found)]
+    own = (items.drop_duplicates(ids) if ids else items)[[*further, "on_hand"]].reset_index(drop=True)
+    unsplit = [name for name in ids if not set(name.split(JOINT)) <= set(further)]
+    table = pd.concat([found[unsplit], own, found.drop(columns=ids).round(DECIMALS)], axis=1)
     table["on_hand"] = pd.to_numeric(table["on_hand"], errors="coerce")
     for name in "on_hand", "order":
         table[name] = table[name].round(9).convert_dtypes()

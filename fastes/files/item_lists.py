@@ -37,7 +37,7 @@ ITEMS = {
     "backorders": r"(allow )?back ?orders?( allowed)?",
 }
 ARRIVALS = {
-    "quantity": r"((order|open) )?(quantity|qty)|units|order",
+    "quantity": r"((order|open) )?(quantity|qty)|units",
     "ds": r"(due|arrival|arrives|delivery|expected)( date| on)?|eta",
 }
 LIFECYCLE = {
@@ -118,9 +118,7 @@ def _select_rows(rows: pd.DataFrame, layout: Layout, found: dict[str, int], requ
     known, filled = list(found.values()), texts != ""
     is_header = (texts[known] == [layout.names[column] for column in known]).all(axis=1)
     is_footnote = ~filled[known].any(axis=1)[::-1].cummax()[::-1] & (filled.sum(axis=1) == 1)
-    is_total = pd.Series(False, rows.index)
-    is_partial = ~filled[known].all(axis=1) | ~filled.any().eq(filled).all(axis=1)
-    is_total[is_partial] = [_is_total(line) for line in texts[is_partial].to_numpy()]
+    is_total = np.array([_is_total(line) for line in texts.to_numpy()])
     if (is_note := is_footnote | is_total).any():
         lines = (" ".join(filter(None, line)) for line in texts[is_note].to_numpy())
         request.notes.append(f"Left out the rows that are no items: {quote_some(lines)}.")

@@ -173,7 +173,9 @@ class Forecaster(BaseForecaster):
 
     def _regressors(self, X: pd.DataFrame) -> list[Hashable]:
         others = [
-            name for name in (self._spec.holidays, self._spec.exclude, self._spec.censored, self._spec.pool) if not isinstance(name, bool)
+            name
+            for name in (self._spec.holidays, self._spec.exclude, self._spec.censored, self._spec.pool)
+            if not isinstance(name, bool)
         ]
         others += [name for level in self._spec.hierarchy_levels for name in level]
         return [name for name in X if name not in others]

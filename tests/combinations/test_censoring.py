@@ -20,7 +20,9 @@ def shop(means=FLAT, draw="poisson", varying=False):
     """A third of the days sell out."""
     random = np.random.default_rng(0)
     demand = DRAWS[draw](random, np.tile(means, (COUNT, 1)))
-    stock = np.rint(means * np.quantile(demand / means, 0.7) * random.uniform(1 - 0.2 * varying, 1 + 0.2 * varying, demand.shape))
+    stock = np.rint(
+        means * np.quantile(demand / means, 0.7) * random.uniform(1 - 0.2 * varying, 1 + 0.2 * varying, demand.shape)
+    )
     columns = {"y": np.minimum(demand, stock), "out": demand >= stock, "demand": demand}
     keys = {"unique_id": np.arange(COUNT).repeat(LENGTH), "ds": np.tile(pd.date_range("2025", periods=LENGTH), COUNT)}
     return pd.DataFrame(keys | {name: each.ravel() for name, each in columns.items()})

@@ -72,7 +72,9 @@ def test_a_replacement_goes_on_where_the_old_item_ended(old, gaps):
 
 def test_its_own_sales_soon_outweigh_the_given_scale():
     life = lifecycle(new={"like": "a"})
-    ratios = [forecasts(pd.concat([sales("a"), sales("new", 48 - n, scale=0.3)]), life)["new"] / SEASON[48:] for n in (1, 6)]
+    ratios = [
+        forecasts(pd.concat([sales("a"), sales("new", 48 - n, scale=0.3)]), life)["new"] / SEASON[48:] for n in (1, 6)
+    ]
     assert 0.3 < ratios[0].mean() < 0.6 and ratios[1] == pytest.approx(0.3, rel=0.15)
 
 

@@ -64,7 +64,11 @@ def slow_outcome(paths, due, terms, review):
         return gains[:review].sum() + gains[review:].clip(max=0).sum() > 0
 
     order, pack, by_cost = 0, terms["pack"], not terms["service"] + terms["fill_rate"]
-    while pays(order, order + pack) if by_cost else (outcome(order)[1:3] < np.array(terms[["service", "fill_rate"]].item())).any():
+    while (
+        pays(order, order + pack)
+        if by_cost
+        else (outcome(order)[1:3] < np.array(terms[["service", "fill_rate"]].item())).any()
+    ):
         order += pack
     smallest = np.ceil(terms["minimum"] / pack) * pack
     if 0 < order < smallest:
@@ -147,7 +151,8 @@ def test_other_methods_order_about_their_total_s_quantile(method):
 
 
 def test_small_amounts_are_not_rounded_to_whole_units():
-    assert fastes.forecast(sales(a=0.25), 3).orders(items("a", service=0.9)).order.item() == pytest.approx(0.25, abs=2e-3)
+    found = fastes.forecast(sales(a=0.25), 3).orders(items("a", service=0.9))
+    assert found.order.item() == pytest.approx(0.25, abs=2e-3)
 
 
 def test_a_lone_series_needs_no_ids():
