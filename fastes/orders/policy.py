@@ -98,6 +98,33 @@ def gain(demand: Floats, due: Floats, terms: Record, review: int, less: float, m
     return total
 
 
+@subroutine
+def fewest_packs(
+    demand: Floats,
+    due: Floats,
+    terms: Record,
+    review: int,
+    enough: float,
+    stride: float,
+    space: Workspace,
+    tried: Record,
+) -> float:
+    """The fewest that reach the target, or after which another does not pay.
+
+    It goes down from `enough` in strides that double, and bisects once it has gone too far.
+    """
+    too_few, pack = -1.0, terms["pack"]
+    while enough - too_few > 1:
+        packs, stride = greatest(np.floor((too_few + enough) / 2), enough - stride), 2 * stride
+        if terms["service"] + terms["fill_rate"] > 0:
+            expect(demand[:review], due, terms, packs * pack, space, tried)
+            suffices = tried["service"] >= terms["service"] and tried["fill_rate"] >= terms["fill_rate"]
+        else:
+            suffices = gain(demand, due, terms, review, packs * pack, (packs + 1) * pack, space) <= 0
+        too_few, enough = (too_few, packs) if suffices else (packs, enough)
+    return enough
+
+
 @kernel
 def choose_orders(
     demands: Floats,  # By step and scenario. Item `i` has the steps from `offsets[i]` to `offsets[i + 1]`.
@@ -109,7 +136,6 @@ def choose_orders(
     outcomes: Records,
     space: Workspace,
 ) -> None:
-    """Find each item's number of packs by bisection."""
     for i in range(len(all_terms)):
         terms, outcome, demand, due = all_terms[i], outcomes[i], demands[offsets[i] : offsets[i + 1]], dues[i]
         lead, pack, has_target = terms["lead_time"], terms["pack"], terms["service"] + terms["fill_rate"] > 0
@@ -120,17 +146,11 @@ def choose_orders(
             store(space.before, at, load(space.stock, at))
         demand, due = demand[lead:], due[lead:]
 
-        too_few, enough = -1.0, least(np.ceil((peaks[i] - least(terms["on_hand"], 0.0)) / pack), MOST_PACKS)
-        while enough - too_few > 1:
-            packs = np.floor((too_few + enough) / 2)
-            if has_target:
-                expect(demand[:review], due, terms, packs * pack, space, outcome)
-                suffices = outcome["service"] >= terms["service"] and outcome["fill_rate"] >= terms["fill_rate"]
-            else:
-                suffices = gain(demand, due, terms, review, packs * pack, (packs + 1) * pack, space) <= 0
-            too_few, enough = (too_few, packs) if suffices else (packs, enough)
-
-        order, smallest = enough * pack, np.ceil(terms["minimum"] / pack - 1e-9) * pack
+        most = least(np.ceil((peaks[i] - least(terms["on_hand"], 0.0)) / pack), MOST_PACKS)
+        packs = fewest_packs(demand[: review + 1], due, terms, review, most, most, space, outcome)
+        if not has_target:  # The later steps take longer to play, and can only lower the order, seldom by much.
+            packs = fewest_packs(demand, due, terms, review, packs, 1.0, space, outcome)
+        order, smallest = packs * pack, np.ceil(terms["minimum"] / pack - 1e-9) * pack
         if 0 < order < smallest:
             order = smallest if has_target or gain(demand, due, terms, review, 0.0, smallest, space) > 0 else 0.0
         expect(demand[:review], due, terms, order, space, outcome)
