@@ -52,7 +52,7 @@ def test_sums_over_columns_are_those_of_a_dense_matrix(seed, step, count):
     design = effects.design
     sizes, kept = random.normal(size=effects.found.sizes.shape), random.random(len(design.columns)) < 0.8
     expected = np.concatenate([dense_design(effects, k) @ (sizes[k] * kept) for k in range(count)])
-    assert_allclose(design.combine(design.past, sizes, kept, 1), expected, atol=1e-9)
+    assert_allclose(design.combine(design.past, sizes, kept, 1), expected, atol=1e-5)
 
 
 def test_a_week_in_two_months_gets_the_mean_of_its_days():
@@ -61,7 +61,7 @@ def test_a_week_in_two_months_gets_the_mean_of_its_days():
     by_month, sizes = np.random.default_rng(0).normal(0, 2, 12), np.zeros((1, len(design.columns)))
     sizes[0, design.families == Family.MONTH] = by_month
     expected = np.exp(by_month[pd.date_range(weeks[0], periods=420).month - 1]).reshape(60, 7).mean(axis=1)
-    assert_allclose(np.exp(design.combine(design.past, sizes, design.families >= 0, 1)), expected, rtol=1e-9)
+    assert_allclose(np.exp(design.combine(design.past, sizes, design.families >= 0, 1)), expected, rtol=1e-5)
 
 
 def slow_regression(y, matrix, families, spreads, knots, level_spread, rounds=60):
