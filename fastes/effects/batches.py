@@ -33,6 +33,10 @@ FEWEST_VALUES = 4
 FEWEST_CLOSURES = 3  # Days off that a series must have lacked, for such days to mean closed.
 
 
+def new_lanes(count: int) -> Floats:
+    return aligned_zeros(count, np.float32)
+
+
 class Shared(NamedTuple):
     """What all the series of a timeline have in common. The fields are those of `Matrix` and `Problem`."""
 
@@ -111,21 +115,23 @@ class Batch(NamedTuple):
 
     def in_lanes(self, by_series: Floats, picks: Ints) -> Floats:
         """These columns of a table with a row for each series of the stretch. A pick of -1 gives zeros."""
-        lanes = aligned_zeros(len(picks))
-        _load_columns(by_series, self.series, picks, lanes=lanes)
+        lanes = new_lanes(len(picks))
+        is_kept = picks >= 0
+        lanes.reshape(-1, WIDTH)[is_kept, : len(self.series)] = by_series[self.series].T[picks[is_kept]]
         return lanes
 
     def write(self, lanes: Floats, by_series: Floats) -> None:
         """The reverse, for as many columns as the table has."""
-        _unload_columns(lanes, self.series, table=by_series.reshape(len(by_series), -1))
+        table = by_series.reshape(len(by_series), -1)
+        table[self.series] = lanes.reshape(-1, WIDTH)[: table.shape[1], : len(self.series)].T
 
     def times(self, sizes: Floats) -> Floats:
-        by_row = aligned_zeros(self.matrix.rows)
+        by_row = new_lanes(self.matrix.rows)
         multiply(self.matrix, sizes, by_row=by_row)
         return by_row
 
     def transposed_times(self, by_row: Floats, columns: int) -> Floats:
-        by_column = aligned_zeros(columns)
+        by_column = new_lanes(columns)
         multiply_transposed(self.matrix, by_row, by_column=by_column)
         return by_column
 
@@ -140,9 +146,11 @@ def batches(shared: Shared, stretch: Stretch, memory: int | None = None) -> Iter
         first = int(firsts[series].min())
         size, rows = int((firsts + counts)[series].max()) - first, firsts[series] - first
         place = begins[series] + skipped[series], counts[series], rows
-        regressors = aligned_zeros(len(stretch.numbers) * (size + 1)).reshape(-1, (size + 1) * WIDTH)
+        regressors = new_lanes(len(stretch.numbers) * (size + 1)).reshape(-1, (size + 1) * WIDTH)
         for lanes, (values, enters) in zip(regressors, stretch.numbers, strict=True):
-            _load_number(values, enters[series], *place, lanes=lanes, limits=np.zeros(5 * WIDTH))
+            _load_number(
+                values, enters[series], *place, lanes=lanes, raw=aligned_zeros(size + 1), limits=np.zeros(5 * WIDTH)
+            )
 
         cells = columns = rows[:0]
         if len(stretch.mark_steps):
@@ -172,7 +180,7 @@ def estimate(
         priors.trust_once,
     )
     for batch in batches(shared, stretch, shared.memory):
-        matrix, y = batch.matrix, aligned_zeros(batch.matrix.rows)
+        matrix, y = batch.matrix, new_lanes(batch.matrix.rows)
         _load_values(values, batch.begins, batch.counts, batch.rows, shared.year, lanes=y)
         if len(shared.days_off) and lacks_rows[batch.series].any():
             _close_absent_days(y.reshape(-1, WIDTH), batch, shared.days_off - matrix.first, lacks_rows[batch.series])
@@ -182,7 +190,7 @@ def estimate(
         problem = Problem(y, knots, *by_column, *by_lane, priors.level_variance, priors.unit**2, shared.year)
 
         layout = _state_layout(columns, matrix.rows, len(knots) - 1, numbers)
-        state = State(*map(aligned_zeros(layout[-1].stop // WIDTH).__getitem__, layout))
+        state = State(*map(new_lanes(layout[-1].stop // WIDTH).__getitem__, layout))
         solve(matrix, problem, state=state)
         results = (
             state.sizes,
@@ -211,7 +219,7 @@ def average_by_column(shared: Shared, stretch: Stretch, sizes: Floats, picks: In
     """By series and column: the mean of `combine` over the column's rows. NaN where it has none."""
     averages = np.empty((len(sizes), len(picks)))
     for batch in batches(shared, stretch, shared.memory):
-        is_own = aligned_zeros(batch.matrix.rows)
+        is_own = new_lanes(batch.matrix.rows)
         is_own[ranges(batch.rows, batch.counts) * WIDTH + np.arange(len(batch.rows)).repeat(batch.counts)] = 1
         sums = batch.times(batch.in_lanes(sizes, picks)) * is_own
         totals, counts = (batch.transposed_times(each, len(picks)) for each in (sums, is_own))
@@ -267,11 +275,11 @@ def _load_values(values: Floats, begins: Ints, counts: Ints, rows: Ints, year: i
 
 @kernel
 def _load_number(
-    values: Floats, numbers: Records, begins: Ints, counts: Ints, rows: Ints, lanes: Floats, limits: Floats
+    values: Floats, numbers: Records, begins: Ints, counts: Ints, rows: Ints, lanes: Floats, raw: Floats, limits: Floats
 ) -> None:
     """Standardise a regressor. A missing flag has no effect, and a missing number stays as it last was."""
     for lane, number in enumerate(numbers):
-        x, own = values[begins[lane] : begins[lane] + counts[lane]], lanes[rows[lane] * WIDTH + lane :]
+        x, own = values[begins[lane] : begins[lane] + counts[lane]], raw[rows[lane] * WIDTH + lane :]
         floor, is_flag, usual = 0.0 if number["in_logs"] else -np.inf, number["is_flag"], number["usual"]
         own[0] = last = number["before"]
         for t in range(len(x)):
@@ -280,22 +288,8 @@ def _load_number(
         limits[3 * WIDTH + lane], limits[4 * WIDTH + lane] = number["lowest"], number["highest"]
     in_logs = get(limits, 0)
     for row in range(len(lanes) // WIDTH):
-        value = in_logs * log(greatest(get(lanes, row), 1e-300)) + (1 - in_logs) * get(lanes, row)
+        value = in_logs * log(greatest(get(raw, row), 1e-300)) + (1 - in_logs) * get(raw, row)
         put(lanes, row, (least(greatest(value, get(limits, 3)), get(limits, 4)) - get(limits, 1)) * get(limits, 2))
-
-
-@kernel
-def _load_columns(table: Floats, series: Ints, picks: Ints, lanes: Floats) -> None:
-    for column, pick in enumerate(picks):
-        for lane in range(len(series) if pick >= 0 else 0):
-            lanes[np.uint64(column * WIDTH + lane)] = table[np.uint64(series[lane]), np.uint64(pick)]
-
-
-@kernel
-def _unload_columns(lanes: Floats, series: Ints, table: Floats) -> None:
-    for column in range(table.shape[1]):
-        for lane in range(len(series)):
-            table[np.uint64(series[lane]), column] = lanes[np.uint64(column * WIDTH + lane)]
 
 
 @kernel

@@ -265,7 +265,7 @@ def _shared(
         spans,
         offsets,
         entries[order] * WIDTH,
-        values[order],
+        values[order].astype(np.float32),
         *_split_rows(blocks, entries, values, (families[entries] == Family.MONTH) & (timeline.scale == 1)),
         timeline.knots,
         families,

@@ -12,7 +12,7 @@ import numpy as np
 from fastes.base.arrays import Floats, Ints, Real
 from fastes.jit.compiling import inlined, kernel, subroutine
 from fastes.jit.exponentials import exp, log
-from fastes.jit.lanes import WIDTH, broadcast, fma, greatest, least, load, store
+from fastes.jit.lanes import WIDTH, broadcast_single, fma, greatest, least, load, store
 
 SLOPE, AFTER, VEE, HIGH, LOW = range(5)  # A regressor x enters as x, the x before, |x|, and its excess over 1 and -1.
 SHAPES = 5
@@ -59,11 +59,11 @@ def bend(x: Real, sizes: Floats, column: int) -> Real:
 def times(matrix: Matrix, sizes: Floats, by_row: Floats) -> None:
     """by_row = X sizes"""
     for row in range(matrix.rows):
-        put(by_row, row, broadcast(0.0))
+        put(by_row, row, broadcast_single(0.0))
     for block in range(len(matrix.spans)):
         begin, end = matrix.spans[block, 0] - matrix.first, least(matrix.spans[block, 1] - matrix.first, matrix.rows)
         if end > 0 and begin < end:
-            total = broadcast(0.0)
+            total = broadcast_single(0.0)
             for entry in range(np.uint64(matrix.offsets[block]), np.uint64(matrix.offsets[block + 1])):
                 total = fma(load(sizes, matrix.columns[entry]), matrix.values[entry], total)
             for row in range(greatest(begin, 0), end):
@@ -91,11 +91,11 @@ def mix_months(matrix: Matrix, sizes: Floats, by_row: Floats) -> None:
 def transposed_times(matrix: Matrix, by_row: Floats, squared: bool, by_column: Floats) -> None:
     """by_column = X' by_row, or the same with the square of each entry of X."""
     for column in range(len(by_column) // WIDTH):
-        put(by_column, column, broadcast(0.0))
+        put(by_column, column, broadcast_single(0.0))
     for block in range(len(matrix.spans)):
         begin, end = matrix.spans[block, 0] - matrix.first, least(matrix.spans[block, 1] - matrix.first, matrix.rows)
         if end > 0 and begin < end:
-            total = broadcast(0.0)
+            total = broadcast_single(0.0)
             for row in range(greatest(begin, 0), end):
                 total += get(by_row, row)
             for entry in range(np.uint64(matrix.offsets[block]), np.uint64(matrix.offsets[block + 1])):
@@ -103,7 +103,7 @@ def transposed_times(matrix: Matrix, by_row: Floats, squared: bool, by_column: F
                 store(by_column, place, fma(total, value * value if squared else value, load(by_column, place)))
     for number in range(len(matrix.regressors)):
         column, values = FIRST_REGRESSOR + SHAPES * number, matrix.regressors[number]
-        slope = after = vee = high = low = broadcast(0.0)
+        slope = after = vee = high = low = broadcast_single(0.0)
         for row in range(matrix.rows):
             x, before, weight = get(values, row + 1), get(values, row), get(by_row, row)
             size, above, below = abs(x), greatest(x - 1, 0), greatest(-1 - x, 0)

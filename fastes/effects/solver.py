@@ -5,6 +5,7 @@
 The sizes, the level's changes and the residuals all have heavy tails, so a step, an outlier or an off-season needs no
 rule. Each round reweighs the rows, takes a Newton step, and learns the variances afresh. The level is eliminated by a
 tridiagonal solve, and the sizes move by conjugate gradients. A series stops when its step no longer matters.
+Values are scaled to a mean of 1, so single precision is enough.
 """
 
 from typing import NamedTuple
@@ -27,7 +28,7 @@ from fastes.effects.products import (
 )
 from fastes.jit.compiling import inlined, kernel, single_use, subroutine
 from fastes.jit.exponentials import exp, log
-from fastes.jit.lanes import WIDTH, broadcast, fma, greatest, lane_sum, least, sqrt
+from fastes.jit.lanes import WIDTH, broadcast_single, fma, greatest, lane_sum, least, sqrt
 
 MISSING = -1.0  # In place of a value. The others are 0 or more, with a mean of 1.
 TAILS, NOISE_TAILS = 2.0, 5.0  # Degrees of freedom of the sizes and the level's changes, and of the residuals.
@@ -42,7 +43,7 @@ LOWEST_MEAN, LONGEST_STEP = 1e-3, 3.0
 MOST_ROUNDS, FIRST_STEPS, STEPS = 20, 4, 2  # Newton's rounds, and the steps of conjugate gradients in each.
 TOLERANCE = 0.015  # Of a step's mean square, in posterior variances.
 DATE = Family.DATE.value
-TINY, HUGE = 1e-100, 1e200
+TINY, HUGE = 1e-24, 1e30
 
 
 class Problem(NamedTuple):
@@ -112,7 +113,12 @@ def towards(old: Real, new: Real, active: Real) -> Real:
 @kernel
 def solve(matrix: Matrix, problem: Problem, state: State) -> int:
     """Returns the number of rounds."""
-    active, proportional, inflation, freedom = broadcast(1.0), broadcast(0.5), broadcast(1.0), broadcast(0.0)
+    active, proportional, inflation, freedom = (
+        broadcast_single(1.0),
+        broadcast_single(0.5),
+        broadcast_single(1.0),
+        broadcast_single(0.0),
+    )
     dispersion = _start(problem, state)
     for turn in range(MOST_ROUNDS + 1):
         _with_loading(problem, state, state.departures, 1.0, state.sizes)
@@ -138,7 +144,7 @@ def solve(matrix: Matrix, problem: Problem, state: State) -> int:
 def _start(problem: Problem, state: State) -> Real:
     """Set the first variances, and return a dispersion from the changes between values."""
     y, knots = problem.y, problem.knots
-    count = squares = last = broadcast(0.0)
+    count = squares = last = broadcast_single(0.0)
     for knot in range(len(knots) - 1):
         before = count
         for row in range(knots[knot], knots[knot + 1]):
@@ -147,7 +153,7 @@ def _start(problem: Problem, state: State) -> Real:
             count, last = count + known, towards(last, value, known)
         put(state.inside, knot, least(count, 1))
         put(state.knot_weights, knot, count - before)
-    later = broadcast(0.0)
+    later = broadcast_single(0.0)
     for knot in range(len(knots) - 2, -1, -1):
         put(state.inside, knot, get(state.inside, knot) * least(later, 1))
         put(state.links, knot, get(state.inside, knot) / problem.level_variance)
@@ -157,12 +163,12 @@ def _start(problem: Problem, state: State) -> Real:
         put(state.pattern, column, problem.is_pattern[column] * get(problem.means, column))
         prior = get(problem.variances, column) * towards(problem.seen_once[family], 1.0, repeats)
         put(state.prior_variances, column, prior)
-        first = broadcast(problem.first_variances[column] * problem.unit)
+        first = broadcast_single(problem.first_variances[column] * problem.unit)
         if problem.is_calendar[column]:
             first = least(first, of_peaks if family == DATE else of_season)
         put(state.variances, column, greatest(WIDE_START * prior, first * is_positive(prior)) + TINY)
     for family in range(len(state.factors) // WIDTH):
-        put(state.factors, family, broadcast(1.0))
+        put(state.factors, family, broadcast_single(1.0))
         put(state.trust, family, towards(problem.trust_once[family], 1.0, repeats))
     return squares / (4 * count + 1) + 1e-6 * problem.unit
 
@@ -173,7 +179,7 @@ def _repeated(problem: Problem, count: Real, squared_changes: Real) -> tuple[Rea
 
     The third result grows from 0 to 1 during the second year. Before that, a season cannot be told from a shock.
     """
-    pairs = values = changes = last = last_before = broadcast(0.0)
+    pairs = values = changes = last = last_before = broadcast_single(0.0)
     for row in range(problem.year, len(problem.y) // WIDTH):
         now, before = get(problem.y, row), get(problem.y, row - problem.year)
         known = least(now - MISSING, 1) * least(before - MISSING, 1)
@@ -203,7 +209,7 @@ def _weigh_rows(
 
     Returns the next dispersion, proportional share and inflation. The last allows for autocorrelated residuals.
     """
-    count = total = tilts = tilt_squares = tilted = squares = lagged = last = broadcast(0.0)
+    count = total = tilts = tilt_squares = tilted = squares = lagged = last = broadcast_single(0.0)
     per_dispersion, per_inflation = 1 / dispersion, 1 / inflation
     tails = fma(COUNT_TAILS, dispersion, NOISE_TAILS)  # Among small counts, a large one is no outlier.
     for knot in range(len(problem.knots) - 1):
@@ -245,9 +251,9 @@ def _weigh_rows(
 @single_use
 def _factorise_level(problem: Problem, state: State) -> Real:
     """Factorise the level's tridiagonal system. Returns its stiffness: a link's precision over a knot's weight."""
-    carried = total = count = broadcast(0.0)
+    carried = total = count = broadcast_single(0.0)
     for knot in range(len(problem.knots) - 1):
-        weight, link = broadcast(0.0), get(state.links, knot)
+        weight, link = broadcast_single(0.0), get(state.links, knot)
         for row in range(problem.knots[knot], problem.knots[knot + 1]):
             weight += get(state.weights, row)
         inverse = 1 / (weight + carried + link + TINY)
@@ -261,13 +267,13 @@ def _factorise_level(problem: Problem, state: State) -> Real:
 @subroutine
 def _remove_level(problem: Problem, state: State) -> None:
     """Fit a level to `work`, as `smooth`, and leave the weighted residuals in `work`."""
-    knots, carried = problem.knots, broadcast(0.0)
+    knots, carried = problem.knots, broadcast_single(0.0)
     for knot in range(len(knots) - 1):
         for row in range(knots[knot], knots[knot + 1]):
             carried = fma(get(state.weights, row), get(state.work, row), carried)
         put(state.smooth, knot, carried * get(state.inverse_pivots, knot))
         carried *= get(state.gains, knot)
-    level = broadcast(0.0)
+    level = broadcast_single(0.0)
     for knot in range(len(knots) - 2, -1, -1):
         level = fma(get(state.gains, knot), level, get(state.smooth, knot))
         put(state.smooth, knot, level)
@@ -279,7 +285,7 @@ def _remove_level(problem: Problem, state: State) -> None:
 def _measure_columns(matrix: Matrix, problem: Problem, state: State, stiffness: Real) -> None:
     """Each column's information, less what the level takes of it, and its posterior variance if it stood alone."""
     transposed_times(matrix, state.weights, True, state.information)
-    on_loading = broadcast(0.0)
+    on_loading = broadcast_single(0.0)
     for column in range(len(problem.families) - 1, -1, -1):
         rough, outside = stiffness * problem.roughness[column], problem.outside_level[column]
         information = get(state.information, column) * (outside + rough) / (1 + rough)
@@ -294,7 +300,7 @@ def _project(matrix: Matrix, problem: Problem, state: State) -> None:
     """product = X' W (work - its level)"""
     _remove_level(problem, state)
     transposed_times(matrix, state.work, False, state.product)
-    on_loading = broadcast(0.0)
+    on_loading = broadcast_single(0.0)
     for column in range(len(problem.families)):
         on_loading = fma(get(state.pattern, column), get(state.product, column), on_loading)
     put(state.product, LOADING, on_loading)
@@ -303,7 +309,12 @@ def _project(matrix: Matrix, problem: Problem, state: State) -> None:
 @single_use
 def _newton_step(matrix: Matrix, problem: Problem, state: State, steps: int, active: Real) -> Real:
     """Move the departures and the level. Returns the squared length of the step, in posterior standard deviations."""
-    columns, knots, size, change = len(problem.families), len(problem.knots) - 1, broadcast(0.0), broadcast(0.0)
+    columns, knots, size, change = (
+        len(problem.families),
+        len(problem.knots) - 1,
+        broadcast_single(0.0),
+        broadcast_single(0.0),
+    )
     _project(matrix, problem, state)
     for knot in range(knots):
         put(state.level, knot, towards(get(state.level, knot), get(state.smooth, knot), active))
@@ -316,7 +327,7 @@ def _newton_step(matrix: Matrix, problem: Problem, state: State, steps: int, act
         _with_loading(problem, state, state.direction, 0.0, state.loaded)
         times(matrix, state.loaded, state.work)
         _project(matrix, problem, state)
-        curvature = next_size = broadcast(0.0)
+        curvature = next_size = broadcast_single(0.0)
         for column in range(columns):
             add(state.product, column, get(state.direction, column) / get(state.variances, column))
             curvature = fma(get(state.direction, column), get(state.product, column), curvature)
@@ -338,15 +349,15 @@ def _newton_step(matrix: Matrix, problem: Problem, state: State, steps: int, act
 @single_use
 def _learn_variances(problem: Problem, state: State, active: Real) -> Real:
     """Update each family's spread, then each size's and each change's own. Returns the degrees of freedom used."""
-    of_level, freedom = len(state.factors) // WIDTH - 1, broadcast(0.0)
+    of_level, freedom = len(state.factors) // WIDTH - 1, broadcast_single(0.0)
     for family in range(of_level + 1):
-        put(state.squares, family, broadcast(0.0))
-        put(state.learned, family, broadcast(0.0))
+        put(state.squares, family, broadcast_single(0.0))
+        put(state.learned, family, broadcast_single(0.0))
     for column, family in enumerate(problem.families):
         departure = get(state.departures, column)
         add(state.squares, family, departure * departure / get(state.variances, column))
         add(state.learned, family, get(state.information, column) * get(state.doubts, column))
-    variance = later = broadcast(0.0)  # Of the level at the next knot, and that level.
+    variance = later = broadcast_single(0.0)  # Of the level at the next knot, and that level.
     for knot in range(len(problem.knots) - 2, -1, -1):
         gain, inverse, link = get(state.gains, knot), get(state.inverse_pivots, knot), get(state.links, knot)
         step, doubt = later - get(state.level, knot), fma((1 - gain) * (1 - gain), variance, inverse)
@@ -385,7 +396,7 @@ def _finish(matrix: Matrix, problem: Problem, state: State) -> None:
         put(state.loaded, column, problem.is_calendar[column] * get(state.sizes, column))
     times(matrix, state.loaded, state.work)
     mix_months(matrix, state.loaded, state.work)
-    total = weights = broadcast(0.0)
+    total = weights = broadcast_single(0.0)
     for row in range(matrix.rows):
         weight = sqrt(greatest(get(problem.y, row), 0))
         total, weights = fma(weight, get(state.work, row), total), weights + weight
@@ -402,12 +413,12 @@ def _measure_regressors(matrix: Matrix, problem: Problem, state: State) -> None:
             put(state.work, row, get(values, row + 1))
         _remove_level(problem, state)
         for other in range(number + 1):
-            total = broadcast(0.0)
+            total = broadcast_single(0.0)
             for row in range(matrix.rows):
                 total = fma(get(state.work, row), get(matrix.regressors[other], row + 1), total)
             put(state.hessian, number * count + other, total)
             put(state.hessian, other * count + number, total)
-        bent = lasting = broadcast(0.0)
+        bent = lasting = broadcast_single(0.0)
         for row in range(matrix.rows):
             bent = fma(get(state.work, row), bend(get(values, row + 1), state.sizes, column), bent)
             lasting = fma(get(state.work, row), get(values, row), lasting)

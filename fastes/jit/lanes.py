@@ -2,7 +2,8 @@
 
 This is how many models run at once, one in each lane. Code that uses only the arithmetic operators and `fma`, `least`,
 `greatest` and `sqrt` compiles for floats and for lanes, and rounds the same way in both. `load` and `store` move lanes
-from and to arrays.
+from and to arrays. From an array of float32 they load singles, which take half the memory and half the time. Singles
+stay singles beside plain numbers, and become doubles beside lanes of those.
 
 Everything is lowered straight to LLVM, which splits the vector into whatever registers the processor has.
 """
@@ -26,36 +27,37 @@ WIDTH = 4 * (8 if "+avx512f" in FEATURES else 4 if "+avx" in FEATURES else 2)
 REGISTERS = 32 if "+avx512f" in FEATURES else 16  # How many vector registers the processor has, at least.
 MAX_WIDTH = 32  # Tables that are loaded a vector at a time hold a multiple of this.
 assert MAX_WIDTH % WIDTH == 0
-VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 CACHE_LINE = 64
 
 
 class LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("lanes")
+    def __init__(self, element: types.Float) -> None:
+        self.element = element
+        self.vector = ir.VectorType(ir.DoubleType() if element == types.float64 else ir.FloatType(), WIDTH)
+        super().__init__(f"lanes of {element}")
 
 
-LANES = LanesType()
+DOUBLES, SINGLES = LanesType(types.float64), LanesType(types.float32)
 
 
 @register_model(LanesType)
 class LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: LanesType) -> None:
-        super().__init__(manager, numba_type, VECTOR)
+        super().__init__(manager, numba_type, numba_type.vector)
 
 
-def aligned_zeros(count: int) -> Floats:
+def aligned_zeros(count: int, dtype: type[np.floating] = np.float64) -> Floats:
     """An array for `count` vectors that starts on a cache line, since a load across two lines costs double."""
-    padded = np.zeros(count * WIDTH + CACHE_LINE // 8)
-    return padded[-padded.__array_interface__["data"][0] % CACHE_LINE // 8 :][: count * WIDTH]
+    padded = np.zeros(count * WIDTH + CACHE_LINE // 4, dtype)
+    return padded[-padded.__array_interface__["data"][0] % CACHE_LINE // padded.itemsize :][: count * WIDTH]
 
 
 def call_llvm(builder: Any, name: str, *values: Any) -> Any:
     """Emit a call of one of LLVM's own functions, on doubles or on vectors."""
     kind = values[0].type
-    name = f"llvm.{name}.{f'v{WIDTH}' if kind == VECTOR else ''}f64"
-    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * len(values)), name)
-    return builder.call(function, values)
+    suffix = f"v{WIDTH}{kind.element.intrinsic_name}" if isinstance(kind, ir.VectorType) else "f64"
+    signature = ir.FunctionType(kind, [kind] * len(values))
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}"), values)
 
 
 def _repeat_in(builder: Any, vector: Any, value: Any) -> Any:
@@ -64,33 +66,40 @@ def _repeat_in(builder: Any, vector: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
 
 
-def _make_lowering(emit: Callable[..., Any], result: Any) -> Callable[..., Any]:
-    """A lowering that passes `emit` its arguments as doubles, or all as vectors if any, or the result, is one."""
+def _widest(*kinds: Any) -> Any:
+    return DOUBLES if DOUBLES in kinds else SINGLES if SINGLES in kinds else types.float64
+
+
+def _convert(context: Any, builder: Any, value: Any, kind: Any, wanted: Any) -> Any:
+    if kind == wanted:
+        return value
+    if isinstance(kind, LanesType):
+        return (builder.fpext if wanted == DOUBLES else builder.fptrunc)(value, wanted.vector)
+    if isinstance(wanted, LanesType):
+        return _repeat_in(builder, wanted.vector, context.cast(builder, value, kind, wanted.element))
+    return context.cast(builder, value, kind, wanted)
+
+
+def _make_lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """A lowering that passes `emit` its arguments in the widest type among them and the result."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def convert(value: Any, kind: Any) -> Any:
-            if kind == LANES:
-                return value
-            value = context.cast(builder, value, kind, types.float64)
-            if LANES not in (result, *signature.args):
-                return value
-            return _repeat_in(builder, VECTOR, value)
-
-        return emit(builder, *map(convert, arguments, signature.args))
+        wanted, pairs = _widest(signature.return_type, *signature.args), zip(arguments, signature.args, strict=True)
+        return emit(builder, *(_convert(context, builder, value, kind, wanted) for value, kind in pairs))
 
     return lower
 
 
 def _define_operator(function: Any, emit: Callable[..., Any], *signatures: tuple[Any, ...]) -> None:
     def unary(a: Any) -> Any:
-        return LANES if a == LANES else None
+        return a if isinstance(a, LanesType) else None
 
     def binary(a: Any, b: Any) -> Any:
-        return LANES if LANES in (a, b) else None
+        return unary(_widest(a, b))
 
     type_callable(function)(lambda _: unary if len(signatures[0]) == 1 else binary)
     for signature in signatures:
-        lower_builtin(function, *signature)(_make_lowering(emit, LANES))
+        lower_builtin(function, *signature)(_make_lowering(emit))
 
 
 _MIXED = (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType)
@@ -107,8 +116,7 @@ _define_operator(abs, lambda builder, a: call_llvm(builder, "fabs", a), (LanesTy
 
 def elementwise(emit: Callable[..., Any], *kinds: Any, result: Any = None) -> tuple[Any, Callable[..., Any]]:
     """The signature and lowering of an intrinsic that gives lanes if any argument is lanes, and else a float."""
-    result = result or (LANES if LANES in kinds else types.float64)
-    return result(*kinds), _make_lowering(emit, result)
+    return (result or _widest(*kinds))(*kinds), _make_lowering(emit)
 
 
 @intrinsic
@@ -149,7 +157,13 @@ def greatest(_: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def broadcast(_: Any, value: Any) -> Any:
     """A float in every lane."""
-    return elementwise(lambda _, value: value, value, result=LANES)
+    return elementwise(lambda _, value: value, value, result=DOUBLES)
+
+
+@intrinsic
+def broadcast_single(_: Any, value: Any) -> Any:
+    """The same, in single precision."""
+    return elementwise(lambda _, value: value, value, result=SINGLES)
 
 
 def any_lane(builder: Any, flags: Any) -> Any:
@@ -176,7 +190,7 @@ def lane_sum(_: Any, a: Any) -> Any:
             pick = ir.VectorType(ir.IntType(32), half)
             low, high = (builder.shuffle_vector(vector, vector, pick(list(range(k, k + half)))) for k in (0, half))
             vector = builder.fadd(low, high)
-        return builder.extract_element(vector, ir.IntType(32)(0))
+        return builder.fpext(builder.extract_element(vector, ir.IntType(32)(0)), ir.DoubleType())
 
     return elementwise(emit, a, result=types.float64)
 
@@ -190,27 +204,28 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         if context.enable_boundscheck:
             last = builder.sub(array.nitems, array.nitems.type(WIDTH - 1))
             cgutils.do_boundscheck(context, builder, arguments[1], last)
-    return builder.bitcast(builder.gep(data, [arguments[1]]), VECTOR.as_pointer())
+    return builder.bitcast(builder.gep(data, [arguments[1]]), LanesType(kind.dtype).vector.as_pointer())
 
 
 @intrinsic
 def load(_: Any, array: Any, start: Any) -> Any:
-    """WIDTH doubles of a contiguous array, from flat position `start`."""
+    """WIDTH numbers of a contiguous array, from flat position `start`."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=8)
+        return builder.load(_address(context, builder, signature, arguments), align=array.dtype.bitwidth // 8)
 
-    return LANES(array, types.intp), lower
+    return LanesType(array.dtype)(array, types.intp), lower
 
 
 @intrinsic
 def store(_: Any, array: Any, start: Any, value: Any) -> Any:
-    """Write WIDTH doubles to a contiguous array, from flat position `start`."""
+    """Write WIDTH numbers to a contiguous array, in its precision, from flat position `start`."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
+        vector = _convert(context, builder, arguments[2], value, LanesType(array.dtype))
+        builder.store(vector, _address(context, builder, signature, arguments), align=array.dtype.bitwidth // 8)
 
-    return types.none(array, types.intp, LANES), lower
+    return types.none(array, types.intp, value), lower
 
 
 @intrinsic

@@ -33,6 +33,30 @@ def test_lanes_round_as_floats_do_and_agree_with_numpy():
     assert_allclose(total, x[:WIDTH].sum())
 
 
+@njit(error_model="numpy")
+def on_singles(x, doubles):
+    found, widened = np.empty((3, len(x)), np.float32), np.empty(len(x))
+    for at in range(0, len(x), WIDTH):
+        a = load(x, at)
+        store(found[0], at, exp(a))
+        store(found[1], at, log(a))
+        store(found[2], at, 0.1 + a)
+        store(widened, at, a + load(doubles, at))
+    return found, widened, lane_sum(load(x, 0))
+
+
+def test_singles_stay_singles_until_they_meet_doubles():
+    random = np.random.default_rng(0)
+    x = np.r_[random.uniform(-85, 85, 40 * WIDTH), 10 ** random.uniform(-35, 1, 40 * WIDTH)].astype(np.float32)
+    doubles = random.random(len(x))
+    found, widened, total = on_singles(x, doubles)
+    with np.errstate(invalid="ignore"):
+        assert_allclose(found[:2], [np.exp(x, dtype=float), np.log(x, dtype=float)], rtol=4e-7)
+    assert_array_equal(found[2], np.float32(0.1) + x)
+    assert_array_equal(widened, x + doubles)
+    assert_allclose(total, x[:WIDTH].sum(dtype=float), atol=1e-4)
+
+
 def test_the_width_is_the_one_asked_for(pytestconfig):
     asked = pytestconfig.getoption("lane_width")
     assert WIDTH in ([asked] if asked else [8, 16, 32])
