@@ -47,7 +47,8 @@ def backtest_orders(
         shortage as `service`; the `fill_rate`; the `shortage` in units; the mean `stock` at the end of a step; and the
         `cost`, if the item has costs. The `textbook_` columns give the same for the forecast plus a normal safety
         stock. `matched_stock` is that rule's stock when its safety factor is moved until all the items together get the
-        same service, or for those with a `fill_rate`, the same shortage. Last are `status` and `reason`.
+        same service, weighted by their forecast volumes; or, for those with a `fill_rate`, the same shortage.
+        Last are `status` and `reason`.
 
     Examples
     --------

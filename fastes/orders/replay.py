@@ -109,11 +109,16 @@ class Replay:
         return self._score(shelves)
 
     def _match(self, ours: dict[str, Floats]) -> dict[str, Floats]:
-        """The textbook's rule, with the one shift of z at which the items with a kind of target do as well in all."""
-        kinds = (self.terms["fill_rate"] > 0) * 1
+        """The textbook's rule, with the one shift of z at which the items with a kind of target do as well in all.
+
+        Stock is summed in units, so an item's service counts by its volume. Else it would pay to starve the large ones.
+        """
+        kinds, volumes = (self.terms["fill_rate"] > 0) * 1, np.nansum(self.means, axis=1)
+        volumes /= self.terms["lead_time"] + self.review
 
         def misses(scores: dict[str, Floats]) -> np.ndarray:
-            return np.bincount(kinds, np.nan_to_num(np.where(kinds, scores["shortage"], 1 - scores["service"])), 2)
+            missed = np.where(kinds, scores["shortage"], volumes * (1 - scores["service"]))
+            return np.bincount(kinds, np.nan_to_num(missed), 2)
 
         low, high = np.full(2, -MOST_SHIFT), np.full(2, MOST_SHIFT)
         for _ in range(BISECTIONS):
