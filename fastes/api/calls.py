@@ -58,11 +58,6 @@ class Inputs:
         self.given = given
         return self
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name in vars(self) and name in self.option_names():
-            raise AttributeError(f"The option {name!r} cannot be changed. Make a new {type(self).__name__}.")
-        super().__setattr__(name, value)
-
     @classmethod
     @cache
     def option_names(cls) -> list[str]:

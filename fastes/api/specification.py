@@ -107,6 +107,11 @@ class Specification(Inputs):
     def predict(self, panel: Panel, horizon: int, pools: PoolFacts = WHOLE_TABLE) -> Prediction:
         return Prediction.of(panel, self.fit(panel, horizon, pools), horizon, self.requested_quantiles, self.limits)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in vars(self) and name in self.option_names():
+            raise AttributeError(f"The option {name!r} cannot be changed. Make a new Specification.")
+        super().__setattr__(name, value)
+
     def __repr__(self) -> str:
         return f"Specification({describe_options(self.given)})"
 
