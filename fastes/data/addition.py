@@ -4,6 +4,7 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints
 from fastes.jit.compiling import kernel
+from fastes.jit.lanes import least
 
 
 @kernel
@@ -29,6 +30,20 @@ def add_histories(
             totals[place] += last
             volumes[place] += abs(last)
             guessed[place] += abs(last) * (value != value)
+
+
+@kernel
+def add_launch_levels(
+    values: Floats, starts: Ints, counts: Ints, launches: Ints, sum_starts: Ints, places: Ints, totals: Floats
+) -> None:
+    """From the start of each series' sum up to its own, add the mean of its first `launches` steps."""
+    for series in range(len(starts)):
+        total, known = 0.0, 0
+        for value in values[starts[series] : starts[series] + least(launches[series], counts[series])]:
+            if value == value:
+                total, known = total + value, known + 1
+        for place in range(sum_starts[series], places[series] if known else 0):
+            totals[place] += total / known
 
 
 @kernel

@@ -14,7 +14,7 @@ import pandas as pd
 from fastes.base.arrays import Ints, Mask, offsets_of
 from fastes.base.checks import check_size
 from fastes.base.errors import invalid
-from fastes.data.addition import add_histories
+from fastes.data.addition import add_histories, add_launch_levels
 from fastes.data.calendars.calendar import Calendar, out_of_step_message
 from fastes.data.failures import Failures
 from fastes.data.ids import as_column, cells_of, number_ids, run_heads
@@ -145,8 +145,11 @@ def sum_groups(panel: Panel, grouping: Grouping) -> Panel:
     return sum_levels(panel, grouping.of_series[None], grouping.labels)
 
 
-def sum_levels(panel: Panel, memberships: Ints, labels: pd.DataFrame | None) -> Panel:
-    """The same for groups that overlap. `memberships` is by level and series: a row of the labels, or -1."""
+def sum_levels(panel: Panel, memberships: Ints, labels: pd.DataFrame | None, launches: Ints | None = None) -> Panel:
+    """The same for groups that overlap. `memberships` is by level and series: a row of the labels, or -1.
+
+    With `launches`, the sums are like for like: before it began, a series counts with the mean of so many first steps.
+    """
     timeline = Timeline.of(panel)
     firsts = np.full(1 if labels is None else len(labels), len(timeline))
     for groups in memberships:
@@ -160,6 +163,8 @@ def sum_levels(panel: Panel, memberships: Ints, labels: pd.DataFrame | None) -> 
         counts, places = lengths * (groups >= 0), (offsets[:-1] - firsts)[groups]
         runs = panel.offsets[:-1], counts, late * (groups >= 0), places + timeline.firsts
         add_histories(panel.values, *runs, totals=totals, volumes=volumes, guessed=guessed)
+        if launches is not None:
+            add_launch_levels(panel.values, runs[0], counts, launches, offsets[groups], runs[3], totals=totals)
     totals[guessed > MOST_GUESSED * volumes] = np.nan
 
     failures = Failures(labels)

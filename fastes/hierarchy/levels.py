@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from fastes.base.arrays import Ints, Mask
+from fastes.base.arrays import Ints
 from fastes.base.errors import choose_wording, invalid
 from fastes.data.groups import Columns, Grouping, as_columns
 from fastes.data.panel import Panel
@@ -31,16 +31,6 @@ def as_levels(hierarchy: Hashable | Sequence[Columns]) -> Levels:
             "hierarchy", f"has {len(levels)} levels; the limit is {MOST_LEVELS}. Keep those that you plan by."
         )
     return list(levels.values())
-
-
-SETTLING_STEPS, SETTLING_SECONDS = 12, 28 * 86_400  # A step in a sum has settled after the longer of these.
-
-
-def just_came_or_went(panel: Panel) -> Mask:
-    """The series that began or ended so lately that a sum with them would take the step for a spike or a trend."""
-    settling = np.maximum(SETTLING_STEPS, SETTLING_SECONDS // panel.calendar.seconds() * panel.calendar.has_dates)
-    is_new = panel.lengths < np.minimum(settling, np.max(panel.lengths * panel.failures.ok))
-    return is_new if panel.since_end is None else is_new | (panel.ended & (panel.since_end < settling))
 
 
 def memberships_of(panel: Panel, levels: Levels) -> Ints:

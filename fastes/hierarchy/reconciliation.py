@@ -13,7 +13,7 @@ from fastes.base.arrays import Floats, Ints, Mask
 from fastes.data.covariates import Future
 from fastes.data.groups import sum_levels
 from fastes.data.panel import Panel
-from fastes.hierarchy.levels import Levels, just_came_or_went, memberships_of
+from fastes.hierarchy.levels import Levels, memberships_of
 from fastes.hierarchy.mint import Constraints, adjustments, shrinkage_of, unit_rows
 from fastes.results.distribution import Distribution, Mapped
 from fastes.results.method import Fitted, Method, Options, Wrapper, up_to
@@ -22,6 +22,7 @@ from fastes.results.totals import RecentErrors, row_norms, safe_unit
 SIZE_RANGE = 0.3, 1.5  # Past errors count as no smaller or larger than this, in deviations of the forecast.
 LEVEL_BIAS = 0.1  # The forecasts of one level share a bias, with this share of the diagonal's variance.
 SELDOM = 0.1  # A series with up to this share of negative values is demand.
+LAUNCH_STEPS = 28  # These, or a season, show the level at which a series began.
 FURTHEST = 1.5  # The factor by which demand may be moved, up or down.
 ENDED = "Its rows end long before the others', so it is taken to have ended, and its forecast is zero."
 
@@ -38,7 +39,7 @@ class Base(NamedTuple):
 def reconcile(method: Method, for_sums: Method, levels: Levels, panel: Panel, options: Options) -> Fitted:
     fitted, future = method(panel, options), panel.future(options.horizon)
     distribution, usable = fitted.predict(future), panel.fork()
-    usable.failures.ok &= _is_finite(distribution) & ~just_came_or_went(panel)
+    usable.failures.ok &= _is_finite(distribution) & ~panel.ended
     shifts = np.zeros(distribution.mean.shape)
     if usable.failures.ok.any() and (memberships := memberships_of(usable, levels)).max() >= 0:
         shifts = _shifts(for_sums, usable, fitted, memberships, options)
@@ -65,7 +66,9 @@ def _bounded(shifts: Floats, means: Floats) -> Floats:
 
 
 def _shifts(method: Method, panel: Panel, fitted: Fitted, memberships: Ints, options: Options) -> Floats:
-    sums = sum_levels(panel, memberships, pd.DataFrame({"sum": np.arange(memberships.max() + 1)}))
+    """Only today's series are forecast, so their sums must not take the coming and going of others for a trend."""
+    labels = pd.DataFrame({"sum": np.arange(memberships.max() + 1)})
+    sums = sum_levels(panel, memberships, labels, np.maximum(panel.periods(options.period), LAUNCH_STEPS))
     of_sums = method(sums, options)
     sums.failures.ok &= _is_finite(of_sums.predict(Future(options.horizon)))
     if not sums.failures.ok.any():
@@ -86,7 +89,7 @@ def _shifts(method: Method, panel: Panel, fitted: Fitted, memberships: Ints, opt
 
 def _base(panel: Panel, fitted: Fitted, horizon: int, unit: float) -> Base:
     distribution, recent = fitted.predict(panel.future(horizon)), RecentErrors.of(panel, fitted, unit)
-    is_live = panel.failures.ok & ~panel.ended
+    is_live = panel.failures.ok
     means = np.maximum(distribution.mean / unit, np.where(panel.floors_at_zero(), 0, -np.inf)[:, None])
     deviations = row_norms(distribution.deviations / unit) / np.sqrt(horizon)
     sizes = np.fmin(np.fmax(recent.sizes, SIZE_RANGE[0] * deviations), SIZE_RANGE[1] * deviations)

@@ -264,3 +264,13 @@ def test_memory_follows_the_rows_of_short_lived_items(tmp_path):
     assert result.table.ds.min() == data.ds.max() + pd.Timedelta(days=1) and result.table.ds.nunique() == 3
     assert_allclose(result.total(by=[], every=1).forecast, result.table.groupby("ds").forecast.sum())
     result.report(tmp_path / "plan.html")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_widening_range_does_not_make_flat_items_grow(seed):
+    random, starts = np.random.default_rng(seed), np.r_[0, 0, 0, 0, 2:58:2]
+    items, steps = np.nonzero(np.arange(60) >= starts[:, None])
+    months, y = pd.date_range("2020", periods=60, freq="MS"), random.poisson(random.gamma(25, 4, len(items)))
+    table = pd.DataFrame({"unique_id": items, "family": items % 3, "ds": months[steps], "y": y})
+    forecast = fastes.forecast(table, 12, hierarchy=[["family"]]).table
+    assert forecast.groupby("ds").forecast.mean().iloc[-1] == pytest.approx(100, abs=5)
