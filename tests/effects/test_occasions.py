@@ -133,13 +133,13 @@ def test_an_event_reaches_only_the_series_that_it_names(key, named):
     assert (result.table.forecast / mean[:, -5:].ravel()).between(0.9, 1.1).all()
 
 
-def test_rows_for_all_and_for_some_share_one_effect_and_ids_must_be_of_one_type():
+def test_rows_for_all_and_for_some_share_one_effect_and_ids_of_another_type_must_match():
     dates, steps = pd.date_range("2024", periods=150), [20, 60, 95, 147]
     events = pd.DataFrame({"ds": dates[steps], "event": "fair", "unique_id": [0, 0, 0, None]})
     result = ahead(dates, np.where(np.isin(range(150), steps), 180.0, 100), 5, events=events)
     assert result.table.forecast[2] == pytest.approx(180, rel=0.1)
     with pytest.raises(ValueError, match="differ in 'unique_id'"):
-        ahead(dates, 100.0, 5, events=events.assign(unique_id="0"))
+        ahead(dates, 100.0, 5, events=events.assign(unique_id="zero"))
 
 
 def test_an_event_never_seen_has_no_effect_and_a_note():
