@@ -23,6 +23,7 @@ FIRST_GUESSES = {
     "bend": 0.02, "category": 0.15, "event": 0.3, "event_edge": 0.05, "any_holiday": 0.15, "near_any_holiday": 0.03,
     "holiday": 0.07, "near_holiday": 0.03, "around_holiday": 0.02, "year": 0.05, "season": 0.025, "month": 0.02,
     "week": 0.015, "date": 0.015, "month_day": 0.015, "nth_weekday": 0.007, "local_hour": 0.5, "profile": 0.5,
+    "pool_seen_once": 0.2, "date_seen_once": 0.1, "trust_once": 0.1,
 }  # fmt: skip
 NOT_FITTED = "event", "event_edge", "local_hour", "profile"  # No set has events, and the others need only be wide.
 FACTORS = 2.0, 1.5  # Of a move, in each sweep.
@@ -31,6 +32,8 @@ QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 STEPS = {"D": (365, 28), "W-MON": (52, 13), "MS": (12, 6)}  # Steps in a year, and a horizon; as the priors are ordered.
 SERIES, ORIGINS = (64, 192, 384), 3  # By step.
 MADE_UP_WEIGHT = 0.15
+SHORT_HISTORY = 1.25  # Years. Each set is also tried with so little.
+TOTAL_WEIGHT = 0.1  # Of the error of a set's total, beside the loss of its series.
 
 
 class Trial(NamedTuple):
@@ -52,12 +55,15 @@ class Trial(NamedTuple):
         options |= {"future": coming.drop(columns="y")} if options.get("regressors") else {}
         return cls(past, coming["y"].to_numpy(float).reshape(-1, horizon), scales[ids].to_numpy(), options, weight)
 
-    def loss(self) -> float:
+    def log_loss(self) -> float:
+        """A false season costs each series little, but adds up in their total."""
         table = fastes.forecast(
             self.past, self.actual.shape[1], level=None, quantiles=QUANTILES, n_jobs=1, **self.options
         ).table
         errors = self.actual[:, :, None] - table.filter(like="-q-").to_numpy().reshape(*self.actual.shape, -1)
-        return float(np.nanmean(np.maximum(QUANTILES * errors, (QUANTILES - 1) * errors) / self.scales[:, None, None]))
+        of_series = np.nanmean(np.maximum(QUANTILES * errors, (QUANTILES - 1) * errors) / self.scales[:, None, None])
+        misses = np.nansum(self.actual - table["forecast"].to_numpy().reshape(self.actual.shape), axis=0)
+        return float(np.log(of_series) + TOTAL_WEIGHT * np.log(np.mean(misses**2)) / 2)
 
 
 def real_trials(folders: list[Path], scale: int, random: np.random.Generator) -> Iterator[Trial]:
@@ -74,9 +80,9 @@ def real_trials(folders: list[Path], scale: int, random: np.random.Generator) ->
             table = table.assign(unique_id=pd.factorize(table["unique_id"])[0]).sort_values(["unique_id", "ds"])
             options = {key: about[key] for key in ("regressors", "holidays", "pool") if about[key]}
             spacing = min(len(dates) // 10, round(110 / days))
-            for origin in range(ORIGINS):
-                end = len(dates) - origin * spacing
-                first = max(end - horizon - about.get("history", round(1600 / days)), 0)
+            for origin, years in [*((origin, 4.4) for origin in range(ORIGINS)), (0.5, SHORT_HISTORY)]:
+                end = len(dates) - int(origin * spacing)
+                first = max(end - horizon - about.get("history", round(365 * years / days)), 0)
                 rows = table[table["ds"].between(dates[first], dates[end - 1])]
                 yield Trial.of(_some_pools(rows, about["pool"], SERIES[scale], random), horizon, 1.0, **options)
 
@@ -116,7 +122,7 @@ def fit_scale(trials: list[Trial], scale: int) -> None:
 
     def objective() -> float:
         distance = sum(np.log(spreads[name][scale] / guess) ** 2 for name, guess in FIRST_GUESSES.items())
-        return float(np.average(np.log([trial.loss() for trial in trials]), weights=weights) + PENALTY * distance)
+        return float(np.average([trial.log_loss() for trial in trials], weights=weights) + PENALTY * distance)
 
     best = objective()
     for factor in FACTORS:

@@ -21,7 +21,7 @@ from fastes.effects.regressors import REACH, Plan, past_column
 from fastes.effects.removal import take_out
 
 SMALLEST_LOG, LARGEST_LOG = -7.0, 5.0  # Of all of a row's effects together.
-STRAIGHT = 0.6  # The standard deviation of the share of a slope that goes on, where a plan levels off.
+STRAIGHT = 0.6  # The standard deviation of the share of a slope that holds, where a plan has no precedent.
 
 
 class Coming(NamedTuple):
@@ -126,7 +126,7 @@ class Effects:
         for k, (plan, column) in enumerate(zip(coming.plans, slope_columns(len(coming.plans)), strict=True)):
             levelled = np.minimum(plan.excess - REACH * np.tanh(plan.excess / REACH) + plan.excess / 4, 100)
             variances += found.doubts[:, column, None] * plan.standardised**2
-            variances += (STRAIGHT * found.slopes[:, k, None] * levelled) ** 2
+            variances += (STRAIGHT * found.slopes[:, k, None] * (levelled + plan.off_schedule)) ** 2
         return np.minimum(variances, 1)
 
     def adjusted(self, fill: bool = False) -> Panel:

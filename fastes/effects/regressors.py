@@ -12,7 +12,7 @@ from fastes.data.panel import Panel
 from fastes.data.runs import end_to_end
 from fastes.effects.batches import NUMBER
 from fastes.effects.strays import without_strays
-from fastes.effects.survey import SURVEY, count_categories, find_medians, survey_numbers
+from fastes.effects.survey import SURVEY, count_categories, find_medians, find_yearly, survey_numbers
 
 CLOSED_SALES = 5.0  # Sales that must have been missed under a flag before it means closed.
 LOG_RANGE = 50.0  # A positive column with a wider ratio of highest to lowest is no price, but a count or a share.
@@ -27,6 +27,7 @@ class Plan(NamedTuple):
     standardised: Floats
     before: Floats  # By series: the same for its last row.
     excess: Floats  # How far outside the past range it lies, in scales.
+    off_schedule: Floats  # How far it lies from last year's value, in scales, if all past years were alike.
     is_missing: Mask
 
 
@@ -91,7 +92,19 @@ class Number:
         inside = x.clip(*((enters[end] - enters["usual"]) / enters["scale"] for end in ("lowest", "highest")))
         excess = np.where(np.isnan(enters["closed"]), x - inside, 0)
         x = inside + REACH * np.tanh(excess / REACH) * ~enters["is_flag"]
-        return Plan(x[:, 1:], x[:, 0], np.abs(excess[:, 1:]), is_missing[:, 1:])
+        return Plan(x[:, 1:], x[:, 0], np.abs(excess[:, 1:]), self._off_schedule(coming, panel), is_missing[:, 1:])
+
+    def _off_schedule(self, coming: Floats, panel: Panel) -> Floats:
+        years, is_yearly, gaps = panel.calendar.steps_per_year(), np.empty(len(panel), bool), np.zeros(coming.shape)
+        find_yearly(self.past, panel.offsets, years, is_yearly=is_yearly)
+        series = np.flatnonzero(is_yearly & np.isnan(self.enters["closed"]))
+        year, enters = years[series, None], self.enters[series, None]
+        planned, usual = (
+            coming[series],
+            self.past[panel.offsets[series + 1, None] - year + np.arange(coming.shape[1]) % year],
+        )
+        gaps[series] = np.where(enters["in_logs"], np.log(planned / usual), planned - usual) / enters["scale"]
+        return np.abs(np.nan_to_num(gaps, posinf=0, neginf=0))
 
     def _filled(self, x: Floats, series: int, panel: Panel) -> Floats:
         """From the last known value, towards the usual one for the season. `x` starts with the history's last row."""

@@ -124,11 +124,14 @@ def doubtful_plans(effects: Effects, coming: Coming) -> np.ndarray:
     """For each series, why its forecast rests on a guess, or "" if it does not."""
     texts = np.full(len(effects.inputs.panel), "", object)
     for k, (number, plan) in enumerate(zip(effects.inputs.numbers, coming.plans, strict=True)):
-        excess, name = plan.excess.max(axis=1), effects.inputs.drivers.regressors[number.place]
-        matters = (excess > FAR_OUTSIDE) & (
-            np.abs(effects.found.slopes[:, k]) * excess > LARGE * _units(effects.design)[:, 0]
+        name, slopes = effects.inputs.drivers.regressors[number.place], np.abs(effects.found.slopes[:, k])
+        slopes, excess = slopes / _units(effects.design)[:, 0], plan.excess.max(axis=1)
+        texts[slopes * plan.off_schedule.max(axis=1) > LARGE] = (
+            f"{name!r} has had the same dates every year, so its effect on others cannot be told from the season."
         )
-        texts[matters] = f"The plan for {name!r} lies far outside its past range, so its effect there is a guess."
+        texts[(excess > FAR_OUTSIDE) & (slopes * excess > LARGE)] = (
+            f"The plan for {name!r} lies far outside its past range, so its effect there is a guess."
+        )
     return texts
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Ints, Records
+from fastes.base.arrays import Floats, Ints, Mask, Records
 from fastes.jit.compiling import kernel
 from fastes.jit.lanes import greatest, least
 
@@ -66,6 +66,16 @@ def find_medians(
         while 2 * count < seen["known"]:
             place, count = place + 1, count + bins[place + 1, 0]
         medians[series] = bins[place, 1]
+
+
+@kernel
+def find_yearly(column: Floats, offsets: Ints, years: Ints, is_yearly: Mask) -> None:
+    """Whether a column has changed in the same way every year, and so cannot be told from the season."""
+    for series, year in enumerate(years):
+        x, t, changes = column[offsets[series] : offsets[series + 1]], year + 1, 0
+        while year > 1 and t < len(x) and x[t] == x[t - year]:
+            t, changes = t + 1, changes + (x[t] != x[t - 1])
+        is_yearly[series] = t == len(x) and changes > 0
 
 
 @kernel

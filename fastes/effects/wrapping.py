@@ -256,11 +256,8 @@ class Driven(Wrapper):
             reasons = np.where(is_young & (reasons == ""), NO_SEASON[1], reasons)
             details["reason"] = reasons = np.where(has_year & np.isin(reasons, NO_SEASON), PART_OF_A_SEASON, reasons)
         if inputs.drivers.named:
-            details["notes"], doubts = (
-                reporting.notes(self.effects, self.coming),
-                reporting.doubtful_plans(self.effects, self.coming),
-            )
-            details["reason"] = np.where(doubts == "", reasons, doubts)
+            details["notes"] = reporting.notes(self.effects, self.coming)
+            details["doubt"] = reporting.doubtful_plans(self.effects, self.coming)
         return details
 
     def _with(self, inner: Distribution, kept: Mask) -> Distribution:

@@ -51,7 +51,9 @@ class ForecastTables(Printable):
     def summary(self) -> pd.DataFrame:
         """A row for each series: its status, what was done for it, and why."""
         details = dict(self._fitted.details())
-        status = self.panel.failures.status_columns(details.pop("reason", ""), self._doubts())
+        doubts = self._doubts()
+        doubts = np.where(doubts == "", details.pop("doubt", ""), doubts)
+        status = self.panel.failures.status_columns(details.pop("reason", ""), doubts)
         return self.panel.labelled({**status, **details, "absent": self.panel.absent.copy()})
 
     @cached_property

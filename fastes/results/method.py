@@ -56,7 +56,10 @@ class Fitted(ABC):
 
     @abstractmethod
     def details(self) -> dict[str, Any]:
-        """Columns of the summary, or single values for them. A "reason" that is not empty marks a fallback."""
+        """Columns of the summary, or single values for them.
+
+        A "reason" that is not empty marks a fallback, and a "doubt" a doubtful forecast.
+        """
 
     def baseline(self, future: Future) -> Distribution | None:
         """The prediction without regressors, holidays or events, if it has any."""

@@ -136,7 +136,26 @@ def test_a_deeper_cut_sells_more_with_a_wider_interval(random):
     assert high[2] > 1389
     assert high[2] / forecast[2] > 1.2 * high[0] / forecast[0]
     assert result.exceptions().detail.str.contains("far outside its past range").any()
+    assert result.summary.status.tolist() == ["doubtful"]
     assert result.table.baseline.to_numpy() == pytest.approx(500, rel=0.04)
+
+
+def test_a_yearly_promotion_is_doubtful_only_when_it_moves(random):
+    dates = pd.date_range("2020-01-01", periods=72, freq="MS")
+    y = random.poisson(np.where(dates.month == 6, 600, 200))
+    kept = ahead(dates, y, 12, {"promotion": dates.month == 6})
+    moved = ahead(dates, y, 12, {"promotion": dates.month == np.where(dates.year < 2025, 6, 3)})
+    assert (kept.summary.status[0], moved.summary.status[0]) == ("ok", "doubtful")
+    assert "cannot be told from the season" in moved.exceptions().detail.sum()
+    assert moved.table["forecast-lo-95"][2] < 250 < 550 < moved.table["forecast-hi-95"][2]
+
+
+def test_a_spike_that_was_seen_once_does_not_return_to_a_pool(random):
+    dates = pd.date_range("2023-03-03", periods=475)
+    y = random.poisson(np.where(dates == "2023-06-15", 30, 20), (60, len(dates)))
+    history, _ = hold_out(long_table(dates, 1.0 * y), 28)
+    totals = fastes.forecast(history, 28, pool=True).table.groupby("ds").forecast.sum()
+    assert totals.to_numpy() == pytest.approx(1200, rel=0.05)
 
 
 def test_a_promotion_that_always_fell_in_june_is_no_certain_nothing(random):
