@@ -80,8 +80,10 @@ def backtest_orders(
     span = cycles * review + int(terms["lead_time"].max())
     check_size("The backtest", 12 * len(chosen) * span, "Use fewer steps or items.")
 
-    def predict(held_out: int) -> Prediction:
+    def predict(held_out: int) -> Prediction | None:
         train = before_held_out(panel, np.minimum(held_out, panel.lengths))
+        if not train.failures.ok.any():
+            return None
         return spec.predict(train, min(horizon, held_out) if spec.drivers.regressors else horizon)
 
     found = Replay(series, terms, review, cycles, _last_values(panel, spec, series, span)).run(predict, spec.n_jobs)

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arguments import Data, Table
-from fastes.base.arrays import Floats, Ints, Mask
+from fastes.base.arrays import Floats, Ints, Mask, Records
 from fastes.base.errors import invalid, option
 from fastes.base.parts import InMemory, Parts
 from fastes.data.calendars.times import TimeType, as_times
@@ -29,6 +29,8 @@ from fastes.data.rows import Names
 COLUMNS = "start", "end", "like", "scale"
 BORROWED, LENT = "(borrowed)", "(lent)"
 NEVER = np.iinfo(np.int64).max  # In place of a time or a row.
+# A row to be borrowed: for which item, on which of the donors' dates, the donors' row to copy, and the value lent.
+LOAN = np.dtype([("item", "i8"), ("date", "i8"), ("source", "i8"), ("value", "f8")])
 
 
 class Donors(NamedTuple):
@@ -81,58 +83,75 @@ class Lifecycle:
         """The data with the borrowed rows, and how to read it. `adds_items` brings in the items that it lacks."""
         if not (donors := donors or self.find_donors(InMemory([data]))) or donors.dates.empty:
             return data, reading
-        (keys, time, target), table = (self.names.keys, *self.names[1:]), self._long(data)
-        owners, times = match_ids(table[keys], self.items[keys]), as_times(table[time], time)
+        table, keys = self._long(data), self.names.keys
+        owners, times = match_ids(table[keys], self.items[keys]), as_times(table[self.names.time], self.names.time)
         starts, ends = self._ticks("start", times.type), self._ticks("end", times.type)
-        own_rows, values = self._least(np.arange(len(table)), owners, True), self._values(table)
-        firsts, first_sales = (self._least(times.utc, owners, rows) for rows in (~np.isnan(values), values > 0))
-        launches = np.where(starts < NEVER, np.maximum(starts, firsts), first_sales)
+        values = self._values(table)
+        first_values = self._least(times.utc, owners, ~np.isnan(values))
+        launches = np.where(
+            starts < NEVER, np.maximum(starts, first_values), self._least(times.utc, owners, values > 0)
+        )
+        is_announced = (starts < NEVER) | self.likes[keys[-1]].notna().to_numpy()
+        is_new = is_announced & (first_values == NEVER) & (ends > donors.dates.index[-1])
+        loans = self._loans(donors, launches, ends, is_new, reading.gaps == "zero")
 
-        is_new = (firsts == NEVER) & (ends > donors.dates.index[-1]) & ((starts < NEVER) | self.likes[keys[-1]].notna())
-        items, places, sources, lent = self._loans(donors, launches, ends, is_new, reading.gaps == "zero")
         # An item with no rows at all goes into the part that has its donor.
-        is_hosted = match_ids(donors.rows[keys], table[keys].drop_duplicates())[sources] >= 0
-        here = (own_rows[items] < NEVER) | (is_hosted & ~donors.has_rows[items] & adds_items)
-        items, places, sources, lent = items[here], places[here], sources[here], lent[here]
+        is_added, own_rows = is_new & ~donors.has_rows & adds_items, self._least(np.arange(len(table)), owners, True)
+        is_here = match_ids(donors.rows[keys], table[keys].drop_duplicates()) >= 0
+        loans = loans[(own_rows[loans["item"]] < NEVER) | (is_added[loans["item"]] & is_here[loans["source"]])]
+        table, new_ids = _with_new_ids(table, self.items.loc[is_added, keys])
+        if not len(loans):
+            return table, reading
 
-        table, new_ids = _with_new_ids(table, self.items.loc[is_new & ~donors.has_rows, keys])
-        borrowed, is_absent = donors.rows.take(sources).reset_index(drop=True), own_rows[items] == NEVER
-        labels = [name for name in table if name not in (time, target, *reading.covariates, *reading.marks)]
-        borrowed[time], borrowed[target] = donors.dates.take(places).array, 0
-        borrowed[BORROWED], borrowed[LENT] = 1.0, lent
-        of_absent, of_present = borrowed[is_absent].copy(), borrowed[~is_absent].copy()
-        of_absent[keys] = new_ids.loc[items[is_absent]].set_axis(of_absent.index)
-        of_present[labels] = table[labels].take(own_rows[items[~is_absent]]).set_axis(of_present.index)
-
-        until = np.full(len(self.items) + 1, -NEVER)
-        np.maximum.at(until, items, donors.dates.index[places])
-        parts = [table[times.utc > until[owners]], of_absent, of_present]
+        # Those with rows keep their own groups, and the others take their donor's.
+        groups = [name for name in table if name not in (*self.names[1:], *reading.covariates, *reading.marks)]
+        of_added, of_others = loans[is_added[loans["item"]]], loans[~is_added[loans["item"]]]
+        last_borrowed = np.full(len(self.items) + 1, -NEVER)  # The last is for the rows of other series.
+        np.maximum.at(last_borrowed, loans["item"], donors.dates.index[loans["date"]])
+        parts = [
+            table[times.utc > last_borrowed[owners]],
+            self._borrowed_rows(donors, of_added, new_ids.loc[of_added["item"]]),
+            self._borrowed_rows(donors, of_others, table[groups].take(own_rows[of_others["item"]])),
+        ]
         joined = pd.concat([part for part in parts if len(part)], ignore_index=True)
-        return joined, replace(reading, marks=(*reading.marks, BORROWED, LENT)) if len(items) else reading
+        return joined, replace(reading, marks=(*reading.marks, BORROWED, LENT))
 
-    def _loans(
-        self, donors: Donors, launches: Ints, ends: Ints, is_new: Mask, absent_is_zero: bool
-    ) -> tuple[Ints, Ints, Ints, Floats]:
-        """For each row to be borrowed: its item, the place of its date, the donor's row to copy, and the value lent."""
-        keys, dates, rows = self.names.keys, donors.dates.index, donors.rows[:-1]
-        distinct = rows[keys].drop_duplicates()
-        places = dates.get_indexer(as_times(rows[self.names.time], None).utc) if len(rows) else np.empty(0, np.int64)
-        grid = np.full((len(distinct) + 2, len(dates) + 1), -1)  # By donor and date, its row.
-        grid[match_ids(rows[keys], distinct), places], grid[-2, -2] = np.arange(len(rows)), len(rows)
-        donor_of = match_ids(self.likes, distinct) if len(rows) else np.full(len(is_new), -1)
-        donor_of[is_new & (donor_of < 0)] = -2
-        borrowers = np.flatnonzero(donor_of != -1)
-        grid = grid[donor_of[borrowers], :-1]
+    def _loans(self, donors: Donors, launches: Ints, ends: Ints, is_new: Mask, absent_is_zero: bool) -> Records:
+        """A new item that lacks a donor gets one row with no value, so that it is listed among the failures."""
+        dates, pattern = donors.dates.index.to_numpy(), len(donors.rows) - 1
+        items, rows = self._donors_rows(donors, is_new)
+        latest = np.maximum.accumulate(np.where(rows >= 0, np.arange(len(dates)), -1), axis=1)
+        # A date that the donor lacks is filled if it stands for zero, or if it would leave a gap before the launch.
+        is_filled = (latest >= 0) & (absent_is_zero | (latest == latest[:, -1:]))
+        places, days = np.nonzero(((rows >= 0) | is_filled) & (dates < launches[items, None]))
 
-        # A date that the donor lacks is filled if it is a zero, or if it would leave a gap before the launch.
-        latest = np.maximum.accumulate(np.where(grid >= 0, np.arange(len(dates)), -1), axis=1)
-        is_wanted = (grid >= 0) | ((latest >= 0) & ((latest == latest[:, -1:]) | absent_is_zero))
-        numbers, places = np.nonzero(is_wanted & (dates.to_numpy() < launches[borrowers, None]))
-        items, sources = borrowers[numbers], grid[numbers, latest[numbers, places]]
-        lent = np.where(grid[numbers, places] >= 0, self._values(donors.rows)[sources], 0 if absent_is_zero else np.nan)
-        donor_ends = np.append(ends, NEVER)[match_ids(self.likes, self.items[keys])]
-        lent[(dates[places] > donor_ends[items]) | (sources == len(rows))] = np.nan
-        return items, places, sources, lent
+        loans = np.empty(len(places), LOAN)
+        loans["item"], loans["date"], loans["source"] = items[places], days, rows[places, latest[places, days]]
+        loans["value"] = self._values(donors.rows)[loans["source"]]
+        loans["value"][rows[places, days] < 0] = 0 if absent_is_zero else np.nan
+        donor_ends = np.append(ends, NEVER)[match_ids(self.likes, self.items[self.names.keys])]
+        loans["value"][(dates[days] > donor_ends[loans["item"]]) | (loans["source"] == pattern)] = np.nan
+        return loans
+
+    def _donors_rows(self, donors: Donors, is_new: Mask) -> tuple[Ints, Ints]:
+        """The items that borrow, and for each of them and each date, its donor's row or -1."""
+        keys, known = self.names.keys, donors.rows[:-1]
+        distinct = known[keys].drop_duplicates()
+        rows, donor_of = np.full((len(distinct) + 1, len(donors.dates)), -1), np.full(len(is_new), -1)
+        rows[-1, -1] = len(known)  # For those that have no donor: the pattern, on the last date.
+        if len(known):
+            dates = donors.dates.index.get_indexer(as_times(known[self.names.time], None).utc)
+            rows[match_ids(known[keys], distinct)[dates >= 0], dates[dates >= 0]] = np.flatnonzero(dates >= 0)
+            donor_of = match_ids(self.likes, distinct)
+        items = np.flatnonzero((donor_of >= 0) | is_new)
+        return items, rows[donor_of[items]]
+
+    def _borrowed_rows(self, donors: Donors, loans: Records, labels: pd.DataFrame) -> pd.DataFrame:
+        rows = donors.rows.take(loans["source"]).reset_index(drop=True)
+        rows[list(labels)] = labels.reset_index(drop=True)
+        rows[self.names.time], rows[self.names.target] = donors.dates.take(loans["date"]).array, 0
+        rows[BORROWED], rows[LENT] = 1.0, loans["value"]
+        return rows
 
     def _survey(self, data: Data) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, Mask]:
         table, keys = self._long(data), self.names.keys
@@ -151,7 +170,8 @@ class Lifecycle:
         return long_table(data, [*self.names.keys, self.names.time, self.names.target], "The data", advice)
 
     def _values(self, table: pd.DataFrame) -> Floats:
-        return pd.to_numeric(table[self.names.target], errors="coerce").to_numpy(float, na_value=np.nan)
+        values = pd.to_numeric(table[self.names.target], errors="coerce").to_numpy(float, na_value=np.nan)
+        return np.where(np.isfinite(values), values, np.nan)
 
     def _ticks(self, column: str, kind: TimeType) -> Ints:
         """Each item's date. A cell that holds none fails its series later."""

@@ -1,6 +1,7 @@
 """A table that lists facts about series by their ids, such as their stock. A bad cell fails only its own series."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +15,8 @@ from fastes.data.calendars.times import Times, TimeType, as_times
 from fastes.data.dataframes import long_table
 from fastes.data.failures import Failures
 from fastes.data.ids import match_ids
+
+FURTHEST_DAY = 100_000  # From 1970, in either direction.
 
 
 @dataclass(frozen=True)
@@ -50,23 +53,17 @@ class Listing:
 
     def times(self, column: Hashable, kind: TimeType) -> tuple[Ints, Times]:
         """The rows that have a time in this column, and those times as the data has them."""
-        rows = np.flatnonzero(self.is_given(column))
-        if not len(rows):
-            return rows, Times(kind, rows, rows)
+        rows, is_wrong = np.flatnonzero(self.is_given(column)), self.is_given(column).copy()
+        times = Times(kind, rows[:0], rows[:0], np.ones(len(rows), bool))
+        with suppress(ValueError):  # No cell holds a time.
+            times = as_times(self.cells(column).take(rows), column) if len(rows) else times
+        known = np.arange(len(rows)) if times.unknown is None else np.flatnonzero(~times.unknown)
+        is_wrong[rows[known]] = False
+        self.refuse(is_wrong, column, "a date such as 2026-03-31" if kind.unit else "a time like the data's")
         try:
-            times = as_times(self.cells(column).take(rows), column)
-            if times.type.unit and times.type.zone is None and times.type.period is None:  # Plain dates suit any data.
-                dates = pd.DatetimeIndex(times.type.restore(times.utc))
-                dates = dates.tz_localize(kind.zone, np.ones(len(dates), bool), "shift_forward") if kind.zone else dates
-                times = replace(
-                    as_times(dates.to_period(kind.period) if kind.period else dates, column), unknown=times.unknown
-                )
-            times = times.as_type(kind)
+            return rows[known], _fit_plain_dates(replace(times, unknown=None).take(known), kind).as_type(kind)
         except ValueError as error:
             raise invalid(self.name, f"must have times like the data's in its column {column!r}. {error}") from None
-        known = np.ones(len(rows), bool) if times.unknown is None else ~times.unknown
-        self.refuse(np.isin(np.arange(len(self.table)), rows[~known]), column, "a date such as 2026-03-31")
-        return rows[known], times.take(np.flatnonzero(known))
 
     def refuse(self, is_wrong: Mask, column: Hashable, wanted: str) -> None:
         """Fail the series of these rows, with the cell at fault."""
@@ -80,3 +77,14 @@ class Listing:
     def refuse_repeats(self) -> None:
         counts = np.bincount(self.owners[self.owners >= 0], minlength=len(self.failures.ok))
         self.failures.add(self.failures.among(counts > 1), f"has several rows in {option(self.name)}. Keep one.")
+
+
+def _fit_plain_dates(times: Times, kind: TimeType) -> Times:
+    """Dates without a zone suit any data that has dates. One such as 9999-12-31, for never, must fit in nanoseconds."""
+    if times.type.unit is None or times.type.zone is not None or times.type.period is not None:
+        return times
+    furthest = FURTHEST_DAY * times.type.day
+    dates = pd.DatetimeIndex(times.type.restore(times.utc.clip(-furthest, furthest)))
+    if kind.zone is not None:
+        dates = dates.tz_localize(kind.zone, np.ones(len(dates), bool), "shift_forward")
+    return as_times(dates if kind.period is None else dates.to_period(kind.period), None)

@@ -26,6 +26,7 @@ from fastes.results.scenarios import KNOTS, SCENARIOS, nearest_wander, step_scen
 
 STEPS_AT_ONCE = 128  # Their scenarios then stay in the cache.
 WORK_PER_STEP = 12_000  # In the units of `parallel`.
+MOST_PACKS = 2.0**50  # Not far beyond this, floats skip whole numbers.
 OVERDUE = "It has an arrival whose date has passed, which was counted for the first step. Check that it is to come."
 BEHIND = "Its rows end before the others', and its lead time counts from there. Check that its data is whole."
 
@@ -85,11 +86,14 @@ def _task(
 ) -> Records:
     knots, offsets, horizon = np.ascontiguousarray(knots), offsets_of(steps), knots.shape[-1]
     peaks = (np.ceil(knots[-1]) * (np.arange(horizon) < (terms["lead_time"] + review)[:, None])).sum(axis=1)
+    peaks, terms = peaks - terms["on_hand"].clip(max=0), terms.copy()
+    terms["pack"] = np.maximum(terms["pack"], peaks / MOST_PACKS)
+    most_packs = np.ceil(peaks / terms["pack"])
     outcomes, space = np.empty(len(terms), OUTCOME), Workspace.of(SCENARIOS, horizon)
     room = aligned_zeros((STEPS_AT_ONCE + horizon) * SCENARIOS // WIDTH).reshape(-1, SCENARIOS)
     cuts = np.flatnonzero(np.diff(offsets[:-1] // STEPS_AT_ONCE, prepend=-1))
     for a, b in pairwise([*cuts.tolist(), len(terms)]):
         step_scenarios(knots, wander, rounding, np.arange(a, b), steps[a:b], room)
-        given = offsets[a : b + 1] - offsets[a], due[a:b], terms[a:b], peaks[a:b], review
+        given = offsets[a : b + 1] - offsets[a], due[a:b], terms[a:b], most_packs[a:b], review
         choose_orders(room, *given, outcomes=outcomes[a:b], space=space)
     return outcomes

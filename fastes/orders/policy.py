@@ -25,7 +25,6 @@ TERMS = np.dtype(
     align=True,
 )
 OUTCOME = np.dtype([(name, "f8") for name in ("order", "service", "fill_rate", "shortage", "stock")])
-MOST_PACKS = 2.0**52  # Beyond this, floats skip whole numbers.
 
 
 class Workspace(NamedTuple):
@@ -131,7 +130,7 @@ def choose_orders(
     offsets: Ints,
     dues: Floats,  # By item and step.
     all_terms: Records,
-    peaks: Floats,  # By item: a total that its demand never exceeds.
+    most_packs: Floats,  # By item: so many are enough in every scenario.
     review: int,
     outcomes: Records,
     space: Workspace,
@@ -146,8 +145,7 @@ def choose_orders(
             store(space.before, at, load(space.stock, at))
         demand, due = demand[lead:], due[lead:]
 
-        most = least(np.ceil((peaks[i] - least(terms["on_hand"], 0.0)) / pack), MOST_PACKS)
-        packs = fewest_packs(demand[: review + 1], due, terms, review, most, most, space, outcome)
+        packs = fewest_packs(demand[: review + 1], due, terms, review, most_packs[i], np.inf, space, outcome)
         if not has_target:  # The later steps take longer to play, and can only lower the order, seldom by much.
             packs = fewest_packs(demand, due, terms, review, packs, 1.0, space, outcome)
         order, smallest = packs * pack, np.ceil(terms["minimum"] / pack - 1e-9) * pack

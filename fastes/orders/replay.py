@@ -47,13 +47,13 @@ class Replay:
         self.demand = np.nan_to_num(self.actual)  # A forecast stands in for what is not known, and is not scored.
         self.means, self.deviations, self.factors = np.full((3, *actual.shape), np.nan)  # NaN where none is ordered.
 
-    def run(self, predict: Callable[[int], Prediction], n_jobs: int | None) -> dict[str, Floats]:
-        """The columns of `backtest_orders`. `predict` forecasts the last so many steps from those before them."""
+    def run(self, predict: Callable[[int], Prediction | None], n_jobs: int | None) -> dict[str, Floats]:
+        """The columns of `backtest_orders`. `predict` forecasts the last so many steps from those before, if any."""
         shelves = Shelves(self.terms, self.steps)
         for step in range(self.steps):
             cycles, rest = np.divmod(self.steps - step - self.terms["lead_time"], self.review)
-            if (is_due := (rest == 0) & (cycles >= 1) & (cycles <= self.cycles)).any():
-                prediction = predict(self.steps - step)
+            is_due = (rest == 0) & (cycles >= 1) & (cycles <= self.cycles)
+            if is_due.any() and (prediction := predict(self.steps - step)):
                 items = np.flatnonzero(is_due & prediction.panel.failures.ok[self.series])
                 self._note_forecast(step, items, prediction)
                 self._order(step, items, prediction, shelves, n_jobs)

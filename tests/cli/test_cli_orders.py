@@ -47,7 +47,8 @@ def test_it_gives_the_api_s_orders():
     [
         "Stock list\n\nsku;On hand;Lead Time;Service level;Pack size;Backorders\n007;1.200,0;2;97,5 %;;no\n\n"
         "Total care;30,5;1;90%;6;yes\nTotal;1.230,5;;;;\nSource: ERP\n",
-        'Item,Stock,Lead time (days),Service %,Case pack,Back orders\n007,"1,200",10,97.5,-,\nTotal care,30.5,7,90,6,x\n',
+        'Item,Stock,Lead time (days),Service %,Case pack,Back orders\n007,"1,200",10,97.5,-,\n'
+        "Total care,30.5,7,90,6,x\n",
     ],
 )
 def test_a_list_as_people_save_it_gives_the_clean_list_s_orders(text):

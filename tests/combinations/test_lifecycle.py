@@ -112,7 +112,7 @@ def test_an_item_that_only_the_future_has_is_named():
     ],
 )
 def test_a_bad_row_fails_alone(row, reason):
-    life = lifecycle(a={"end": "2030-01-01"}, b=row, long_gone={"start": "2001-01-01", "end": "2002-01-01"})
+    life = lifecycle(a={"end": "2030-01-01"}, b=row, long_gone={"like": "a", "end": "2024-01-01"})
     with pytest.warns(fastes.SeriesWarning, match="1 of 2 series failed"):
         result = fastes.forecast(sales("a"), 4, lifecycle=life)
     assert reason in result.summary.reason[1]
@@ -130,6 +130,11 @@ def test_a_backtest_forecasts_a_launch_from_what_was_known():
     rows = fastes.backtest(data, 4, "blend", windows=1, lifecycle=life).query("unique_id != 'a'")
     assert rows.y.tolist() == (SEASON[44:48] * [0, 0, 2, 2]).tolist()
     assert rows.blend.tolist() == pytest.approx(SEASON[44:48] * [0, 0, 1, 1], rel=0.03)
+
+
+def test_an_end_in_the_year_9999_is_none():
+    life = pd.DataFrame({"unique_id": ["a"], "end": np.array(["9999-12-31"], "M8[s]")})
+    assert forecasts(sales("a").astype({"ds": "M8[ns]"}), life)["a"] == pytest.approx(SEASON[48:], rel=0.03)
 
 
 def test_a_lone_series_can_end():

@@ -150,9 +150,10 @@ def test_other_methods_order_about_their_total_s_quantile(method):
     assert order == pytest.approx(result.total(3, quantiles=0.9).iloc[0, -1], rel=0.03)
 
 
-def test_small_amounts_are_not_rounded_to_whole_units():
-    found = fastes.forecast(sales(a=0.25), 3).orders(items("a", service=0.9))
-    assert found.order.item() == pytest.approx(0.25, abs=2e-3)
+@pytest.mark.parametrize("amount", [2.5e-9, 0.25, 2.5e30])
+def test_any_size_of_demand_is_met_closely(amount):
+    found = fastes.forecast(sales(a=amount), 3).orders(items("a", service=0.9))
+    assert found.order.item() / amount == pytest.approx(1, abs=0.01)
 
 
 def test_a_lone_series_needs_no_ids():

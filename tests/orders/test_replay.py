@@ -66,6 +66,12 @@ def test_only_known_demand_that_an_order_covered_is_scored():
     assert (found.steps[:2].tolist(), found.status.tolist()) == ([8, 4], ["ok", "ok", "failed"])
 
 
+def test_more_steps_than_the_data_has_are_all_that_it_has():
+    data = poisson(2, 12, 9)
+    found = fastes.backtest_orders(data, terms_for(data, lead_time=3, service=0.9), 500, method="mean")
+    assert found.steps.tolist() == [8, 8]
+
+
 def test_a_short_horizon_is_refused():
     data = poisson(1, 30, 9)
     with pytest.raises(fastes.OptionError, match="horizon=4 or more"):
