@@ -27,7 +27,7 @@ FIRST_GUESSES = {
 }  # fmt: skip
 NOT_FITTED = "event", "event_edge", "local_hour", "profile"  # No set has events, and the others need only be wide.
 FACTORS = 2.0, 1.5  # Of a move, in each sweep.
-PENALTY = 0.0015  # On the squared logarithm of a spread over its first guess, in units of the log loss.
+PENALTY = 0.06  # On the squared logarithm of a spread over its first guess, in units of one trial's log loss.
 QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 STEPS = {"D": (365, 28), "W-MON": (52, 13), "MS": (12, 6)}  # Steps in a year, and a horizon; as the priors are ordered.
 SERIES, ORIGINS = (64, 192, 384), 3  # By step.
@@ -122,7 +122,7 @@ def fit_scale(trials: list[Trial], scale: int) -> None:
 
     def objective() -> float:
         distance = sum(np.log(spreads[name][scale] / guess) ** 2 for name, guess in FIRST_GUESSES.items())
-        return float(np.average([trial.log_loss() for trial in trials], weights=weights) + PENALTY * distance)
+        return float((np.dot([trial.log_loss() for trial in trials], weights) + PENALTY * distance) / sum(weights))
 
     best = objective()
     for factor in FACTORS:
