@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fastes.base.arrays import Floats, Ints, Mask
+from fastes.base.arrays import Floats, Ints, Mask, ranges, segment_ids
 from fastes.base.display import text_column
 from fastes.effects import batches, events, holidays
 from fastes.effects.batches import Stretch, slope_columns
@@ -43,14 +43,44 @@ def columns_by_driver(design: Design) -> dict[Hashable, Mask]:
     return masks
 
 
-def effects_columns(effects: Effects) -> tuple[dict[str, Any], Ints]:
-    """A row for each series and each effect that it or its pool has seen; and the series of each row."""
+@np.errstate(divide="ignore", invalid="ignore")
+def past_contributions(effects: Effects) -> dict[Hashable, Floats]:
+    """Beside the values: the part of each that a driver accounts for, on top of the drivers before it."""
+    if not (drivers := columns_by_driver(effects.design)):
+        return {}
+    panel, kept, added = effects.inputs.panel, effects.design.families >= Family.YEAR, {}
+    adjusted = (panel.values + effects.inputs.shifts.repeat(panel.lengths)) / effects.multipliers()
+    adjusted, before = np.where(np.isfinite(adjusted), adjusted, 0), effects.multipliers(kept=kept)
+    for driver, own in drivers.items():
+        kept = kept | own
+        after = effects.multipliers(kept=kept)
+        added[driver], before = adjusted * (after - before), after
+    return added
+
+
+def mean_calendar_multipliers(effects: Effects) -> Floats:
+    """By series, over its last year. That much of the calendar's effect is level, and not season."""
+    panel = effects.inputs.panel
+    counts = np.minimum(panel.calendar.steps_per_year().clip(1).astype(np.int64), panel.lengths)
+    last_year = effects.multipliers(kept=effects.design.families >= Family.YEAR)[
+        ranges(panel.offsets[1:] - counts, counts)
+    ]
+    return np.bincount(segment_ids(counts), last_year, len(panel)) / counts.clip(1)
+
+
+def effects_columns(effects: Effects, coming: Coming | None = None) -> tuple[dict[str, Any], Ints]:
+    """A row for each series and each effect that it or its pool has seen; and the series of each row.
+
+    With `coming`, only the categories, holidays and events that fall in those rows.
+    """
     design, inputs, units = effects.design, effects.inputs, _units(effects.design)
     bounds, families = _bounds(effects, units), design.families[: design.named]
     sizes, is_sure = np.abs(bounds[0]) / units, np.abs(bounds[1] + bounds[2]) > SURE * (bounds[2] - bounds[1])
     is_seen = (effects.found.information > 0) | (np.abs(effects.found.sizes[:, : design.named]) > 1e-50)
     is_notable = (sizes >= LARGE) | (sizes >= NOTABLE) & is_sure
     is_listed = is_seen & (np.isin(families, MAJOR) | np.isin(families, MINOR) & is_notable)
+    if coming is not None:
+        is_listed &= _occur_in(effects, coming.stretch)[:, : design.named] | (families < Family.CATEGORY)
 
     kinds, closed = np.full(is_listed.shape, MULTIPLIER), np.full(is_listed.shape, np.nan)
     for number, column in zip(inputs.numbers, slope_columns(len(inputs.numbers)), strict=True):
@@ -134,6 +164,19 @@ def doubtful_plans(effects: Effects, coming: Coming) -> np.ndarray:
 
 def _are_holidays(families: Ints) -> Mask:
     return (families >= Family.ANY_HOLIDAY) & (families <= Family.AROUND_HOLIDAY)
+
+
+def _occur_in(effects: Effects, stretch: Stretch) -> Mask:
+    """By series and column, whether any of these rows has it."""
+    design, sizes = effects.design, effects.found.sizes
+    occurs, every = np.zeros(sizes.shape, bool), np.ones(sizes.shape[1], bool)
+
+    def task(group: Group, series: Ints, own: Stretch) -> Callable[[], Floats]:
+        return partial(batches.average_by_column, group.shared, own, sizes[series], group.picks(every))
+
+    for group, series, averages in design.run(stretch, task, effects.n_jobs):
+        occurs[np.ix_(series, group.used)] = ~np.isnan(averages)
+    return occurs
 
 
 def _units(design: Design) -> Floats:

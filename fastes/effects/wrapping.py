@@ -221,8 +221,16 @@ class Driven(Wrapper):
             return None
         return self._with(self.inner.predict(future), self.effects.design.families >= Family.YEAR)
 
-    def effect_columns(self) -> tuple[dict[str, Any], Ints]:
-        return reporting.effects_columns(self.effects)
+    def season(self, future: Future) -> Floats:
+        inner, usual = self.inner.predict(future), reporting.mean_calendar_multipliers(self.effects)
+        level = put_back(inner.mean - self.inner.season(future), usual[:, None], self.effects.inputs.shifts[:, None])
+        return self._with(inner, self.effects.design.families >= Family.YEAR).mean - level
+
+    def effect_columns(self, ahead: bool = False) -> tuple[dict[str, Any], Ints]:
+        return reporting.effects_columns(self.effects, self.coming if ahead else None)
+
+    def past_contributions(self) -> dict[Hashable, Floats]:
+        return reporting.past_contributions(self.effects)
 
     def contributions(self, future: Future) -> dict[Hashable, Floats]:
         """What each driver adds to the mean, on top of the baseline and of those before it."""

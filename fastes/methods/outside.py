@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from typing import Any, TypeAlias
@@ -18,6 +18,7 @@ from fastes.data.covariates import Future
 from fastes.data.panel import Panel
 from fastes.results.distribution import Distribution, Normal, Points
 from fastes.results.method import Fitted, Options, up_to
+from fastes.results.season import find_season
 from fastes.smoothing.decomposition import has_two_seasons
 
 WORK_PER_SERIES = 4e7  # In lane-steps: ten milliseconds, as a guess.
@@ -30,6 +31,7 @@ class Outside(Fitted):
     found: Floats  # The forecasts by series and step; then, if known, their variances and the psi weights to a shock.
     periods: Ints
     size: int  # Of the panel's values.
+    means_up_to: Callable[[int], Floats] | None = None  # Fits again for another horizon. None if it has no season.
 
     def predict(self, future: Future) -> Distribution:
         found = up_to(future.horizon, self.found)
@@ -37,6 +39,11 @@ class Outside(Fitted):
 
     def one_step(self, chosen: Mask) -> Floats:
         return np.full(self.size, np.nan)
+
+    def season(self, future: Future) -> Floats:
+        if self.means_up_to is None:
+            return np.zeros((len(self.periods), future.horizon))
+        return find_season(self.means_up_to, self.periods, future.horizon)
 
     def details(self) -> dict[str, Any]:
         return {"period": self.periods}
@@ -50,9 +57,16 @@ def from_function(function: Function, name: str, panel: Panel, options: Options)
 def statsmodels(panel: Panel, options: Options) -> Fitted:
     """Its ETSModel with a damped additive trend, and an additive season where there are two of them."""
     import_extra("statsmodels.tsa.exponential_smoothing.ets", "statsmodels", 'The method "statsmodels"')
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return _each_series(partial(_statsmodels, options.horizon), 3, "statsmodels", panel, options)
+
+    def fit(panel: Panel, horizon: int) -> Outside:
+        with warnings.catch_warnings(action="ignore"):
+            forecaster = partial(_statsmodels, horizon)
+            return _each_series(forecaster, 3, "statsmodels", panel, replace(options, horizon=horizon))
+
+    def seasonal_means(steps: int) -> Floats:
+        return fit(panel.only(has_two_seasons(panel.lengths, panel.periods(options.period))), steps).found[0]
+
+    return replace(fit(panel, options.horizon), means_up_to=seasonal_means)
 
 
 def _call(function: Function, horizon: int, y: Floats, _: int) -> Floats:
@@ -77,7 +91,7 @@ def _statsmodels(horizon: int, y: Floats, period: int) -> Floats:
     return np.vstack([future.predicted_mean, variances, psi_weights])
 
 
-def _each_series(forecaster: Forecaster, rows: int, name: str, panel: Panel, options: Options) -> Fitted:
+def _each_series(forecaster: Forecaster, rows: int, name: str, panel: Panel, options: Options) -> Outside:
     periods, work = panel.periods(options.period), WORK_PER_SERIES * panel.failures.ok
     runs, found, errors = parallel.split_work(work), np.full((rows, len(panel), options.horizon), np.nan), {}
     tasks = (partial(_attempt, forecaster, *panel.slice(a, b), periods[a:b]) for a, b in runs)

@@ -89,6 +89,9 @@ class Average(Fitted):
     def predict(self, future: Future) -> Distribution:
         return MeanDistribution([part.predict(future) for part in self.parts], self.weights)
 
+    def season(self, future: Future) -> Floats:
+        return weighted_mean((part.season(future) for part in self.parts), self.weights[..., None])
+
     def one_step(self, chosen: Mask) -> Floats:
         predictions = (part.one_step(chosen) for part in self.parts)
         return weighted_mean(predictions, (weight.repeat(self.lengths) for weight in self.weights))

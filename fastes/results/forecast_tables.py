@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from types import EllipsisType
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,9 @@ from fastes.results.postprocessing import Prediction, RequestedQuantiles, paths_
 from fastes.results.spans import Steps, spans_of
 from fastes.results.totals import RecentErrors, safe_unit, sum_across_series, totals_table
 
+if TYPE_CHECKING:
+    from fastes.results.review.previous import Previous
+
 # The reasons for a status of "doubtful".
 GIVES_NAN = "Its model gives NaN. Use an additive one."
 TOO_FEW = "It has too few values to tell how wide an interval should be."
@@ -32,6 +36,7 @@ class ForecastTables(Printable):
         panel, requested = prediction.panel, prediction.requested
         baseline = prediction.fitted.baseline(prediction.future)
         self._baseline = baseline and prediction.limits.on(baseline, panel)
+        self.prediction = prediction
         self.panel, self._fitted, self._future = panel, prediction.fitted, prediction.future
         self._distribution, self._requested, self._columns = prediction.distribution, requested, prediction.columns
         self.levels, self.horizon = requested.levels, self._columns[0].shape[1]
@@ -61,12 +66,18 @@ class ForecastTables(Printable):
 
     @cached_property
     def contributions(self) -> pd.DataFrame:
-        """For each row of `table`, what each driver adds to the baseline, on top of the drivers before it."""
-        ok = self.panel.failures.ok[:, None]
-        added = {
-            name: np.where(ok, each, np.nan).ravel() for name, each in self._fitted.contributions(self._future).items()
-        }
-        return self.panel.dated(added, self.panel.lengths, np.full(len(self.panel), self.horizon))
+        """For each row of `table`: the `level` and the `season`, which add up to the baseline, then each driver.
+
+        The level includes the trend. A driver's column is what it adds on top of the drivers before it. Without drivers
+        the baseline is the forecast. If the data has a column "level" or "season", ours start with "baseline-".
+        """
+        panel, baseline = self.panel, self._baseline or self._distribution
+        level = baseline.apply(baseline.inner.mean - self._fitted.season(self._future) * ~panel.ended[:, None])
+        drivers = self._fitted.contributions(self._future)
+        prefix = "baseline-" if {"level", "season"} & {*drivers, *self.id_columns, panel.names.time} else ""
+        parts = {f"{prefix}level": level, f"{prefix}season": baseline.mean - level, **drivers}
+        columns = {name: np.where(panel.failures.ok[:, None], each, np.nan).ravel() for name, each in parts.items()}
+        return panel.dated(columns, panel.lengths, np.full(len(panel), self.horizon))
 
     @cached_property
     def fitted(self) -> pd.DataFrame:
@@ -118,7 +129,7 @@ class ForecastTables(Printable):
         shocks[series] = as_generator(seed).standard_normal((len(series), paths, self.horizon))
         return paths_table(self.panel, series, self._distribution.paths(shocks.swapaxes(0, 1)).swapaxes(0, 1)[series])
 
-    def exceptions(self, previous: "ForecastTables | Table | FilePath | None" = None) -> pd.DataFrame:
+    def exceptions(self, previous: "ForecastTables | Previous | Table | FilePath | None" = None) -> pd.DataFrame:
         """What a planner should look at: the ids, a `flag`, a sentence of `detail`, and `impact`, the largest first.
 
         `impact` is the volume at stake over the horizon. A row about the whole table has no ids.

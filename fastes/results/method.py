@@ -18,6 +18,7 @@ from fastes.data.covariates import Future
 from fastes.data.panel import Panel
 from fastes.results.anomalies import NO_ANOMALIES, Anomalies
 from fastes.results.distribution import Distribution
+from fastes.results.season import find_season
 
 MOST_PERIODS = 3  # A day, a week and a year.
 
@@ -62,13 +63,21 @@ class Fitted(ABC):
         """The prediction without regressors, holidays or events, if it has any."""
         return None
 
-    def effect_columns(self) -> tuple[dict[str, Any], Ints]:
-        """The columns of `Forecast.effects`, and the series of each row."""
+    def season(self, future: Future) -> Floats:
+        """What the season adds to the baseline's level, by series and step."""
+        return find_season(lambda steps: self.predict(Future(steps)).mean, self.details()["period"], future.horizon)
+
+    def effect_columns(self, ahead: bool = False) -> tuple[dict[str, Any], Ints]:
+        """The columns of `Forecast.effects`, and the series of each row. `ahead` keeps only those in the horizon."""
         numbers = {name: np.empty(0) for name in ("size", "lo-95", "hi-95")}
         return {"effect": np.empty(0, object), **numbers, "kind": np.empty(0, object)}, np.empty(0, np.int64)
 
     def contributions(self, future: Future) -> dict[Hashable, Floats]:
         """What each driver adds to the baseline, by series and step."""
+        return {}
+
+    def past_contributions(self) -> dict[Hashable, Floats]:
+        """What each driver added in the past, beside the panel's values."""
         return {}
 
     def anomalies(self) -> Anomalies:
@@ -94,6 +103,9 @@ class Wrapper(Fitted):
 
     def details(self) -> dict[str, Any]:
         return self.inner.details()
+
+    def season(self, future: Future) -> Floats:
+        return self.inner.season(future)
 
     def anomalies(self) -> Anomalies:
         return self.inner.anomalies()

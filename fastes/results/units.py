@@ -67,6 +67,9 @@ class Rescaled(Wrapper):
     def one_step(self, chosen: Mask) -> Floats:
         return self.inner.one_step(chosen) * self.by_value
 
+    def season(self, future: Future) -> Floats:
+        return self.inner.season(future) * self.units[:, None]
+
     def details(self) -> dict[str, Any]:
         columns = self.inner.details()
         return columns | {name: columns[name] * self.units for name in self.scaled_columns}

@@ -5,7 +5,7 @@ each view, and the `network` weighs them. The states of all the candidates would
 is the distribution up to the horizon. A step's distribution is the same whatever that horizon.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -25,6 +25,7 @@ from fastes.results.anomalies import ODD, Anomalies, make_workspace
 from fastes.results.distribution import Distribution
 from fastes.results.method import Fitted, Options, up_to
 from fastes.results.scenarios import KNOTS
+from fastes.results.season import find_season
 from fastes.smoothing.decomposition import has_two_seasons, usable_period
 
 MEMORY, SEASONS_KEPT = 365, 5  # The history used is the longer of these.
@@ -82,6 +83,16 @@ class Blend(Fitted):
         again = _run(self.panel.only(chosen), self.periods, self.options, with_fitted=True)
         predictions[np.repeat(chosen, self.panel.lengths)] = again.fitted
         return predictions
+
+    def season(self, future: Future) -> Floats:
+        """Only the horizon was kept, so the series that have a season are run again, for as long as it takes."""
+        periods = self.details()["period"]
+        panel = replace(self.panel.only(periods > 1), removed=None)
+
+        def means_up_to(steps: int) -> Floats:
+            return _run(panel, self.periods, replace(self.options, horizon=steps), with_fitted=False).means
+
+        return find_season(means_up_to, periods, future.horizon)
 
     def anomalies(self) -> Anomalies:
         """Only their number was kept, so the histories that have any are taken again."""

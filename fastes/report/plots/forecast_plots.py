@@ -112,9 +112,7 @@ def plot_effects(result: ForecastTables, *, series: SeriesIds = None, figsize: S
         raise ValueError(f"This forecast has no effects to draw. Make it with {drivers}.")
     choice = canvas.choose_series(panel.ids, series, panel.failures.ok, FIRST_FEW)
     rows = choice.numbers[:, None] * horizon + np.arange(horizon)
-    added = _largest_drivers(
-        result.contributions.drop(columns=[*panel.names.keys, panel.names.time], errors="ignore"), rows
-    )
+    added = _largest_drivers(result.contributions.iloc[:, len(result.id_columns) + 3 :], rows)  # After the season.
 
     figure, cells = canvas.small_multiples(choice.titles, panel.names.target, choice.heading, figsize)
     for place, (axes, number) in enumerate(zip(cells, choice.numbers, strict=True)):
