@@ -79,7 +79,9 @@ def main() -> None:
 @click.option("--layout", type=choice("long", "planner"), help="planner makes -o a workbook with periods across.")
 @path("--report", help="Save totals, exceptions and charts as an .html page, or the planner's workbook as .xlsx.")
 @path("--exceptions", help="Save the list of what to look at.")
-@path("--previous", help="An earlier forecast, to list large changes among the exceptions.")
+@path("--previous", help="The last plan, for the report and the exceptions to compare with.")
+@click.option("--title", help="What the report is called.")
+@click.option("--unit", help="What the report's numbers count, such as cases.")
 @path("--summary", help="Save what was done for each series, and why.")
 @path("--params", help="Use the parameters saved by fastes search.")
 @click.option("--level", type=LEVELS, help="The intervals in per cent, or none. Default: 80,95.")
@@ -154,6 +156,8 @@ def accuracy(**_: Any) -> None:
 
     FORECAST is a file that fastes forecast -o saved. ACTUALS is a later export, read with the same options as the
     forecast's data. lag is the number of steps ahead. A positive bias is a forecast that was too high.
+
+    Beside the plan's WAPE and bias are the naive forecast's, and for a planner's workbook the model's before any edit.
 
     \b
     Examples:

@@ -183,9 +183,9 @@ def _restore_names(table: pd.DataFrame) -> list[str]:
     return list(table.columns[:width])
 
 
-def read_saved_forecast(path: str, source: Source, sums: bool = False) -> pd.DataFrame:
+def read_saved_forecast(path: str, source: Source, **wanted: bool) -> pd.DataFrame:
     """The options that settle the data's dates and numbers settle this file's too."""
-    return read_forecast(path, sums=sums, date_order=source.date_order, decimal=source.decimal)
+    return read_forecast(path, date_order=source.date_order, decimal=source.decimal, **wanted)
 
 
 class Run(NamedTuple):

@@ -20,6 +20,7 @@ from fastes.base.errors import import_extra
 from fastes.cli.process import on_interrupt, printable, say, unwind_on_signal
 from fastes.files.atomic import atomic_file
 from fastes.files.writing import check_format, write
+from fastes.report.briefing import Briefing
 from fastes.report.formats import writer_for
 
 PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
@@ -39,6 +40,8 @@ class Outputs:
     report: str | None = None
     layout: str | None = None
     previous: str | None = None
+    title: str | None = None
+    unit: str | None = None
     total: dict[str, Any] | None = None
     by: tuple[list[str], ...] | None = None
 
@@ -130,9 +133,9 @@ def save_picture(figure: Any, path: str) -> None:
     say(f"Wrote a picture to {path}.")
 
 
-def save_report(result: Any, path: str, previous: pd.DataFrame | None) -> None:
+def save_report(briefing: Briefing, path: str) -> None:
     with _writing():
-        result.report(path, previous)
+        writer_for(path)(briefing, path)
     say(f"Wrote a report to {path}.")
 
 

@@ -27,6 +27,7 @@ from fastes.cli.process import plain_warnings, say
 from fastes.files.request import OpenQuestions
 from fastes.files.sheets import refuse_url
 from fastes.report import plots
+from fastes.report.briefing import Briefing
 
 Group = TypeVar("Group", Source, Outputs)
 
@@ -93,20 +94,26 @@ def _is_folder(source: Source, output: str) -> bool:
 
 
 def forecast(data: InputData, options: Options) -> None:
-    wanted, keywords = data.wanted, read_inputs(data, options)
+    wanted = data.wanted
+    if (wanted.title or wanted.unit) and not wanted.reports:
+        raise click.UsageError("--title and --unit describe a report. Add --report or --layout planner.")
+    keywords = read_inputs(data, options)
     previous = None if wanted.previous is None else read_saved_forecast(wanted.previous, data.source)
     by = None if wanted.by is None else [data.spell(name) for level in wanted.by for name in level]
     tables: dict[str, Getter] = {
         "output": partial(_forecast_table, wanted.total, by),
         "summary": attrgetter("summary"),
         "effects": attrgetter("effects"),
-        "exceptions": methodcaller("exceptions", previous),
     }
     run = data.run(fastes.forecast, keywords, tables, _count_notes)
     _say_notes(run.notes, data.source)
-    with plain_warnings():  # What a report's sums leave out is no further failure.
+    source = None if data.source.file == "-" else os.path.basename(data.source.file)
+    briefing = Briefing(run.result, previous, wanted.title, source, wanted.unit)
+    with plain_warnings():  # What a sum or a comparison leaves out is no further failure.
         for path in wanted.reports:
-            outputs.save_report(run.result, path, previous)
+            outputs.save_report(briefing, path)
+        if wanted.exceptions is not None:
+            run = run._replace(unsaved={**run.unsaved, "exceptions": briefing.exceptions})
     _save(run, wanted, methodcaller("plot"))
     if wanted.shows_table:
         outputs.show(run.unsaved["output"])

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import fastes
-from fastes.base.arrays import Mask
+from fastes.base.arrays import Floats, Mask
 from fastes.base.display import pluralise
 from fastes.cli import outputs
 from fastes.cli.inputs import Source, read_saved_forecast
@@ -18,8 +18,10 @@ from fastes.data.rows import parse_names
 from fastes.evaluation import exports
 from fastes.evaluation.accuracy import LAG, Evaluation
 from fastes.evaluation.aligned import AlignedForecasts, MatchedActuals
-from fastes.evaluation.training_data import history_in_actuals
+from fastes.evaluation.training_data import history_in_actuals, naive_in_actuals
 from fastes.files.cells import fold
+from fastes.files.planner import MODEL_COLUMN, NAIVE_COLUMN
+from fastes.results.review.findings import figure
 
 MINOR = ["method", "me", "mse", "mpe", "smape", "rmsse", "acf1", "theil_u"]  # More than fit across a terminal.
 
@@ -36,7 +38,8 @@ def accuracy(
     if groups and overall:
         raise click.UsageError("Give either --by or --overall, not both.")
     outputs.check([forecast, source.file], [output], None)
-    files, saved = exports.Files(forecast, source.file, say), read_saved_forecast(forecast, source, sums=True)
+    files = exports.Files(forecast, source.file, say)
+    saved = read_saved_forecast(forecast, source, sums=True, benchmarks=True)
     has_sums = exports.holds_sums(saved)
     forecasts, actuals = _read_actuals(source, saved, has_sums, groups, files)
     _mention_coverage(forecasts, actuals, files)
@@ -46,10 +49,15 @@ def accuracy(
     evaluation = Evaluation(forecasts, actuals, ["forecast"], train=history, period=period)
     headers = {fold(name): name for name in (LAG, *actuals.table, *forecasts.table)}
     columns: list[Hashable] = list(dict.fromkeys(headers.get(fold(name), name) for name in groups))
+    grouping, benchmarks = columns if groups or overall else None, _find_benchmarks(forecasts, actuals)
     with plain_warnings():  # A measure that is undefined for a series does not make that series a failure.
-        scores = evaluation.scores(columns if groups or overall else None)
+        scores = evaluation.scores(grouping)
     with warnings.catch_warnings(action="ignore", category=fastes.SeriesWarning):
         _mention_overall((scores if overall else evaluation.scores([])).iloc[0], has_sums)
+    _mention_benchmarks(evaluation, benchmarks)
+    scores = _side_by_side(
+        scores, {name: evaluation.volume_scores(grouping, each) for name, each in benchmarks.items()}
+    )
     scores = scores[scores["mae"].notna()]
     outputs.save(scores, output)
     if output is None:
@@ -68,6 +76,23 @@ def _read_actuals(
     if not forecast_dates.isin(export_dates).any() and export_dates.max() >= forecast_dates.min():
         export = source.dated_by_start(export, str(names.time))
     return exports.match_export(saved, export, names, has_sums, source.gaps, files)
+
+
+def _find_benchmarks(forecasts: AlignedForecasts, actuals: MatchedActuals) -> dict[str, Floats]:
+    """The model's forecast and the naive one, where the files tell them, for the rows of the plan that are scored."""
+    has_model, has_naive = (name in forecasts.table for name in (MODEL_COLUMN, NAIVE_COLUMN))
+    found = {"model": forecasts.numbers(MODEL_COLUMN)} if has_model else {}
+    found["naive"] = forecasts.numbers(NAIVE_COLUMN) if has_naive else naive_in_actuals(forecasts, actuals)
+    is_scored = ~np.isnan(forecasts.numbers("forecast") + actuals.values)
+    found = {name: np.where(is_scored, each, np.nan) for name, each in found.items()}
+    return {name: each for name, each in found.items() if not np.isnan(each).all()}
+
+
+def _side_by_side(scores: pd.DataFrame, benchmarks: dict[str, dict[str, Floats]]) -> pd.DataFrame:
+    """The labels; the WAPE and bias of the plan, then of each benchmark; then the plan's other measures."""
+    others = {f"{measure}-{name}": each for name, found in benchmarks.items() for measure, each in found.items()}
+    first = [*scores.columns[: list(scores).index("method")], "wape", "bias", *others]
+    return scores.assign(**others)[[*first, *(name for name in scores if name not in first)]]
 
 
 def _mention_coverage(forecasts: AlignedForecasts, actuals: MatchedActuals, files: exports.Files) -> None:
@@ -127,7 +152,31 @@ def _mention_overall(scores: pd.Series, has_sums: bool) -> None:
         say("MASE needs over a season of history before the forecast, and --gaps if many rows are absent.")
 
 
+def _mention_benchmarks(evaluation: Evaluation, benchmarks: dict[str, Floats]) -> None:
+    def overall(predictions: Floats, rows: Mask) -> tuple[float, float]:
+        scores = evaluation.volume_scores([], np.where(rows, predictions, np.nan))
+        return round(scores["wape"][0], 1), round(scores["bias"][0], 1) + 0.0
+
+    plan = evaluation.forecasts.numbers("forecast")
+    scored = np.sum(~np.isnan(plan + evaluation.actuals.values))
+    for name, predictions in benchmarks.items():
+        shared = ~np.isnan(predictions)
+        wape, bias = overall(predictions, shared)
+        if not np.isnan(wape):
+            part = (
+                f" It covers {shared.sum():,} of the {scored:,}, where the plan's WAPE is {overall(plan, shared)[0]}%."
+            )
+            say(f"The {name} forecast has WAPE {wape}% and bias {bias:+}%.{part if shared.sum() < scored else ''}")
+    if (model := benchmarks.get("model")) is None:
+        return
+    if not (edited := ~np.isnan(model) & ~np.isclose(plan, model, rtol=1e-9, atol=0)).any():
+        say("None of these forecasts was overtyped.")
+        return
+    after, before = (np.abs(each - evaluation.actuals.values)[edited].sum() for each in (plan, model))
+    verdict = "helped" if after < before else "did harm" if after > before else "made no difference"
+    errors = f"the absolute error there is {figure(after)}, against the model's {figure(before)}"
+    say(f"Overtyping {pluralise(edited.sum(), 'forecast')} {verdict}: {errors}.")
+
+
 def _main_measures(scores: pd.DataFrame) -> pd.DataFrame:
-    labels = list(scores.columns[: list(scores).index("method")])
-    rest = [name for name in scores if name not in (*labels, *MINOR, "wape", "bias") and not name.startswith("msis-")]
-    return scores[[*labels, "wape", "bias", *rest]]
+    return scores[[name for name in scores if name not in MINOR and not name.startswith("msis-")]]

@@ -84,6 +84,12 @@ class Panel:
         """Each series' number of known values."""
         return self.lengths - np.diff(np.searchsorted(np.flatnonzero(np.isnan(self.values)), self.offsets))
 
+    def last_known(self, ends: Ints) -> Floats:
+        """Each series' last known value among its first `ends` steps; NaN if it has none."""
+        known, starts = np.append(-1, np.flatnonzero(~np.isnan(self.values))), self.offsets[:-1]
+        rows = known[np.searchsorted(known, starts + ends.clip(0, self.lengths)) - 1]
+        return np.where(rows >= starts, self.values[rows], np.nan)
+
     def fork(self) -> "Panel":
         """The same data, for work whose failures must not reach this panel."""
         return replace(self, failures=self.failures.copy())

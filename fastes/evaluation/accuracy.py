@@ -28,7 +28,7 @@ from fastes.evaluation.aligned import (
     match_series,
     numeric_columns,
 )
-from fastes.evaluation.scores import GroupedRows, ScoreSums, overall_scores, score_table, sum_scores
+from fastes.evaluation.scores import GroupedRows, ScoreSums, overall_scores, score_table, sum_scores, volume_fractions
 from fastes.evaluation.training_data import (
     History,
     find_scales,
@@ -38,6 +38,7 @@ from fastes.evaluation.training_data import (
     steps_ahead,
 )
 from fastes.results.forecast_tables import ForecastTables
+from fastes.results.metrics import RowGroups
 from fastes.results.postprocessing import QUANTILE_COLUMN
 
 LAG = "lag"
@@ -94,6 +95,14 @@ class Evaluation:
             return overall_scores([self.overall_sums()])
         groups, labels = _find_groups(self, by)
         return score_table(self._sums(groups, by_step=LAG in by or self.forecasts.names.time in by), labels)
+
+    def volume_scores(self, by: list[Hashable] | None, predictions: Floats) -> dict[str, Floats]:
+        """The WAPE and bias of other predictions of the same rows, for the groups of `scores`."""
+        groups = self.forecasts.series if by is None else np.zeros(len(predictions), np.int64)
+        if by:
+            groups, _ = _find_groups(self, by)
+        fractions = volume_fractions(RowGroups(groups, int(groups.max()) + 1), self.actuals.values, predictions)
+        return {name: errors / np.where(volume > 0, volume, np.nan) for name, (errors, volume) in fractions.items()}
 
     def overall_sums(self) -> ScoreSums:
         sums = self._sums(np.zeros(len(self.forecasts), np.int64))

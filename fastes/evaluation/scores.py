@@ -120,7 +120,7 @@ def sum_scores(
         for cause, affected in _find_undefined(means).items():
             undefined[cause][series[affected]] = True
         fractions[method] = {name: _mean_fraction(members_by_group, values) for name, values in means.items()}
-        fractions[method] |= _volume_fractions(RowGroups(rows.groups, group_count), actuals, rows.columns[method])
+        fractions[method] |= volume_fractions(RowGroups(rows.groups, group_count), actuals, rows.columns[method])
     counts = Counter({cause: int(affected.sum()) for cause, affected in undefined.items()})
     return ScoreSums(fractions, counts, working, disjoint, by_step)
 
@@ -168,7 +168,7 @@ def _mean_fraction(by_group: RowGroups, values: Floats) -> Floats:
     return np.array([by_group.sum(np.where(is_defined, values, 0)), by_group.sum(is_defined.astype(float))])
 
 
-def _volume_fractions(by_group: RowGroups, actuals: Floats, forecasts: Floats) -> dict[str, Floats]:
+def volume_fractions(by_group: RowGroups, actuals: Floats, forecasts: Floats) -> dict[str, Floats]:
     """WAPE and bias, in per cent of the volume. Unlike an error, bias is positive for a forecast that is too high."""
     excess = forecasts - actuals
     volume = by_group.sum(np.where(np.isnan(excess), np.nan, np.abs(actuals)))

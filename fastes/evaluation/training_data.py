@@ -88,12 +88,28 @@ def stack_results(results: Sequence[ForecastTables]) -> Backtest:
 
 def history_in_actuals(forecasts: AlignedForecasts, actuals: MatchedActuals, period: int | None) -> History | None:
     """The actuals as training data, if some series has over a season before its forecast. Less gives no fair scale."""
+    if (spans := _spans_in_actuals(forecasts, actuals)) is None:
+        return None
+    seasons = np.maximum(spans.history.panel.periods(period)[spans.series], 1)
+    return spans.history if (spans.ends > seasons).any() else None
+
+
+def naive_in_actuals(forecasts: AlignedForecasts, actuals: MatchedActuals) -> Floats:
+    """For each row of one forecast: its series' last actual before the forecast began, or NaN."""
+    naive = np.full(forecasts.series_count, np.nan)
+    if (spans := _spans_in_actuals(forecasts, actuals)) and len(spans.series):
+        ends = np.zeros(len(spans.history.panel), np.int64)
+        ends[spans.series] = spans.ends
+        owners = forecasts.series[forecasts.window_starts()][spans.blocks]
+        naive[owners] = spans.history.panel.last_known(ends)[spans.series]
+    return naive[forecasts.series]
+
+
+def _spans_in_actuals(forecasts: AlignedForecasts, actuals: MatchedActuals) -> "TrainingSpans | None":
     firsts = forecasts.take(np.flatnonzero(forecasts.window_starts()))
     if actuals.rows.times.as_type(forecasts.times.type).utc.min() >= firsts.times.utc.max():
         return None
-    history = History(build_panel(actuals.rows, actuals.gaps)[0], includes_actuals=True)
-    spans = _locate(history, firsts, actuals.series)
-    return history if (spans.ends > np.maximum(history.panel.periods(period)[spans.series], 1)).any() else None
+    return _locate(History(build_panel(actuals.rows, actuals.gaps)[0], includes_actuals=True), firsts, actuals.series)
 
 
 class TrainingSpans(NamedTuple):

@@ -20,10 +20,11 @@ from fastes.files.numbers import find_first_word, parse_numbers
 from fastes.files.reading import warn_of_notes
 from fastes.files.sheets import ERROR, Sheets, open_sheets
 
-FORECASTS, INTERVALS, TOTALS, EXCEPTIONS, SUMMARY, ABOUT = (
-    "Forecast", "Intervals", "Totals", "Exceptions", "Summary", "About"
+FORECASTS, INTERVALS, TOTALS, EXCEPTIONS, SUMMARY, MODEL, ABOUT = (
+    "Forecast", "Intervals", "Totals", "Exceptions", "Summary", "Model", "About"
 )  # fmt: skip
-ID, LONE, DESCRIPTION, MEASURE = "Series id", "Only series", "Description", "Measure"
+ID, LONE, DESCRIPTION, MEASURE, NAIVE = "Series id", "Only series", "Description", "Measure", "Naive"
+MODEL_COLUMN, NAIVE_COLUMN = "forecast-model", "forecast-naive"  # Of the table that is read back.
 ACTUAL, FORECAST, EARLIER_ACTUAL, EARLIER_FORECAST = "Actual", "Forecast", "Earlier actual", "Earlier forecast"
 TIME_COLUMN, TIME_ZONE = "Column of dates", "Time zone"  # Rows of the sheet About.
 CHECKSUMS = "Checksums of Totals"  # Hidden rows of that sheet.
@@ -45,11 +46,12 @@ class _PeriodSheet:
         return self.body[columns].map(as_text).set_axis(self.names[columns].map(as_text).tolist(), axis=1)
 
 
-def read_planner(path: FilePath) -> pd.DataFrame | None:
+def read_planner(path: FilePath, benchmarks: bool = False) -> pd.DataFrame | None:
     """The forecasts of a planner's workbook as they now stand, or None if the file is no such workbook.
 
     The table is long: ids and descriptions as text, the date, `forecast`, then the bounds and quantiles. It has no row
-    for history or for an empty cell. `attrs["columns"]` holds its `id_col`, a list, and its `time_col`.
+    for history or for an empty cell. `attrs["columns"]` holds its `id_col`, a list, and its `time_col`. With
+    `benchmarks`, MODEL_COLUMN and NAIVE_COLUMN follow, if the workbook has the sheet that holds them.
     """
     file = Path(path).expanduser()
     if not file.is_file() or not is_zipfile(file):
@@ -73,6 +75,8 @@ def read_planner(path: FilePath) -> pd.DataFrame | None:
             if measure:
                 bounds = _stack_periods(intervals, rows, time, zone, notes, str(measure))
                 table = table.merge(bounds, how="left", on=[*ids, time])
+    if benchmarks and (model := _load_period_sheet(sheets, MODEL, path)) and list(model.texts(ID)) == list(ids):
+        table = table.merge(_read_benchmarks(model, time, zone, notes), how="left", on=[*ids, time])
     _note_edited_totals(sheets, notes)
     warn_of_notes(path, notes)
     table.attrs["columns"] = {"id_col": list(ids), "time_col": time}
@@ -88,6 +92,13 @@ def _load_period_sheet(sheets: Sheets, name: str, path: FilePath) -> _PeriodShee
         if roles.isin((ID, LONE)).any() and roles.isin((ACTUAL, FORECAST)).any():
             return _PeriodSheet(f"sheet {name!r} of {path}", roles, sheet.head.loc[row + 1], sheet.rows(row + 2))
     return None
+
+
+def _read_benchmarks(sheet: _PeriodSheet, time: str, zone: str, notes: list[str]) -> pd.DataFrame:
+    labels = sheet.texts(ID)
+    for column in sheet.roles.index[sheet.roles == NAIVE]:
+        labels[NAIVE_COLUMN] = pd.to_numeric(sheet.body[column], errors="coerce")
+    return _stack_periods(sheet, labels, time, zone, notes, MODEL_COLUMN).drop_duplicates([*sheet.texts(ID), time])
 
 
 def checksums(numbers: np.ndarray) -> list[str]:

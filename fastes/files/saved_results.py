@@ -36,15 +36,21 @@ NUMERIC_PARAMETERS = ("alpha", "beta", "gamma", "phi", "period")
 
 
 def read_forecast(
-    path: FilePath, *, date_order: str | None = None, decimal: str | None = None, sums: bool = False
+    path: FilePath,
+    *,
+    date_order: str | None = None,
+    decimal: str | None = None,
+    sums: bool = False,
+    benchmarks: bool = False,
 ) -> pd.DataFrame:
     """The ids as text, the dates, `forecast` with its bounds, quantiles and baseline, and any other columns as text.
 
     `attrs["columns"]` is {"id_col": [...], "time_col": ...}; a single series has no id columns. `date_order` and
     `decimal` are those of `read`, though numbers that show their mark keep it. A planner's workbook gives the same
     long table. With `sums`, a file of totals is read too: its time column is `start`, and `end` holds dates.
+    `benchmarks` is as in `read_planner`.
     """
-    if (workbook := read_planner(path)) is not None:
+    if (workbook := read_planner(path, benchmarks)) is not None:
         return workbook
     try:
         sheet, layout = _find_forecast_sheet(path)

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Ints
+from fastes.data.groups import Grouping
 from fastes.results.forecast_tables import ForecastTables
 
 FEW_GROUPS, MOST_GROUPS = 50, 1000  # In a level of a workbook, and of a page.
 MOST_LEVELS = 16  # Of a page.
-MOST_CROSSED = 5  # Columns whose pairs are tried.
+MOST_CROSSED, MOST_CROSSED_GROUPS = 5, 5000  # Levels whose pairs are tried, and the groups of a pair.
 
 
 def workbook_levels(result: ForecastTables) -> list[list[Hashable]]:
@@ -29,23 +30,27 @@ def workbook_levels(result: ForecastTables) -> list[list[Hashable]]:
 
 
 def page_levels(result: ForecastTables) -> list[list[Hashable]]:
-    """A page has room for more: the workbook's levels, then columns with more values, then pairs of columns."""
-    levels, table = workbook_levels(result), result.panel.labels
-    if result.hierarchy or not levels:
-        return levels
-    most = min(MOST_GROUPS, len(table) // 2)
-    columns = {by[0]: _group_codes(table[by[0]]) for by in levels[1:MOST_LEVELS]}
-    for name, codes in _grouping_columns(table, most).items():
-        if len(columns) < MOST_LEVELS - 1 and not _is_among(codes, columns.values()):
-            columns[name] = codes
-            levels.append([name])
+    """A page has room for more: the workbook's levels, then columns with more values, then pairs of those levels.
 
-    groupings = list(columns.values())
-    for first, second in combinations(list(columns)[:MOST_CROSSED], 2):
-        codes = _group_codes(columns[first] * len(table) + columns[second])
-        if len(levels) < MOST_LEVELS and codes.max() < most and not _is_among(codes, groupings):
+    A hierarchy gains only the pairs, by which a store opens into its families.
+    """
+    if not (levels := list(workbook_levels(result))):
+        return []
+    table = result.panel.labels
+    groupings = [_group_codes(Grouping.of(result.panel, by).of_series) for by in levels[:MOST_LEVELS]]
+
+    def offer(by: list[Hashable], codes: Ints) -> None:
+        if len(levels) < MOST_LEVELS and not _is_among(codes, groupings):
+            levels.append(by)
             groupings.append(codes)
-            levels.append([first, second])
+
+    if not result.hierarchy:
+        for name, codes in _grouping_columns(table, min(MOST_GROUPS, len(table) // 2)).items():
+            offer([name], codes)
+    for first, second in combinations(range(1, min(len(groupings), 1 + MOST_CROSSED)), 2):
+        codes = _group_codes(groupings[first] * len(table) + groupings[second])
+        if codes.max() + 1 < min(MOST_CROSSED_GROUPS, len(table)):
+            offer(list(dict.fromkeys([*levels[first], *levels[second]])), codes)
     return levels
 
 

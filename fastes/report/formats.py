@@ -5,15 +5,16 @@ from collections.abc import Callable
 
 from fastes.base.arguments import FilePath
 from fastes.base.errors import import_extra
+from fastes.report.briefing import Briefing
 
 
-def writer_for(path: FilePath) -> Callable[..., None]:
+def writer_for(path: FilePath) -> Callable[[Briefing, FilePath], None]:
     """The function that writes this report. Call it before long work: it raises for a bad name or a missing library."""
     name = os.fspath(path).lower()
     if name.endswith((".html", ".htm")):
+        import_extra("jinja2", "report", "The HTML report")
         from fastes.report import page
 
-        page.require_libraries()
         return page.write_page
     if name.endswith(".xlsx"):
         import_extra("xlsxwriter", "excel", "A workbook")

@@ -124,8 +124,8 @@ def sum_across_series(panel: Panel, members: Limited, recent: "RecentErrors", gr
     def add(rows: np.ndarray) -> Floats:
         return sums_by(groups, len(grouping), rows)
 
-    steps = _steps_from_table_end(panel, lags, is_late, horizon)
-    means, deviations = (_take_steps(each, steps) / recent.unit for each in (members.mean, members.deviations))
+    steps = steps_from_table_end(panel, lags, is_late, horizon)
+    means, deviations = (take_steps(each, steps) / recent.unit for each in (members.mean, members.deviations))
     weights = deviations.mean(axis=1, keepdims=True)
     recent = recent.clip(LARGEST_ERROR * weights)
     # The correlation moves from that of single errors, at the first step, to that of their sums over runs of dates.
@@ -191,7 +191,7 @@ class SeriesSums(Distribution):
         return self.in_units.paths(shocks) * self.unit
 
 
-def _steps_from_table_end(panel: Panel, lags: Ints, is_late: np.ndarray, horizon: int) -> Ints | None:
+def steps_from_table_end(panel: Panel, lags: Ints, is_late: np.ndarray, horizon: int) -> Ints | None:
     """Each series' own step for each date after the table's last, or -1. None if all series end on that date.
 
     Past its forecast, a late series repeats the step of a season earlier if it has one, and else its last.
@@ -204,7 +204,7 @@ def _steps_from_table_end(panel: Panel, lags: Ints, is_late: np.ndarray, horizon
     return np.where(steps < horizon, steps, np.where(is_late[:, None], repeated, -1))
 
 
-def _take_steps(by_step: Floats, steps: Ints | None) -> Floats:
+def take_steps(by_step: Floats, steps: Ints | None) -> Floats:
     return by_step if steps is None else np.where(steps >= 0, np.take_along_axis(by_step, steps, axis=1), 0)
 
 

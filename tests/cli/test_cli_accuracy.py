@@ -209,6 +209,37 @@ def test_a_workbook_scores_as_the_long_file_does(sales):
     assert "Give the workbook itself" in run("accuracy sheet.csv new.csv", 1).stderr
 
 
+def test_the_naive_forecast_is_scored_beside_any_saved_one(sales):
+    naive = fastes.accuracy(fastes.forecast(sales[sales.Date < "2023"], 3, method="naive", **COLUMNS), sales, by="lag")
+    result = run("accuracy plan.csv new.csv --by lag")
+    scores = parsed(result.stdout)
+    assert list(scores)[:6] == ["lag", "wape", "bias", "wape-naive", "bias-naive", "method"]
+    assert_allclose(scores[["wape-naive", "bias-naive"]], naive[["wape", "bias"]][:2])
+    assert "The naive forecast has WAPE" in result.stderr and "overtyp" not in result.stderr.lower()
+
+
+@pytest.mark.parametrize(("miss", "verdict"), [(0, "helped"), (90, "did harm")])
+def test_an_overtyped_plan_is_scored_beside_the_model_and_the_naive_forecast(sales, miss, verdict):
+    run("forecast old.csv --horizon 3 --method drift -o plan.xlsx --layout planner")
+    assert "None of these forecasts was overtyped." in run("accuracy plan.xlsx new.csv").stderr
+    naive = parsed(run("accuracy plan.csv new.csv").stdout)["wape-naive"]
+    sheets = pd.read_excel("plan.xlsx", None, header=None, engine="calamine", dtype=object, na_filter=False)
+    sheets["Forecast"].iloc[2, -3:-1] = sales.Sales[36:38].to_numpy() + miss
+    sheets["Forecast"].loc[9] = ["fresh", *sheets["Forecast"].iloc[3, 1:]]
+    with pd.ExcelWriter("plan.xlsx", engine_kwargs={"options": {"strings_to_formulas": False}}) as book:
+        for name, sheet in sheets.items():
+            sheet.to_excel(book, sheet_name=name, header=False, index=False)
+    pd.concat([sales[sales.Date >= "2023"], sales.tail(1).assign(Store="fresh")]).to_csv("new.csv", index=False)
+
+    result = run("accuracy plan.xlsx new.csv")
+    scores = parsed(result.stdout).set_index("Store").drop("fresh")
+    assert list(scores)[:6] == ["wape", "bias", "wape-model", "bias-model", "wape-naive", "bias-naive"]
+    assert_allclose(scores[["wape-model", "bias-model"]], expected(sales)[["wape", "bias"]])
+    assert_allclose(scores["wape-naive"], naive)
+    assert scores.wape["007"] == pytest.approx(100 * miss / sales.Sales[36:38].mean())
+    assert f"Overtyping 2 forecasts {verdict}" in result.stderr and "It covers 8 of the 9" in result.stderr
+
+
 def test_a_sum_with_a_faulty_cell_is_left_out(sales):
     run("forecast old.csv --horizon 2 --method drift --total all -o sums.csv")
     sales.astype({"Sales": object}).replace({"Sales": {sales.Sales.iloc[-1]: "#REF!"}}).to_csv("new.csv", index=False)

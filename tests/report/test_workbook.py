@@ -16,7 +16,6 @@ from fastes.files.planner import read_planner
 from fastes.files.reading import ReadWarning
 from fastes.files.sheets import open_sheets
 from fastes.files.writing import write
-from fastes.report.workbook import write_workbook
 
 MONTHS = pd.date_range("2022-01-01", periods=24, freq="MS")
 NAMES = ["007", "=SUM(A1:A9)", "Total", "<r>&</r>", "long " * 80]
@@ -44,7 +43,7 @@ def resave(path, sheets):
 
 
 def assert_reads_back(result, path):
-    write_workbook(result, path)
+    result.report(path)
     table, expected = read_planner(path), result.table.dropna(subset="forecast")
     assert table.drop(columns="family", errors="ignore").to_dict("list") == expected.to_dict("list")
 
@@ -57,13 +56,13 @@ def path(tmp_path):
 @pytest.fixture
 def result(path):
     result = fastes.forecast(sales(), 3, method="ses", level=80)
-    write_workbook(result, path)
+    result.report(path)
     return result
 
 
 def test_history_lies_beside_the_forecast_under_frozen_headers(result, path):
     sheets = cells(path)
-    assert list(sheets) == ["Forecast", "Intervals", "Totals", "Exceptions", "Summary", "About"]
+    assert list(sheets) == ["Forecast", "Intervals", "Totals", "Exceptions", "Summary", "Model", "About"]
     roles, header, first, *_ = sheets["Forecast"]
     assert roles == ["Series id", "Description", *["Actual"] * 12, *["Forecast"] * 3]
     assert header == ["unique_id", "family", *pd.date_range("2023-01-01", periods=15, freq="MS").date]
@@ -74,7 +73,7 @@ def test_history_lies_beside_the_forecast_under_frozen_headers(result, path):
 
 
 def test_it_opens_on_the_forecast_however_wide_the_descriptions(path):
-    write_workbook(fastes.forecast(sales().assign(name="n" * 60, note="o" * 60), 3, method="ses"), path)
+    fastes.forecast(sales().assign(name="n" * 60, note="o" * 60), 3, method="ses").report(path)
     with ZipFile(path) as archive:
         pane = ElementTree.fromstring(archive.read("xl/worksheets/sheet1.xml")).find(".//{*}pane")
     assert (pane.get("xSplit"), pane.get("topLeftCell")) == ("2", "M3")  # The last 4 of 12 actuals, after 4 labels.
@@ -85,7 +84,7 @@ def test_decimals_suit_a_rows_size_and_counts_have_none(path):
     data["y"] = np.select(
         [data["unique_id"] == "a", data["unique_id"] == "b"], [data["y"] // 30, data["y"] / 30], 1e3 / 3
     )
-    write_workbook(fastes.forecast(data, 1, method="ses"), path)
+    fastes.forecast(data, 1, method="ses").report(path)
     with ZipFile(path) as archive:
         sheet, looks = (ElementTree.fromstring(archive.read(f"xl/{n}.xml")) for n in ("worksheets/sheet1", "styles"))
     codes = {"3": "#,##0", "4": "#,##0.00"}  # Excel's own.
@@ -107,7 +106,7 @@ def test_totals_have_their_history_and_their_own_intervals(result, path):
 def test_a_hierarchys_levels_add_up(path):
     data = sales(list("abcdef")).assign(shop=lambda rows: rows["unique_id"] > "c")
     result = fastes.forecast(data, 2, method="ses", level=None, hierarchy=[["family"], ["family", "shop"]])
-    write_workbook(result, path)
+    result.report(path)
     totals = pd.DataFrame(cells(path)["Totals"][2:])
     assert totals[0].tolist() == ["Total", *["family"] * 2, *["family / shop"] * 3]
     assert_allclose(totals.iloc[:, -1].groupby(totals[0]).sum(), result.table["forecast"][1::2].sum())
@@ -117,7 +116,7 @@ def test_exceptions_are_listed_with_their_descriptions(path):
     data = sales()
     data.loc[(data["unique_id"] == "b") & (data["ds"] > "2023"), "y"] = 0
     result = fastes.forecast(data, 3, method="ses")
-    write_workbook(result, path)
+    result.report(path)
     header, *rows = cells(path)["Exceptions"]
     assert header == ["unique_id", "flag", "detail", "impact", "family"]
     assert [row[2] for row in rows] == result.exceptions()["detail"].tolist()
@@ -150,13 +149,13 @@ def test_any_kind_of_time_comes_back(path, dates):
 
 def test_a_zone_with_no_usable_name_keeps_its_moments(path):
     result = fastes.forecast(sales(dates=MONTHS.tz_localize("Asia/Tokyo")), 2, method="naive")
-    write_workbook(result, path)
+    result.report(path)
     resave(path, cells(path) | {"About": [["Time zone", "tzlocal()?"]]})
     assert read_planner(path)["ds"].tolist() == result.table["ds"].tolist()
 
 
 def test_periods_are_dated_by_their_start_and_numbers_as_ids_are_text(path):
-    write_workbook(fastes.forecast(sales([7, 8], MONTHS.to_period()), 1, method="naive"), path)
+    fastes.forecast(sales([7, 8], MONTHS.to_period()), 1, method="naive").report(path)
     assert read_planner(path)[["unique_id", "ds"]].to_numpy().tolist() == [[n, pd.Timestamp("2024")] for n in "78"]
 
 
@@ -187,7 +186,7 @@ def test_series_on_different_calendars_have_forecasts_but_no_totals(path):
 def test_too_many_periods_are_refused_and_the_old_file_stays(path):
     path.write_text("old")
     with pytest.raises(ValueError, match=r"sheet Forecast has 1 rows and 17,00\d columns.*16,384"):
-        write_workbook(fastes.forecast([1.0, 2, 3], 17_000, method="naive"), path)
+        fastes.forecast([1.0, 2, 3], 17_000, method="naive").report(path)
     assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
 
 
@@ -245,7 +244,7 @@ def test_other_files_are_no_planners_workbook(result, tmp_path, name):
 
 @pytest.mark.parametrize("mark", ["#N/A", "n/a", "-"])
 def test_an_error_in_a_forecast_is_named_by_its_cell(path, mark):
-    write_workbook(fastes.forecast(sales(), 3), path)
+    fastes.forecast(sales(), 3).report(path)
     sheets = cells(path)
     sheets["Forecast"][2][-1] = mark
     resave(path, sheets)
@@ -254,7 +253,7 @@ def test_an_error_in_a_forecast_is_named_by_its_cell(path, mark):
 
 
 def test_a_broken_reference_is_named_by_its_cell(path):
-    write_workbook(fastes.forecast(sales(), 3), path)
+    fastes.forecast(sales(), 3).report(path)
     with ZipFile(path) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
     name = "xl/worksheets/sheet1.xml"
@@ -268,7 +267,7 @@ def test_a_broken_reference_is_named_by_its_cell(path):
 
 @pytest.mark.filterwarnings("error::fastes.ReadWarning")
 def test_an_edit_to_the_totals_is_named_but_sorting_them_is_not(path):
-    write_workbook(fastes.forecast(sales(), 3), path)
+    fastes.forecast(sales(), 3).report(path)
     sheets = cells(path)
     sheets["Totals"][2:], sheets["Forecast"][2][-1] = sheets["Totals"][:1:-1], 1.0
     resave(path, sheets)
@@ -277,3 +276,20 @@ def test_an_edit_to_the_totals_is_named_but_sorting_them_is_not(path):
     resave(path, sheets)
     with pytest.warns(ReadWarning, match=r"'Totals' is not read back, but it was edited at 'R4'\."):
         read_planner(path)
+
+
+@pytest.mark.parametrize("names", [NAMES, None])
+def test_the_models_numbers_and_the_last_actual_outlive_any_edit(path, names):
+    data = sales(names) if names else sales(["a"])[["ds", "y"]]
+    (result := fastes.forecast(data, 3, method="ses")).report(path, title="=Spring", unit="cases")
+    with ZipFile(path) as archive:
+        assert sum(b"<sheetProtection" in archive.read(name) for name in archive.namelist()) == 1
+    sheets = cells(path)
+    assert sheets["About"][1:3] == [["Title", "=Spring"], ["Unit", "cases"]]
+    sheets["Forecast"][2][-1] = 500
+    sheets["Model"][2:] = sheets["Model"][:1:-1]
+    resave(path, sheets)
+    table = read_planner(path, benchmarks=True)
+    assert table["forecast"][2] == 500
+    assert_allclose(table["forecast-model"], result.table["forecast"])
+    assert_allclose(table["forecast-naive"], data["y"][23::24].repeat(3))

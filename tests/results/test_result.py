@@ -30,7 +30,7 @@ def test_every_way_of_forecasting_gives_the_public_classes():
 def test_a_forecast_loads_no_library_for_plots_or_reports():
     script = (
         "import sys, fastes; fastes.Fit, fastes.Search; fastes.forecast([1.0, 2, 3], 1, method='naive');"
-        "print(*{'matplotlib', 'bokeh', 'jinja2', 'xlsxwriter'} & set(sys.modules))"
+        "print(*{'matplotlib', 'jinja2', 'xlsxwriter'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "\n"
 

@@ -1,5 +1,5 @@
 """The HTML report: one file that needs no network. Its template, style and scripts are in `assets`."""
 
-from fastes.report.page.document import require_libraries, write_page
+from fastes.report.page.document import write_page
 
-__all__ = ["require_libraries", "write_page"]
+__all__ = ["write_page"]

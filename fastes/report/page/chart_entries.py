@@ -4,22 +4,20 @@ An entry has the numbers of a chart, its totals, and for a series its exceptions
 aggregation level, of which the series themselves are the last, and by its number among that level's members.
 """
 
+import re
+from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fastes.base.arrays import Floats, Ints, offsets_of
-from fastes.base.display import pluralise
-from fastes.data.calendars.calendar import STEP_NAMES
-from fastes.data.groups import Grouping, Timeline, sum_groups
+from fastes.data.groups import Timeline
 from fastes.data.ids import match_ids
 from fastes.data.panel import Panel
 from fastes.report.page.encoding import (
-    DAY,
     LONGEST_SENTENCE,
     LookupTable,
     decimals_for,
@@ -29,60 +27,21 @@ from fastes.report.page.encoding import (
     shorten,
     time_axis,
 )
+from fastes.report.page.figures import Comparison, Level
 from fastes.results.forecast_tables import ForecastTables
+from fastes.results.review.findings import dates_at
 
 MOST_STEPS = 2000  # Of a chart's history, and of its forecast. A screen has no more pixels.
+LEAD_IN = 8  # Steps that a chart holds before the first date that an exception names.
+SLIGHT = 0.03  # Of a past value. A driver that accounts for less is not marked there.
 
 MOST_EXCEPTIONS, MOST_EFFECTS = 20, 100  # Of one series.
 MOST_UNPLACED = 200  # Exceptions that belong to no series.
 WHOLE_TABLE = "All series"
-
-
-@dataclass(frozen=True)
-class Level:
-    """The numbers of one aggregation level. Its members, sums or series, are the series of `panel`."""
-
-    by: list[Hashable]
-    panel: Panel
-    of_series: Ints  # The member to which each of the result's series belongs.
-    examples: Ints  # A series of each member.
-    steps: dict[str, Floats]  # For each column of the forecast, by member and step.
-    totals: dict[str, Floats]  # The same over the whole horizon, by member.
-
-    @classmethod
-    def of_all_series(cls, result: ForecastTables, columns: list[str]) -> "Level":
-        each = np.arange(len(result.panel))
-        return cls(result.id_columns, result.panel, each, each, *_column_arrays(result.table, result.total(), columns))
-
-    @classmethod
-    def of_sums(cls, result: ForecastTables, by: list[Hashable], columns: list[str]) -> "Level":
-        grouping = Grouping.of(result.panel, by)
-        examples = np.unique(grouping.of_series, return_index=True)[1]
-        numbers = _column_arrays(result.total(by=by, every=1), result.total(by=by), columns)
-        return cls(by, sum_groups(result.panel, grouping), grouping.of_series, examples, *numbers)
-
-    def __len__(self) -> int:
-        return len(self.panel)
-
-    def sizes(self) -> Floats:
-        """Each member's mean absolute forecast; 0 if it failed."""
-        return np.nan_to_num(np.abs(self.steps["forecast"]).mean(axis=1))
-
-    def add_up(self, by_series: np.ndarray) -> np.ndarray:
-        return np.bincount(self.of_series, by_series, len(self)).astype(by_series.dtype)
-
-    def is_constant(self, codes: Ints) -> bool:
-        """Whether each member has one value in this column, as a region has one state."""
-        return bool((codes == codes[self.examples][self.of_series]).all())
-
-
-def _column_arrays(
-    steps: pd.DataFrame, totals: pd.DataFrame, columns: list[str]
-) -> tuple[dict[str, Floats], dict[str, Floats]]:
-    return (
-        {name: steps[name].to_numpy(float).reshape(len(totals), -1) for name in columns if name in steps},
-        {name: totals[name].to_numpy(float) for name in columns if name in totals},
-    )
+DATE = r"period -?\d+|(?<![\w.])\d{4}(?:[\w/-]*\w)?(?: \d\d:[\d:.+-]*\d)?"  # Figures that long have commas.
+DATES_NAMED = re.compile(rf"from ({DATE}) to ({DATE})|({DATE})")
+DESCRIPTION = re.compile(r"descr|name|title", re.IGNORECASE)
+WORD = re.compile(r"(?<!\w)[^\W\d_]{2,}(?!\w)")
 
 
 class LabelColumns:
@@ -93,38 +52,32 @@ class LabelColumns:
         numbered = [pd.factorize(column, use_na_sentinel=False) for _, column in table.items()]
         self.codes: list[Ints] = [codes for codes, _ in numbered]
         self._values = [values.tolist() for _, values in numbered]
+        self._uses = Counter[tuple[int, str]]()
 
     def add(self, column: int, series: int, words: LookupTable) -> int:
-        """Put a series' value in `words`, and return its place. Two values that read alike get different places."""
+        """Put a series' value in `words`, and return its place."""
         code = self.codes[column][series]
-        return words.add((column, code), lambda: shorten(self._values[column][code]))
+        return words.add((column, code), partial(self._text, column, code))
 
+    def _text(self, column: int, code: int) -> str:
+        """Addresses are made of these texts, so values that read alike are numbered."""
+        text = shorten(self._values[column][code])
+        self._uses[column, text] += 1
+        return text if (uses := self._uses[column, text]) == 1 else f"{text} ({uses})"
 
-class Comparison(NamedTuple):
-    """The past steps that a forecast is compared with: the same a year earlier if possible, else the last ones."""
-
-    lag: int
-    horizon: int
-    name: str
-    step: str  # What a step is called, such as "week".
-
-    @classmethod
-    def of(cls, panel: Panel, horizon: int) -> "Comparison":
-        calendar, step, year = panel.calendar[np.flatnonzero(panel.failures.ok)], "step", 0
-        seconds = calendar.seconds()
-        if calendar.has_dates and (seconds == seconds[0]).all():
-            step, period = STEP_NAMES.get(int(seconds[0]), step), int(calendar.periods()[0])
-            if seconds[0] == DAY:
-                year = 52 * period  # So that weekdays match.
-            elif seconds[0] > DAY and (period > 1 or step == "year"):
-                year = period
-        if horizon <= year <= np.median(panel.lengths[panel.failures.ok]):
-            return cls(year, horizon, "A year earlier", step)
-        return cls(horizon, horizon, f"Last {pluralise(horizon, step) if horizon > 1 else step}", step)
-
-    def total(self, history: Floats) -> float:
-        """The sum over those steps; NaN unless all have a value."""
-        return history[-self.lag :][: self.horizon].sum() if len(history) >= self.lag else np.nan
+    def find_description(self, ids: list[Hashable]) -> int | None:
+        """The column that says in words what a series is. Its header says so, or it differs for nearly every id."""
+        finest = max(
+            (len(values) for name, values in zip(self.names, self._values, strict=True) if name in ids), default=0
+        )
+        ranks = {}
+        for column, (name, values) in enumerate(zip(self.names, self._values, strict=True)):
+            is_in_words = np.mean([isinstance(each, str) and bool(WORD.search(each)) for each in values[:100]]) > 0.5
+            if name not in ids and is_in_words and len(values) > 1:
+                is_named = DESCRIPTION.search(str(name)) is not None
+                if is_named or len(values) >= 0.9 * finest:
+                    ranks[column] = len(values), is_named
+        return max(ranks, key=ranks.__getitem__, default=None)
 
 
 class RowsBySeries:
@@ -150,8 +103,7 @@ class RowsBySeries:
 class Exceptions(RowsBySeries):
     """A forecast's exceptions, looked up by series."""
 
-    def __init__(self, result: ForecastTables, previous: Any) -> None:
-        table = result.exceptions(previous)
+    def __init__(self, result: ForecastTables, table: pd.DataFrame) -> None:
         super().__init__(result.panel, table)
         self._ids = table[result.id_columns]
         self._flags, self._details = table["flag"].to_numpy(), table["detail"].to_numpy()
@@ -174,16 +126,24 @@ class Exceptions(RowsBySeries):
         names = [WHOLE_TABLE if all(map(pd.isna, each)) else " · ".join(map(shorten, each)) for each in ids]
         return [[*self._row(row, words), words.add_text(name)] for row, name in zip(rows, names, strict=True)]
 
+    def sentences_on(self, series: int | None) -> list[tuple[str, str]]:
+        """The flags and details of a series, or of the whole table."""
+        if series is None:
+            rows = self.unplaced[self._ids.iloc[self.unplaced].isna().all(axis=1)]
+        else:
+            rows = self.rows_of(series)
+        return [(self._flags[row], self._details[row]) for row in rows[:MOST_EXCEPTIONS]]
+
     def _row(self, row: int, words: LookupTable) -> list[Any]:
         flag, detail = words.add_text(self._flags[row]), words.add_text(self._details[row])
         return [flag, detail, json_number(self._impacts[row])]
 
 
 class Effects(RowsBySeries):
-    """A forecast's effects, looked up by series."""
+    """The effects that act within the horizon, looked up by series."""
 
     def __init__(self, result: ForecastTables) -> None:
-        table = result.effects
+        table = result.panel.labelled(*result.prediction.fitted.effect_columns(ahead=True))
         super().__init__(result.panel, table)
         (self._names, names), (self._kinds, kinds) = pd.factorize(table["effect"]), pd.factorize(table["kind"])
         self._name_texts, self._kind_texts = list(names), list(kinds)
@@ -207,13 +167,13 @@ class Entries:
         labels: LabelColumns,
         exceptions: Exceptions,
         effects: Effects | None,
-        comparison: Comparison,
         history: int,
     ) -> None:
         """`history` is how many of the last values a chart holds."""
         self.words, self.axes = LookupTable(), LookupTable()
         self._levels, self._labels, self._exceptions, self._effects = levels, labels, exceptions, effects
-        self._comparison, self._history = comparison, history
+        self._history = history
+        self._places_of_dates: dict[Hashable, dict[str, int]] = {}
         # For each level, the label columns that have one value in each member.
         self.constant_columns = [
             [place for place, codes in enumerate(labels.codes) if level.is_constant(codes)] for level in levels
@@ -248,20 +208,71 @@ class Entries:
         values, _ = level.panel.slice(member, member + 1)
         if not len(values):
             return {}
-        calendar = level.panel.calendar[member : member + 1]
-        unbroken = values[calendar.rules["skip_at"][0] :]
-        history, ahead = unbroken[-self._history :], MOST_STEPS * level.panel.failures.ok[member]
+        calendar, ahead = level.panel.calendar[member : member + 1], MOST_STEPS * level.panel.failures.ok[member]
         steps = {name: each[member, :ahead] for name, each in level.steps.items()}
+        earliest = max(int(calendar.rules["skip_at"][0]), len(values) - MOST_STEPS)
+        end = len(values) + len(steps["forecast"])
+        marks = self._find_marks(level, member, earliest, end)
+        first = max(earliest, min([len(values) - self._history, *(start - LEAD_IN for _, start, _ in marks)]))
+        history = values[first:]
         decimals = decimals_for(history, steps["forecast"])
 
-        span = len(values) - len(history), len(history) + len(steps["forecast"])
-        rule = calendar.shifted(np.array(span[:1])).rules[0]
-        key = int(rule["clock"]), int(rule["anchor"]), int(rule["step"]), int(rule["first"])
+        parts = [part[member, :ahead] for part in level.explanation.parts]
+        rows = slice(level.panel.offsets[member] + first, level.panel.offsets[member + 1])
         return {
-            "axis": self.axes.add((key, span[1]), partial(time_axis, calendar, *span)),
+            "axis": self.axes.add(
+                _key(level.panel, member, first, end), partial(time_axis, calendar, first, end - first)
+            ),
             "decimals": decimals,
             "history": json_rounded(history, decimals),
             "steps": [json_rounded(each, decimals) for each in steps.values()],
-            "totals": [json_number(round(float(each[member]), decimals + 1)) for each in level.totals.values()],
-            "before": json_number(self._comparison.total(values)),
+            "totals": [json_number(each[member]) for each in level.totals.values()],
+            "parts": [json_rounded(part, decimals) if part.round(decimals).any() else None for part in parts],
+            "baseline": json_rounded(parts[0] + parts[1], decimals) if level.explanation.drivers else None,
+            "partTotals": [json_number(part[member].sum()) for part in level.explanation.parts],
+            "past": [_encode_notable(added[rows], history, decimals) for added in level.explanation.past],
+            "marks": [[self.words.add_text(flag), start - first, last - first] for flag, start, last in marks],
+            "comparisons": [_encode_comparison(each, member, decimals, ahead) for each in level.comparisons],
         }
+
+    def _find_marks(self, level: Level, member: int, first: int, end: int) -> list[tuple[str, int, int]]:
+        """A flag, a first step and a last, for each date or span between these steps that an exception names."""
+        is_series = level is self._levels[-1]
+        sentences = self._exceptions.sentences_on(member if is_series else None) if is_series or not level.by else []
+        if not sentences:
+            return []
+        if (key := _key(level.panel, member, first, end)) not in self._places_of_dates:
+            steps = np.arange(first, end)
+            dates = dates_at(level.panel, np.full_like(steps, member), steps)
+            self._places_of_dates[key] = {date: place for place, date in enumerate(dates)}
+        places = self._places_of_dates[key]
+        return [
+            (flag, first + places.get(start or date, 0), first + places[last or date])
+            for flag, detail in sentences
+            for start, last, date in DATES_NAMED.findall(detail)
+            if (last or date) in places
+        ]
+
+
+def _key(panel: Panel, member: int, first: int, end: int) -> Hashable:
+    """Equal for members that have the same dates between these steps."""
+    rule = panel.calendar[member : member + 1].shifted(np.array([first])).rules[0]
+    return int(rule["clock"]), int(rule["anchor"]), int(rule["step"]), int(rule["first"]), int(end - first)
+
+
+def _encode_notable(added: Floats, history: Floats, decimals: int) -> dict[int, float | None]:
+    places = np.flatnonzero(np.abs(added.round(decimals)) > SLIGHT * np.abs(history))
+    return dict(zip(places.tolist(), json_rounded(added[places], decimals), strict=True))
+
+
+def _encode_comparison(comparison: Comparison, member: int, decimals: int, ahead: int) -> dict[str, Any] | None:
+    then, now, series = (each[member] for each in comparison)
+    if not series.any():
+        return None
+    return {
+        "steps": json_rounded(np.where(series > 0, then, np.nan)[:ahead], decimals),
+        "before": json_number(then.sum()),
+        "now": json_number(now.sum()),
+        "seriesCount": int(series.max()),
+        "stepCount": int(np.count_nonzero(series)),
+    }

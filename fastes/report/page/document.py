@@ -1,73 +1,68 @@
-"""Write the page: the template, the style, the scripts, the chart library and the data, all in one file.
+"""Write the page: the template, the style, the scripts and the data, all in one file.
 
 The data holds as many sums and series as fit, in order of importance, and the page says what it leaves out.
 """
 
 import base64
 import hashlib
+import re
 import warnings
 from collections.abc import Hashable
 from importlib import resources
-from types import ModuleType
 from typing import Any, NamedTuple
 
+import jinja2
 import numpy as np
 
 from fastes.base.arguments import FilePath
 from fastes.base.arrays import Floats, Ints, ranges, segment_ids
 from fastes.base.display import pluralise
-from fastes.base.errors import import_extra
 from fastes.data.failures import SeriesWarning
 from fastes.files.atomic import atomic_file
 from fastes.report.aggregation_levels import MOST_LEVELS, page_levels
+from fastes.report.briefing import Briefing
 from fastes.report.page.chart_entries import (
     MOST_EFFECTS,
     MOST_EXCEPTIONS,
     MOST_STEPS,
-    Comparison,
     Effects,
     Entries,
     Exceptions,
     LabelColumns,
-    Level,
 )
 from fastes.report.page.encoding import LONGEST_SENTENCE, as_json, shorten
+from fastes.report.page.figures import Level, Past
 from fastes.results.forecast_tables import ForecastTables
 from fastes.results.postprocessing import QUANTILE_COLUMN, RequestedQuantiles
 
 MOST_BYTES = 9_500_000
 MARGIN = 200_000  # For the template, the notes and the names of columns.
-SCRIPTS = "report", "elements", "formats", "chart", "cards", "tables", "exceptions", "effects", "search", "page"
+SCRIPTS = (
+    "report", "formats", "navigation", "elements", "cards", "frame", "charts", "tables", "exceptions", "effects",
+    "search", "page",
+)  # fmt: skip
+IMPORT_OR_EXPORT = re.compile(r"^import [^;]*;\n|^export ", re.MULTILINE)
 
 MOST_ENTRIES, MOST_LABELS = 6000, 30
 MOST_INTERVALS, MOST_QUANTILES = 3, 5
-UNNAMED_HEADING = "Forecast"  # The heading of a single series that has no name.
+UNNAMED = "y", "value"  # Names for the column of values that say nothing of them.
 LEAST_HISTORY = 160  # Steps in a chart.
 HISTORY_VALUES = 500_000  # Shared out among the charts, if that gives each more.
 
 
-def require_libraries() -> tuple[ModuleType, ModuleType]:
-    """Import bokeh and jinja2. Call it before long work: it raises if one is missing."""
-    return import_extra("bokeh.resources", "report", "The HTML report"), import_extra(
-        "jinja2", "report", "The HTML report"
-    )
+def write_page(briefing: Briefing, path: FilePath) -> None:
+    """Save a forecast as a page to browse. A file has nowhere to import from, so its modules are joined into one."""
+    script = IMPORT_OR_EXPORT.sub("", "\n".join(_read_asset(f"{name}.js") for name in SCRIPTS))
+    style = _read_asset("page.css")
+    contents = _build_contents(briefing, room=MOST_BYTES - MARGIN - len((script + style).encode()))
 
-
-def write_page(result: ForecastTables, path: FilePath, previous: Any = None) -> None:
-    """Save a forecast as a page to browse. `previous` is as in `Forecast.exceptions`."""
-    bokeh, jinja = require_libraries()
-    library = "\n".join(bokeh.Resources("inline", components=["bokeh", "bokeh-api"], log_level="warn").js_raw)
-    script, style = "\n".join(_read_asset(f"{name}.js") for name in SCRIPTS), _read_asset("page.css")
-    contents = _build_contents(result, previous, room=MOST_BYTES - MARGIN - len((library + script + style).encode()))
-
-    environment = jinja.Environment(autoescape=True, undefined=jinja.StrictUndefined)
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     page = environment.from_string(_read_asset("page.html")).render(
-        title=f"Forecast of {pluralise(len(result.panel), 'series')}",
+        title=shorten(briefing.title or f"Forecast of {pluralise(len(briefing.result.panel), 'series')}"),
         contents=contents,
-        library=library,
         script=script,
         style=style,
-        digests=[_digest(library), _digest(script)],
+        digest=_digest(script),
     )
     with atomic_file(path) as draft:
         draft.write_bytes(page.encode(errors="replace"))
@@ -88,30 +83,41 @@ class Contents(NamedTuple):
     notes: list[str]
 
 
-def _build_contents(result: ForecastTables, previous: Any, room: int) -> Contents:
+def _build_contents(briefing: Briefing, room: int) -> Contents:
     """The page's data and notes. `room` is the number of bytes that the entries may take."""
-    exceptions, effects = Exceptions(result, previous), Effects(result) if "baseline" in result.table else None
-    groupings = page_levels(result)
-    labels, columns = _label_columns(result, groupings), _forecast_columns(result)
+    result, target = briefing.result, briefing.result.panel.names.target
+    exceptions, effects = (
+        Exceptions(result, briefing.exceptions),
+        Effects(result) if "baseline" in result.table else None,
+    )
+    groupings, past = page_levels(result), Past.of(result.panel, result.horizon)
+    references = {"Last plan": briefing.last_plan.means} if briefing.last_plan else {}
+    references[past.name] = past.values(result.panel, result.horizon)
+    labels = _label_columns(result, groupings)
     with warnings.catch_warnings(action="ignore", category=SeriesWarning):  # The page counts failed and ended series.
-        levels, omissions = _build_levels(result, groupings, labels, columns)
-    comparison = Comparison.of(result.panel, result.horizon)
-    history = _history_length(levels, comparison)
-    entries = Entries(levels, labels, exceptions, effects, comparison, history)
+        series = Level.of_all_series(result, _forecast_columns(result), list(references.values()))
+        levels, omissions = _build_levels(result, series, groupings, labels)
+    history = _history_length(levels, result.horizon, past)
+    entries = Entries(levels, labels, exceptions, effects, history)
 
     order = order_by_importance([level.sizes() for level in levels], exceptions.largest_impacts())
     unplaced = exceptions.encode_unplaced(entries.words)
     texts, words, axes = _encode_entries(entries, order[:MOST_ENTRIES], room)
     held = np.bincount([depth for depth, _ in order[: len(texts)]], minlength=len(levels))
     about = {
-        "target": UNNAMED_HEADING if result.panel.names.target == "y" else shorten(result.panel.names.target),
+        "target": None if target in UNNAMED else shorten(target),
+        "source": briefing.source and shorten(briefing.source),
+        "unit": briefing.unit and shorten(briefing.unit),
         "dated": result.panel.calendar.has_dates,
         "horizon": result.horizon,
-        "step": comparison.step,
-        "comparison": comparison.name,
+        "step": past.step,
+        "comparisons": list(references),
+        "hasPlan": briefing.last_plan is not None,
+        "drivers": [shorten(name) for name in series.explanation.drivers],
         "exceptionCount": len(exceptions.series),
         "unplaced": unplaced,
         "labels": [shorten(name) for name in labels.names],
+        "description": labels.find_description(result.id_columns),
         "columns": [_describe_column(name) for name in levels[-1].steps],
         "levels": [
             {
@@ -136,12 +142,12 @@ def _label_columns(result: ForecastTables, groupings: list[list[Hashable]]) -> L
 
 
 def _forecast_columns(result: ForecastTables) -> list[str]:
-    """The forecast, its intervals from the narrowest, its quantiles, and the baseline, which only series have."""
+    """The forecast, its intervals from the narrowest, and its quantiles."""
     coverages = sorted(result.levels)[-MOST_INTERVALS:]
     matches = [QUANTILE_COLUMN.fullmatch(str(name)) for name in result.table]
     quantiles = [each[0] for each in matches if each and (each["method"], each["side"]) == ("forecast", "q")]
     names = [*RequestedQuantiles(coverages, []).names("forecast"), *quantiles[:MOST_QUANTILES]]
-    return [name for name in names if result.table[name].notna().any()] + ["baseline"] * ("baseline" in result.table)
+    return [name for name in names if result.table[name].notna().any()]
 
 
 def _describe_column(column: str) -> dict[str, Any]:
@@ -150,24 +156,24 @@ def _describe_column(column: str) -> dict[str, Any]:
 
 
 def _build_levels(
-    result: ForecastTables, groupings: list[list[Hashable]], labels: LabelColumns, columns: list[str]
+    result: ForecastTables, series: Level, groupings: list[list[Hashable]], labels: LabelColumns
 ) -> tuple[list[Level], list[str]]:
     """The levels of sums, then that of the series; and notes on sums that cannot be made, as across calendars."""
     levels, omissions = [], []
     for by in groupings[:MOST_LEVELS]:
         if set(by) <= set(labels.names):
             try:
-                levels.append(Level.of_sums(result, by, [name for name in columns if name != "baseline"]))
+                levels.append(series.summed(result, by))
             except ValueError as error:
                 omissions.append(f"Some sums are left out. {shorten(error.args[0], LONGEST_SENTENCE)}")
     if len(levels) + len(omissions) < len(groupings):
         omissions.append(f"The page has {len(levels)} of the {len(groupings):,} levels of sums.")
-    return [*levels, Level.of_all_series(result, columns)], list(dict.fromkeys(omissions))
+    return [*levels, series], list(dict.fromkeys(omissions))
 
 
-def _history_length(levels: list[Level], comparison: Comparison) -> int:
+def _history_length(levels: list[Level], horizon: int, past: Past) -> int:
     shared = HISTORY_VALUES // sum(map(len, levels))
-    return min(max(LEAST_HISTORY, 3 * comparison.horizon, comparison.lag, shared), MOST_STEPS)
+    return min(max(LEAST_HISTORY, 3 * horizon, past.lag, shared), MOST_STEPS)
 
 
 def order_by_importance(sizes: list[Floats], impacts: Floats) -> list[tuple[int, int]]:
@@ -224,7 +230,10 @@ def _notes(result: ForecastTables, history: int, exceptions: Exceptions, effects
     panel, failed = result.panel, int((~result.panel.failures.ok).sum())
     cases = [
         (failed, f"{pluralise(failed, 'series')} failed. A failed series has no forecast, and is in no sum."),
-        (panel.lengths.max() > history, f"A chart holds the last {history:,} steps of its history."),
+        (
+            panel.lengths.max() > history,
+            f"A chart holds the last {history:,} steps, or more to show an exception.",
+        ),
         (result.horizon > MOST_STEPS, f"A chart holds the first {MOST_STEPS:,} steps of its forecast."),
         (len(result.levels) > MOST_INTERVALS, f"The page has the {MOST_INTERVALS} widest intervals."),
         (exceptions.counts.max() > MOST_EXCEPTIONS, f"A series lists its {MOST_EXCEPTIONS} largest exceptions."),

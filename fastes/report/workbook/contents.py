@@ -3,7 +3,6 @@
 import textwrap
 import warnings
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from fastes.files import excel, planner
 from fastes.files.atomic import atomic_file
 from fastes.files.cells import as_text
 from fastes.report.aggregation_levels import workbook_levels
+from fastes.report.briefing import Briefing
 from fastes.report.workbook.formatting import Formats
 from fastes.report.workbook.sheet_types import DATE, LINE, TableSheet, WideSheet, recent_history
 from fastes.results.forecast_tables import ForecastTables
@@ -31,17 +31,21 @@ GUIDE = {
     "overtyped, and edits here are not read back.",
     planner.EXCEPTIONS: "What to look at, with the largest volume at stake first. Steady data leaves it empty.",
     planner.SUMMARY: "What was done for each series, and why.",
+    planner.MODEL: "The forecasts as the model made them, and each series' last actual, which is the naive forecast. "
+    "Leave it as it is, and fastes accuracy will tell whether the changes in the sheet Forecast helped.",
 }
 
 
-def write_workbook(result: ForecastTables, path: FilePath, previous: Any = None) -> None:
-    """Save a forecast with periods across, and its totals, exceptions and summary. `previous` is for the exceptions."""
+def write_workbook(briefing: Briefing, path: FilePath) -> None:
+    """Save a forecast with periods across, and its totals, exceptions and summary."""
+    result = briefing.result
     with atomic_file(path) as draft, draft.open("wb") as stream, excel.workbook(stream) as book:
-        sheets: list[WideSheet | TableSheet] = [*_series_sheets(result)]
+        *series_sheets, model = _series_sheets(result)
+        sheets: list[WideSheet | TableSheet] = [*series_sheets]
         for sheet in sheets:  # Fail before the totals and the exceptions, which take longer.
             sheet.check_size()
-        sheets += [*_totals_sheets(result), _exceptions_sheet(result, previous), _summary_sheet(result)]
-        sheets.append(_about_sheet(result, sheets))
+        sheets += [*_totals_sheets(result), _exceptions_sheet(briefing), _summary_sheet(result), model]
+        sheets.append(_about_sheet(briefing, sheets))
         for sheet in sheets:
             sheet.check_size()
         formats = Formats(book)
@@ -70,7 +74,7 @@ def _forecast_lines(table: pd.DataFrame, time: Hashable, horizon: int) -> pd.Dat
 
 
 def _series_sheets(result: ForecastTables) -> list[WideSheet]:
-    """The sheet of forecasts, and that of intervals if there are any."""
+    """The sheet of forecasts, that of intervals if there are any, and that of the model's own numbers."""
     panel, ids = result.panel, result.id_columns
     labels = _ids_as_text(panel.labels, ids)
     roles = [planner.ID if name in ids else planner.DESCRIPTION for name in labels]
@@ -80,10 +84,14 @@ def _series_sheets(result: ForecastTables) -> list[WideSheet]:
     history = recent_history(panel, _history_length(result))
     forecasts = _forecast_lines(result.table, panel.names.time, result.horizon)
     bounds = WideSheet(planner.INTERVALS, labels, roles, history[:0], forecasts.drop(columns="forecast"))
+    points, keys = forecasts[[LINE, DATE, "forecast"]], max(len(ids), 1)
+    naive = labels.iloc[:, :keys].copy()
+    naive.insert(keys, "last actual", panel.last_known(panel.lengths), allow_duplicates=True)
+    model = WideSheet(planner.MODEL, naive, [*roles[:keys], planner.NAIVE], history[:0], points, is_locked=True)
     if ((status := result.summary["status"]) != "ok").any():
         labels, roles = pd.concat([labels, status], axis=1), [*roles, ""]
-    means = WideSheet(planner.FORECASTS, labels, roles, history, forecasts[[LINE, DATE, "forecast"]])
-    return [means, bounds] if bounds.measures else [means]
+    means = WideSheet(planner.FORECASTS, labels, roles, history, points)
+    return [means, bounds, model] if bounds.measures else [means, model]
 
 
 def _totals_sheets(result: ForecastTables) -> list[WideSheet | TableSheet]:
@@ -111,9 +119,9 @@ def _totals_sheets(result: ForecastTables) -> list[WideSheet | TableSheet]:
     return [WideSheet(planner.TOTALS, table, [""] * table.shape[1], pd.concat(histories), pd.concat(forecasts))]
 
 
-def _exceptions_sheet(result: ForecastTables, previous: Any) -> TableSheet:
-    ids = result.id_columns
-    found = _ids_as_text(result.exceptions(previous), ids)
+def _exceptions_sheet(briefing: Briefing) -> TableSheet:
+    result, ids = briefing.result, briefing.result.id_columns
+    found = _ids_as_text(briefing.exceptions, ids)
     if ids:
         descriptions = [name for name in result.panel.labels if name not in found]
         found = found.merge(_ids_as_text(result.panel.labels[[*ids, *descriptions]], ids), how="left", on=ids)
@@ -125,9 +133,12 @@ def _summary_sheet(result: ForecastTables) -> TableSheet:
     return TableSheet(planner.SUMMARY, _ids_as_text(result.summary, ids), len(ids), ["reason", "notes"])
 
 
-def _about_sheet(result: ForecastTables, sheets: list[WideSheet | TableSheet]) -> TableSheet:
-    panel = result.panel
+def _about_sheet(briefing: Briefing, sheets: list[WideSheet | TableSheet]) -> TableSheet:
+    result, panel = briefing.result, briefing.result.panel
     facts = {
+        "Title": briefing.title,
+        "Source": briefing.source,
+        "Unit": briefing.unit,
         "Column of values": panel.names.target,
         planner.TIME_COLUMN: panel.names.time,
         planner.TIME_ZONE: panel.calendar.type.zone,

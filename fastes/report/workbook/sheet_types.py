@@ -76,6 +76,7 @@ class WideSheet:
     roles: list[str]  # The word above each column of labels, by which the sheet is read back.
     history: pd.DataFrame  # LINE, DATE and VALUE.
     forecasts: pd.DataFrame  # LINE, DATE and a column for each measure.
+    is_locked: bool = False
 
     @property
     def measures(self) -> list[str]:
@@ -103,6 +104,8 @@ class WideSheet:
         excel.check_shape(f"The sheet {self.name}", rows, columns, TOO_LARGE, HEADER_ROWS)
 
     def write(self, sheet: Any, formats: Formats) -> None:
+        if self.is_locked:  # With no password: it guards against a slip.
+            sheet.protect(options={"autofilter": True, "format_columns": True})
         sizes = self._line_sizes()
         self._write_header(sheet, formats, sizes.max())
         first_rows = HEADER_ROWS + np.arange(len(self.labels)) * len(self.measures)

@@ -22,7 +22,7 @@ def exceptions_table(
     panel: Panel, fitted: Fitted, limited: Limited, summary: pd.DataFrame, period: int | None, previous: Any
 ) -> pd.DataFrame:
     ok, horizon = panel.failures.ok, limited.mean.shape[1]
-    earlier = None if previous is None else Previous.of(previous, panel, horizon)
+    earlier = previous if isinstance(previous, Previous | None) else Previous.of(previous, panel, horizon)
     with np.errstate(all="ignore"):  # A failed series may hold anything.
         means, deviations = (np.where(ok[:, None], each, np.nan) for each in (limited.mean, limited.deviations))
         histories = Histories.of(panel, fitted.explained(), period)

@@ -1,40 +1,70 @@
-"""Open a report in the headless Chromium or Chrome that is on the PATH."""
+"""Open a report in the headless Chromium and Firefox that are on the PATH. Neither may use the network."""
 
 import shutil
 from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
-BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+PROGRAMS = {"chromium": ["chromium", "chromium-browser", "google-chrome"], "firefox": ["firefox-esr", "firefox"]}
+BROWSERS = {name: next(filter(None, map(shutil.which, programs)), None) for name, programs in PROGRAMS.items()}
+QUIET_CHROMIUM = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+]
+QUIET_FIREFOX = {
+    "network.dns.disabled": True,
+    "network.trr.mode": 5,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "network.sntp.pools": "",
+    "services.settings.server": "data:,#remote-settings-dummy/v1",
+    "datareporting.healthreport.uploadEnabled": False,
+    "datareporting.healthreport.documentServerURI": "",
+    "extensions.webservice.discoverURL": "",
+    "extensions.update.enabled": False,
+    "extensions.systemAddon.update.enabled": False,
+    "media.gmp-manager.updateEnabled": False,
+    "browser.region.network.url": "",
+    "dom.push.connection.enabled": False,
+}
+# Firefox takes its theme only at launch. Chromium is light unless a test asks, so each test sees both themes.
+DARK_FIREFOX = {"layout.css.prefers-color-scheme.content-override": 0}
 
 
 @contextmanager
-def headless_browser():
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=BROWSER, args=QUIET) as browser:
-        yield browser
+def headless_browser(name):
+    """Chromium is driven through a pipe. An ordinary Firefox speaks WebDriver BiDi, on a free port of 127.0.0.1."""
+    with sync_playwright() as playwright:
+        options = {
+            "chromium": {"args": QUIET_CHROMIUM},
+            "firefox": {"channel": "moz-firefox", "firefox_user_prefs": QUIET_FIREFOX | DARK_FIREFOX},
+        }
+        with playwright[name].launch(executable_path=BROWSERS[name], **options[name]) as browser:
+            yield browser
 
 
 class Reader:
     """What a person does with the page, and every error, dialog or request that it causes."""
 
-    def __init__(self, browser, path, width=1200):
+    def __init__(self, browser, path, width=1200, address="", **options):
         # A zone west of Greenwich shows any date that is wrongly read as local time.
-        self.page = page = browser.new_page(viewport={"width": width, "height": 800}, timezone_id="America/Denver")
+        viewport = {"width": width, "height": 800}
+        self.page = page = browser.new_page(viewport=viewport, timezone_id="America/Denver", **options)
         self.faults = faults = []
         page.on("console", lambda line: line.type in ("error", "warning") and faults.append(line.text))
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: request.url != path.as_uri() and faults.append(request.url))
-        page.goto(path.as_uri())
+        page.on("request", lambda sent: sent.url.startswith((path.as_uri(), "data:")) or faults.append(sent.url))
+        page.goto(path.as_uri() + address)
         self.wait()
 
     def wait(self):
         """Until the view is drawn."""
         for _ in range(2):
             self.page.evaluate("() => new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
-        if self.page.is_visible("#chart"):
-            self.page.locator(".canvas canvas").first.wait_for()
 
     @property
     def name(self):
@@ -67,11 +97,21 @@ class Reader:
         self.search(query)
         self.press("Enter")
 
+    def back(self):
+        self.page.evaluate("() => history.back()")
+        self.wait()
+
     def point_at_last_step(self):
-        box = self.page.locator(".canvas").bounding_box()
-        for inset in range(12, 40, 2):
-            self.page.mouse.move(box["x"] + box["width"] - inset, box["y"] + box["height"] / 2)
-            self.wait()
-            if readouts := self.page.locator(".readout").all_inner_texts():
-                return readouts[0].splitlines()
-        return []
+        area = self.page.locator("#chart .area")
+        area.hover(position={"x": area.bounding_box()["width"] - 2, "y": 50})
+        return self.readout("chart")
+
+    def readout(self, section):
+        """The date under a chart's cursor, and its numbers by name."""
+        box = self.page.locator(f"#{section} .readout")
+        assert box.is_visible()
+        names, numbers = (self.texts(f"#{section} .readout {tag}") for tag in ("bdi", "span"))
+        return box.locator("b").text_content(), dict(zip(names, numbers, strict=True))
+
+    def columns(self, section):
+        return dict(zip(self.texts(f"#{section} th > span"), zip(*self.rows(section), strict=True), strict=True))

@@ -13,7 +13,6 @@ from shops import shops
 
 import fastes
 from fastes.report.aggregation_levels import page_levels
-from fastes.report.page import write_page
 from fastes.report.page.document import order_by_importance
 from fastes.report.page.encoding import LONGEST_NAME, as_json, decimals_for, json_rounded, shorten
 
@@ -22,8 +21,8 @@ LIMIT = 10_000_000
 
 @pytest.fixture
 def written(tmp_path):
-    def write(result):
-        write_page(result, path := tmp_path / "plan.html")
+    def write(result, previous=None):
+        result.report(path := tmp_path / "plan.html", previous)
         assert path.stat().st_size < LIMIT
         page = path.read_text("utf-8")
         return page, json.loads(re.search(r'<script id="data" type="application/json">(.*?)</script>', page)[1])
@@ -97,6 +96,58 @@ def test_without_a_hierarchy_wide_columns_and_crossed_pairs_are_levels():
     assert levels == [[], ["state"], ["kind"], ["town"], ["state", "kind"], ["kind", "town"]]
 
 
+def test_a_hierarchys_levels_are_crossed():
+    result = fastes.forecast(shops(), 1, method="naive", hierarchy=[["region"], ["region", "town"], ["family"]])
+    assert page_levels(result)[4:] == [["region", "family"], ["region", "town", "family"]]
+
+
+@pytest.mark.filterwarnings("ignore::fastes.SeriesWarning")
+def test_the_parts_of_every_sum_add_up_with_late_ended_and_failed_series_and_limits(written):
+    table = shops().query(
+        "(unique_id != 'sku_02' or ds <= '2024-01-01') and (unique_id != 'sku_03' or ds < '2024-06-20')"
+    )
+    table.loc[table.unique_id == "sku_04", "y"] = np.nan
+    events = pd.DataFrame({"event": "fair", "ds": pd.date_range("2022-03-07", periods=12, freq="77D")})
+    table.loc[table.ds.isin(events.ds), "y"] *= 3
+    _, data = written(fastes.forecast(table, 8, events=events, upper=300))
+    entries = [each for each in data["entries"] if "failure" not in each]
+    assert len(entries) > 40 and all(entries[0]["parts"])
+    for entry in entries:
+        assert sum(entry["partTotals"]) == pytest.approx(entry["totals"][0], abs=1e-6)
+        added = np.sum([part for part in entry["parts"] if part] or [0], axis=0)
+        assert np.abs(added - entry["steps"][0]).max() <= 2.5 * 10.0 ** -entry["decimals"]
+
+
+def test_drivers_beyond_the_colours_are_summed(written):
+    table = fastes.datasets.grocery()
+    noise = {f"x{k}": np.random.default_rng(k).normal(size=len(table)) for k in range(5)}
+    result = fastes.forecast(table.assign(**noise), 28, method="naive", regressors=[*noise, "price", "promotion"])
+    _, data = written(result)
+    assert {"price", "promotion", "Other drivers"} < set(data["about"]["drivers"]) and len(
+        data["about"]["drivers"]
+    ) == 5
+    assert sum(data["entries"][0]["partTotals"][:-1]) == pytest.approx(result.table.forecast.sum(), rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        np.arange(60),
+        np.arange(1950, 2010),
+        [100 * year + month for year in range(2015, 2020) for month in range(1, 13)],
+        pd.period_range("2000Q1", periods=60, freq="Q"),
+        pd.date_range("2020-01-01", periods=60, freq="MS"),
+        pd.date_range("2024-03-29", periods=60, freq="h", tz="America/Denver"),
+        pd.date_range("2024-03-29", periods=60, tz="Europe/Rome"),
+    ],
+)
+def test_an_exception_is_marked_on_any_kind_of_time(written, times):
+    values = np.random.default_rng(0).normal(2000, 30, 60)
+    values[41] = 20_000
+    _, data = written(fastes.forecast(pd.DataFrame({"ds": times, "y": values}), 3))
+    assert [[data["words"][flag], *span] for flag, *span in data["entries"][0]["marks"]] == [["outlier", 41, 41]]
+
+
 def test_the_total_is_first_and_size_and_impact_take_turns():
     order = order_by_importance([np.ones(1), np.array([1.0, 9, 8, 7, 2])], np.array([5, -np.inf, -np.inf, -np.inf, 3]))
     assert order == [(0, 0), (1, 0), (1, 1), (1, 2), (1, 4), (1, 3)]
@@ -119,12 +170,11 @@ def test_rounding_does_not_show_in_a_chart(values, power):
 def test_a_failure_leaves_the_old_report(tmp_path):
     (path := tmp_path / "plan.html").write_text("old")
     with pytest.raises(ValueError, match=r"absent\.csv"):
-        write_page(fastes.forecast(shops(), 3), path, previous=tmp_path / "absent.csv")
+        fastes.forecast(shops(), 3).report(path, previous=tmp_path / "absent.csv")
     assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
 
 
-@pytest.mark.parametrize("module", ["bokeh.resources", "jinja2"])
-def test_a_missing_library_names_the_extra(tmp_path, monkeypatch, module):
-    monkeypatch.setitem(sys.modules, module, None)
+def test_a_missing_library_names_the_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "jinja2", None)
     with pytest.raises(ValueError, match=r"needs the extra fastes\[report]"):
-        write_page(fastes.forecast([1, 2, 3], 1), tmp_path / "plan.html")
+        fastes.forecast([1, 2, 3], 1).report(tmp_path / "plan.html")

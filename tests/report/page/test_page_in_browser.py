@@ -2,18 +2,15 @@
 
 import numpy as np
 import pandas as pd
+import pypdfium2
 import pytest
-from browsing import BROWSER, Reader, headless_browser
+from browsing import BROWSERS, Reader, headless_browser
 from shops import DEAD, shops
 
 import fastes
-from fastes.report.page import document, write_page
+from fastes.report.page import document
 
-pytestmark = [
-    pytest.mark.skipif(BROWSER is None, reason="Chromium or Chrome is not on the PATH"),
-    pytest.mark.filterwarnings("ignore::fastes.SeriesWarning"),
-]
-FORECAST_BLUE = 0x17, 0x63, 0xC6, 0xFF
+pytestmark = pytest.mark.filterwarnings("ignore::fastes.SeriesWarning")
 AIR = fastes.datasets.air_passengers()
 HOSTILE = [
     "</script><script>alert(1)</script>",
@@ -29,9 +26,11 @@ HOSTILE = [
 ]
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with headless_browser() as browser:
+@pytest.fixture(scope="module", params=BROWSERS)
+def browser(request):
+    if BROWSERS[request.param] is None:
+        pytest.skip(f"{request.param} is not on the PATH")
+    with headless_browser(request.param) as browser:
         yield browser
 
 
@@ -39,8 +38,8 @@ def browser():
 def read(browser, tmp_path):
     readers = []
 
-    def open_report(result, previous=None, **options):
-        write_page(result, tmp_path / "plan.html", previous)
+    def open_report(result, previous=None, about=None, **options):
+        result.report(tmp_path / "plan.html", previous, **about or {})
         readers.append(Reader(browser, tmp_path / "plan.html", **options))
         return readers[-1]
 
@@ -53,6 +52,11 @@ def read(browser, tmp_path):
 @pytest.fixture(scope="module")
 def plan():
     return fastes.forecast(shops(), 8)
+
+
+@pytest.fixture(scope="module")
+def grocery():
+    return fastes.forecast(fastes.datasets.grocery(), 28, regressors=["price", "promotion"], holidays="US")
 
 
 def value(text):
@@ -75,7 +79,8 @@ def test_it_opens_on_the_grand_total(read, plan):
     dates, forecasts, *_ = zip(*reader.rows("periods"), strict=True)
     assert pd.to_datetime(dates).tolist() == steps.start.tolist()
     assert list(map(value, forecasts)) == pytest.approx(steps.forecast.tolist(), abs=0.5)
-    assert reader.point_at_last_step()[:2] == [dates[-1], f"Forecast: {forecasts[-1]}"]
+    date, numbers = reader.point_at_last_step()
+    assert (date, numbers["Forecast"]) == (dates[-1], forecasts[-1])
     assert not reader.page.is_visible("#left-out")
 
 
@@ -94,8 +99,7 @@ def test_drilling_down_through_nested_and_crossed_columns_and_back(read, plan):
     assert_shows(reader, plan.total().query("unique_id == 'sku_15'"))
     reader.click("facts", "Rome")
     assert reader.texts("#trail a") == ["All series", "South"]
-    reader.page.go_back()
-    reader.wait()
+    reader.back()
     assert reader.name == "sku_15"
 
 
@@ -155,7 +159,6 @@ def test_effects_of_a_series_and_of_a_sum(read):
     price, promotion = reader.rows("effects")
     assert value(price[1].rstrip("%")) == pytest.approx(sizes["price", "coffee"], abs=0.006)
     assert promotion[1] == f"{sizes['promotion', 'coffee'] - 1:+.0%}"
-    assert "Baseline" in reader.texts("#periods th")
 
 
 def test_names_stay_text(read):
@@ -166,7 +169,8 @@ def test_names_stay_text(read):
     table[driver] = np.arange(len(table)) % 5 == 0
     table.loc[table.ds > "2022-09-01", "y"] = np.nan
     table.loc[number == 2, "y"] = np.inf  # Its name is then in a sentence too.
-    reader = read(fastes.forecast(table.rename(columns={"y": target}), 4, regressors=[driver], target_col=target))
+    result = fastes.forecast(table.rename(columns={"y": target}), 4, regressors=[driver], target_col=target)
+    reader = read(result, about=dict.fromkeys(["title", "source", "unit"], HOSTILE[2]))
     assert reader.texts("#breakdown .choices button") == [group, "Series"]
     assert {row[0] for row in reader.rows("breakdown")} == set(HOSTILE[5:7])
     assert reader.rows("effects")[0][0] == driver
@@ -174,7 +178,7 @@ def test_names_stay_text(read):
     for name in HOSTILE:
         reader.go_to(name)
         assert reader.name == name and reader.page.title().startswith(name)
-        assert reader.page.locator("img, br").count() == 0 and reader.page.locator("script").count() == 3
+        assert reader.page.locator("img, br").count() == 0 and reader.page.locator("script").count() == 2
 
 
 def test_the_policy_stops_any_other_script(read, plan):
@@ -182,19 +186,171 @@ def test_the_policy_stops_any_other_script(read, plan):
     add = "document.body.append(Object.assign(document.createElement('script'), {text: 'document.title = 1'}))"
     reader.page.evaluate(f"() => {add}")
     reader.wait()
-    assert reader.page.title() == "Forecast of 24 series" and "Content Security Policy" in reader.faults.pop()
+    assert reader.page.title() == "Forecast of 24 series"
+    reader.faults.clear()  # The browser's own words on what it refused.
 
 
-def test_it_fits_a_phone_and_prints_its_chart(read):
-    reader = read(fastes.forecast(shops().replace(DEAD, "x" * 150), 8), width=360)
+def test_it_says_why_for_a_series_and_for_a_sum(read, grocery):
+    reader, parts = read(grocery), grocery.contributions.assign(baseline=grocery.table.baseline)
+    for name, rows in ("All series", parts), ("coffee", parts.query("unique_id == 'coffee'")):
+        reader.go_to(name)
+        reader.click("why", "Show all 29")
+        shown, expected = reader.columns("why"), rows.groupby("ds").sum(numeric_only=True)
+        for title in "Level", "Season", "Baseline", "price", "promotion", "holidays":
+            column = expected[title.lower()]
+            assert list(map(value, shown[title])) == pytest.approx([column.sum(), *column], abs=0.5)
+    reader.page.focus("#why .area")
+    reader.press("PageDown", "ArrowRight", "ArrowRight")
+    date, numbers = reader.readout("why")
+    assert "23 Nov" in date and value(numbers["price"]) > 30 and "promotion" not in numbers
+    reader.press("End", "ArrowLeft")
+    date, numbers = reader.readout("why")
+    assert "7 Dec" in date and value(numbers["promotion"]) > 30 and "price" not in numbers
+    effects = reader.columns("effects")["Effect"]
+    assert "Thanksgiving Day" in effects and not any("Christmas" in each or "Labor" in each for each in effects)
+
+
+def test_past_promotions_are_marked_and_the_keys_read_them(read, grocery):
+    reader = read(grocery, address="#unique_id=coffee")
+    assert reader.texts("#chart .lane bdi")[:2] == ["price", "promotion"]
+    past = fastes.datasets.grocery().query("unique_id == 'coffee'").dropna()[::-1]
+    age = past.promotion.argmax()
+    reader.page.focus("#chart .area")
+    reader.press(*["ArrowLeft"] * age)
+    assert "promotion" not in reader.readout("chart")[1]
+    reader.press("ArrowLeft")
+    _, numbers = reader.readout("chart")
+    assert value(numbers["Actual"]) == past.y.iloc[age]
+    assert value(numbers["promotion"]) == pytest.approx(past.y.iloc[age] * (1 - 1 / 1.4), rel=0.15)
+    assert f"promotion {numbers['promotion']}" in reader.page.get_attribute("#chart .area", "aria-valuetext")
+
+
+def test_the_last_plan_is_shown_at_every_level_over_the_dates_that_both_have(read, plan):
+    previous = plan.table.assign(forecast=plan.table.forecast / 0.86)[plan.table.ds < plan.table.ds.max()]
+    reader = read(plan, previous)
+    for name, rows in ("All series", previous), ("Oslo", previous[:42]), ("sku_02", previous[7:14]):
+        reader.go_to(name)
+        assert value(reader.cards()["Last plan"]) == pytest.approx(rows.forecast.sum(), abs=0.5)
+        assert "14% lower" in reader.texts(".card")[2] and "7 of the 8 weeks" in reader.texts(".card")[2]
+        *steps, last = reader.columns("periods")["Last plan"]
+        assert list(map(value, steps)) == pytest.approx(rows.groupby("ds").forecast.sum().tolist(), abs=0.5)
+        assert last == "\N{EN DASH}" and reader.page.locator("#chart svg .plan").count() == 1
+    reader.go_to("Oslo")
+    assert set(reader.columns("breakdown")["Against last plan"]) == {"\N{MINUS SIGN}14%"}
+
+
+@pytest.mark.parametrize("hierarchy", [None, [["region"]]])
+def test_a_year_earlier_is_like_for_like(read, hierarchy):
+    table = shops().query("(town != 'Rome' or ds < '2024') and (unique_id != 'sku_24' or ds > '2024')")
+    reader = read(result := fastes.forecast(table, 8, hierarchy=hierarchy))
+    both = table.query("town != 'Rome' and unique_id != 'sku_24'")
+    before, now = (
+        both.groupby("ds").y.sum().iloc[-52:-44].sum(),
+        result.table.merge(both[["unique_id"]].drop_duplicates()).forecast.sum(),
+    )
+    assert value(reader.cards()["A year earlier"]) == before
+    assert f"{abs(now / before - 1):.1%}" in reader.texts(".card")[2]
+    assert f"now {now:,.0f}, over 17 of the 24 series" in reader.texts(".card")[2]
+
+
+def test_a_crossed_hierarchy_opens_either_way_and_the_trail_keeps_the_way(read):
+    reader = read(result := fastes.forecast(shops(), 8, hierarchy=[["family"], ["town"]]))
+    for column, first, second in ("town", "Rome", "Tea"), ("family", "Tea", "Rome"):
+        for text in column, first, second:
+            reader.click("breakdown", text)
+        assert_shows(reader, result.total(by=["town", "family"]).query("town == 'Rome' and family == 'Tea'"))
+        reader.click("breakdown", "sku_15")
+        assert reader.texts("#trail a") == ["All series", first, second]
+        reader.click("trail", "All series")
+
+
+def test_a_link_opens_the_same_item_in_another_report_or_says_that_it_is_gone(read, plan):
+    reader = read(plan)
+    for text in "South", "town", "Málaga", "Series", "sku_20":
+        reader.click("breakdown", text)
+    address = reader.page.evaluate("() => location.hash")
+    later = read(fastes.forecast(shops().query("region == 'South' or town == 'Oslo'"), 4), address=address)
+    assert later.name == "sku_20" and later.texts("#trail a") == ["All series", "South", "Málaga"]
+    later = read(fastes.forecast(shops().query("unique_id != 'sku_20'"), 4), address=address)
+    assert later.texts("#not-found") == ["This report does not hold sku_20. It shows Málaga."]
+
+
+def test_back_keeps_the_filter_the_sort_and_the_place(read, plan):
+    reader = read(plan)
+    for text in "Series", "Show all 24", "Share", "Share":
+        reader.click("breakdown", text)
+    rows = reader.rows("breakdown")
+    reader.page.locator("#breakdown tbody a").nth(20).focus()
+    top = reader.page.evaluate("() => scrollY")
+    reader.press("Enter")
+    assert reader.name == rows[20][0] and reader.page.evaluate("() => scrollY") == 0
+    reader.back()
+    assert reader.rows("breakdown") == rows
+    assert reader.page.evaluate("() => [scrollY, document.activeElement.text]") == [
+        pytest.approx(top, abs=1),
+        rows[20][0],
+    ]
+
+
+def test_a_chart_opens_on_what_its_exception_describes(read):
+    values = np.random.default_rng(0).normal(100, 3, 400)
+    values[150] = 900
+    reader = read(fastes.forecast(pd.Series(values, pd.date_range("2023-01-01", periods=400)), 7))
+    assert reader.texts("#chart .mark") == ["outlier"]
+    mark = reader.page.locator("#chart .mark").bounding_box()
+    reader.page.mouse.move(mark["x"] + mark["width"] / 2, mark["y"] + 100)
+    date, numbers = reader.readout("chart")
+    assert "31 May 2023" in date and numbers == {"Actual": "900", "Exception": "outlier"}
+
+
+def test_it_says_what_it_is_and_leads_with_descriptions(read):
+    table = fastes.datasets.skus(70, 10).rename(columns={"y": "Sales"})
+    table["Text"] = "Łódź cheese " + table.unique_id.cat.codes.astype(str)
+    about = {"title": "Spring plan", "source": "erp.csv", "unit": "cases"}
+    reader = read(fastes.forecast(table, 2, method="naive", target_col="Sales"), about=about)
+    assert reader.page.title() == "Spring plan"
+    assert reader.texts("#about bdi") == ["Sales, in cases", "Data up to 7 Mar 2022", "From erp.csv"]
+    assert len(reader.search("lodz")) < 70 and reader.texts("#match-count") == ["70 matches."]
+    reader.page.locator("[role=option]").last.scroll_into_view_if_needed()
+    reader.page.locator("#match-69").wait_for()
+    reader.go_to("sku_07")
+    assert reader.name == "Łódź cheese 6 · sku_07"
+
+
+def test_a_total_is_rounded_once(read):
+    assert read(fastes.forecast([1001.46] * 5, 1, method="naive")).cards()["Forecast"] == "1,001"
+
+
+def test_a_phone_cuts_nothing_and_a_tap_shows_numbers(read):
+    reader = read(fastes.forecast(shops().replace(DEAD, "x" * 150), 8), width=360, has_touch=True)
+    is_cut = """() => [...document.querySelectorAll('html, .scroller, .card, td, td a')]
+        .some((each) => each.scrollWidth > each.clientWidth + 1 && each.clientWidth > 0)"""
+    reader.click("breakdown", "Series")
+    assert reader.page.locator("#breakdown td[data-title=Share]").first.is_visible()
     for _ in range(2):
-        assert reader.page.evaluate("() => document.documentElement.scrollWidth") == 360
+        assert not reader.page.evaluate(is_cut)
         reader.go_to("xxx")
-    reader.page.pdf()
-    reader.page.emulate_media(media="print")
-    copy = reader.page.locator("#chart .printed canvas")
-    pixels = copy.evaluate("(c) => [...c.getContext('2d').getImageData(0, 0, c.width, c.height).data]")
-    assert copy.is_visible() and (np.reshape(pixels, (-1, 4)) == FORECAST_BLUE).all(axis=1).any()
+    reader.page.tap("#chart .area")
+    reader.wait()
+    assert "Actual" in reader.readout("chart")[1]
+
+
+def test_a_dark_screen_is_dark(read, plan):
+    page = read(plan, color_scheme="dark").page
+    colours = page.evaluate("() => ['backgroundColor', 'color'].map((name) => getComputedStyle(document.body)[name])")
+    ground, ink = ([int(each) for each in colour[4:-1].split(",")] for colour in colours)
+    assert max(ground) < 50 and min(ink) > 200
+
+
+def test_paper_has_the_titles_of_the_columns_on_every_page(read, plan):
+    reader = read(plan)
+    for text in "Series", "Show all 24":
+        reader.click("breakdown", text)
+    with pypdfium2.PdfDocument(reader.page.pdf()) as printed:
+        pages = [" ".join(page.get_textpage().get_text_bounded().split()) for page in printed]
+    listing = [text for text in pages if "→" in text]
+    assert len(listing) > 1 and all("Share" in text for text in listing)
+    assert "Forecast of 24 series" in pages[0] and not any("Show all" in text for text in pages)
 
 
 def test_a_page_that_leaves_series_out_says_so_where_they_are_missed(read, plan, monkeypatch):
@@ -227,7 +383,7 @@ def test_a_series_that_ended_early_is_marked_unless_a_hierarchy_brings_it_up_to_
     assert reader.texts("#facts")[0].startswith("24 series, of which 1 ended early")
     reader.go_to("oslo")
     reader.click("breakdown", "Series")
-    assert reader.texts("#breakdown .aside") == ["from 8 Jan 2024"]
+    assert reader.texts("#breakdown [data-title=Forecast] .aside") == ["from 8 Jan 2024"]
     reader = read(result := fastes.forecast(table, 8, hierarchy=[["region"], ["region", "town"]]))
     assert reader.texts("#facts") == ["24 series"]
     assert reader.texts("#breakdown .choices button") == ["region", "town", "Series"]

@@ -1,4 +1,8 @@
-// The effects of the drivers: a series' own with their intervals, or how they spread over the series of a sum.
+// The effects that act within the horizon: a series' own with their intervals, or how they spread over the series of a sum.
+
+import { drawing, element, fill, heading, remark, table } from "./elements.js";
+import { amount, BLANK, between, counted, fixed, percent, signed, whole } from "./formats.js";
+import { partsOf, seriesLevel, words } from "./report.js";
 
 const EFFECT_KINDS = {
   multiplier: {
@@ -11,7 +15,7 @@ const EFFECT_KINDS = {
   difference: { none: 0, strength: Math.abs, text: (size) => signed(amount(size)), unit: " units" },
 };
 
-function showEffects(entry) {
+export function showEffects(entry) {
   const series = partsOf(entry, seriesLevel);
   const rows = entry.isSeries ? entry.effects.map(ownEffect) : typicalEffects(series);
   if (!rows.length) return fill("effects");
@@ -19,24 +23,24 @@ function showEffects(entry) {
   const weight = (row) => row.kind.strength(row.size) * (row.count ?? 1);
   rows.sort((a, b) => weight(b) - weight(a));
   const text = (row, size) => (size === null ? BLANK : row.kind.text(size));
-  const sizeOf = (row) => [text(row, row.size), element("small", { className: "unit" }, row.kind.unit)];
+  const sizeOf = (row) => [text(row, row.size), element("small", {}, row.kind.unit)];
   const columns = [
     { title: "Effect", className: "name", cell: (row) => element("bdi", {}, row.name) },
     { title: entry.isSeries ? "Size" : "Median size", className: "number", cell: sizeOf },
-    { title: "", className: "optional", cell: (row) => effectBar(row, rows) },
+    { title: "", className: "picture", cell: (row) => effectBar(row, rows) },
     {
       title: entry.isSeries ? "95% interval" : "Middle 80% of series",
       className: "number faint",
       cell: (row) => between(text(row, row.low), text(row, row.high)),
     },
-    !entry.isSeries && { title: "Series", className: "number optional", cell: (row) => whole(row.count) },
+    !entry.isSeries && { title: "Series", className: "number", cell: (row) => whole(row.count) },
   ];
   const scope =
     series.length < entry.seriesCount
       ? ` These come from the ${counted(series.length, "series")} that the page holds.`
       : "";
   const meaning = "A flag, holiday or event changes demand by its size; a number does so with each unit, or each 1%.";
-  fill("effects", heading("Effects"), table(columns, rows), remark(meaning + scope));
+  fill("effects", heading("Effects within the horizon"), table("effects", columns, rows), remark(meaning + scope));
 }
 
 function ownEffect([name, kind, size, low, high]) {
@@ -69,20 +73,11 @@ function effectBar(row, rows) {
     1.5 *
     rows.reduce((most, { kind, size }) => (kind === row.kind ? Math.max(most, Math.abs(size - kind.none)) : most), 0);
   const x = (size) => 90 + 85 * Math.max(-1, Math.min(1, (size - row.kind.none) / reach || 0));
-  const color = row.size < row.kind.none ? COLORS.baseline : COLORS.forecast;
   return drawing(
     "svg",
-    { width: 180, height: 20, "aria-hidden": true },
-    drawing("line", { x1: 90, x2: 90, y1: 0, y2: 20, stroke: "#c5cbd6" }),
-    drawing("line", {
-      x1: x(row.low),
-      x2: x(row.high ?? Infinity),
-      y1: 10,
-      y2: 10,
-      stroke: color,
-      "stroke-width": 4,
-      opacity: 0.3,
-    }),
-    drawing("circle", { cx: x(row.size), cy: 10, r: 4, fill: color }),
+    { width: 180, height: 20, "aria-hidden": true, class: row.size < row.kind.none ? "driver-0" : "forecast" },
+    drawing("line", { x1: 90, x2: 90, y1: 0, y2: 20, class: "grid" }),
+    drawing("line", { x1: x(row.low), x2: x(row.high ?? Infinity), y1: 10, y2: 10, class: "range" }),
+    drawing("circle", { cx: x(row.size), cy: 10, r: 4, class: "bar" }),
   );
 }

@@ -1,6 +1,10 @@
 // What to look at within a sum or a series, the largest impact first.
 
-function showExceptions(entry) {
+import { choices, describedLink, element, fill, heading, remark, table } from "./elements.js";
+import { amount, counted, whole } from "./formats.js";
+import { about, partsOf, root, seriesLevel, words } from "./report.js";
+
+export function showExceptions(entry) {
   if (!entry.exceptionCount) return fill("exceptions");
   const rowOf = ([flag, detail, impact, name], series) => ({ flag, detail, impact, name, series });
   const rows = [
@@ -10,7 +14,7 @@ function showExceptions(entry) {
   const subject = ({ series, name }) => (series ? describedLink(series, entry) : element("bdi", {}, words[name]));
   const columns = [
     (!entry.isSeries || rows.some(({ series }) => !series)) && { title: "Series", className: "name", cell: subject },
-    { title: "Flag", cell: ({ flag }) => element("span", { className: "flag" }, words[flag]) },
+    { title: "Flag", className: "badge", cell: ({ flag }) => element("span", { className: "flag" }, words[flag]) },
     { title: "Detail", className: "sentence", cell: ({ detail }) => words[detail] },
     { title: "Impact", className: "number", cell: ({ impact }) => amount(impact) },
   ];
@@ -22,7 +26,7 @@ function showExceptions(entry) {
   ];
   const names = lists.map((list, place) => `${place ? words[list[0].flag] : "All"} (${whole(list.length)})`);
   const body = element("div");
-  const buttons = choices("Flag", names, (place) => body.replaceChildren(table(columns, lists[place])));
+  const buttons = choices("Flag", names, (place) => body.replaceChildren(table(names[place], columns, lists[place])));
 
   const missing = entry.exceptionCount - rows.length;
   fill(

@@ -1,9 +1,10 @@
-// The data that entries.py and contents.py write, and how its sums and series relate.
-// The scripts of this folder are joined into one module, in the order that writing.py gives.
+// The data that chart_entries.py and document.py write, and how its sums and series relate.
+// The scripts of this folder are joined into one module, in the order that document.py gives, so no name may repeat.
 
-const { about, entries, words, axes } = JSON.parse(document.getElementById("data").textContent);
+const data = JSON.parse(document.getElementById("data").textContent);
+export const { about, entries, words } = data;
 const { levels } = about;
-const seriesLevel = levels.at(-1);
+export const seriesLevel = levels.at(-1);
 
 for (const level of levels) level.entries = [];
 
@@ -14,39 +15,68 @@ if (levels[0].count > 1) {
   entries.unshift({ level: 0, labels: [], seriesCount: seriesLevel.count });
 }
 
-for (const [place, entry] of entries.entries()) {
+for (const entry of entries) {
   const level = levels[entry.level];
   level.entries.push(entry);
   entry.level = level;
   entry.isSeries = level === seriesLevel;
-  entry.link = `#${place}`;
   entry.labels = new Map(level.settled.map((column, place) => [column, entry.labels[place]]));
-  entry.name = nameBy(entry, level.by) || (entry.isSeries ? about.target : "All series");
-  entry.axis = axes[entry.axis];
+  entry.name = nameBy(entry, namingColumns(entry)) || (entry.isSeries ? (about.target ?? "Forecast") : "All series");
+  entry.axis = data.axes[entry.axis];
+  entry.comparisons ??= [];
   entry.forecast = entry.steps?.[0] ?? [];
   entry.total = entry.totals?.[0] ?? null;
 }
 
-const root = levels[0].entries[0];
+export const root = levels[0].entries[0];
 root.exceptionCount = about.exceptionCount; // With those that belong to no one series.
 
 // Each interval, with the places of its bounds among an entry's `steps` and `totals`. The narrowest is first.
-const intervals = about.columns.flatMap(({ kind, percent }, low) =>
+export const intervals = about.columns.flatMap(({ kind, percent }, low) =>
   kind === "lo" ? [{ name: `${percent}% interval`, low, high: low + 1 }] : [],
 );
-const baselinePlace = about.columns.findIndex(({ kind }) => kind === "baseline");
+
+// What a forecast is the sum of, in the order of an entry's `parts`. The kind is a class of the style sheet.
+export const components = [
+  { name: "Level", kind: "level" },
+  { name: "Season", kind: "season" },
+  ...about.drivers.map((name, place) => ({ name, kind: `driver-${place}`, isDriver: true })),
+  { name: "Limits", kind: "limits" },
+].map((component, place) => ({ ...component, place }));
+
+/** The components that an entry has any of. */
+export function componentsOf(entry) {
+  return components.filter(({ place }) => entry.parts?.[place]);
+}
+
+/** The last plan for each step, if there is one. */
+export function planOf(entry) {
+  return about.hasPlan ? entry.comparisons[0]?.steps : undefined;
+}
+
+/** The columns that tell an entry from the others within a sum. Its description comes first. */
+function namingColumns(entry, within) {
+  const columns = entry.labels.has(about.description) ? [about.description, ...entry.level.by] : entry.level.by;
+  return [...new Set(columns)].filter((column) => !within?.labels.has(column));
+}
+
+export function nameWithin(entry, within) {
+  return nameBy(entry, namingColumns(entry, within)) || entry.name;
+}
 
 function nameBy(entry, columns) {
   return columns.map((column) => words[entry.labels.get(column)]).join(" · ");
 }
 
 /** What its other columns say of a series, beyond its name and what all of `within` share. */
-function description(entry, within = root) {
-  const columns = [...entry.labels.keys()].filter((each) => !within.labels.has(each) && !entry.level.by.includes(each));
+export function description(entry, within = root) {
+  const columns = [...entry.labels.keys()].filter(
+    (each) => !within.labels.has(each) && !namingColumns(entry).includes(each),
+  );
   return columns.flatMap((column) => {
     const text = nameBy(entry, [column]);
-    if (!/\p{L}/u.test(text)) return `${about.labels[column]} ${text}`; // A bare code says nothing.
-    return entry.name.includes(text) ? [] : text;
+    if (entry.name.split(/ [·/] /).includes(text)) return [];
+    return /\p{L}/u.test(text) ? text : `${about.labels[column]} ${text}`; // A bare code says nothing.
   });
 }
 
@@ -56,11 +86,11 @@ function splits(lower, upper) {
   return upper !== seriesLevel && isFiner && upper.by.every((column) => lower.settled.includes(column));
 }
 
-function contains(sum, entry) {
+export function contains(sum, entry) {
   return sum.level.by.every((column) => sum.labels.get(column) === entry.labels.get(column));
 }
 
-function partsOf(entry, level) {
+export function partsOf(entry, level) {
   return entry.isSeries ? [entry] : level.entries.filter((part) => contains(entry, part));
 }
 
@@ -69,7 +99,7 @@ function columnsWithin(entry, level) {
   return level.by.filter((column) => !entry.labels.has(column));
 }
 
-function levelName(level, within = root) {
+export function levelName(level, within = root) {
   return level === seriesLevel
     ? "Series"
     : finest(columnsWithin(within, level), level)
@@ -87,34 +117,39 @@ function levelBy(column) {
   return levels.find((level) => level !== seriesLevel && level.by.length === 1 && level.by[0] === column);
 }
 
+/** Whether it crosses two coarser levels under this sum, neither of which lies within the other. */
+function isCrossing(level, entry) {
+  const between = levels.filter((each) => splits(each, entry.level) && splits(level, each));
+  return between.some((one) => between.some((other) => one !== other && !splits(one, other) && !splits(other, one)));
+}
+
 /** The levels by which a sum can be broken down, the coarsest first. Crossed columns are reached one at a time. */
-function levelsUnder(entry) {
+export function levelsUnder(entry) {
   const isOffered = (level) => {
-    const columns = columnsWithin(entry, level);
     const divides = partsOf(entry, level).some((part) => part.seriesCount < entry.seriesCount);
-    return divides && (columns.length === 1 || !columns.every(levelBy));
+    return divides && !isCrossing(level, entry);
   };
   const lower = levels.filter((level) => splits(level, entry.level) && (level === seriesLevel || isOffered(level)));
   return lower.sort((a, b) => a.count - b.count);
 }
 
 /** A chain of sums from the grand total down to this entry's parent, through the finest levels. */
-function sumsAbove(entry) {
+export function sumsAbove(entry) {
   const upper = levels.filter((level) => splits(entry.level, level)).sort((a, b) => b.count - a.count);
   const parent = upper.map((level) => level.entries.find((sum) => contains(sum, entry))).find(Boolean);
   return parent ? [...sumsAbove(parent), parent] : [];
 }
 
 /** The sum of everything that has this entry's value in a column, if the page holds it. */
-function sumBy(entry, column) {
+export function sumBy(entry, column) {
   return levelBy(column)?.entries.find((sum) => contains(sum, entry));
 }
 
-/** The forecast over the horizon against the past that it is compared with, as a fraction. */
-function changeOf(entry) {
-  return entry.total !== null && entry.before > 0 ? entry.total / entry.before - 1 : null;
+/** The forecast against what it is compared with, like for like, as a fraction. */
+export function changeOf(comparison) {
+  return comparison?.before > 0 ? comparison.now / comparison.before - 1 : null;
 }
 
-function startOf(entry) {
+export function startOf(entry) {
   return entry.axis?.times[entry.history.length];
 }
