@@ -35,7 +35,7 @@ class ForecastTables(Printable):
     def __init__(self, prediction: Prediction, period: int | None, hierarchy: Sequence[list[Hashable]] = ()) -> None:
         panel, requested = prediction.panel, prediction.requested
         baseline = prediction.fitted.baseline(prediction.future)
-        self._baseline = baseline and prediction.limits.on(baseline, panel)
+        self._baseline = None if baseline is None else prediction.limits.on(baseline, panel)
         self.prediction = prediction
         self.panel, self._fitted, self._future = panel, prediction.fitted, prediction.future
         self._distribution, self._requested, self._columns = prediction.distribution, requested, prediction.columns

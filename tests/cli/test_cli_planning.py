@@ -4,6 +4,7 @@ import io
 import re
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ from commands import run
 from numpy.testing import assert_allclose
 
 import fastes
+from fastes.results.review import table as review
 
 DOCS = Path(__file__).parents[2] / "docs"
 SEPTEMBER = "forecast sales-2026-09.csv --horizon 6"
@@ -78,6 +80,16 @@ def test_a_report_does_not_change_the_forecast():
     assert run(f"{SEPTEMBER} --report plan.xlsx").stdout == run(SEPTEMBER).stdout
 
 
+def test_the_exceptions_are_found_once_for_all_the_files_that_show_them(monkeypatch):
+    run(f"{SEPTEMBER} -o old.csv")
+    monkeypatch.setattr(review, "exceptions_table", spy := Mock(wraps=review.exceptions_table))
+    files = "-o plan.xlsx --layout planner --report plan.html --exceptions review.csv"
+    run(f"{SEPTEMBER} {files} --previous old.csv --title Autumn --unit pieces")
+    assert spy.call_count == 1 and len(pd.read_csv("review.csv")) > 0
+    page = Path("plan.html").read_text(encoding="utf-8")
+    assert "<title>Autumn<" in page and '"source":"sales-2026-09.csv","unit":"pieces"' in page
+
+
 def test_a_sum_that_lacks_a_series_late_dates_is_no_failure(sales):
     sales[(sales.unique_id != "North / 0110") | (sales.ds < "2026-08")].to_csv("late.csv", index=False)
     assert "--hierarchy total" in run("forecast late.csv --horizon 6 --by total").stderr
@@ -91,6 +103,7 @@ def test_a_sum_that_lacks_a_series_late_dates_is_no_failure(sales):
         ("--layout planner -o plan.csv", 2, "-o plan.xlsx"),
         ("--layout planner -o plan.xlsx --by Family", 2, "--report plan.xlsx"),
         ("--previous old.csv", 2, "needs --exceptions"),
+        ("--title Autumn", 2, "Add --report"),
         ("--by ,", 2, "Name a column"),
         ("--report plan.pdf", 1, ".html or .xlsx"),
         ("--report -", 1, ".html or .xlsx"),

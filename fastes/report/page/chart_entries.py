@@ -17,6 +17,7 @@ from fastes.base.arrays import Floats, Ints, offsets_of
 from fastes.data.groups import Timeline
 from fastes.data.ids import match_ids
 from fastes.data.panel import Panel
+from fastes.evaluation.exports import ID_SEPARATOR
 from fastes.report.page.encoding import (
     LONGEST_SENTENCE,
     LookupTable,
@@ -40,7 +41,6 @@ MOST_UNPLACED = 200  # Exceptions that belong to no series.
 WHOLE_TABLE = "All series"
 DATE = r"period -?\d+|(?<![\w.])\d{4}(?:[\w/-]*\w)?(?: \d\d:[\d:.+-]*\d)?"  # Figures that long have commas.
 DATES_NAMED = re.compile(rf"from ({DATE}) to ({DATE})|({DATE})")
-DESCRIPTION = re.compile(r"descr|name|title", re.IGNORECASE)
 WORD = re.compile(r"(?<!\w)[^\W\d_]{2,}(?!\w)")
 
 
@@ -67,17 +67,20 @@ class LabelColumns:
 
     def find_description(self, ids: list[Hashable]) -> int | None:
         """The column that says in words what a series is. Its header says so, or it differs for nearly every id."""
-        finest = max(
-            (len(values) for name, values in zip(self.names, self._values, strict=True) if name in ids), default=0
-        )
-        ranks = {}
-        for column, (name, values) in enumerate(zip(self.names, self._values, strict=True)):
-            is_in_words = np.mean([isinstance(each, str) and bool(WORD.search(each)) for each in values[:100]]) > 0.5
-            if name not in ids and is_in_words and len(values) > 1:
-                is_named = DESCRIPTION.search(str(name)) is not None
-                if is_named or len(values) >= 0.9 * finest:
-                    ranks[column] = len(values), is_named
-        return max(ranks, key=ranks.__getitem__, default=None)
+        values_of = dict(zip(self.names, self._values, strict=True))
+        keys = [part for name in ids for part in str(name).split(ID_SEPARATOR) if part in values_of] or ids
+        most_ids = max((len(values_of.get(name, ())) for name in keys), default=0)
+        sizes = {
+            column: len(values)
+            for column, (name, values) in enumerate(values_of.items())
+            if name not in (*ids, *keys) and len(values) > 1 and _are_words(values[:100])
+            if "descr" in str(name).lower() or len(values) >= 0.9 * most_ids
+        }
+        return max(sizes, key=sizes.__getitem__, default=None)
+
+
+def _are_words(values: list[Any]) -> bool:
+    return 2 * sum(isinstance(each, str) and bool(WORD.search(each)) for each in values) > len(values)
 
 
 class RowsBySeries:

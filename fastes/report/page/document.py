@@ -113,6 +113,7 @@ def _build_contents(briefing: Briefing, room: int) -> Contents:
         "step": past.step,
         "comparisons": list(references),
         "hasPlan": briefing.last_plan is not None,
+        "vanishedCount": len(briefing.last_plan.vanished.series) if briefing.last_plan else 0,
         "drivers": [shorten(name) for name in series.explanation.drivers],
         "exceptionCount": len(exceptions.series),
         "unplaced": unplaced,
@@ -184,14 +185,14 @@ def order_by_importance(sizes: list[Floats], impacts: Floats) -> list[tuple[int,
     turns, so that the small levels are soon complete.
     """
     *sums, series = sizes
-    turns = [_ranks(each) * len(sums) for each in sums]
+    turns = [_ranks(-np.concatenate([_ranks(each) for each in sums]))] if sums else []
     turns.append(np.minimum(_ranks(series), np.where(impacts > -np.inf, _ranks(impacts), len(series))))
     counts = np.array([len(each) for each in sizes])
     order = np.argsort(np.concatenate(turns), kind="stable")
     return list(zip(segment_ids(counts)[order].tolist(), ranges(0, counts)[order].tolist(), strict=True))
 
 
-def _ranks(values: Floats) -> Ints:
+def _ranks(values: Floats | Ints) -> Ints:
     """0 for the largest."""
     return np.argsort(np.argsort(-values, kind="stable"))
 

@@ -81,7 +81,9 @@ class Explanation(NamedTuple):
             order = np.argsort([-np.nansum(np.abs(each)) for each in added], kind="stable")
             largest, others = np.split(order, [MOST_DRIVERS - 1])
             drivers = [*(drivers[k] for k in largest), OTHER_DRIVERS]
-            added, past = ([*(each[k] for k in largest), sum(each[k] for k in others)] for each in (added, past))
+            added, past = (
+                [*(each[k] for k in largest), np.sum([each[k] for k in others], axis=0)] for each in (added, past)
+            )
         forecast = _by_step(result.table["forecast"], result.horizon)
         limits = forecast - level - season - sum(added)
         limits[np.abs(limits) <= 1e-9 * (np.abs(level) + np.abs(forecast))] = 0

@@ -148,6 +148,16 @@ def test_an_exception_is_marked_on_any_kind_of_time(written, times):
     assert [[data["words"][flag], *span] for flag, *span in data["entries"][0]["marks"]] == [["outlier", 41, 41]]
 
 
+@pytest.mark.parametrize(("header", "is_found"), [("Bezeichnung", True), ("Family", False)])
+def test_a_description_is_known_by_having_words_for_each_item(written, header, is_found):
+    table = fastes.datasets.skus(12, 4)
+    store, item = np.divmod(table.pop("unique_id").cat.codes, 6)
+    table = table.assign(Store=store, Item=item, **{"Store / Item": store.astype(str) + " / " + item.astype(str)})
+    table[header] = "Spade " + (item if is_found else item // 3).astype(str)
+    about = written(fastes.forecast(table, 1, method="naive", id_col="Store / Item"))[1]["about"]
+    assert about["description"] == (about["labels"].index(header) if is_found else None)
+
+
 def test_the_total_is_first_and_size_and_impact_take_turns():
     order = order_by_importance([np.ones(1), np.array([1.0, 9, 8, 7, 2])], np.array([5, -np.inf, -np.inf, -np.inf, 3]))
     assert order == [(0, 0), (1, 0), (1, 1), (1, 2), (1, 4), (1, 3)]

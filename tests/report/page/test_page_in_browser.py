@@ -128,6 +128,7 @@ def test_exceptions_of_the_whole_table_and_of_vanished_series_are_listed(read, p
     reader = read(result := fastes.forecast(table, 8), previous=plan)
     assert {("All series", "part-filled"), ("sku_24", "vanished")} <= {(*row[:2],) for row in reader.rows("exceptions")}
     assert value(reader.cards()["Exceptions"]) == len(result.exceptions(plan))
+    assert "Left out: 1 series no longer in the data" in reader.texts(".card")[2]
     reader.click("exceptions", "vanished (1)")
     assert [row[0] for row in reader.rows("exceptions")] == ["sku_24"]
 
@@ -342,11 +343,12 @@ def test_a_dark_screen_is_dark(read, plan):
     assert max(ground) < 50 and min(ink) > 200
 
 
-def test_paper_has_the_titles_of_the_columns_on_every_page(read, plan):
+def test_paper_has_the_titles_of_the_columns_on_every_page(browser, read, plan):
     reader = read(plan)
     for text in "Series", "Show all 24":
         reader.click("breakdown", text)
-    with pypdfium2.PdfDocument(reader.page.pdf()) as printed:
+    scale = 2.54 if browser.browser_type.name == "firefox" else 1  # It takes the inches for centimetres.
+    with pypdfium2.PdfDocument(reader.page.pdf(width=f"{8.3 * scale}in", height=f"{8 * scale}in")) as printed:
         pages = [" ".join(page.get_textpage().get_text_bounded().split()) for page in printed]
     listing = [text for text in pages if "→" in text]
     assert len(listing) > 1 and all("Share" in text for text in listing)

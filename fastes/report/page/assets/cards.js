@@ -3,7 +3,7 @@
 import { element, fill, isolated, link, remark } from "./elements.js";
 import { between, counted, percent, timeAt, totalBounds, totalOf, whole } from "./formats.js";
 import { addressOf, linkAlong } from "./navigation.js";
-import { about, changeOf, entries, intervals, nameWithin, sumBy, words } from "./report.js";
+import { about, changeOf, entries, intervals, nameWithin, root, sumBy, words } from "./report.js";
 
 /** What the whole report is of. */
 export function showAbout() {
@@ -77,6 +77,10 @@ function cards(entry) {
           totalOf(entry, each.before),
           changeInWords(changeOf(each)),
           scopeOf(entry, each),
+          entry === root &&
+            place === 0 &&
+            about.vanishedCount > 0 &&
+            `Left out: ${counted(about.vanishedCount, "series")} no longer in the data`,
         ),
     ),
     card(
