@@ -292,4 +292,4 @@ def test_the_models_numbers_and_the_last_actual_outlive_any_edit(path, names):
     table = read_planner(path, benchmarks=True)
     assert table["forecast"][2] == 500
     assert_allclose(table["forecast-model"], result.table["forecast"])
-    assert_allclose(table["forecast-naive"], data["y"][23::24].repeat(3))
+    assert_allclose(table["forecast-naive"], result.panel.values[23::24].repeat(3))

@@ -231,7 +231,7 @@ def test_the_last_plan_is_shown_at_every_level_over_the_dates_that_both_have(rea
     reader = read(plan, previous)
     for name, rows in ("All series", previous), ("Oslo", previous[:42]), ("sku_02", previous[7:14]):
         reader.go_to(name)
-        assert value(reader.cards()["Last plan"]) == pytest.approx(rows.forecast.sum(), abs=0.5)
+        assert value(reader.cards()["Last plan, for 7 weeks"]) == pytest.approx(rows.forecast.sum(), abs=0.5)
         assert "14% lower" in reader.texts(".card")[2] and "7 of the 8 weeks" in reader.texts(".card")[2]
         *steps, last = reader.columns("periods")["Last plan"]
         assert list(map(value, steps)) == pytest.approx(rows.groupby("ds").forecast.sum().tolist(), abs=0.5)
@@ -322,7 +322,7 @@ def test_a_total_is_rounded_once(read):
     assert read(fastes.forecast([1001.46] * 5, 1, method="naive")).cards()["Forecast"] == "1,001"
 
 
-def test_a_phone_cuts_nothing_and_a_tap_shows_numbers(read):
+def test_a_phone_cuts_nothing_and_a_tap_shows_numbers(browser, read):
     reader = read(fastes.forecast(shops().replace(DEAD, "x" * 150), 8), width=360, has_touch=True)
     is_cut = """() => [...document.querySelectorAll('html, .scroller, .card, td, td a')]
         .some((each) => each.scrollWidth > each.clientWidth + 1 && each.clientWidth > 0)"""
@@ -331,7 +331,8 @@ def test_a_phone_cuts_nothing_and_a_tap_shows_numbers(read):
     for _ in range(2):
         assert not reader.page.evaluate(is_cut)
         reader.go_to("xxx")
-    reader.page.tap("#chart .area")
+    area = reader.page.locator("#chart .area")
+    area.tap() if browser.browser_type.name == "chromium" else area.click()  # Playwright has no finger for Firefox.
     reader.wait()
     assert "Actual" in reader.readout("chart")[1]
 

@@ -73,7 +73,8 @@ function cards(entry) {
       (each, place) =>
         each &&
         card(
-          about.comparisons[place],
+          about.comparisons[place] +
+            (each.stepCount < about.horizon ? `, for ${counted(each.stepCount, about.step)}` : ""),
           totalOf(entry, each.before),
           changeInWords(changeOf(each)),
           scopeOf(entry, each),
