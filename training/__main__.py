@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 import numpy as np
 import torch
+from torch.optim.lr_scheduler import LambdaLR
 
 import fastes
 from training.examples import Examples, examples_from, twins_from
@@ -52,11 +53,21 @@ def make_examples(sources: Iterable[Source], size: float, random: np.random.Gene
     return joined(examples), joined([pair[side] for side in (0, 1) for pair in pairs])
 
 
+def optimisers_for(network: Network) -> list[torch.optim.Optimizer]:
+    """Muon for the hidden layers, where it gets much further than Adam in the same number of steps."""
+    hidden = [layer.weight for layer in (network.first, network.second, network.handed, network.head)]
+    others = [each for each in network.parameters() if not any(each is weight for weight in hidden)]
+    return [
+        torch.optim.Muon(hidden, RATE, weight_decay=DECAY, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, RATE, weight_decay=DECAY, fused=True),
+    ]
+
+
 def train(examples: Examples, twins: Examples, epochs: float) -> Network:
     network, count, pairs = Network(), len(examples.context), len(twins.context) // 2
     steps = int(epochs * count / BATCH)
-    optimiser = torch.optim.AdamW(network.parameters(), RATE, weight_decay=DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, total_steps=steps, pct_start=0.1)
+    optimisers = optimisers_for(network)
+    schedules = [LambdaLR(each, lambda step: min(20 * (step + 1) / steps, 1 - step / steps)) for each in optimisers]
     urgency = torch.full((pairs,), 0.1)  # Few pairs straddle a cliff, so those that did are drawn more often.
     for _ in range(steps):
         rows, firsts = torch.randint(count, (BATCH,)), torch.multinomial(urgency, PAIRS, replacement=True)
@@ -66,11 +77,11 @@ def train(examples: Examples, twins: Examples, epochs: float) -> Network:
         own = losses(type(prediction)(*(part[:BATCH] for part in prediction)), batch)
         leaps = cliffs(prediction.totals[BATCH:], nudged)
         urgency[firsts] = 0.015 + leaps.detach().clamp(max=0.1)
-        optimiser.zero_grad()
+        network.zero_grad()
         (torch.stack([*own.values()]).sum(dim=0).mean() + leaps.mean()).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
-        optimiser.step()
-        schedule.step()
+        for each in *optimisers, *schedules:
+            each.step()
     return network
 
 

@@ -89,7 +89,8 @@ class Network(nn.Module):
         ]
 
         level, step = handed[:, WANDER:HEAD_BIAS].clamp(max=shape.LARGEST_OUTPUT).exp().T
-        wander = torch.stack([level + shape.ONE_READING * batch.endings[:, 0] ** 2, step], dim=1)
+        one_reading = shape.ONE_READING * batch.endings[:, 0] ** 2 * (1 + shape.READING_STEPS * step)
+        wander = torch.stack([level + one_reading, step], dim=1)
         tail_shares = sizes[..., -1] / (1 + sizes[..., -1])
         return Prediction(means, _match_mean(batch, means, tail_shares, placed), placed, wander, totals)
 

@@ -23,9 +23,24 @@ def one_of(random: Generator, *choices: float) -> float:
     return choices[random.integers(len(choices))]
 
 
-def demand(length: int, period: int, random: Generator) -> Floats:
-    sell = SELLING[random.integers(len(SELLING))]
-    return sell(_level(length, random) * _season(length, period, random), random).astype(float)
+def demand(length: int, periods: Sequence[int], random: Generator) -> Floats:
+    mean = _level(length, random) * _season(length, periods[0], random)
+    for period in periods[1:]:  # The week of hourly data changes day by day.
+        days = _season(length // periods[0] + 1, period // periods[0], random) ** one_of(random, 0, 0.2, 1)
+        mean *= days.repeat(periods[0])[:length]
+    return SELLING[random.integers(len(SELLING))](mean, random).astype(float)
+
+
+def smooth_demand(length: int, period: int, random: Generator) -> Floats:
+    """A clean season whose size and level drift slowly, as in temperatures, loads and large sums."""
+    time, noise = np.arange(length), between(random, 0.002, 0.1)
+    turns = [2 * np.pi * (k * time / period + random.random()) for k in (1, 2, 3)]
+    wave = np.cos(turns[0]) + random.uniform(0, 0.5) * np.cos(turns[1]) + random.uniform(0, 0.3) * np.cos(turns[2])
+    places = np.arange(0, length + 4 * period, period * between(random, 1, 4))
+    walks = random.normal(0, noise * between(random, 0.2, 3), (2, len(places))).cumsum(axis=1)
+    level, size = (np.interp(time, places, walk) for walk in walks)
+    logs = level + between(random, 0.05, 0.6) * np.exp(size) * wave + random.normal(0, noise / 3, length)
+    return between(random, 10, 5000) * np.exp(logs)
 
 
 def steady_demand(length: int, period: int, random: Generator) -> Floats:
@@ -42,6 +57,21 @@ def sparse_demand(length: int, random: Generator) -> tuple[Floats, float]:
     if kind < 2:
         return random.poisson(chance, length) * 1.0, chance
     return (random.random(length) < chance) * random.choice(sizes, length), chance * sizes.mean()
+
+
+def waking_demand(length: int, horizon: int, random: Generator) -> Floats:
+    """A slow mover that begins to sell at most steps, a little before the horizon."""
+    sales, rate = sparse_demand(length + horizon, random)
+    awake = horizon + int(between(random, 5, 60))
+    sales[-awake:] = random.poisson(max(rate * between(random, 3, 30), 1.5), awake)
+    return sales
+
+
+def ended_demand(length: int, period: int, random: Generator) -> Floats:
+    """It sold at most steps, and then never again."""
+    sales = _counts(_season(length, period, random), random, high=200)
+    sales[int(length * random.uniform(0.2, 0.7)) :] = 0
+    return sales
 
 
 def _level(length: int, random: Generator) -> Floats:

@@ -18,7 +18,8 @@ from fastes.base.arrays import Floats
 from fastes.data.panel import Panel
 from fastes.data.reading import read_panel
 from fastes.effects.effects import Effects
-from training.simulator import EVENTS, IN_STEADY_DEMAND, Event, between, demand, sparse_demand, steady_demand
+from training import simulator
+from training.simulator import EVENTS, IN_STEADY_DEMAND, Event, between
 
 MOST_SERIES = 1500
 LONGEST_PERIOD = 200  # Steps. The calendar takes care of a year of days.
@@ -28,12 +29,12 @@ COMPETITIONS = {"vn1": (13, 26), "vn2": (8, 26)}  # The horizon, and the last we
 CALENDARS = (
     ([7], 28, (40, 1200), 0.15),
     ([7], 42, (400, 1200), 0.05),
-    ([1], 13, (8, 350), 0.3),
+    ([1], 13, (8, 350), 0.28),
     ([52], 13, (60, 350), 0.05),
     ([12], 6, (20, 120), 0.16),
     ([12], 12, (30, 200), 0.17),
     ([4], 8, (10, 120), 0.09),
-    ([24, 168], 48, (400, 1200), 0.03),
+    ([24, 168], 48, (200, 1200), 0.05),
 )
 SPARSE_CALENDARS = ([7], 28, (350, 2000), 0.5), ([1], 13, (130, 500), 0.35), ([12], 6, (70, 130), 0.15)
 
@@ -44,7 +45,7 @@ class Source:
     periods: list[int]
     horizon: int
     series: list[Floats]
-    # After effects: each series' coming values and multipliers. It then ends at its one usable origin.
+    # Each series' coming values and multipliers, if it ends at its one usable origin, as it does after effects.
     futures: list[tuple[Floats, Floats]] | None = None
     is_made_up: bool = False
     eventful: float = 0.08  # The share of its examples that get one of the `events`.
@@ -58,13 +59,23 @@ def made_up_sources(count: int, random: np.random.Generator) -> Iterator[Source]
 
     for periods, horizon, lengths, share in CALENDARS:
         source = Source("made-up", periods, horizon, [], is_made_up=True)
-        varied = [demand(size + horizon, periods[0], random) for size in draw(lengths, 0.55 * share)]
-        steady = [steady_demand(size + horizon, periods[0], random) for size in draw(lengths, 0.25 * share)]
+        varied = [simulator.demand(size + horizon, periods, random) for size in draw(lengths, 0.55 * share)]
+        steady = [simulator.steady_demand(size + horizon, periods[0], random) for size in draw(lengths, 0.25 * share)]
         yield replace(source, series=varied, eventful=0.3)
         yield replace(source, series=steady, eventful=0.75, events=IN_STEADY_DEMAND)
+        ended = [simulator.ended_demand(size + horizon, periods[0], random) for size in draw(lengths, 0.04 * share)]
+        yield replace(source, series=ended, eventful=0)
+        if periods != [1]:
+            smooth = [simulator.smooth_demand(size + horizon, periods[0], random) for size in draw(lengths, 0.01)]
+            yield replace(source, series=smooth)
     for periods, horizon, lengths, share in SPARSE_CALENDARS:
-        series, rates = zip(*(sparse_demand(size, random) for size in draw(lengths, 0.2 * share)), strict=True)
+        series, rates = zip(
+            *(simulator.sparse_demand(size, random) for size in draw(lengths, 0.2 * share)), strict=True
+        )
         yield Source("made-up", periods, horizon, [*series], is_made_up=True, eventful=0, rates=rates)
+        waking = [simulator.waking_demand(size, horizon, random) for size in draw(lengths, 0.015 * share)]
+        futures = [(y[-horizon:], np.ones(horizon)) for y in waking]
+        yield Source("made-up", periods, horizon, [y[:-horizon] for y in waking], futures, is_made_up=True)
 
 
 def competition_sources(folder: Path, random: np.random.Generator) -> Iterator[Source]:

@@ -13,6 +13,7 @@ from fastes.base.arrays import Floats, Ints, Mask
 from fastes.jit.compiling import inlined, single_use, subroutine
 from fastes.jit.lanes import WIDTH, greatest, least, load, store
 
+MEMORY, SEASONS_KEPT = 365, 5  # The history that is judged is the longer of these.
 LONGEST_RUN, STEPS_PER_ROW = 4, 12  # A run may have one row for so many steps of history. A longer one is a level.
 DOUBTFUL, CERTAIN = 1.5, 3.5  # Departures, in precedents, between which the certainty rises from 0 to 1.
 ENDING = 0.6  # Some row of many departs far by chance, but seldom the last. It needs only this share of a precedent.

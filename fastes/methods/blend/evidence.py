@@ -39,7 +39,7 @@ FINE = 40.0  # Stretches small differences between errors, which in noisy series
 TREND_REACH = 4  # Lengths of the history, beyond which a trend is not carried on.
 FEW = 8  # Fewer values than this may agree by chance.
 FEWEST = 3  # Values that it takes to judge a candidate. With fewer, all of them repeat the last one.
-HOPELESS = 10.0  # A candidate whose errors are over this many times the best one's quickly loses all weight.
+HOPELESS = 5.0  # A candidate whose errors are over this many times the best one's quickly loses all weight.
 
 
 class Evidence(NamedTuple):
@@ -165,7 +165,7 @@ def find_best(evidence: Evidence, doubt: float) -> None:
     scale = 1 / (least_lane(lowest, evidence.work) + doubt)
     for at in range(0, COUNT, WIDTH):
         hope, presence = HOPELESS - load(mask, at) * scale, evidence.views.rows[at // candidates.COUNT]["presence"]
-        store(mask, at, greatest(least(hope, 0.0) * 0.5 + 2 * log(presence), -1e3))  # The log of 0 is NaN.
+        store(mask, at, greatest(least(hope, 0.0) + 2 * log(presence), -1e3))  # The log of 0 is NaN.
 
 
 @single_use

@@ -17,7 +17,8 @@ LONG_RUN = 3  # Memories over which a slow mover's rate is taken.
 SLOW = 0.3, 0.7  # Shares of zeros, between which a series becomes a slow mover.
 ORDER = 1.5  # A value of so many times the mean may be an order of a cycle.
 LONGEST_CYCLE = 64  # Steps.
-ON_CYCLE, CYCLE_EVIDENCE = 0.75, 6.0  # The share of the orders that must keep to it, and its log likelihood ratio.
+ON_CYCLE = 0.6, 0.8  # The share of the orders at one phase, between which a cycle gains its weight,
+CYCLE_EVIDENCE = 5.0, 11.0  # and their log likelihood ratio.
 LEFT_OVER = 0.15  # Of an odd ending's shift, if the very last row is as usual.
 
 HISTORY = np.dtype(
@@ -28,6 +29,7 @@ HISTORY = np.dtype(
         ("outliers", "i8"),
         ("cycle", "i8"),  # Of orders, which takes the place of the seasons; or 0.
         ("floored", "i8"),  # Whether its forecasts stop at zero. The caller sets it.
+        ("cycle_weight", "f8"),  # The rest goes to the forecast without the cycle.
         ("size", "f8"),  # The mean absolute value, which is the unit of the rest.
         ("lowest", "f8"),
         ("highest", "f8"),
@@ -80,8 +82,8 @@ def add_up(y: Floats, most: float) -> tuple[float, float]:
 
 
 @single_use
-def find_cycle(y: Floats, places: Floats, counts: Floats) -> int:
-    """The commonest gap between large values, if most of them fall at one phase of it. Otherwise 0."""
+def find_cycle(y: Floats, places: Floats, counts: Floats) -> tuple[int, float]:
+    """The commonest gap between large values, and a weight that grows as more of them fall at one phase of it."""
     large, cycle, orders = ORDER * add_up(y, np.inf)[0] / len(y), 0, 0
     for t in range(len(y)):
         places[orders] = t
@@ -94,7 +96,7 @@ def find_cycle(y: Floats, places: Floats, counts: Floats) -> int:
             counts[gap] += 1
             cycle = gap if counts[gap] > counts[cycle] else cycle
     if not 2 <= cycle <= len(y) // 4 or 3 * counts[cycle] < orders:
-        return 0
+        return 0, 0.0
     for phase in range(cycle):
         counts[phase] = 0
     kept = 0.0
@@ -104,7 +106,7 @@ def find_cycle(y: Floats, places: Floats, counts: Floats) -> int:
         kept = greatest(counts[phase], kept)
     share = kept / orders
     evidence = (kept - 2) * log(share * cycle) + (orders - kept) * log((1 - share + 1e-9) / (1 - 1 / cycle))
-    return cycle if share >= ON_CYCLE and evidence > CYCLE_EVIDENCE else 0
+    return cycle, ramp(share, ON_CYCLE[0], ON_CYCLE[1]) * ramp(evidence, CYCLE_EVIDENCE[0], CYCLE_EVIDENCE[1])
 
 
 @single_use
@@ -150,6 +152,7 @@ def take_histories(
     offsets: Ints,
     periods: Ints,
     memories: Ints,
+    seeks_cycles: bool,
     scaled: Floats,
     weights: Floats,
     histories: Records,
@@ -168,9 +171,10 @@ def take_histories(
             begin += 1
         history["begin"], history["end"] = begin, end
         given, y = values[begin:end], scaled[begin:end]
-        period, cycle = usable_period(len(y), periods[series]), find_cycle(given, workspace[0], workspace[1])
-        if cycle and period % cycle:
-            history["cycle"] = period = cycle
+        period = usable_period(len(y), periods[series])
+        cycle, weight = find_cycle(given, workspace[0], workspace[1])
+        if seeks_cycles and weight and period % cycle:
+            history["cycle"], history["cycle_weight"], period = cycle, weight, cycle
         run = find_anomalies(given, period, y, weights[begin:end], workspace)
         weigh_rows(given, y, weights[begin:end], run, history)
         normalise(y, values[first:begin], history)

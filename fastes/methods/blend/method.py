@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastes.base import parallel
-from fastes.base.arrays import Floats, Ints, Mask, Records, ranges
+from fastes.base.arrays import Floats, Ints, Mask, Records, offsets_of, ranges
 from fastes.data.covariates import Future
 from fastes.data.failures import first_reason
 from fastes.data.panel import Panel
@@ -21,13 +21,12 @@ from fastes.methods.blend.distribution import Knotted
 from fastes.methods.blend.evidence import FEWEST, Evidence, make_evidence
 from fastes.methods.blend.history import HISTORY, LONGEST_CYCLE, take_histories
 from fastes.methods.blend.network import make_layers, shipped_weights
-from fastes.results.anomalies import ODD, Anomalies, make_workspace
+from fastes.results.anomalies import MEMORY, ODD, SEASONS_KEPT, Anomalies, make_workspace
 from fastes.results.distribution import Distribution
 from fastes.results.method import Fitted, Options, up_to
 from fastes.results.scenarios import KNOTS
 from fastes.smoothing.decomposition import has_two_seasons, usable_period
 
-MEMORY, SEASONS_KEPT = 365, 5  # The history used is the longer of these.
 WORK_PER_STEP, WORK_PER_SERIES = 500, 30_000  # In lane-steps: the candidates and their backtests; the network.
 WEEK = 7 * 86_400  # Seconds.
 NO_SEASON = (
@@ -116,7 +115,7 @@ def memories_for(lengths: Ints, periods: Ints) -> Ints:
     return np.maximum(MEMORY, SEASONS_KEPT * usable_period(lengths[:, None], periods).max(axis=1))
 
 
-def prepare(values: Floats, offsets: Ints, periods: Ints, floored: Mask) -> Prepared:
+def prepare(values: Floats, offsets: Ints, periods: Ints, floored: Mask, seeks_cycles: bool = True) -> Prepared:
     (scaled, weights), histories, lengths = (
         np.empty((2, len(values))),
         np.zeros(len(periods), HISTORY),
@@ -125,7 +124,8 @@ def prepare(values: Floats, offsets: Ints, periods: Ints, floored: Mask) -> Prep
     histories["floored"] = floored
     outputs = {"scaled": scaled, "weights": weights, "histories": histories}
     workspace = make_workspace(lengths.max(initial=0) + LONGEST_CYCLE)
-    take_histories(values, offsets, periods[:, 0], memories_for(lengths, periods), **outputs, workspace=workspace)
+    memories = memories_for(lengths, periods)
+    take_histories(values, offsets, periods[:, 0], memories, seeks_cycles, **outputs, workspace=workspace)
     return Prepared(scaled, weights, histories, with_cycles(periods, histories))
 
 
@@ -167,8 +167,27 @@ def _blank(histories: Records, size: int, horizon: int) -> Blended:
 def _task(
     values: Floats, offsets: Ints, periods: Ints, floored: Mask, multipliers: Floats, horizon: int, with_fitted: bool
 ) -> Blended:
-    prepared = prepare(values, offsets, periods, floored)
-    found, is_empty = _blank(prepared.histories, len(values) * with_fitted, horizon), prepared.histories["known"] == 0
+    """A series that may have an order cycle is blended with it and without, and gets the weighted mean of the two."""
+    found = _blend(prepare(values, offsets, periods, floored), multipliers, horizon, with_fitted)
+    unsure = np.flatnonzero((found.histories["cycle"] > 0) & (found.histories["cycle_weight"] < 1))
+    if not len(unsure):
+        return found
+    lengths, shares = np.diff(offsets)[unsure], 1 - found.histories["cycle_weight"][unsure]
+    rows = ranges(offsets[unsure], lengths)
+    prepared = prepare(values[rows], offsets_of(lengths), periods[unsure], floored[unsure], seeks_cycles=False)
+    plain = _blend(prepared, multipliers[unsure], horizon, with_fitted)
+    found.means[unsure] += shares[:, None] * (plain.means - found.means[unsure])
+    found.knots[unsure] += shares[:, None, None] * (plain.knots - found.knots[unsure])
+    for name in REPORT.names or ():
+        found.reports[name][unsure] += shares * (plain.reports[name] - found.reports[name][unsure])
+    if with_fitted:
+        found.fitted[rows] += shares.repeat(lengths) * (plain.fitted - found.fitted[rows])
+    return found
+
+
+def _blend(prepared: Prepared, multipliers: Floats, horizon: int, with_fitted: bool) -> Blended:
+    found = _blank(prepared.histories, len(prepared.scaled) * with_fitted, horizon)
+    is_empty = prepared.histories["known"] == 0
     for array in found[:3] if is_empty.any() else ():
         array[is_empty] = np.nan
     outputs = {"means": found.means, "quantiles": found.knots, "reports": found.reports, "fitted": found.fitted}

@@ -50,7 +50,9 @@ LAST_STEP = 72  # That the network is trained on. Later ones are shaped like it.
 LEAST_MULTIPLIER = 0.15  # Training scores no step with a smaller one.
 LARGEST_OUTPUT = 6.0  # In logs, of the unit.
 LEAST_CHANCE = 0.065  # That an odd ending lasts.
-ONE_READING = 0.35  # Of a shift's square, is variance of the level. It keeps each path to one reading of the ending.
+# A path keeps to one reading of an odd ending. So this share of the shift's square is variance of the level, in units
+# of the noise and of so many steps of wandering.
+ONE_READING, READING_STEPS = 0.35, 4
 assert CONTEXT % 2 == STEP_FEATURES % 2 == 0
 assert GAINS + SCORES * FEATURES <= LASTS
 assert TRUNK % MAX_WIDTH == HANDED % MAX_WIDTH == HEAD % MAX_WIDTH == 0
@@ -256,5 +258,5 @@ def predict_steps(
             mean += chance * shift
         means[h], odds = mean, outputs[OUTPUTS - 1]
         match_mean(mean, odds / (1 + odds), history["floored"], knots[h])
-    level_variance = exp(least(handed[WANDER], LARGEST_OUTPUT)) + ONE_READING * (history["shift"] / unit) ** 2
-    return level_variance, exp(least(handed[WANDER + 1], LARGEST_OUTPUT))
+    level, step = exp(least(handed[WANDER], LARGEST_OUTPUT)), exp(least(handed[WANDER + 1], LARGEST_OUTPUT))
+    return level + ONE_READING * (history["shift"] / unit) ** 2 * (1 + READING_STEPS * step), step

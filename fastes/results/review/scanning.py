@@ -7,7 +7,7 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask, Record, Records
 from fastes.jit.compiling import kernel, single_use
-from fastes.results.anomalies import find_anomalies, make_workspace
+from fastes.results.anomalies import MEMORY, SEASONS_KEPT, find_anomalies, make_workspace
 from fastes.results.review.exposures import CLOSED, apply_week, level_of, mean_of
 from fastes.results.review.steps import find_step
 from fastes.results.review.zeros import find_launch, find_zeros
@@ -56,6 +56,8 @@ def signs_of(values: Floats, multipliers: Floats, begins: Ints, ends: Ints, cycl
 @single_use
 def judge_ending(y: Floats, exposures: Floats, cycles: Record, rows: Floats, workspace: Floats, signs: Record) -> None:
     """The last period looks part-filled if it is at all odd, and fell suddenly to far below what was expected."""
+    start = max(len(y) - max(MEMORY, SEASONS_KEPT * cycles["year"] * (cycles["year"] < len(y))), 0)
+    y, exposures = y[start:], exposures[start:]
     levels, departures, certainties, last = rows[1, : len(y)], rows[2], rows[3], len(y) - 1
     for t in range(len(y)):
         levels[t] = y[t] / exposures[t] if exposures[t] > 0 else np.nan

@@ -80,6 +80,7 @@ def _causes(flags: Flags, limited: Limited, summary: pd.DataFrame, outliers: Out
     has_zeros, still_out = alive & (signs["zeros_end"] > 0), signs["zeros_end"] == histories.lengths
     short, stepped = alive & signs["is_short"] & ~still_out, alive & (signs["step"] > 0) & ~new & ~still_out
     fell = (has_zeros & still_out) | short | (stepped & (signs["new"] < signs["old"]))
+    is_first_order = new[outliers.series] & (outliers.steps == signs["launch"][outliers.series])
     return [
         *flags.status("failed", summary, ~ok),
         flags.stale(stale),
@@ -91,7 +92,7 @@ def _causes(flags: Flags, limited: Limited, summary: pd.DataFrame, outliers: Out
         flags.new(new),
         *flags.status("doubtful", summary, alive & ~new),
         flags.bound(limited, alive & ~(fell & (limited.lower[:, 0] == 0) & (limited.upper is None))),
-        *outliers.only(alive[outliers.series]).findings(histories, flags.horizon),
+        *outliers.only(alive[outliers.series] & ~is_first_order).findings(histories, flags.horizon),
         *flags.status("fallback", summary, alive & ~new),
     ]
 
