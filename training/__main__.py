@@ -19,7 +19,7 @@ from training.sources import Source, made_up_sources, read_sources
 
 SHIPPED = Path(fastes.__file__).parent / "methods" / "blend" / "weights.npz"
 MADE_UP, TWINS = 30_000, 0.22  # At a size of 1: the made-up series, and the pairs of twins for each example.
-BATCH, PAIRS, RATE, DECAY = 256, 32, 4e-3, 0.05
+BATCH, PAIRS, RATE, DECAY = 256, 32, 4e-3, 0.1
 
 
 def halved(examples: Examples) -> Examples:
@@ -95,20 +95,29 @@ def describe(network: Network, examples: Examples) -> str:
 @click.command()
 @click.argument("folders", nargs=-1, required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--size", default=2.0, show_default=True, help="Scales the number of examples.")
-@click.option("--epochs", default=10.0, show_default=True)
+@click.option("--epochs", default=5.0, show_default=True)
 @click.option("--leave-out", multiple=True, metavar="SET", help="Score this set instead of training on it.")
+@click.option("--open-only", is_flag=True, help="Use no real set that lacks an open licence.")
 @click.option("--seed", default=0, show_default=True)
 @click.option(
     "--output", type=click.Path(dir_okay=False, path_type=Path), default=SHIPPED, help="Default: the shipped file."
 )
-def main(folders: list[Path], size: float, epochs: float, leave_out: tuple[str, ...], seed: int, output: Path) -> None:
+def main(
+    folders: list[Path],
+    size: float,
+    epochs: float,
+    leave_out: tuple[str, ...],
+    open_only: bool,
+    seed: int,
+    output: Path,
+) -> None:
     """Fit the blend's network to the long tables in FOLDERS. See training/sources.py for their index."""
     warnings.simplefilter("ignore", fastes.SeriesWarning)
     torch.set_num_threads(1)  # More would change the order of sums, and so the result.
     torch.manual_seed(seed)
     torch.set_flush_denormal(True)  # The weights of masked candidates would be slow to multiply.
     started, random = time.perf_counter(), np.random.default_rng(seed)
-    sources = [*read_sources(folders, random), *made_up_sources(int(size * MADE_UP), random)]
+    sources = [*read_sources(folders, open_only, random), *made_up_sources(int(size * MADE_UP), random)]
     examples, twins = make_examples((each for each in sources if each.name not in leave_out), size, random)
     click.echo(f"{len(examples.context):,} examples in {time.perf_counter() - started:.0f} s")
     network = train(examples, twins, epochs)

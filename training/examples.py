@@ -87,9 +87,10 @@ def _gather(
 
 def examples_from(source: Source, count: int, random: Generator) -> Iterator[Examples]:
     usual = min(source.horizon, LAST_STEP)
-    longer = usual if source.futures else min(2 * usual, LAST_STEP)
-    for horizon, share in (usual, 0.65), (max(usual // 2, 1), 0.15), (longer, 0.13), (int(random.integers(1, 5)), 0.07):
-        if cases := _cases(source, min(horizon, longer), int(count * share), random):
+    longest = usual if source.futures else LAST_STEP
+    shorter = (max(usual // 2, 1), 0.15), (int(random.integers(1, 5)), 0.08)
+    for horizon, share in (usual, 0.62), *shorter, (2 * usual, 0.11), (6 * usual, 0.04):
+        if cases := _cases(source, min(horizon, longest), int(count * share), random):
             examples = describe(cases, source.periods, random)
             yield Examples(*(part[_are_usable(examples)] for part in examples))
 

@@ -14,7 +14,7 @@ QUANTILES = {0.003: 2, 0.025: 2, **{k / 10: 1 for k in range(1, 10)}, 0.95: 1, 0
 # For totals: a quantile, the share of totals that it is trained to cover, and its weight. Real series err together,
 # and more than their past suggests, so the high one is given a margin.
 TOTAL_QUANTILES = (0.1, 0.1, 0.3), (0.95, 0.964, 1.2)
-MEAN, VOLUME, RATE, TRUTH, TOTAL, CLIFFS = 0.4, 0.3, 0.12, 3.0, 0.3, 0.25  # The weights of the other losses.
+MEAN, VOLUME, RATE, TRUTH, TOTAL, CLIFFS = 0.4, 0.3, 0.12, 5.0, 0.3, 0.25  # The weights of the other losses.
 STEEPEST = 1.7  # A forecast may move this many times as far as the naive one, when the last values change.
 
 NOMINAL, COVERED, TOTAL_WEIGHTS = single(TOTAL_QUANTILES).T

@@ -5,6 +5,7 @@ An entry has `horizon`, and `periods` or `period`. One with `cutoffs` is used on
 """
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,6 +25,7 @@ from training.simulator import EVENTS, IN_STEADY_DEMAND, Event, between
 MOST_SERIES = 1500
 LONGEST_PERIOD = 200  # Steps. The calendar takes care of a year of days.
 ORIGINS = 8, 100  # At which the effects of a set are estimated afresh: more for a set of few series.
+OPEN_LICENCE = re.compile("CC|MIT|GPL|(modified )?ODC")
 COMPETITIONS = {"vn1": (13, 26), "vn2": (8, 26)}  # The horizon, and the last weeks that are left out.
 # Of made-up demand: the periods, the horizon, the range of the length, and the share of the series.
 CALENDARS = (
@@ -86,12 +88,14 @@ def competition_sources(folder: Path, random: np.random.Generator) -> Iterator[S
         yield from _sources(name, table, {"horizon": horizon}, random)
 
 
-def read_sources(folders: list[Path], random: np.random.Generator) -> Iterator[Source]:
+def read_sources(folders: list[Path], open_only: bool, random: np.random.Generator) -> Iterator[Source]:
     for folder in folders:
         if not (folder / "index.json").exists():
-            yield from competition_sources(folder, random)
+            yield from () if open_only else competition_sources(folder, random)
             continue
         for name, about in json.loads((folder / "index.json").read_text()).items():
+            if open_only and not OPEN_LICENCE.match(about.get("licence", "")):
+                continue
             table = pd.read_parquet(folder / about.get("file", f"{name}.parquet"))
             if "cutoffs" in about:
                 table = table[table["ds"] <= about["cutoffs"][0]]
