@@ -10,7 +10,7 @@ from fastes.base.display import pluralise
 from fastes.data.panel import Panel
 from fastes.results.anomalies import Anomalies
 from fastes.results.review.findings import LEAST_COUNT, Findings, dates_at, figure, figures
-from fastes.results.review.histories import Histories
+from fastes.results.review.histories import COUNT_SHORTFALL, Histories
 
 LEAST_SHARE = 0.3  # A departure is trivial under this share of the usual.
 LIKELY = 0.8  # The certainty from which a fresh outlier is listed.
@@ -28,12 +28,13 @@ class Outliers:
 
     @classmethod
     def of(cls, anomalies: Anomalies, histories: Histories) -> "Outliers":
-        """In the data's own units, and without those that are trivial there."""
+        """In the data's own units, and without those that are trivial there, or chance in a count."""
         (series, steps, departures, certainties), panel = anomalies, histories.panel
         rows = histories.begins[series] + steps
         departures = departures * (histories.multipliers[rows] if len(histories.multipliers) else 1)
         expected = panel.values[rows] - departures
-        least = np.maximum(LEAST_SHARE * np.abs(expected), LEAST_COUNT * panel.whole_numbers()[series])
+        chance = np.maximum(LEAST_COUNT, 2 * COUNT_SHORTFALL * np.sqrt(np.abs(expected + departures / 2)))
+        least = np.maximum(LEAST_SHARE * np.abs(expected), chance * panel.whole_numbers()[series])
         return cls(series, steps, panel.values[rows], expected, certainties).only(np.abs(departures) >= least)
 
     def only(self, kept: Mask) -> "Outliers":

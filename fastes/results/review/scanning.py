@@ -58,12 +58,12 @@ def judge_ending(y: Floats, exposures: Floats, cycles: Record, rows: Floats, wor
     """The last period looks part-filled if it is at all odd, and fell suddenly to far below what was expected."""
     start = max(len(y) - max(MEMORY, SEASONS_KEPT * cycles["year"] * (cycles["year"] < len(y))), 0)
     y, exposures = y[start:], exposures[start:]
-    levels, departures, certainties, last = rows[1, : len(y)], rows[2], rows[3], len(y) - 1
-    for t in range(len(y)):
-        levels[t] = y[t] / exposures[t] if exposures[t] > 0 else np.nan
-    find_anomalies(levels, cycles["year"] if 0 < cycles["year"] < last else 1, departures, certainties, workspace)
+    roots, departures, certainties, last = rows[1, : len(y)], rows[2], rows[3], len(y) - 1
+    for t in range(len(y)):  # In square roots, the noise of the peaks does not hide a shortfall in a trough.
+        roots[t] = np.sqrt(0.0 if y[t] < 0 else y[t] / exposures[t]) if exposures[t] > 0 else np.nan
+    find_anomalies(roots, cycles["year"] if 0 < cycles["year"] < last else 1, departures, certainties, workspace)
     is_odd, recent = certainties[last] > 0, level_of(y, exposures, last - RECENT, last)
-    signs["due"] = (levels[last] - departures[last] if is_odd else recent) * exposures[last]
+    signs["due"] = ((roots[last] - departures[last]) ** 2 if is_odd else recent) * exposures[last]
     is_sudden = last > 0 and departures[last - 1] > departures[last] / 2
     signs["is_short"] = is_odd and is_sudden and y[last] < cycles["filled"] * signs["due"]
 
