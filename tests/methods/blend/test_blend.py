@@ -74,7 +74,7 @@ def test_hourly_dates_bring_the_week_too():
     result = fastes.forecast(y[:-168], 168)
     assert_allclose(result.table.forecast, clean[-168:], rtol=0.08)
     assert result.summary.period[0] == 168
-    assert_array_equal(points(y[:-168].to_numpy(), 168, period=[168, 24]), points(y[:-168], 168, calendar=False))
+    assert_array_equal(points(y[:-168], 168, period=[168, 24]), result.table.forecast)
 
 
 def test_intervals_cover_noisy_seasonal_series():
