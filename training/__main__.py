@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 import numpy as np
 import torch
+from torch.optim.lr_scheduler import LambdaLR
 
 import fastes
 from training.examples import Examples, examples_from, twins_from
@@ -18,7 +19,7 @@ from training.sources import Source, made_up_sources, read_sources
 
 SHIPPED = Path(fastes.__file__).parent / "methods" / "blend" / "weights.npz"
 MADE_UP, TWINS = 30_000, 0.22  # At a size of 1: the made-up series, and the pairs of twins for each example.
-BATCH, PAIRS, RATE, DECAY = 256, 32, 4e-3, 0.05
+BATCH, PAIRS, RATE, DECAY = 256, 32, 4e-3, 0.1
 
 
 def halved(examples: Examples) -> Examples:
@@ -52,11 +53,21 @@ def make_examples(sources: Iterable[Source], size: float, random: np.random.Gene
     return joined(examples), joined([pair[side] for side in (0, 1) for pair in pairs])
 
 
+def optimisers_for(network: Network) -> list[torch.optim.Optimizer]:
+    """Muon for the hidden layers, where it gets much further than Adam in the same number of steps."""
+    hidden = [layer.weight for layer in (network.first, network.second, network.handed, network.head)]
+    others = [each for each in network.parameters() if not any(each is weight for weight in hidden)]
+    return [
+        torch.optim.Muon(hidden, RATE, weight_decay=DECAY, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, RATE, weight_decay=DECAY, fused=True),
+    ]
+
+
 def train(examples: Examples, twins: Examples, epochs: float) -> Network:
     network, count, pairs = Network(), len(examples.context), len(twins.context) // 2
     steps = int(epochs * count / BATCH)
-    optimiser = torch.optim.AdamW(network.parameters(), RATE, weight_decay=DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, total_steps=steps, pct_start=0.1)
+    optimisers = optimisers_for(network)
+    schedules = [LambdaLR(each, lambda step: min(20 * (step + 1) / steps, 1 - step / steps)) for each in optimisers]
     urgency = torch.full((pairs,), 0.1)  # Few pairs straddle a cliff, so those that did are drawn more often.
     for _ in range(steps):
         rows, firsts = torch.randint(count, (BATCH,)), torch.multinomial(urgency, PAIRS, replacement=True)
@@ -66,11 +77,11 @@ def train(examples: Examples, twins: Examples, epochs: float) -> Network:
         own = losses(type(prediction)(*(part[:BATCH] for part in prediction)), batch)
         leaps = cliffs(prediction.totals[BATCH:], nudged)
         urgency[firsts] = 0.015 + leaps.detach().clamp(max=0.1)
-        optimiser.zero_grad()
+        network.zero_grad()
         (torch.stack([*own.values()]).sum(dim=0).mean() + leaps.mean()).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
-        optimiser.step()
-        schedule.step()
+        for each in *optimisers, *schedules:
+            each.step()
     return network
 
 
@@ -84,20 +95,29 @@ def describe(network: Network, examples: Examples) -> str:
 @click.command()
 @click.argument("folders", nargs=-1, required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--size", default=2.0, show_default=True, help="Scales the number of examples.")
-@click.option("--epochs", default=10.0, show_default=True)
+@click.option("--epochs", default=5.0, show_default=True)
 @click.option("--leave-out", multiple=True, metavar="SET", help="Score this set instead of training on it.")
+@click.option("--open-only", is_flag=True, help="Use no real set that lacks an open licence.")
 @click.option("--seed", default=0, show_default=True)
 @click.option(
     "--output", type=click.Path(dir_okay=False, path_type=Path), default=SHIPPED, help="Default: the shipped file."
 )
-def main(folders: list[Path], size: float, epochs: float, leave_out: tuple[str, ...], seed: int, output: Path) -> None:
+def main(
+    folders: list[Path],
+    size: float,
+    epochs: float,
+    leave_out: tuple[str, ...],
+    open_only: bool,
+    seed: int,
+    output: Path,
+) -> None:
     """Fit the blend's network to the long tables in FOLDERS. See training/sources.py for their index."""
     warnings.simplefilter("ignore", fastes.SeriesWarning)
     torch.set_num_threads(1)  # More would change the order of sums, and so the result.
     torch.manual_seed(seed)
     torch.set_flush_denormal(True)  # The weights of masked candidates would be slow to multiply.
     started, random = time.perf_counter(), np.random.default_rng(seed)
-    sources = [*read_sources(folders, random), *made_up_sources(int(size * MADE_UP), random)]
+    sources = [*read_sources(folders, open_only, random), *made_up_sources(int(size * MADE_UP), random)]
     examples, twins = make_examples((each for each in sources if each.name not in leave_out), size, random)
     click.echo(f"{len(examples.context):,} examples in {time.perf_counter() - started:.0f} s")
     network = train(examples, twins, epochs)
