@@ -7,7 +7,7 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask, Record, Records
 from fastes.jit.compiling import kernel, single_use
-from fastes.results.anomalies import find_anomalies, make_workspace
+from fastes.results.anomalies import MEMORY, SEASONS_KEPT, find_anomalies, make_workspace
 from fastes.results.review.exposures import CLOSED, apply_week, level_of, mean_of
 from fastes.results.review.steps import find_step
 from fastes.results.review.zeros import find_launch, find_zeros
@@ -56,12 +56,14 @@ def signs_of(values: Floats, multipliers: Floats, begins: Ints, ends: Ints, cycl
 @single_use
 def judge_ending(y: Floats, exposures: Floats, cycles: Record, rows: Floats, workspace: Floats, signs: Record) -> None:
     """The last period looks part-filled if it is at all odd, and fell suddenly to far below what was expected."""
-    levels, departures, certainties, last = rows[1, : len(y)], rows[2], rows[3], len(y) - 1
-    for t in range(len(y)):
-        levels[t] = y[t] / exposures[t] if exposures[t] > 0 else np.nan
-    find_anomalies(levels, cycles["year"] if 0 < cycles["year"] < last else 1, departures, certainties, workspace)
+    start = max(len(y) - max(MEMORY, SEASONS_KEPT * cycles["year"] * (cycles["year"] < len(y))), 0)
+    y, exposures = y[start:], exposures[start:]
+    roots, departures, certainties, last = rows[1, : len(y)], rows[2], rows[3], len(y) - 1
+    for t in range(len(y)):  # In square roots, the noise of the peaks does not hide a shortfall in a trough.
+        roots[t] = np.sqrt(0.0 if y[t] < 0 else y[t] / exposures[t]) if exposures[t] > 0 else np.nan
+    find_anomalies(roots, cycles["year"] if 0 < cycles["year"] < last else 1, departures, certainties, workspace)
     is_odd, recent = certainties[last] > 0, level_of(y, exposures, last - RECENT, last)
-    signs["due"] = (levels[last] - departures[last] if is_odd else recent) * exposures[last]
+    signs["due"] = ((roots[last] - departures[last]) ** 2 if is_odd else recent) * exposures[last]
     is_sudden = last > 0 and departures[last - 1] > departures[last] / 2
     signs["is_short"] = is_odd and is_sudden and y[last] < cycles["filled"] * signs["due"]
 

@@ -22,7 +22,7 @@ def exceptions_table(
     panel: Panel, fitted: Fitted, limited: Limited, summary: pd.DataFrame, period: int | None, previous: Any
 ) -> pd.DataFrame:
     ok, horizon = panel.failures.ok, limited.mean.shape[1]
-    earlier = None if previous is None else Previous.of(previous, panel, horizon)
+    earlier = previous if isinstance(previous, Previous | None) else Previous.of(previous, panel, horizon)
     with np.errstate(all="ignore"):  # A failed series may hold anything.
         means, deviations = (np.where(ok[:, None], each, np.nan) for each in (limited.mean, limited.deviations))
         histories = Histories.of(panel, fitted.explained(), period)
@@ -83,6 +83,7 @@ def _causes(
     has_zeros, still_out = alive & (signs["zeros_end"] > 0), signs["zeros_end"] == histories.lengths
     short, stepped = alive & signs["is_short"] & ~still_out, alive & (signs["step"] > 0) & ~new & ~still_out
     fell = (has_zeros & still_out) | short | (stepped & (signs["new"] < signs["old"]))
+    is_first_order = new[outliers.series] & (outliers.steps == signs["launch"][outliers.series])
     return [
         *flags.status("failed", summary, ~ok),
         flags.stale(stale),
@@ -94,7 +95,7 @@ def _causes(
         flags.new(new),
         *flags.status("doubtful", summary, alive & ~new),
         flags.bound(limited, alive & ~(fell & (limited.lower[:, 0] == 0) & (limited.upper is None))),
-        *outliers.only(alive[outliers.series]).findings(histories, flags.horizon),
+        *outliers.only(alive[outliers.series] & ~is_first_order).findings(histories, flags.horizon),
         *flags.status("fallback", summary, alive & ~new),
     ]
 
