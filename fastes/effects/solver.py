@@ -119,7 +119,7 @@ def solve(matrix: Matrix, problem: Problem, state: State) -> int:
         broadcast_single(1.0),
         broadcast_single(0.0),
     )
-    dispersion = _start(problem, state)
+    dispersion = _start(matrix, problem, state)
     for turn in range(MOST_ROUNDS + 1):
         _with_loading(problem, state, state.departures, 1.0, state.sizes)
         times(matrix, state.sizes, state.work)
@@ -141,7 +141,7 @@ def solve(matrix: Matrix, problem: Problem, state: State) -> int:
 
 
 @single_use
-def _start(problem: Problem, state: State) -> Real:
+def _start(matrix: Matrix, problem: Problem, state: State) -> Real:
     """Set the first variances, and return a dispersion from the changes between values."""
     y, knots = problem.y, problem.knots
     count = squares = last = broadcast_single(0.0)
@@ -149,6 +149,7 @@ def _start(problem: Problem, state: State) -> Real:
         before = count
         for row in range(knots[knot], knots[knot + 1]):
             value, known = get(y, row), least(get(y, row) - MISSING, 1)
+            put(state.work, row, known)
             squares += known * least(count, 1) * (value - last) * (value - last)
             count, last = count + known, towards(last, value, known)
         put(state.inside, knot, least(count, 1))
@@ -159,13 +160,17 @@ def _start(problem: Problem, state: State) -> Real:
         put(state.links, knot, get(state.inside, knot) / problem.level_variance)
         later += get(state.knot_weights, knot)
     of_season, of_peaks, repeats = _repeated(problem, count, squares)
+    transposed_times(matrix, state.work, False, state.information)  # For now, each column's known rows.
     for column, family in enumerate(problem.families):
         put(state.pattern, column, problem.is_pattern[column] * get(problem.means, column))
-        prior = get(problem.variances, column) * towards(problem.seen_once[family], 1.0, repeats)
+        seen_again = repeats
+        if family == DATE:
+            seen_again = least(greatest(get(state.information, column) * least(366 / problem.year, 1) - 1, 0), 1)
+        prior = get(problem.variances, column) * towards(problem.seen_once[family], 1.0, seen_again)
         put(state.prior_variances, column, prior)
         first = broadcast_single(problem.first_variances[column] * problem.unit)
         if problem.is_calendar[column]:
-            first = least(first, of_peaks if family == DATE else of_season)
+            first = least(first, of_peaks * seen_again if family == DATE else of_season)
         put(state.variances, column, greatest(WIDE_START * prior, first * is_positive(prior)) + TINY)
     for family in range(len(state.factors) // WIDTH):
         put(state.factors, family, broadcast_single(1.0))
