@@ -138,8 +138,14 @@ class Lived(Wrapper):
     def contributions(self, future: Future) -> dict[Hashable, Floats]:
         return {name: added * self.lives.on_sale(future) for name, added in self.inner.contributions(future).items()}
 
-    def effect_columns(self) -> tuple[dict[str, Any], Ints]:
-        return self.inner.effect_columns()
+    def season(self, future: Future) -> Floats:
+        return self.inner.season(future) * self.lives.on_sale(future)
+
+    def past_contributions(self) -> dict[Hashable, Floats]:
+        return {name: self._beside_panel(added, 0) for name, added in self.inner.past_contributions().items()}
+
+    def effect_columns(self, ahead: bool = False) -> tuple[dict[str, Any], Ints]:
+        return self.inner.effect_columns(ahead)
 
     def one_step(self, chosen: Mask) -> Floats:
         return self._beside_panel(self.inner.one_step(chosen), np.nan)

@@ -95,6 +95,15 @@ def test_a_new_item_has_its_like_s_effects_and_needs_a_plan_only_while_on_sale()
     assert in_future["a"] == pytest.approx([100, 0, 0, 0], rel=0.03)
 
 
+def test_a_report_shows_items_that_come_and_go(tmp_path):
+    life = pd.DataFrame({"unique_id": ["tea", "cocoa", "mate"], "like": [None, None, "tea"]})
+    life[["start", "end"]] = [None, "2024-11-12"], ["2023-01-01", None], ["2024-11-13", None]
+    result = fastes.forecast(fastes.datasets.grocery(), 7, holidays="US", lifecycle=life)
+    result.report(page := tmp_path / "plan.html")
+    result.report(book := tmp_path / "plan.xlsx")
+    assert "mate" in page.read_text("utf-8") and "mate" in pd.read_excel(book, engine="calamine").to_numpy()
+
+
 def test_an_item_that_only_the_future_has_is_named():
     future = pd.DataFrame({"unique_id": ["a", "new"], "ds": MONTHS[48], "price": 1})
     with pytest.warns(fastes.SeriesWarning, match="only future has, such as 'new'"):
