@@ -45,19 +45,21 @@ def run_command(command: str, given: Options, typed: list[str]) -> None:
     try:
         _run_command(command, given)
     except OpenQuestions as error:
+        if error.times is None and "count" in (each.keyword for each in error.questions):
+            raise  # It is no log, so its values are missing, and a count would be 1 on every date.
         lines, words = [str(error)], [*typed]
         for keyword, answer, _ in error.questions:
             words += ["--count"] if keyword == "count" else [option(keyword), *(answer or [NO_ID])]
-        if "freq" not in given and (error.times is not None or "--count" in words):
+        if "freq" not in given and error.times is not None:
             lines.append("The rows are a log, so name the period to add them up by with --aggregate.")
             words += ["--aggregate", _suggest_period(error.times)]
         raise ValueError("\n".join([*lines, "For example:", f"  {shlex.join(words)}"])) from error
 
 
-def _suggest_period(times: pd.Index | None) -> str:
-    if times is not None and times.dtype.kind != "M":
+def _suggest_period(times: pd.Index) -> str:
+    if times.dtype.kind != "M":
         return "1"
-    return "month" if times is not None and (times.max() - times.min()).days > 180 else "day"
+    return "month" if (times.max() - times.min()).days > 180 else "day"
 
 
 def _run_command(command: str, given: Options) -> None:

@@ -250,4 +250,7 @@ def test_a_sum_with_a_faulty_cell_is_left_out(sales):
 
 def test_ids_are_not_taken_for_actuals(sales):
     sales[sales.Store.isin(["007", "12"])].drop(columns="Sales").to_csv("new.csv", index=False)
-    assert "which names the series in plan.csv" in run("accuracy plan.csv new.csv", 1).stderr
+    message = run("accuracy plan.csv new.csv", 1).stderr
+    assert "'Store' seem to be labels" in message and "--target" in message
+    assert "a log" not in message and "For example" not in message
+    assert "which names the series in plan.csv" in run("accuracy plan.csv new.csv --target Store", 1).stderr
