@@ -16,7 +16,7 @@ import pandas as pd
 
 from fastes.base.arguments import FilePath
 from fastes.files.cells import NAMES_LISTED, as_text, clean, mentions_total, name_cell, quote, quote_some
-from fastes.files.numbers import find_first_word, parse_numbers
+from fastes.files.numbers import find_decimal_mark, find_first_word, parse_numbers
 from fastes.files.reading import warn_of_notes
 from fastes.files.sheets import ERROR, Sheets, open_sheets
 
@@ -39,6 +39,7 @@ class _PeriodSheet:
     roles: pd.Series  # the first header row
     names: pd.Series  # the second
     body: pd.DataFrame
+    decimal: str | None = None  # of numbers that were typed as text
 
     def texts(self, *roles: str) -> pd.DataFrame:
         """The columns that have these roles, as text under their names."""
@@ -46,7 +47,7 @@ class _PeriodSheet:
         return self.body[columns].map(as_text).set_axis(self.names[columns].map(as_text).tolist(), axis=1)
 
 
-def read_planner(path: FilePath, benchmarks: bool = False) -> pd.DataFrame | None:
+def read_planner(path: FilePath, benchmarks: bool = False, decimal: str | None = None) -> pd.DataFrame | None:
     """The forecasts of a planner's workbook as they now stand, or None if the file is no such workbook.
 
     The table is long: ids and descriptions as text, the date, `forecast`, then the bounds and quantiles. It has no row
@@ -58,9 +59,15 @@ def read_planner(path: FilePath, benchmarks: bool = False) -> pd.DataFrame | Non
         return None
     sheets = open_sheets(path)
     sheet = _load_period_sheet(sheets, FORECASTS if FORECASTS in sheets else next(iter(sheets), ""), path)
-    if sheet is None:
-        return None
     about = _read_about(sheets)
+    if sheet is None:
+        if TIME_COLUMN in about and FORECASTS in sheets:
+            raise ValueError(
+                f"In sheet {FORECASTS!r} of {path}, the row that says what each column is was deleted or changed. "
+                f"Put {ID!r} back above the ids, and {FORECAST!r} above the periods."
+            )
+        return None
+    sheet.decimal = decimal
     time, zone = about.get(TIME_COLUMN) or "ds", _zone_or_utc(about.get(TIME_ZONE) or "UTC")
     notes: list[str] = []
     _drop_added_rows(sheet, sheets, notes)
@@ -74,13 +81,20 @@ def read_planner(path: FilePath, benchmarks: bool = False) -> pd.DataFrame | Non
         for measure, rows in keys.iloc[:, :-1].groupby(keys.iloc[:, -1], sort=False):
             if measure:
                 bounds = _stack_periods(intervals, rows, time, zone, notes, str(measure))
-                table = table.merge(bounds, how="left", on=[*ids, time])
+                table = _join(table, bounds, [*ids, time], path)
     if benchmarks and (model := _load_period_sheet(sheets, MODEL, path)) and list(model.texts(ID)) == list(ids):
-        table = table.merge(_read_benchmarks(model, time, zone, notes), how="left", on=[*ids, time])
+        table = _join(table, _read_benchmarks(model, time, zone, notes), [*ids, time], path)
     _note_edited_totals(sheets, notes)
     warn_of_notes(path, notes)
     table.attrs["columns"] = {"id_col": list(ids), "time_col": time}
     return table
+
+
+def _join(table: pd.DataFrame, other: pd.DataFrame, keys: list[str], path: FilePath) -> pd.DataFrame:
+    """Add another sheet's columns. The last key is the time, which becomes a number if its cell loses its format."""
+    if table[keys[-1]].dtype.kind != other[keys[-1]].dtype.kind:
+        raise ValueError(f"In {path}, the periods are dates in one sheet and numbers in another. Format them as dates.")
+    return table.merge(other, how="left", on=keys)
 
 
 def _load_period_sheet(sheets: Sheets, name: str, path: FilePath) -> _PeriodSheet | None:
@@ -102,9 +116,13 @@ def _read_benchmarks(sheet: _PeriodSheet, time: str, zone: str, notes: list[str]
 
 
 def checksums(numbers: np.ndarray) -> list[str]:
-    """One for each row, which neither moving its numbers nor saving them with 15 digits changes."""
-    bits = (np.nan_to_num(numbers).clip(-1e38, 1e38) + 0.0).astype(np.float32).view(np.uint32)
-    return [f"{each:08x}" for each in bits.sum(axis=1, dtype=np.uint32)]
+    """One for each row, which neither moving its numbers nor saving them with 15 digits changes.
+
+    The numbers are hashed before they are added, or volume that is moved from one cell to another would cancel.
+    """
+    rounded = (np.nan_to_num(numbers).clip(-1e38, 1e38) + 0.0).astype(np.float32)
+    hashes = pd.util.hash_array(rounded.ravel()).reshape(rounded.shape)
+    return [f"{each:08x}" for each in hashes.sum(axis=1, dtype=np.uint32)]
 
 
 def _note_edited_totals(sheets: Sheets, notes: list[str]) -> None:
@@ -177,7 +195,9 @@ def _stack_periods(
     periods = _find_periods(sheet, zone)
     cells = sheet.body.loc[labels.index, periods.index].to_numpy(object)
     rows, columns = np.nonzero(cells != "")
-    values = parse_numbers(pd.Series(cells[rows, columns], dtype=object), None, None, notes)
+    filled = pd.Series(cells[rows, columns], dtype=object)
+    decimal = sheet.decimal and (find_decimal_mark(each for each in filled if isinstance(each, str)) or sheet.decimal)
+    values = parse_numbers(filled, decimal, None, notes)
 
     def describe(place: int) -> str:
         row, column = labels.index[rows[place]], periods.index[columns[place]]
@@ -206,7 +226,7 @@ def _find_periods(sheet: _PeriodSheet, zone: str) -> pd.Series:
     if not found:
         raise ValueError(
             f"In {sheet.where}, the row under the word {FORECAST} holds no periods. If sorting moved them, move that "
-            "row back, and sort with the arrows in the header."
+            "row back, and sort with the arrows in the header. If they became text, make them dates again."
         )
     periods = pd.Series(found)
     if (again := periods.duplicated()).any():

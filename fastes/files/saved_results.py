@@ -50,7 +50,7 @@ def read_forecast(
     long table. With `sums`, a file of totals is read too: its time column is `start`, and `end` holds dates.
     `benchmarks` is as in `read_planner`.
     """
-    if (workbook := read_planner(path, benchmarks)) is not None:
+    if (workbook := read_planner(path, benchmarks, decimal)) is not None:
         return workbook
     try:
         sheet, layout = _find_forecast_sheet(path)

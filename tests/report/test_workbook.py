@@ -14,6 +14,7 @@ import fastes
 from fastes.files import excel
 from fastes.files.planner import read_planner
 from fastes.files.reading import ReadWarning
+from fastes.files.saved_results import read_forecast
 from fastes.files.sheets import open_sheets
 from fastes.files.writing import write
 
@@ -276,6 +277,36 @@ def test_an_edit_to_the_totals_is_named_but_sorting_them_is_not(path):
     resave(path, sheets)
     with pytest.warns(ReadWarning, match=r"'Totals' is not read back, but it was edited at 'R4'\."):
         read_planner(path)
+
+
+@pytest.mark.parametrize(("row", "column"), [(2, -2), (3, -1)])
+def test_volume_that_is_moved_within_the_totals_is_named(path, row, column):
+    fastes.forecast(sales().assign(y=100.0), 3, method="naive", level=80).report(path)
+    sheets = cells(path)
+    sheets["Totals"][2][-1] += 20
+    sheets["Totals"][row][column] -= 20
+    resave(path, sheets)
+    with pytest.warns(ReadWarning, match=r"it was edited at .*'R3'"):
+        read_planner(path)
+
+
+@pytest.mark.parametrize(("typed", "decimal", "value"), [("1,200", ",", 1.2), ("1,200", ".", 1200), ("1.5", ",", 1.5)])
+def test_the_decimal_mark_settles_a_forecast_typed_as_text(path, result, typed, decimal, value):
+    sheets = cells(path)
+    sheets["Forecast"][2][-1] = typed
+    resave(path, sheets)
+    assert read_forecast(path, decimal=decimal)["forecast"][2] == value
+
+
+def test_headers_that_were_spoiled_are_named(path, result):
+    sheets = cells(path)
+    roles, names, *rows = sheets["Forecast"]
+    resave(path, sheets | {"Forecast": [names, *rows]})
+    with pytest.raises(ValueError, match="Put 'Series id' back above the ids"):
+        read_forecast(path)
+    resave(path, sheets | {"Forecast": [roles, [*names[:-3], 45292, 45323, 45352], *rows]})
+    with pytest.raises(ValueError, match="Format them as dates"):
+        read_forecast(path)
 
 
 @pytest.mark.parametrize("names", [NAMES, None])
