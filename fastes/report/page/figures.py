@@ -41,14 +41,15 @@ class Past(NamedTuple):
                 year = 52 * period  # So that weekdays match.
             elif seconds[0] > DAY and (period > 1 or step == "year"):
                 year = period
-        if horizon <= year <= np.median(panel.lengths[panel.failures.ok]):
+        if 0 < year <= np.median(panel.lengths[panel.failures.ok]):
             return cls(year, "A year earlier", step)
         return cls(horizon, f"Last {pluralise(horizon, step) if horizon > 1 else step}", step)
 
     def values(self, panel: Panel, horizon: int) -> Floats:
-        """By series and coming step. NaN before a series began, and for one that has ended, which has no like."""
+        """By series and coming step. NaN outside a series' history, and for one that has ended, which has no like."""
         steps = panel.lengths[:, None] - self.lag + np.arange(horizon)
         is_known = (steps >= panel.calendar.rules["skip_at"][:, None]) & ~panel.ended[:, None]
+        is_known[:, self.lag :] = False
         return np.where(is_known, panel.values.take(panel.offsets[:-1, None] + steps, mode="clip"), np.nan)
 
 

@@ -148,6 +148,37 @@ def test_an_exception_is_marked_on_any_kind_of_time(written, times):
     assert [[data["words"][flag], *span] for flag, *span in data["entries"][0]["marks"]] == [["outlier", 41, 41]]
 
 
+def test_a_long_horizon_is_compared_with_the_same_months_a_year_earlier(written):
+    values = np.tile(np.arange(1, 13) * 100.0, 3)
+    table = pd.DataFrame({"ds": pd.date_range("2020", periods=36, freq="MS"), "y": values})
+    _, data = written(fastes.forecast(table, 18, method="seasonal_naive"))
+    [found] = data["entries"][0]["comparisons"]
+    assert data["about"]["comparisons"] == ["A year earlier"]
+    assert found["steps"] == [*values[:12], *[None] * 6]
+    assert (found["before"], found["now"], found["stepCount"]) == (7800, 7800, 12)
+
+
+def test_the_dates_of_each_kind_of_exception_are_marked(written):
+    """The marks are read from the sentences, so this fails if one is reworded in a way that loses its dates."""
+    values = np.random.default_rng(0).normal(2000, 30, (6, 120))
+    values[0, 112:] *= 2
+    values[1, 110:114] = values[2, 60:] = 0
+    values[3, :114] = values[4, 100:] = np.nan
+    values[5, -1] = 500
+    days = pd.date_range("2024", periods=120)
+    table = pd.DataFrame({"unique_id": np.repeat([*"abcdef"], 120), "ds": np.tile(days, 6), "y": values.ravel()})
+    _, data = written(fastes.forecast(table.dropna(), 3, method="ses"))
+    marks = [(data["words"][flag], *span) for each in series_in(data).values() for flag, *span in each["marks"]]
+    assert set(marks) >= {
+        ("step", 112, 112),
+        ("stock-out", 110, 113),
+        ("dead", 59, 59),
+        ("new", 0, 0),
+        ("stale", 99, 99),
+        ("part-filled", 119, 119),
+    }
+
+
 @pytest.mark.parametrize(("header", "is_found"), [("Bezeichnung", True), ("Family", False)])
 def test_a_description_is_known_by_having_words_for_each_item(written, header, is_found):
     table = fastes.datasets.skus(12, 4)

@@ -195,7 +195,7 @@ def test_it_says_why_for_a_series_and_for_a_sum(read, grocery):
     reader, parts = read(grocery), grocery.contributions.assign(baseline=grocery.table.baseline)
     for name, rows in ("All series", parts), ("coffee", parts.query("unique_id == 'coffee'")):
         reader.go_to(name)
-        reader.click("why", "Show all 29")
+        reader.click("why", "Show all 28")
         shown, expected = reader.columns("why"), rows.groupby("ds").sum(numeric_only=True)
         for title in "Level", "Season", "Baseline", "price", "promotion", "holidays":
             column = expected[title.lower()]

@@ -74,6 +74,7 @@ export function choices(label, names, choose) {
  *  A column has a `title`, a `cell(row)`, a `className`, and if it can be sorted by, a `key(row)`. */
 export function table(name, offered, rows, firstRows = FIRST_ROWS) {
   const columns = offered.filter(Boolean);
+  const sums = Number(rows[0] === null); // A first row of null sums up the others, and is not counted.
   let state = recall(name) ?? { shown: firstRows, sortedBy: null, sign: -1 };
   const body = element("tbody");
   const more = element("button", { className: "more", onclick: () => change({ shown: state.shown + MORE_ROWS }) });
@@ -114,8 +115,8 @@ export function table(name, offered, rows, firstRows = FIRST_ROWS) {
     const order = sign > 0 ? "ascending" : "descending";
     for (const [place, header] of headers.entries()) header.ariaSort = place === sortedBy ? order : null;
     more.hidden = rest.hidden = shown >= rows.length;
-    more.textContent = `${rows.length - shown > MORE_ROWS ? "Show more of" : "Show all"} ${whole(rows.length)}`;
-    rest.textContent = `The first ${whole(shown)} of ${whole(rows.length)}.`;
+    more.textContent = `${rows.length - shown > MORE_ROWS ? "Show more of" : "Show all"} ${whole(rows.length - sums)}`;
+    rest.textContent = `The first ${whole(shown - sums)} of ${whole(rows.length - sums)}.`;
   }
 
   draw();
