@@ -31,6 +31,7 @@ from fastes.files.request import Request, ask_for_ids, name_option
 ID_NAME = re.compile(
     r"(.*[ _])?(id|sku|code|key|ean)|(store|shop|item|product|series|dept|department|article|artikel|material|part"
     r"|customer|account|location|site|station|branch|region|country)[ _]?(id|no\.?|nr\.?|nbr|number|name|#)?"
+    r"|art(ikel)?[ _.-]*(nr\.?|nummer)"
 )
 VALUE_NAME = re.compile(
     r"(.*[ _])?(sales|sold|units|qty|quantity|demand|orders|volume|revenue|amount|value|absatz|umsatz|menge)([ _].*)?"

@@ -226,6 +226,14 @@ def test_regulars_are_not_printed(rng):
     assert "Person" not in follow_advice()[0]
 
 
+@pytest.mark.parametrize("name", ["ArtNr", "Art.-Nr.", "Artikelnummer"])
+def test_the_advice_never_adds_up_article_numbers(name, rng):
+    numbers = {name: rng.integers(4700, 4705, 600), "Anzahl": rng.integers(1, 20, 600), "Preis": rng.random(600)}
+    pd.DataFrame({"Datum": np.sort(rng.choice(MONTHS, 600)), **numbers}).to_csv("a.csv", index=False)
+    message, forecast = follow_advice()
+    assert "--target Anzahl" in message and set(forecast[name]) == set(range(4700, 4705))
+
+
 def test_a_note_on_a_row_leaves_out_its_buyer(rng):
     log = orders(rng, 300).assign(Customer="Person")
     log.assign(Ordered=log.Ordered[:-1]).to_csv("a.csv", index=False)
