@@ -153,7 +153,8 @@ class Source:
         if self.partial != "keep":
             with warnings.catch_warnings(action="ignore", category=fastes.SeriesWarning):
                 every = fastes.aggregate(table, freq, self.how or "sum", partial="keep", **columns)
-            if dropped := len(every) - len(combined):
+            before, after = (each[columns["time_col"]].value_counts() for each in (every, combined))
+            if dropped := int(before.sub(after, fill_value=0).gt(0).sum()):
                 say(f"Left out {pluralise(dropped, 'period')} that the data covers only in part. See --partial.")
         if labels is not None:
             combined = combined.merge(labels, how="left", on=ids) if ids else combined.merge(labels, how="cross")

@@ -18,7 +18,7 @@ from fastes.evaluation.aligned import AlignedForecasts, MatchedActuals, align, m
 from fastes.files.cells import EXAMPLES, factorize_text, fold, join_labels, quote_some
 
 ID_SEPARATOR = " / "  # The reader joins several id columns with it, their names and their values alike.
-SAME_PERIODS = "Give an export of the same periods, or the same --aggregate as for the forecast, such as month."
+SAME_PERIODS = "Give an export of the same periods, or the same --aggregate as for the forecast."
 FILLED = 0.75  # A last period with less than this share of its forecast may not be over,
 BROAD = 0.6  # if the series that fall so short have this share of the volume.
 
@@ -113,7 +113,8 @@ def _check_time_types(saved: pd.Series, export: pd.Series, files: Files) -> None
     if (saved.dtype.kind, hasattr(saved.dtype, "tz")) != (export.dtype.kind, hasattr(export.dtype, "tz")):
         raise ValueError(
             f"{files.forecast} has times such as {format_date(saved.iloc[0])}, but {files.export} has "
-            f"{format_date(export.iloc[-1])}. Save both with the same kind, or name the right column with --time."
+            f"{format_date(export.iloc[-1])}. Give the same --zone as for the forecast, save both with the same kind, "
+            "or name the right column with --time."
         )
 
 

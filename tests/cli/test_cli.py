@@ -149,6 +149,12 @@ def test_a_log_is_added_up(extra, row):
     assert ("Left out 1 period" in result.stderr) == ("keep" not in extra)
 
 
+def test_a_partial_period_is_counted_once_for_all_series():
+    days = pd.date_range("2024-01-01", "2024-03-05")
+    pd.DataFrame({"Day": days.repeat(3), "Item": [*"abc"] * len(days), "Units": 1}).to_csv("log.csv", index=False)
+    assert "Left out 1 period " in run("forecast log.csv --horizon 1 --method naive --aggregate month").stderr
+
+
 @pytest.mark.parametrize(
     ("line", "status", "message"),
     [
