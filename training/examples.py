@@ -99,7 +99,8 @@ def twins_from(source: Source, count: int, random: Generator) -> Iterator[tuple[
     """Pairs whose last few values differ a little. Their `scales` hold the change that the naive forecast makes."""
     is_economic = max(source.periods) <= 4 and not source.futures and not source.is_made_up  # Its trends are real.
     cases = _cases(source, min(source.horizon, LAST_STEP), count * (not is_economic), random)
-    if not (cases := [case for case in cases if len(case.past) >= 24 and np.nanmin(case.past) >= 0]):
+    cases = [case for case in cases if len(case.past) >= 24 and np.nanmin(case.past) >= 0 and case.past[-1] >= 0]
+    if not cases:
         return
     rows, factors = random.integers(1, 5, len(cases)), 3 * random.random(len(cases)) ** 1.5
     factors[random.random(len(cases)) < 0.1] = 0
@@ -135,7 +136,7 @@ def _case(source: Source, horizon: int, random: Generator) -> Case | None:
         if random.random() < source.eventful:
             y = with_event(y, origin, source.events, random)
         past, actuals, multipliers = y[:origin], y[origin:], np.ones(horizon)
-    if random.random() < YOUNG:
+    if random.random() < YOUNG and not (source.rates and source.futures):  # A dead item's end alone looks slow.
         past = past[-int(between(random, 2, max(3 * max(source.periods), 30))) :]
     past = past[np.argmax(np.isfinite(past)) :]
     if len(actuals) < horizon or not (np.abs(past) > 0).any():

@@ -85,8 +85,8 @@ def _total_pinball(prediction: Prediction, batch: Any, summed: Tensor, linearity
 
 def _missed_rate(prediction: Prediction, batch: Any) -> Tensor:
     """Where the true rate is known, each step's Poisson deviance from that, which has none of a sample's noise."""
-    ratios = ((prediction.means - batch.zeros) / batch.rates.nan_to_num(1.0)[:, None]).clamp(1e-3, 30)
-    return 2 * batch.rates.isfinite() * (ratios - 1 - ratios.log()).mean(dim=1)
+    ratios = ((prediction.means - batch.zeros) / batch.rates.nan_to_num(1.0)[:, None]).clamp(1e-3, 1e3)
+    return 2 * batch.rates.isfinite() * (ratios - 1 - ratios.log()).log1p().mean(dim=1)
 
 
 def _deviance(prediction: Prediction, batch: Any) -> Tensor:

@@ -67,11 +67,16 @@ def waking_demand(length: int, horizon: int, random: Generator) -> Floats:
     return sales
 
 
-def ended_demand(length: int, period: int, random: Generator) -> Floats:
-    """It sold at most steps, and then never again."""
-    sales = _counts(_season(length, period, random), random, high=200)
-    sales[int(length * random.uniform(0.2, 0.7)) :] = 0
-    return sales
+def ended_demand(length: int, period: int, random: Generator) -> tuple[Floats, float]:
+    """It sold at most steps, and then no more. Also the rate that its small chance of a return is worth."""
+    sales, life = _counts(_season(length, period, random), random, high=200), int(length * random.uniform(0.2, 0.7))
+    sales[life:] = 0
+    return sales, 0.002 * (sales[:life].mean() + 1)
+
+
+def balance(length: int, random: Generator) -> Floats:
+    """Nothing but noise, around zero or near it."""
+    return random.normal(one_of(random, 0, random.normal()), 1, length)
 
 
 def _level(length: int, random: Generator) -> Floats:
@@ -191,6 +196,10 @@ def _slip(factors: Floats, random: Generator) -> None:
     factors[:1] = one_of(random, random.uniform(0, 0.6), between(random, 1.3, 6))
 
 
+def _part_filled(factors: Floats, random: Generator) -> None:
+    factors[:1] = random.uniform(0.05, 0.5)
+
+
 def _holiday(factors: Floats, random: Generator) -> None:
     factors[:2] = one_of(random, 0, random.uniform(0, 0.5), between(random, 2, 15))
 
@@ -207,6 +216,7 @@ def _death(factors: Floats, random: Generator) -> None:
 # A change that has only just come is more often a shock than a step.
 IN_STEADY_DEMAND = (
     *[(_slip, 1, 2), (_holiday, 2, 3)] * 3,
+    *[(_part_filled, 1, 2)] * 2,
     (_holiday, 2, 6),
     (_step, 4, 60),
     (_step, 6, 100),

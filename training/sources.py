@@ -65,8 +65,13 @@ def made_up_sources(count: int, random: np.random.Generator) -> Iterator[Source]
         steady = [simulator.steady_demand(size + horizon, periods[0], random) for size in draw(lengths, 0.25 * share)]
         yield replace(source, series=varied, eventful=0.3)
         yield replace(source, series=steady, eventful=0.75, events=IN_STEADY_DEMAND)
-        ended = [simulator.ended_demand(size + horizon, periods[0], random) for size in draw(lengths, 0.04 * share)]
-        yield replace(source, series=ended, eventful=0)
+        balances = [simulator.balance(size + horizon, random) for size in draw(lengths, 0.05 * share)]
+        yield replace(source, series=balances, eventful=0)
+        if ended := [simulator.ended_demand(size, periods[0], random) for size in draw(lengths, 0.02 * share)]:
+            series, rates = zip(*ended, strict=True)
+            yield replace(
+                source, series=[*series], futures=[(np.zeros(horizon), np.ones(horizon))] * len(series), rates=rates
+            )
         if periods != [1]:
             smooth = [simulator.smooth_demand(size + horizon, periods[0], random) for size in draw(lengths, 0.01)]
             yield replace(source, series=smooth)

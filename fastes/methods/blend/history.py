@@ -17,7 +17,8 @@ LONG_RUN = 3  # Memories over which a slow mover's rate is taken.
 SLOW = 0.3, 0.7  # Shares of zeros, between which a series becomes a slow mover.
 ORDER = 1.5  # A value of so many times the mean may be an order of a cycle.
 LONGEST_CYCLE = 64  # Steps.
-ON_CYCLE = 0.6, 0.8  # The share of the orders at one phase, between which a cycle gains its weight,
+SAME_GAP = 0.33, 0.55  # Between these a cycle gains its weight: the share of the orders that follow its gap,
+ON_CYCLE = 0.6, 0.8  # the share at one phase,
 CYCLE_EVIDENCE = 5.0, 11.0  # and their log likelihood ratio.
 LEFT_OVER = 0.15  # Of an odd ending's shift, if the very last row is as usual.
 
@@ -95,8 +96,9 @@ def find_cycle(y: Floats, places: Floats, counts: Floats) -> tuple[int, float]:
         if gap < LONGEST_CYCLE:
             counts[gap] += 1
             cycle = gap if counts[gap] > counts[cycle] else cycle
-    if not 2 <= cycle <= len(y) // 4 or 3 * counts[cycle] < orders:
+    if not 2 <= cycle <= len(y) // 4 or counts[cycle] <= SAME_GAP[0] * orders:
         return 0, 0.0
+    weight = ramp(counts[cycle] / orders, SAME_GAP[0], SAME_GAP[1])
     for phase in range(cycle):
         counts[phase] = 0
     kept = 0.0
@@ -106,7 +108,8 @@ def find_cycle(y: Floats, places: Floats, counts: Floats) -> tuple[int, float]:
         kept = greatest(counts[phase], kept)
     share = kept / orders
     evidence = (kept - 2) * log(share * cycle) + (orders - kept) * log((1 - share + 1e-9) / (1 - 1 / cycle))
-    return cycle, ramp(share, ON_CYCLE[0], ON_CYCLE[1]) * ramp(evidence, CYCLE_EVIDENCE[0], CYCLE_EVIDENCE[1])
+    weight *= ramp(share, ON_CYCLE[0], ON_CYCLE[1])
+    return cycle, weight * ramp(evidence, CYCLE_EVIDENCE[0], CYCLE_EVIDENCE[1])
 
 
 @single_use
