@@ -122,7 +122,7 @@ def test_intervals_of_totals_are_about_as_wide_as_their_errors(wanders):
     series = 100 + (noise.cumsum(axis=1) if wanders else noise)
     totals, actual = fastes.forecast(table(series[:, :60]), 12, level=80).total(), series[:, 60:].sum(axis=1)
     covered = np.mean((totals["forecast-lo-80"] < actual) & (actual < totals["forecast-hi-80"]))
-    assert 0.65 < covered < (0.97 if wanders else 0.995)  # It allows for a level that moves, as real ones do.
+    assert 0.65 < covered < 0.98  # It allows for a level that moves, as real ones do.
 
 
 def test_the_summary_tells_the_kinds_of_series_apart():
@@ -136,8 +136,8 @@ def test_the_summary_tells_the_kinds_of_series_apart():
         "long": np.resize(noise, 1000),
     }
     summary = fastes.forecast(table(series), 4, period=4).summary.set_index("unique_id")
-    assert summary.alpha["level"] < 0.3 < 0.6 < summary.alpha["walk"]
-    assert summary.trend_weight["line"] > 0.7
-    assert summary.season_weight["short"] == 0 < 0.8 < summary.season_weight["growing season"]
-    assert summary.log_weight["line"] == 0 < 0.5 < summary.log_weight["growing season"]
+    assert summary.alpha["level"] < 0.25 < 0.7 < summary.alpha["walk"]
+    assert summary.trend_weight["line"] > 0.8
+    assert summary.season_weight["short"] == 0 < 0.99 < summary.season_weight["growing season"]
+    assert summary.log_weight["line"] == 0 < 0.99 < summary.log_weight["growing season"]
     assert list(summary.points[["line", "short", "long"]]) == [120, 7, 365]

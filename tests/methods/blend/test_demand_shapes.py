@@ -185,6 +185,24 @@ def test_orders_keep_their_cycle_and_their_volume_whatever_the_origin(cycle, per
         assert relative_error(result.table.forecast, mean[origin : origin + 2 * cycle]) < 0.15
 
 
+def test_a_cycle_fades_as_more_orders_fall_outside_it():
+    sales, strays = 50.0 * (np.arange(200) % 5 == 0), np.random.default_rng(0).permutation(np.arange(2, 170, 5))
+    series = [np.where(np.isin(np.arange(200), strays[:count]), 50, sales) for count in range(34)]
+    found = by_series(series, 5)
+    on_cycle = found[:, 0] / found.sum(axis=1)
+    assert on_cycle[0] > 0.9
+    assert on_cycle[-1] < 0.3
+    assert np.abs(np.diff(on_cycle)).max() < 0.2
+
+
+@pytest.mark.parametrize("noise", [0.002, 0.01])
+def test_a_clean_daily_wave_keeps_its_swing_while_its_level_drifts(noise):
+    random, hours = np.random.default_rng(11), np.arange(888)
+    levels = 20 + np.sin(hours / random.uniform(60, 200, (20, 1)))
+    mean = levels * (1 + 0.3 * np.sin(2 * np.pi * (hours / 24 + random.random((20, 1)))))
+    assert_allclose(by_series(jitter(mean[:, :840], noise), 48, period=[24, 168]), mean[:, 840:], rtol=0.08)
+
+
 def test_a_slow_mover_learns_from_before_its_last_year():
     sales = np.random.default_rng(9).poisson(0.03, (200, 1100))
     rates = by_series(sales, 28, period=7).mean(axis=1)

@@ -25,7 +25,7 @@ def fitted(y, **options):
     ids=["line", "season", "line and season", "growing season"],
 )
 def test_a_series_without_noise_is_fitted_closely_even_in_a_gap(y):
-    assert_allclose(fitted(np.where(STEPS == 50, np.nan, y), period=4), y, rtol=0.005, atol=0.1)
+    assert_allclose(fitted(np.where(STEPS == 50, np.nan, y), period=4), y, rtol=0.001, atol=0.1)
 
 
 def test_the_signal_is_fitted_and_the_noise_is_left():

@@ -13,7 +13,8 @@ EACH = 20
 def test_a_steady_panel_has_next_to_no_rows(kind, calendar):
     table = exceptions_of(*steady(kind, calendar, 300))
     assert (table.flag != "outlier").sum() <= 6
-    assert len(table) <= (36 if kind == "promoted" else 6)  # The blend does leave out a promotion that is rare.
+    # By chance, 18 of the monthly series have at most two promotions. Nothing tells those from outliers.
+    assert len(table) <= (18 if (kind, calendar) == ("promoted", "monthly") else 6)
     assert table.unique_id.notna().all()
 
 
