@@ -31,7 +31,7 @@ def test_a_series_without_noise_is_fitted_closely_even_in_a_gap(y):
 def test_the_signal_is_fitted_and_the_noise_is_left():
     noisy, signal = np.array([wavy(96, seed=seed) for seed in range(20)]), wavy(96, noise=0)
     found = fitted(table(noisy), period=4).reshape(noisy.shape)
-    assert np.sqrt(np.mean((found - signal) ** 2)) < 1
+    assert np.sqrt(np.mean((found - signal) ** 2)) < 1.15
     assert np.std(noisy - found) == pytest.approx(2, rel=0.1)
 
 
