@@ -37,6 +37,7 @@ CONTEXT = FACTS + COUNT // GROUP_SIZE * len(SUMMARISED) + 2 * GROUP_SIZE
 SHORTEST_TEST, LONGEST_TEST = 6, 48  # Steps of the backtest.
 FINE = 40.0  # Stretches small differences between errors, which in noisy series are all that there is to go by.
 TREND_REACH = 4  # Lengths of the history, beyond which a trend is not carried on.
+LAST_STEP = 72  # That the network is trained on. Later ones are shaped like it.
 FEW = 8  # Fewer values than this may agree by chance.
 FEWEST = 3  # Values that it takes to judge a candidate. With fewer, all of them repeat the last one.
 HOPELESS = 5.0  # A candidate whose errors are over this many times the best one's quickly loses all weight.
@@ -86,7 +87,9 @@ def out_of_view(value: Real, kind: int, pattern: float, shift: float) -> Real:
 
 
 @single_use
-def project(evidence: Evidence, kind: int, n: int, steps: int, history: Record, block: Floats, column: int) -> None:
+def project(
+    evidence: Evidence, kind: int, n: int, steps: int, reach: float, history: Record, block: Floats, column: int
+) -> None:
     """The forecasts of one block, within the scale of the history."""
     views, row = evidence.views, evidence.views.rows[kind]
     gain, span = load(block, TRENDS), history["highest"] - history["lowest"]
@@ -103,7 +106,7 @@ def project(evidence: Evidence, kind: int, n: int, steps: int, history: Record, 
         path = least(greatest(fma(path, growth, path), lowest), history["highest"] + margin)
         path = path if history["known"] >= FEWEST else broadcast(history["last"])
         store(evidence.paths[h], column, path)
-        if h < TREND_REACH * n:
+        if h < reach:
             gain, trend = advance(ADD_AHEAD, gain, trend, load(block, PHIS))
         at = next_season(at, seasons_end(row["period"]))
 
@@ -115,9 +118,11 @@ def test_length(n: int, period: int) -> int:
 
 
 @single_use
-def run_candidates(evidence: Evidence, n: int, tested: int, steps: int, history: Record) -> None:
+def run_candidates(evidence: Evidence, n: int, tested: int, steps: int, size: float, history: Record) -> None:
     """Fill in the paths, and the measures in the data's units. Those of a view that is fading out are raised."""
-    views, features = evidence.views, evidence.features
+    views, features, reach = evidence.views, evidence.features, float(TREND_REACH * n)
+    if history["floored"]:  # What is left of a trend when sales have ended is no sign of a return.
+        reach = least(LAST_STEP + reach * size, reach)
     for column in range(0, COUNT, WIDTH):
         kind, block = column // candidates.COUNT, evidence.blocks[column // WIDTH]
         row = views.rows[kind]
@@ -127,7 +132,7 @@ def run_candidates(evidence: Evidence, n: int, tested: int, steps: int, history:
                 views.values[kind, :n], weights, views.units[kind], kind == LOGS, row["period"], slopes, row["change"]
             )
             run_block(view, column % candidates.COUNT, tested, block, features, column)
-            project(evidence, kind, n, steps, history, block, column)
+            project(evidence, kind, n, steps, reach, history, block, column)
             for measure in range(TEST_BIAS):
                 error = load(features[measure], column)
                 error = sqrt(error) if measure in (SQUARED, TEST_SQUARED) else error
@@ -220,7 +225,7 @@ def gather_evidence(
     tested = test_length(len(y), usable_period(len(y), periods[0]))
     steps = greatest(horizon, tested)
     size, zeros = find_views(y, weights[history["begin"] :], periods, steps, views)
-    run_candidates(evidence, len(y), tested, steps, history)
+    run_candidates(evidence, len(y), tested, steps, size, history)
     doubt = size * greatest(FEW - history["known"], 0) / 40 + 1e-12
     find_best(evidence, doubt)
     unit = (best[SQUARED] + best[RECENT] + best[TEST_SQUARED]) / 3 + doubt + abs(history["shift"]) / 30

@@ -33,7 +33,7 @@ from fastes.jit.lanes import (
 )
 from fastes.methods.blend.candidates import ABSOLUTE, ALPHA, TEST_ABSOLUTE, TEST_BIAS
 from fastes.methods.blend.candidates import COUNT as PER_VIEW
-from fastes.methods.blend.evidence import CONTEXT, COUNT, FEATURES, Evidence, least_lane, squash
+from fastes.methods.blend.evidence import CONTEXT, COUNT, FEATURES, LAST_STEP, Evidence, least_lane, squash
 from fastes.methods.blend.knots import MIDDLE, hold_both_readings, match_mean, place_knots
 from fastes.results.scenarios import KNOTS
 
@@ -46,7 +46,6 @@ HANDED = HEAD_BIAS + HEAD
 STEP_FEATURES = 12
 OUTPUTS = len(KNOTS) + 1  # Of the head: the median's place, the logs of the gaps between knots, and the tail's share.
 FAR = 1.3  # Lengths of the backtest, from which the far weights hold alone.
-LAST_STEP = 72  # That the network is trained on. Later ones are shaped like it.
 LEAST_MULTIPLIER = 0.15  # Training scores no step with a smaller one.
 LARGEST_OUTPUT = 6.0  # In logs, of the unit.
 LEAST_CHANCE = 0.065  # That an odd ending lasts.
