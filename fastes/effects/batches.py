@@ -242,7 +242,7 @@ def slope_columns(count: int) -> Ints:
 @lru_cache(maxsize=256)
 def _state_layout(columns: int, rows: int, knots: int, numbers: int) -> list[slice]:
     """Where each field of a `State` lies in one array."""
-    sizes = [columns] * 11 + [rows] * 2 + [knots] * 7 + [len(Family) + 1] * 4 + [numbers**2, numbers, numbers, 1]
+    sizes = [columns] * 11 + [rows] * 2 + [knots] * 7 + [len(Family) + 1] * 4 + [numbers**2, numbers, numbers, 1, 1]
     return [slice(*ends) for ends in pairwise((WIDTH * offsets_of(np.array(sizes))).tolist())]
 
 

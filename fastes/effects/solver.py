@@ -34,7 +34,7 @@ MISSING = -1.0  # In place of a value. The others are 0 or more, with a mean of 
 TAILS, NOISE_TAILS = 2.0, 5.0  # Degrees of freedom of the sizes and the level's changes, and of the residuals.
 BELIEF = 3.0  # The number of well-measured sizes that a family's prior spread counts as.
 WIDE_START = 6.0  # Times the prior variances. Under the narrow ones, a large effect would pass for outliers.
-COUNT_TAILS = 10.0  # More of them for each unit of dispersion.
+COUNT_TAILS = 10.0  # More of them for each unit of dispersion: among rare sales, a large one is no outlier.
 MILD = 0.15  # A covariance of values a year apart that needs no wider start.
 EVEN_SPLIT = 2.0  # The weight of the guess that half the noise is proportional to the mean.
 MOST_CORRELATION = 0.8  # Of one residual with the next.
@@ -96,6 +96,7 @@ class State(NamedTuple):
     slopes: Floats  # By regressor: its average slope, bends and all.
     lasting: Floats  # By regressor: what the row after adds to that, as far as its changes last.
     centre: Floats  # The calendar's effect on a typical row.
+    sparsity: Floats  # The number of rows to each sale.
 
 
 @inlined
@@ -131,6 +132,7 @@ def solve(matrix: Matrix, problem: Problem, state: State) -> int:
         change = _newton_step(matrix, problem, state, STEPS if turn else FIRST_STEPS, active)
         freedom = towards(freedom, _learn_variances(problem, state, active), active)
         if turn:
+            change += greatest(dispersion / noise[0] - 2, 0)  # Under too large a dispersion, every step looks short.
             dispersion, proportional = towards(dispersion, noise[0], active), towards(proportional, noise[1], active)
             inflation = towards(inflation, noise[2], active)
         if turn > 1:
@@ -144,16 +146,17 @@ def solve(matrix: Matrix, problem: Problem, state: State) -> int:
 def _start(matrix: Matrix, problem: Problem, state: State) -> Real:
     """Set the first variances, and return a dispersion from the changes between values."""
     y, knots = problem.y, problem.knots
-    count = squares = last = broadcast_single(0.0)
+    count = sales = squares = last = broadcast_single(0.0)
     for knot in range(len(knots) - 1):
         before = count
         for row in range(knots[knot], knots[knot + 1]):
             value, known = get(y, row), least(get(y, row) - MISSING, 1)
             put(state.work, row, known)
             squares += known * least(count, 1) * (value - last) * (value - last)
-            count, last = count + known, towards(last, value, known)
+            count, sales, last = count + known, sales + is_positive(value), towards(last, value, known)
         put(state.inside, knot, least(count, 1))
         put(state.knot_weights, knot, count - before)
+    put(state.sparsity, 0, count / greatest(sales, 1))
     later = broadcast_single(0.0)
     for knot in range(len(knots) - 2, -1, -1):
         put(state.inside, knot, get(state.inside, knot) * least(later, 1))
@@ -216,7 +219,7 @@ def _weigh_rows(
     """
     count = total = tilts = tilt_squares = tilted = squares = lagged = last = broadcast_single(0.0)
     per_dispersion, per_inflation = 1 / dispersion, 1 / inflation
-    tails = fma(COUNT_TAILS, dispersion, NOISE_TAILS)  # Among small counts, a large one is no outlier.
+    tails = fma(COUNT_TAILS, least(dispersion, get(state.sparsity, 0)), NOISE_TAILS)
     for knot in range(len(problem.knots) - 1):
         level = get(state.level, knot)
         for row in range(problem.knots[knot], problem.knots[knot + 1]):
@@ -234,12 +237,14 @@ def _weigh_rows(
             trust = known  # square / middle is close to the deviance, and needs no logarithm.
             if not is_first:
                 trust *= (tails + 1) * middle / fma(tails, middle, square)
-            put(state.weights, row, trust * mean * per_excess * per_dispersion * per_inflation)
+            # A long step is shortened and weighs that much more. Merely cut, it would drag rare sales' mean to 0.
+            damping = greatest(residual * per_mean * (1 / LONGEST_STEP), 1)
+            put(state.weights, row, damping * trust * mean * per_excess * per_dispersion * per_inflation)
             put(state.work, row, level + least(residual * per_mean, LONGEST_STEP))
 
             # A row that is expected to be zero says nothing of the noise.
             share, tilt = least(greatest(60 * (mean - 3 * LOWEST_MEAN), 0), 1), (mean - 1) * per_excess
-            square, counted = share * trust * square * per_mean, share * known
+            square, counted = share * least(trust * square * per_mean, tails + 1), share * known
             count, total, tilted = count + counted, total + square, fma(square, tilt, tilted)
             tilts, tilt_squares = fma(counted, tilt, tilts), fma(counted * tilt, tilt, tilt_squares)
             error = trust * residual * per_excess
