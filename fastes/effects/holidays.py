@@ -22,11 +22,10 @@ from fastes.effects.timelines import DAY, Timeline
 
 EPOCH = date(1970, 1, 1).toordinal()
 EASTER_YEARS = 1583, 4099  # Those for which it can be computed.
-REMARK = re.compile(r" *\(.*")  # Such as "(estimated)".
+REMARK = re.compile(r" *\((?!from |[Aa]fternoon).*")  # Such as "(estimated)". A half day on an eve keeps its own name.
 NOT_KEPT = "school", "armed_forces", "workday"  # Categories of the package that say little of what people buy.
 NEAR = -3, -2, -1, 1, 2, 3  # Days with a column each.
 AROUND = -30, -14, -7, 7  # A column covers all the days from the holiday to each of these.
-HOURS_ALIKE = 3  # A day off changes the shape of the day, in parts of this length.
 
 # For each day that one holiday touches: its distance, and its place among the holiday's columns.
 SPELLS = [[0], *([lag] for lag in NEAR), *(np.sign(reach) * np.arange(1, abs(reach) + 1) for reach in AROUND)]
@@ -109,11 +108,11 @@ def _days_off_entries(timeline: Timeline) -> Entries:
 
 
 def hours_off_entries(timeline: Timeline) -> Entries:
-    """By row, for data finer than days."""
+    """By row, for data finer than days. A day off changes the shape of the day, hour by hour."""
     starts = timeline.spans[0]
     rows = np.flatnonzero(are_days_off(timeline, starts // DAY) & (weekdays_of(starts // DAY) < 5))
-    columns = [Column(Family.ANY_HOLIDAY, f"from {hour:02}:00") for hour in range(0, 24, HOURS_ALIKE)]
-    return Entries.of_ones(columns, starts[rows] % DAY // (3600 * HOURS_ALIKE), rows)
+    columns = [Column(Family.ANY_HOLIDAY, f"from {hour:02}:00") for hour in range(24)]
+    return Entries.of_ones(columns, starts[rows] % DAY // 3600, rows)
 
 
 def are_days_off(timeline: Timeline, days: Ints) -> Mask:
