@@ -30,6 +30,7 @@ NUMBER = np.dtype(  # How a column of numbers enters one series.
     align=True,
 )
 FEWEST_VALUES = 4
+MOST_OF_TOTAL = 10.0  # A value counts as at most so many times all the others together.
 FEWEST_CLOSURES = 3  # Days off that a series must have lacked, for such days to mean closed.
 
 
@@ -99,10 +100,11 @@ class Estimates(NamedTuple):
     slopes: Floats  # Each number's average slope, bends and all.
     lasting: Floats  # What the row after adds to that, as far as its changes last.
     centres: Floats  # The calendar's effect on a typical row.
+    tails: Floats  # The residuals' degrees of freedom.
 
     @classmethod
     def blank(cls, count: int, columns: int, named: int, numbers: int) -> "Estimates":
-        shapes = (columns,), (named,), (named,), (named,), (numbers, numbers), (numbers,), (numbers,), ()
+        shapes = (columns,), (named,), (named,), (named,), (numbers, numbers), (numbers,), (numbers,), (), ()
         return cls(*(np.zeros((count, *shape)) for shape in shapes))
 
 
@@ -201,6 +203,7 @@ def estimate(
             state.slopes,
             state.lasting,
             state.centre,
+            state.tails,
         )
         for lanes, table in zip(results, found, strict=True):
             batch.write(lanes, table)
@@ -242,7 +245,7 @@ def slope_columns(count: int) -> Ints:
 @lru_cache(maxsize=256)
 def _state_layout(columns: int, rows: int, knots: int, numbers: int) -> list[slice]:
     """Where each field of a `State` lies in one array."""
-    sizes = [columns] * 11 + [rows] * 2 + [knots] * 7 + [len(Family) + 1] * 4 + [numbers**2, numbers, numbers, 1, 1]
+    sizes = [columns] * 11 + [rows] * 2 + [knots] * 7 + [len(Family) + 1] * 4 + [numbers**2, numbers, numbers, 1, 1, 1]
     return [slice(*ends) for ends in pairwise((WIDTH * offsets_of(np.array(sizes))).tolist())]
 
 
@@ -261,16 +264,18 @@ def _load_values(values: Floats, begins: Ints, counts: Ints, rows: Ints, year: i
     for place in range(len(lanes)):
         lanes[place] = MISSING
     for lane in range(len(begins)):
-        y, first, total, known = values[begins[lane] : begins[lane] + counts[lane]], 0, 0.0, 0
+        y, first, total, known, largest = values[begins[lane] : begins[lane] + counts[lane]], 0, 0.0, 0, 0.0
         while first < len(y) and not y[first] > 0:
             first += 1
         while 0 < first <= len(y) - year and y[first - 1 + year] == 0:
             first -= 1
         for t in range(first, len(y)):
-            total, known = total + greatest(y[t], 0.0), known + (y[t] == y[t])
+            total, known, largest = total + greatest(y[t], 0.0), known + (y[t] == y[t]), greatest(y[t], largest)
+        if total > largest:  # One wild value must not make all the others look like zeros.
+            total = least(total, MOST_OF_TOTAL * (total - largest))
         scale, own = known / total, lanes[rows[lane] * WIDTH + lane :]
         for t in range(first, len(y) if known >= FEWEST_VALUES and 0 < scale < np.inf else 0):
-            own[np.uint64(t * WIDTH)] = greatest(y[t], 0.0) * scale if y[t] == y[t] else MISSING
+            own[np.uint64(t * WIDTH)] = least(greatest(y[t], 0.0) * scale, known) if y[t] == y[t] else MISSING
 
 
 @kernel

@@ -140,6 +140,14 @@ class Design:
         return int((self.families < Family.YEAR).sum())
 
     @cached_property
+    def units(self) -> Floats:
+        """Each series' `Group.unit`."""
+        units = np.ones(len(self.firsts))
+        for group in self.groups:
+            units[group.series] = group.unit
+        return units
+
+    @cached_property
     def past(self) -> Stretch:
         inputs, lengths = self.inputs, self.inputs.panel.lengths
         numbers = [(each.past, each.enters) for each in inputs.numbers]

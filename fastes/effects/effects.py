@@ -22,6 +22,7 @@ from fastes.effects.removal import take_out
 
 SMALLEST_LOG, LARGEST_LOG = -7.0, 5.0  # Of all of a row's effects together.
 STRAIGHT = 0.6  # The standard deviation of the share of a slope that holds, where a plan has no precedent.
+UNTRIED_ELASTICITY = 1.0  # The standard deviation of one that the data say nothing of.
 
 
 class Coming(NamedTuple):
@@ -127,7 +128,16 @@ class Effects:
             levelled = np.minimum(plan.excess - REACH * np.tanh(plan.excess / REACH) + plan.excess / 4, 100)
             variances += found.doubts[:, column, None] * plan.standardised**2
             variances += (STRAIGHT * found.slopes[:, k, None] * (levelled + plan.off_schedule)) ** 2
+            variances += self.untried_variances(k)[:, None] * np.minimum(plan.excess, 100) ** 2
         return np.minimum(variances, 1)
+
+    def untried_variances(self, k: int) -> Floats:
+        """By series, of an elasticity's slope beyond its past range. A price that barely moved gets a narrow prior,
+        lest it mimic the level. That does not show that a deep cut would do nothing.
+        """
+        enters = self.inputs.numbers[k].enters
+        prior = (UNTRIED_ELASTICITY * np.where(enters["in_logs"], enters["scale"], 0) * self.design.units) ** 2
+        return prior / (1 + prior * self.found.hessians[:, k, k].clip(0))
 
     def adjusted(self, fill: bool = False) -> Panel:
         """The values without their effects. See `take_out`."""

@@ -36,7 +36,7 @@ def priors_alone(design: Design, group: Group, series: Ints) -> Priors:
         flags = np.flatnonzero(number.enters["is_flag"][series])
         variances[flags, column] = (group.unit * spreads["flag"][scale]) ** 2
         variances[flags[:, None], column + np.array([VEE, HIGH, LOW])] = 0
-        variances[~np.isnan(number.enters["closed"][series]), column : column + AFTER + 1] = 0
+        variances[~number.has_slope[series], column : column + AFTER + 1] = 0
     return make_priors(group, np.zeros(variances.shape), variances)
 
 

@@ -21,7 +21,7 @@ from fastes.effects.columns import Column, Family, prior_spreads
 from fastes.effects.design import Design, Group, Inputs
 from fastes.effects.estimation import estimate_all, family_variances, make_priors, no_estimates, priors_alone
 from fastes.effects.products import FIRST_REGRESSOR, LOADING, SHAPES
-from fastes.effects.regressors import CLOSED_SALES
+from fastes.effects.regressors import means_closed, sales_by_state
 from fastes.effects.timelines import Kind, Timeline
 from fastes.effects.totals import add_to_pools
 from fastes.jit.lanes import WIDTH
@@ -151,7 +151,7 @@ def _sum_group(design: Design, group: Group, found: Estimates, values: Floats, m
 
     others: dict[Hashable, Floats] = {MEMBERS: by_pool(slice(None), np.ones(len(series)))}
     for number in inputs.numbers:
-        for state, (sales, missed) in enumerate(number.sales_by_state()):
+        for state, (sales, missed) in enumerate(sales_by_state(number.seen)):
             others[number.place, state] = by_pool(slice(None), sales[series], missed[series])
 
     sizes, information = found.sizes[series, : design.named], found.information[series]
@@ -173,7 +173,7 @@ def _share_closures(inputs: Inputs, series: Ints, sums: PoolSums, pools: Ints) -
     for number in inputs.numbers:
         for state in 0, 1:
             (sales, missed), chosen = sums.others[number.place, state][pools].T, np.zeros(len(inputs.panel), bool)
-            chosen[series] = (sales == 0) & (missed >= CLOSED_SALES)
+            chosen[series] = means_closed(sales, missed)
             number.close(state, chosen)
 
 

@@ -12,10 +12,9 @@ from fastes.data.panel import Panel
 from fastes.data.runs import end_to_end
 from fastes.effects.batches import NUMBER
 from fastes.effects.strays import without_strays
-from fastes.effects.survey import SURVEY, count_categories, find_medians, find_yearly, survey_numbers
+from fastes.effects.survey import CLOSED_SALES, SURVEY, count_categories, find_medians, find_yearly, survey_numbers
 
-CLOSED_SALES = 5.0  # Sales that must have been missed under a flag before it means closed.
-LOG_RANGE = 50.0  # A positive column with a wider ratio of highest to lowest is no price, but a count or a share.
+LOG_RANGE = 50.0  # With a wider ratio of median to lowest, a logarithm would make too much of the values near 0.
 MOSTLY_ON = 4.0  # A flag that is 1 so many times as often as 0 has no effect at 1.
 REACH = 3.0  # Scales. A plan beyond the past range levels off at so many outside it.
 FADE = 0.8  # A step, of a number's last departure from its usual value for the season, once it is unknown.
@@ -28,7 +27,6 @@ class Plan(NamedTuple):
     before: Floats  # By series: the same for its last row.
     excess: Floats  # How far outside the past range it lies, in scales.
     off_schedule: Floats  # How far it lies from last year's value, in scales, if all past years were alike.
-    is_missing: Mask
 
 
 @dataclass(frozen=True)
@@ -42,15 +40,19 @@ class Number:
     @classmethod
     @np.errstate(all="ignore")
     def of(cls, place: int, column: Floats, panel: Panel) -> "Number":
-        seen = survey(panel.values, column, panel.offsets)
-        column, strays = without_strays(panel.values, column, panel.offsets, seen)
+        values, seen = panel.values, survey(panel.values, column, panel.offsets)
+        closes_at_zero = ~_are_flags(seen) & means_closed(*sales_by_state(seen)[0])  # Such as a price, out of stock.
+        if closes_at_zero.any():
+            values = np.where((column == 0) & closes_at_zero.repeat(panel.lengths), np.nan, values)
+            seen = survey(values, column, panel.offsets)
+        column, strays = without_strays(values, column, panel.offsets, seen)
         if strays.any():
-            seen = survey(panel.values, column, panel.offsets)
+            seen = survey(values, column, panel.offsets)
         medians, enters = np.empty(len(panel)), np.zeros(len(panel), NUMBER)
-        find_medians(panel.values, column, panel.offsets, seen, medians=medians, bins=np.empty((256, 2)))
+        find_medians(values, column, panel.offsets, seen, medians=medians, bins=np.empty((256, 2)))
 
-        is_flag, varies = seen["zeros"] + seen["ones"] == seen["known"], seen["highest"] > seen["lowest"]
-        in_logs = ~is_flag & (seen["lowest"] > 0) & (seen["highest"] < LOG_RANGE * seen["lowest"])
+        is_flag, varies = _are_flags(seen), seen["highest"] > seen["lowest"]
+        in_logs = ~is_flag & (seen["lowest"] > 0) & (medians < LOG_RANGE * seen["lowest"])
         deviations = np.sqrt(seen["variance"])
         scales = np.where(in_logs, np.where(varies, deviations / seen["mean"] + 0.02, 0.2), deviations)
         scales = np.where(is_flag | ~(scales > 0), 1, scales)
@@ -58,18 +60,16 @@ class Number:
         enters["in_logs"], enters["is_flag"], enters["scale"] = in_logs, is_flag, scales
         enters["usual"] = np.where(is_flag, seen["ones"] > MOSTLY_ON * seen["zeros"], np.nan_to_num(usual))
         enters["lowest"], enters["highest"] = np.where(is_flag, 0, lowest), np.where(is_flag, 1, highest)
-        enters["before"], enters["closed"] = np.nan_to_num(seen["first"]), np.nan
+        enters["before"], enters["closed"] = np.nan_to_num(seen["first"]), np.where(closes_at_zero, 0, np.nan)
         number = cls(place, column, seen, enters, strays)
-        for state, (sales, missed) in enumerate(number.sales_by_state()):
-            number.close(state, (sales == 0) & (missed >= CLOSED_SALES))
+        for state, (sales, missed) in enumerate(sales_by_state(seen)):
+            number.close(state, means_closed(sales, missed))
         return number
 
-    @np.errstate(all="ignore")
-    def sales_by_state(self) -> list[tuple[Floats, Floats]]:
-        """Where a flag is 0, then 1: the rows with a sale, and how many the other rows would lead one to expect."""
-        seen = self.seen
-        states = (seen["zeros"], seen["sales_at_zero"]), (seen["ones"], seen["sales"] - seen["sales_at_zero"])
-        return [(sold, np.nan_to_num(rows * (seen["sales"] - sold) / (seen["known"] - rows))) for rows, sold in states]
+    @property
+    def has_slope(self) -> Mask:
+        """A flag that closes a series has no other effect on it."""
+        return ~self.enters["is_flag"] | np.isnan(self.enters["closed"])
 
     def close(self, state: int, chosen: Mask) -> None:
         """For these series, nothing sells while the flag has this value."""
@@ -84,20 +84,21 @@ class Number:
         enters = self.enters[:, None]
         last = self.past[panel.offsets[1:] - 1] if len(self.past) else np.full(len(panel), np.nan)
         x = np.column_stack([last, coming])
+        x[x == enters["closed"]] = np.nan
         x = (np.where(enters["in_logs"], np.log(x), x) - enters["usual"]) / enters["scale"]
         is_missing = ~np.isfinite(x)
         for series in np.flatnonzero(is_missing.any(axis=1) & ~self.enters["is_flag"] & (panel.lengths > 0)):
             x[series] = self._filled(x[series], int(series), panel)
         x[~np.isfinite(x)] = 0
         inside = x.clip(*((enters[end] - enters["usual"]) / enters["scale"] for end in ("lowest", "highest")))
-        excess = np.where(np.isnan(enters["closed"]), x - inside, 0)
+        excess = np.where(self.has_slope[:, None], x - inside, 0)
         x = inside + REACH * np.tanh(excess / REACH) * ~enters["is_flag"]
-        return Plan(x[:, 1:], x[:, 0], np.abs(excess[:, 1:]), self._off_schedule(coming, panel), is_missing[:, 1:])
+        return Plan(x[:, 1:], x[:, 0], np.abs(excess[:, 1:]), self._off_schedule(coming, panel))
 
     def _off_schedule(self, coming: Floats, panel: Panel) -> Floats:
         years, is_yearly, gaps = panel.calendar.steps_per_year(), np.empty(len(panel), bool), np.zeros(coming.shape)
         find_yearly(self.past, panel.offsets, years, is_yearly=is_yearly)
-        series = np.flatnonzero(is_yearly & np.isnan(self.enters["closed"]))
+        series = np.flatnonzero(is_yearly & self.has_slope)
         year, enters = years[series, None], self.enters[series, None]
         planned, usual = (
             coming[series],
@@ -153,6 +154,21 @@ def past_column(panel: Panel, name: Hashable) -> Floats:
     """Beside the panel's values."""
     assert panel.past is not None
     return end_to_end(panel.past.columns[name], panel.past.starts, panel.lengths)
+
+
+@np.errstate(all="ignore")
+def sales_by_state(seen: Records) -> list[tuple[Floats, Floats]]:
+    """Where a column is 0, then 1: the rows with a sale, and how many the other rows would lead one to expect."""
+    states = (seen["zeros"], seen["sales_at_zero"]), (seen["ones"], seen["sales"] - seen["sales_at_zero"])
+    return [(sold, np.nan_to_num(rows * (seen["sales"] - sold) / (seen["known"] - rows))) for rows, sold in states]
+
+
+def means_closed(sales: Floats, missed: Floats) -> Mask:
+    return (sales == 0) & (missed >= CLOSED_SALES)
+
+
+def _are_flags(seen: Records) -> Mask:
+    return seen["zeros"] + seen["ones"] == seen["known"]
 
 
 def survey(values: Floats, column: Floats, offsets: Ints) -> Records:

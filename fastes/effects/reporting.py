@@ -16,9 +16,9 @@ from fastes.effects.design import Design, Group, category_columns
 from fastes.effects.drivers import Drivers
 from fastes.effects.effects import Coming, Effects
 from fastes.effects.products import AFTER
+from fastes.effects.solver import NOISE_TAILS
 
 NORMAL_95 = 1.959963984540054
-WIDENING = 1.3  # Of an interval. Heavy tails put the residuals' scale under their standard deviation.
 WIDE = 1.0  # In logs: the prior spread behind an interval, which so holds even for a size that was shrunk to nothing.
 NOTABLE, LARGE = 0.05, 0.2  # In logs. A minor column is listed if it is notable and sure, or large.
 SURE = 1.75  # Times the reach of its interval. There are many minor columns, and few must pass by chance.
@@ -73,7 +73,7 @@ def effects_columns(effects: Effects, coming: Coming | None = None) -> tuple[dic
 
     With `coming`, only the categories, holidays and events that fall in those rows.
     """
-    design, inputs, units = effects.design, effects.inputs, _units(effects.design)
+    design, inputs, units = effects.design, effects.inputs, effects.design.units[:, None]
     bounds, families = _bounds(effects, units), design.families[: design.named]
     sizes, is_sure = np.abs(bounds[0]) / units, np.abs(bounds[1] + bounds[2]) > SURE * (bounds[2] - bounds[1])
     is_seen = (effects.found.information > 0) | (np.abs(effects.found.sizes[:, : design.named]) > 1e-50)
@@ -86,7 +86,7 @@ def effects_columns(effects: Effects, coming: Coming | None = None) -> tuple[dic
     for number, column in zip(inputs.numbers, slope_columns(len(inputs.numbers)), strict=True):
         bounds[:, :, column : column + AFTER + 1] /= number.enters["scale"][:, None]
         kinds[number.enters["in_logs"], column : column + AFTER + 1] = ELASTICITY
-        closed[:, column] = number.enters["closed"]
+        closed[:, column] = np.where(number.has_slope, np.nan, number.enters["closed"])
     kinds[inputs.heights > 0] = DIFFERENCE
     is_closure = ~np.isnan(closed)
     kinds[is_closure], bounds[:, is_closure] = MULTIPLIER, -np.inf
@@ -113,21 +113,19 @@ def notes(effects: Effects, coming: Coming) -> np.ndarray:
     is_alike = np.abs(found.hessians / scales[:, :, None] / scales[:, None, :]) > COLLINEAR
     for k, (number, plan) in enumerate(zip(inputs.numbers, coming.plans, strict=True)):
         name, seen, enters = inputs.drivers.regressors[number.place], number.seen, number.enters
-        future, is_open, varies = (
-            coming.future.covariates[name],
-            np.isnan(enters["closed"]),
-            seen["highest"] > seen["lowest"],
-        )
-        is_used = is_open & (varies | (found.slopes[:, k] != 0))
+        future, varies = coming.future.covariates[name], seen["highest"] > seen["lowest"]
+        is_invalid = enters["in_logs"] & ((future <= 0) & (future != enters["closed"][:, None])).any(axis=1)
+        is_used = number.has_slope & (varies | (found.slopes[:, k] != 0))
         is_missing = is_used & ((seen["missing"] > number.strays) | ~np.isfinite(future).all(axis=1))
         stand_in = "its last value stands in, or later its usual one for the season"
         for holds, text in (
             (number.strays > 0, "has a few past values far from all its others, which count as missing"),
-            (is_open & ~is_used, "never changes, so it has no effect"),
+            (number.has_slope & (enters["closed"] == 0), "is 0 only where nothing sells, so that means closed"),
+            (number.has_slope & ~is_used, "never changes, so it has no effect"),
             (is_used & ~varies, "never changes, so its effect is the pool's"),
             (is_missing & enters["is_flag"], "is missing in places, where it has no effect"),
             (is_missing & ~enters["is_flag"], f"is missing in places, where {stand_in}"),
-            (enters["in_logs"] & (future <= 0).any(axis=1), f"is 0 or less in places, where {stand_in}"),
+            (is_invalid, f"is 0 or less in places, where {stand_in}"),
             (
                 is_used & (plan.excess > FAR_OUTSIDE).any(axis=1),
                 "goes far outside its past range, where its effect levels off",
@@ -152,14 +150,14 @@ def notes(effects: Effects, coming: Coming) -> np.ndarray:
 
 def doubtful_plans(effects: Effects, coming: Coming) -> np.ndarray:
     """For each series, why its forecast rests on a guess, or "" if it does not."""
-    texts = np.full(len(effects.inputs.panel), "", object)
+    texts, units = np.full(len(effects.inputs.panel), "", object), effects.design.units
     for k, (number, plan) in enumerate(zip(effects.inputs.numbers, coming.plans, strict=True)):
-        name, slopes = effects.inputs.drivers.regressors[number.place], np.abs(effects.found.slopes[:, k])
-        slopes, excess = slopes / _units(effects.design)[:, 0], plan.excess.max(axis=1)
+        name, slopes = effects.inputs.drivers.regressors[number.place], np.abs(effects.found.slopes[:, k]) / units
+        possible, excess = np.hypot(slopes, effects.untried_variances(k) ** 0.5 / units), plan.excess.max(axis=1)
         texts[slopes * plan.off_schedule.max(axis=1) > LARGE] = (
             f"{name!r} has had the same dates every year, so its effect on others cannot be told from the season."
         )
-        texts[(excess > FAR_OUTSIDE) & (slopes * excess > LARGE)] = (
+        texts[(excess > FAR_OUTSIDE) & (possible * excess > LARGE)] = (
             f"The plan for {name!r} lies far outside its past range, so its effect there is a guess."
         )
     return texts
@@ -182,13 +180,6 @@ def _occur_in(effects: Effects, stretch: Stretch) -> Mask:
     return occurs
 
 
-def _units(design: Design) -> Floats:
-    units = np.ones((len(design.firsts), 1))
-    for group in design.groups:
-        units[group.series] = group.unit
-    return units
-
-
 def _bounds(effects: Effects, units: Floats) -> Floats:
     """The size, and the ends of its interval, in logs, by series and named column."""
     design, found = effects.design, effects.found
@@ -206,7 +197,16 @@ def _bounds(effects: Effects, units: Floats) -> Floats:
     own[:, slopes], variances[:, slopes] = found.slopes + found.lasting, covariances.diagonal(0, 1, 2)
     moves[:, slopes] = (covariances * found.scores[:, None, slopes]).sum(axis=2)
 
-    sizes, reach = _on_own_days(effects, own), WIDENING * NORMAL_95 * np.sqrt(np.abs(variances))
+    # Where a flag's rows sold less than was fitted, they also hold less information than it seemed.
+    is_flag = np.ones(moves.shape, bool)
+    for number, column in zip(effects.inputs.numbers, slopes, strict=True):
+        is_flag[:, column : column + AFTER + 1] = number.enters["is_flag"][:, None]
+    growth = np.where(is_flag, np.clip(1 + moves, np.exp(-WIDE), 1), 1)
+    moves, variances = np.where(growth < 1, np.log(growth), moves), variances / growth
+
+    tails = np.maximum(found.tails, NOISE_TAILS)[:, None]
+    variances *= tails / (tails - 2)  # From the scale of Student's t to its variance.
+    sizes, reach = _on_own_days(effects, own), NORMAL_95 * np.sqrt(np.abs(variances))
     return np.stack([sizes, np.minimum(sizes + moves - reach, sizes), np.maximum(sizes + moves + reach, sizes)])
 
 

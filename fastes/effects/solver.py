@@ -97,6 +97,7 @@ class State(NamedTuple):
     lasting: Floats  # By regressor: what the row after adds to that, as far as its changes last.
     centre: Floats  # The calendar's effect on a typical row.
     sparsity: Floats  # The number of rows to each sale.
+    tails: Floats  # The residuals' degrees of freedom.
 
 
 @inlined
@@ -194,7 +195,7 @@ def _repeated(problem: Problem, count: Real, squared_changes: Real) -> tuple[Rea
         now, before = known * (now - 1), known * (before - 1)
         values, changes = fma(now, before, values), fma(now - last, before - last_before, changes)
         last, last_before, pairs = now, before, pairs + known
-    of_season, by_chance = values / (count + 1) - MILD, 1.5 * squared_changes / sqrt(count + 1)
+    of_season, by_chance = values / greatest(pairs, 2 * problem.year) - MILD, 1.5 * squared_changes / sqrt(count + 1)
     of_peaks = (changes - by_chance) * problem.year / (2 * count + 1)
     of_peaks *= greatest(1 - 2 * greatest(of_season, 0), 0)  # A season's edges are no peaks.
     overlap = least(pairs / problem.year, 1)
@@ -220,6 +221,7 @@ def _weigh_rows(
     count = total = tilts = tilt_squares = tilted = squares = lagged = last = broadcast_single(0.0)
     per_dispersion, per_inflation = 1 / dispersion, 1 / inflation
     tails = fma(COUNT_TAILS, least(dispersion, get(state.sparsity, 0)), NOISE_TAILS)
+    put(state.tails, 0, tails)
     for knot in range(len(problem.knots) - 1):
         level = get(state.level, knot)
         for row in range(problem.knots[knot], problem.knots[knot + 1]):
@@ -237,8 +239,8 @@ def _weigh_rows(
             trust = known  # square / middle is close to the deviance, and needs no logarithm.
             if not is_first:
                 trust *= (tails + 1) * middle / fma(tails, middle, square)
-            # A long step is shortened and weighs that much more. Merely cut, it would drag rare sales' mean to 0.
-            damping = greatest(residual * per_mean * (1 / LONGEST_STEP), 1)
+            # A long step is cut. That would drag the mean of rare sales to 0, so those weigh more instead.
+            damping = greatest(least(residual * per_mean * (1 / LONGEST_STEP), dispersion), 1)
             put(state.weights, row, damping * trust * mean * per_excess * per_dispersion * per_inflation)
             put(state.work, row, level + least(residual * per_mean, LONGEST_STEP))
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Records
+from fastes.effects.survey import CLOSED_SALES
 from fastes.jit.compiling import kernel, subroutine
 from fastes.jit.lanes import greatest, least
 
@@ -17,7 +18,8 @@ PRICE_RANGE = 5.0  # while the others vary, within this ratio of highest to lowe
 def without_strays(values: Floats, column: Floats, offsets: Ints, seen: Records) -> tuple[Floats, Ints]:
     """The column with its strays missing, and their number by series. Its survey clears most series at a glance."""
     nonzero = seen["known"] - seen["zeros"]
-    few = np.maximum(FEW * nonzero, 1).astype(np.int64)
+    unsold = seen["zeros"] * ((seen["sales_at_zero"] == 0) & (seen["zeros"] <= CLOSED_SALES))  # Too few to mean closed.
+    few = np.maximum(FEW * nonzero, 1 + unsold).astype(np.int64)
     largest = np.maximum(seen["highest"], -seen["lowest"])
     squares = seen["known"] * (seen["variance"] + seen["mean"] ** 2)
     may_be_huge = ~np.isfinite(squares) | (squares <= largest**2 * (few + nonzero / GAP**2))

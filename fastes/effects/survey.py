@@ -6,6 +6,7 @@ from fastes.base.arrays import Floats, Ints, Mask, Records
 from fastes.jit.compiling import kernel
 from fastes.jit.lanes import greatest, least
 
+CLOSED_SALES = 5.0  # Sales that must have been missed under a value before it means closed.
 SURVEY = np.dtype(
     [
         ("known", "f8"),  # The rows with a value in both the series and the column. Only those count below.

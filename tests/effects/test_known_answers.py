@@ -179,6 +179,73 @@ def test_launches_in_a_pool_are_no_season(random):
     assert table.groupby("ds").forecast.mean().to_numpy() == pytest.approx(100, rel=0.06)
 
 
+def test_a_slow_mover_has_effects_too():
+    random = np.random.default_rng(0)
+    on = random.random((30, 901)) < 0.15
+    result = ahead(pd.date_range("2021-01-04", periods=901), random.poisson(0.1 * 3**on), 1, {"promotion": on})
+    assert result.effects.query("effect == 'promotion'")["size"].median() == pytest.approx(3, rel=0.25)
+
+
+@pytest.mark.parametrize("wild", [1e4, 1e6, 1e12])
+def test_one_wild_value_leaves_the_effects_alone(wild, random):
+    price = random.choice([7, 8, 10.0, 10.0], 160)
+    y = np.where(np.arange(160) == 30, wild, random.poisson(100 * (price / 10) ** -2.5))
+    assert size_of(ahead(WEEKS, y, 13, {"price": price}), "price") == pytest.approx(-2.5, rel=0.1)
+
+
+@pytest.mark.parametrize("weeks_out", [4, 12])
+def test_a_price_of_zero_during_a_stock_out_is_no_price(weeks_out, random):
+    price, is_out = random.choice([7, 8, 10.0, 10.0], 160), np.isin(np.arange(160), 20 + 9 * np.arange(weeks_out))
+    mean = 100 * (price / 10) ** -2.5 * ~is_out
+    result = ahead(WEEKS, random.poisson(mean), 13, {"price": price * ~is_out})
+    assert size_of(result, "price") == pytest.approx(-2.5, rel=0.15)
+    assert relative_error(result.table.forecast, mean[-13:]) < 0.08
+
+
+def test_a_zero_under_which_nothing_ever_sold_means_closed(random):
+    price = random.choice([8, 10.0], 160) * (np.arange(160) % 11 != 4)
+    result = ahead(WEEKS, random.poisson(100 * (price > 0)), 3, {"price": price})
+    assert result.table.forecast.to_numpy() == pytest.approx([100, 0, 100], rel=0.1)
+    assert result.summary.notes.item() == "'price' is 0 only where nothing sells, so that means closed."
+    assert result.summary.status.item() == "ok"
+
+
+@pytest.mark.parametrize("earlier", [10, 9.9])
+def test_a_price_that_was_never_cut_is_no_certain_nothing(earlier, random):
+    price = np.r_[np.full(80, earlier), np.full(79, 10), 7.0]
+    result = ahead(WEEKS, random.poisson(np.full(160, 400)), 2, {"price": price})
+    assert result.summary.status.item() == "doubtful"
+    assert result.table["forecast-hi-95"][0] < 470 < 400 / 0.7 < result.table["forecast-hi-95"][1]
+
+
+def test_sales_in_proportion_to_a_skewed_count(random):
+    visits = random.lognormal(6, 1, 160)
+    result = ahead(WEEKS, random.poisson(visits / 2), 13, {"visits": visits})
+    assert relative_error(result.table.forecast, visits[-13:] / 2) < 0.05
+
+
+def test_a_half_day_on_its_eve_does_not_hide_the_month_before_a_feast(random):
+    dates = pd.date_range("2019-01-01", "2024-04-30")
+    feasts = pd.to_datetime(["2019-06-04", "2020-05-24", "2021-05-13", "2022-05-02", "2023-04-21", "2024-04-10"])
+    mean = np.where(dates.isin([feast - pd.Timedelta(days=k) for feast in feasts for k in range(1, 31)]), 400, 200)
+    assert relative_error(ahead(dates, random.poisson(mean), 70, holidays="TR").table.forecast, mean[-70:]) < 0.05
+
+
+def test_a_day_off_is_quiet_from_the_hour_that_others_open(random):
+    hours = pd.date_range(end="2024-04-02", periods=24 * 450, freq="h", tz="Europe/Berlin")
+    is_off = np.isin(hours.date, [*holidays.DE(years=[2023, 2024])]) | (hours.day_of_week == 6)
+    mean = np.where(~is_off & (hours.hour >= 8) & (hours.hour < 18), 200, 20)
+    assert ahead(hours, random.poisson(mean), 48, holidays="DE").table.forecast.max() < 50
+
+
+@pytest.mark.parametrize(("level", "size", "times"), [(0.5, 1.3, 20), (3, 3, 12), (3, 0.3, 4)])
+def test_intervals_of_effects_cover_in_small_counts(level, size, times):
+    random = np.random.default_rng(0)
+    on = np.c_[random.random((600, 159)).argsort(axis=1) < times, np.zeros(600, bool)]
+    y = random.poisson(level * size**on * random.lognormal(0, random.uniform(0, 0.2, (600, 1)), on.shape))
+    assert 0.90 <= coverage(ahead(WEEKS, y, 1, {"promotion": on}), "promotion", size) <= 0.98
+
+
 @pytest.mark.parametrize(("size", "times"), [(1.0, 20), (1.3, 40), (3, 12), (10, 3), (0.3, 4)])
 @pytest.mark.parametrize(("step", "length"), [("D", 500), ("W-MON", 160)])
 def test_intervals_of_effects_cover(step, length, size, times):
