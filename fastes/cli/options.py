@@ -161,7 +161,7 @@ drivers = together(
         help="Columns that are known ahead, such as Price,Promo.",
     ),
     click.option("--holidays", metavar="CODE", help="A country or region, such as US or DE-BY, or a column of them."),
-    path("--events", help="A table of dates, with their names in a column Event."),
+    path("--events", help="Past and coming dates, named in a column Event. An id or group column limits them."),
     click.option("--exclude", metavar="COLUMN", help="Marks the rows to learn nothing from, such as a closure."),
 )
 
@@ -169,11 +169,11 @@ drivers = together(
 forecast_settings = together(
     click.option("--period", type=PERIODS, help="The season's length, such as 12, or 24,168. Default: from the dates."),
     click.option("--no-calendar", "calendar", flag_value=False, default=None, help="Learn no year or days of a month."),
-    count("--window", help="The periods in a moving_average."),
+    count("--window", help="The periods in a moving_average. Default: a season, or else 3."),
     click.option("--weights", type=WEIGHTS, help="The weights of a moving_average, oldest first."),
     count("--ar", help="Correct the forecast by an AR(N) model of its errors."),
-    click.option("--lower", type=float, metavar="X", help="The least that a forecast can be."),
-    click.option("--upper", type=float, metavar="X", help="The most that a forecast can be."),
+    click.option("--lower", type=float, metavar="X", help="The least a forecast can be. Default: 0 for demand."),
+    click.option("--upper", type=float, metavar="X", help="The most a forecast can be."),
     click.option(
         "--hierarchy",
         type=parse_sum_columns,
@@ -187,7 +187,12 @@ forecast_settings = together(
     click.option(
         "--censored", metavar="COLUMN", help="Marks the rows that sold out, so demand was at least the value."
     ),
-    path("--lifecycle", help="A table of items with a Start, an End, or the item that they are Like and a Scale."),
+    path("--lifecycle", help="Items with a Start or an End of sale, or with the item that they are Like, and a Scale."),
+)
+
+future = path(
+    "--future",
+    help="The regressors' coming values, for all series if it has no id. Default: the last rows, which have no value.",
 )
 
 jobs = together(
@@ -204,8 +209,14 @@ reading = together(
     _read("--encoding", metavar="NAME", help="Such as cp1252 or utf-16. Default: utf-8."),
     _read("--date-order", type=choice("dmy", "mdy", "ymd"), help="Settles dates such as 01/02/2024."),
     _read("--decimal", type=choice(".", ","), help="Settles numbers such as 1.234."),
-    _read("--gaps", type=choice("zero", "missing"), help="What a date with no row means."),
-    _read("--aggregate", "freq", metavar="FREQ", help="First add rows up by hour, day, week, month, quarter or year."),
+    _read("--gaps", type=choice("zero", "missing"), help="What a date with no row, or a pivot's empty cell, means."),
+    _read(
+        "--aggregate",
+        "freq",
+        metavar="FREQ",
+        help="First add rows up by hour, day, week, month, quarter, year, or a code such as W-SAT. "
+        "Not with --regressors, --exclude or --censored.",
+    ),
     _read("--count", is_flag=True, default=None, help="With --aggregate: count the lines of a log with no quantity."),
     _read("--zone", metavar="NAME", help="Convert times in UTC, or with offsets, to a zone such as Europe/Berlin."),
     _read("--how", type=choice("sum", "mean"), help="How --aggregate combines rows. Default: sum."),
