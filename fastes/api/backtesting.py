@@ -50,14 +50,52 @@ def backtest(
     level: Numbers | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """A row for each series, window and step: the date, the `cutoff` before it, the value, and a column per method.
+    """Forecast from several past dates with several methods, beside what happened.
 
-    `methods` is a list of what `forecast` takes as `method`, or a dict of them by column name. That includes a search
-    or its winners, a fit, and `partial(fastes.ets, ...)` and its like, which are fitted afresh in each window. A method
-    may also be a `Specification`, such as `Specification(pool=True)`, or a dict of its options: these replace those
-    given here. `windows`, `step` and `train_size` are those of `grid_search`; the other arguments are those of
-    `forecast`, but that `params` adds a method.
-    `table.attrs["seconds"]` has each method's time, and `accuracy(table)` its errors.
+    Everything is estimated afresh in each window, from its training rows alone, the effects of drivers too.
+
+    Parameters
+    ----------
+    data : table, Series or list
+        As in `forecast`.
+    horizon : int
+        The steps in each window.
+    methods : list or dict, default ("blend", "naive")
+        Each is what `forecast` takes as `method`, and the keys of a dict name their columns. A `Specification` or a
+        dict of options among them replaces the options of this call, for that method. A search looks better than it is
+        if it saw these windows, so run it on earlier data.
+    windows, step, train_size : int, optional
+        As in `grid_search`. Unless you pass `windows`, none is so early that it lacks a season which the last one has.
+    level : float or list, optional
+        The coverage of each interval, in per cent. By default there are none.
+
+    Other Parameters
+    ----------------
+    params : Search, table or path, optional
+        Adds a search's winners, as the method `params`.
+    **options : optional
+        As in `forecast`: `quantiles`, `period`, `calendar`, `hierarchy`, `lower`, `upper`, `window`, `weights`, `ar`,
+        `censored`, `lifecycle`, `regressors`, `holidays`, `events`, `exclude`, `pool`, `id_col`, `time_col`,
+        `target_col`, `gaps`, `n_jobs`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each series, window and step: the ids, the time, the `cutoff` or last training date, the value, and a
+        column for each method, then those such as `naive-lo-80` and `naive-q-10`. `accuracy` scores it.
+        `attrs["seconds"]` has each method's time, without compilation.
+
+    Examples
+    --------
+    >>> table = fastes.backtest(fastes.datasets.air_passengers(), 12, ["naive", "seasonal_naive"], windows=3)
+    >>> table.head(2)
+              ds     cutoff      y  naive  seasonal_naive
+    0 1958-01-01 1957-12-01  340.0  336.0           315.0
+    1 1958-02-01 1957-12-01  318.0  336.0           301.0
+    >>> fastes.accuracy(table, overall=True)[["method", "mae", "wape"]].round(1)
+               method   mae  wape
+    0           naive  73.2  17.1
+    1  seasonal_naive  35.9   8.4
     """
     own = {"methods": methods, "windows": windows, "step": step, "train_size": train_size, "level": level}
     return run_job(BacktestJob, data, horizon, own | options)

@@ -1,7 +1,6 @@
 """What the calls that model data have in common: their options for input, their signatures, and how they are run."""
 
 import inspect
-import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache
@@ -20,18 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 @dataclass(eq=False, kw_only=True, repr=False)
 class Inputs:
-    """What to read, and what drives it. An option is a field, and `__post_init__` checks it and stores what follows.
-
-    regressors: columns that are known ahead: numbers, flags or categories.
-    future: a table of their coming values. Without it, those are the data's trailing rows that have no value.
-    holidays: a code of the holidays package, such as "US" or "DE-BY", or a column with each series' code.
-    events: a table of dates and `event` names, for all series or, with id or group columns, for some.
-    exclude: a column that marks rows to learn nothing from, such as a closure.
-    pool: True or a column of groups. These series share what is known of their year and their effects.
-    id_col, time_col, target_col: the columns of a long table. `id_col` may be a list.
-    gaps: what an absent row means: "zero" or "missing".
-    n_jobs: the cores to use; by default all.
-    """
+    """What to read, and what drives it. An option is a field, and `__post_init__` checks it and stores what follows."""
 
     regressors: Hashable | Sequence[Hashable] = None
     future: Table | None = None
@@ -101,10 +89,6 @@ def takes_options(options: type[Inputs], without: Sequence[str] = ()) -> Callabl
             for each in shared
         ]
         function.__signature__ = signature.replace(parameters=[*own.values(), *keywords])  # type: ignore[attr-defined]
-        described = [inspect.getdoc(each) or "" for each in options.__mro__ if issubclass(each, Inputs)]
-        entries = [entry for text in described for entry in re.split(r"\n(?! )", text.rpartition("\n\n")[2])]
-        lists = "\n".join(entry for entry in entries if entry.partition(":")[0] not in without)
-        function.__doc__ = f"{inspect.getdoc(function)}\n\n{lists}"
         return function
 
     return decorate

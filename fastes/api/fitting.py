@@ -22,9 +22,18 @@ if TYPE_CHECKING:
 
 
 class Fit(FitTables):
-    """What `ses`, `holt`, `holt_winters` and `ets` return.
+    """What `ses`, `holt`, `holt_winters` and `ets` return: an estimated model for each series.
 
     States and statistics are those of the data without its effects, if it has any, and on the scale of any transform.
+
+    Examples
+    --------
+    >>> print(fastes.ses([3, 5, 4, 6, 5, 7], alpha=0.5, initial="simple"))
+    ETS(A,N,N) on 6 points
+    Parameters (statsmodels convention): alpha 0.5
+    Initial states (simple): level 3
+     sse  sigma2   loglik     aic    aicc    bic
+      12       2 -7.45472 18.9094 22.9094 18.493
     """
 
     def forecast(
@@ -35,9 +44,29 @@ class Fit(FitTables):
         quantiles: Numbers | None = None,
         future: Table | None = None,
     ) -> Forecast:
-        """Intervals and quantiles are analytic where a formula exists, and from seeded simulation elsewhere.
+        """Forecast from each series' last states. As in the textbook, there is no floor at zero.
 
-        `future` has the regressors' coming values, in place of those that the fit was given.
+        Intervals and quantiles are analytic where a formula exists, and from seeded simulation elsewhere.
+
+        Parameters
+        ----------
+        horizon : int
+            The steps to forecast.
+        level, quantiles : float or list, optional
+            As in `fastes.forecast`.
+        future : table, optional
+            The regressors' coming values, in place of those that the fit was given.
+
+        Returns
+        -------
+        Forecast
+
+        Examples
+        --------
+        >>> fastes.ses([3, 5, 4, 6, 5, 7], alpha=0.5).forecast(2, level=80).table.round(1)
+           ds  forecast  forecast-lo-80  forecast-hi-80
+        0   6       6.0             3.9             8.1
+        1   7       6.0             3.7             8.4
         """
         horizon, requested = as_horizon(horizon), RequestedQuantiles.of(level, quantiles)
         requested.check_size(len(self.panel), horizon)
@@ -45,12 +74,48 @@ class Fit(FitTables):
         return forecast_model(self._fitted, ahead, horizon, requested, Limits(lower=-math.inf), self._period)
 
     def plot(self, **options: Any) -> "Figure":
-        """The data, level, trend, season and residuals. See `fastes.plot_components`."""
+        """Draw the data above its level, trend, season and residuals.
+
+        Parameters
+        ----------
+        **options : optional
+            As in `plot_components`: `series`, `figsize`.
+
+        Returns
+        -------
+        Figure
+
+        Examples
+        --------
+        >>> fastes.holt_winters(fastes.datasets.air_passengers(), seasonal="mul").plot().savefig("fit.png")
+        """
         return plots.plot_components(self, **options)
 
 
 def ses(data: Data, alpha: float | None = None, initial: InitialStates = "optimal", **options: Any) -> Fit:
-    """Simple exponential smoothing, by least squares. See `holt_winters` for the arguments."""
+    """Fit simple exponential smoothing to each series, by least squares.
+
+    Parameters
+    ----------
+    data : table, Series or list
+        As in `forecast`.
+    alpha : float, optional
+        The smoothing of the level, from 0 to 1. By default it is estimated.
+    initial : str or dict, default "optimal"
+        As in `holt_winters`.
+    **options : optional
+        The transform, the drivers and the options for the data, as in `holt_winters`.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> fastes.ses([10, 12, 11, 13], alpha=0.5, initial={"level": 10}).forecast(1, level=None).table
+       ds  forecast
+    0   4      12.0
+    """
     return holt_winters(data, None, None, alpha=alpha, initial=initial, **options)
 
 
@@ -66,7 +131,34 @@ def holt(
     convention: Convention = "statsmodels",
     **options: Any,
 ) -> Fit:
-    """Holt's linear ("add") or exponential ("mul") trend, by least squares. See `holt_winters` for the arguments."""
+    """Fit Holt's trend method to each series, by least squares.
+
+    Parameters
+    ----------
+    data : table, Series or list
+        As in `forecast`.
+    trend : {"add", "mul"}, default "add"
+        A linear or an exponential trend.
+    damped : bool, default False
+        Whether the trend fades.
+    alpha, beta, phi : float, optional
+        As in `holt_winters`.
+    initial, convention : str
+        As in `holt_winters`.
+    **options : optional
+        The transform, the drivers and the options for the data, as in `holt_winters`.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> fastes.holt([10, 12, 14, 16, 18, 20]).forecast(2, level=None).table.round()
+       ds  forecast
+    0   6      22.0
+    1   7      24.0
+    """
     parameters: dict[str, Any] = {
         "alpha": alpha,
         "beta": beta,
@@ -92,14 +184,46 @@ def holt_winters(
     convention: Convention = "statsmodels",
     **options: Any,
 ) -> Fit:
-    """Holt-Winters smoothing, by least squares. A parameter left None is estimated.
+    """Fit Holt-Winters smoothing to each series, by least squares.
 
-    trend, seasonal: None, "add" or "mul". A phi below 1 damps the trend, as does `damped`.
-    period: the season's length, if the dates do not tell.
-    initial: "optimal" (estimated too), "heuristic", "simple", or {"level": ..., "trend": ..., "season": [...]}.
-    convention: what beta and gamma mean: "statsmodels", "winters" (R's HoltWinters) or "ets".
-    transform: "log", "boxcox" (which chooses its lambda) or a lambda.
-    regressors, future, holidays, events, exclude, pool: as in `forecast`. The model is of the data without the effects.
+    Parameters
+    ----------
+    data : table, Series or list
+        As in `forecast`.
+    trend, seasonal : {"add", "mul", None}, default "add"
+        The kind of each. A season needs two of its length, and `"mul"` needs positive values.
+    damped : bool, default False
+        Whether the trend fades. A `phi` below 1 damps it too.
+    period : int, optional
+        The season's length. By default the dates tell.
+    alpha, beta, gamma, phi : float, optional
+        The smoothing of the level, the trend and the season, and the damping, from 0 to 1. Any left out is estimated.
+    initial : {"optimal", "heuristic", "simple"} or dict, default "optimal"
+        The initial states: estimated too, from a decomposition, from the first values, or given as
+        `{"level": ..., "trend": ..., "season": [...]}`. A very long season always starts from a decomposition.
+    convention : {"statsmodels", "winters", "ets"}, default "statsmodels"
+        What beta and gamma mean: as in statsmodels' `ExponentialSmoothing`, in R's `HoltWinters`, or in the state-space
+        form of R's `ets`.
+
+    Other Parameters
+    ----------------
+    transform : {"log", "boxcox"} or float, optional
+        A Box-Cox transform of the data, or its lambda. `"boxcox"` takes Guerrero's. Forecasts are then medians.
+    **options : optional
+        As in `forecast`: `regressors`, `future`, `holidays`, `events`, `exclude`, `pool`, `id_col`, `time_col`,
+        `target_col`, `gaps`, `n_jobs`.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> fit = fastes.holt_winters(fastes.datasets.air_passengers(), seasonal="mul", alpha=0.4)
+    >>> fit.forecast(2, level=None).table.round({"forecast": 0})
+              ds  forecast
+    0 1961-01-01     450.0
+    1 1961-02-01     430.0
     """
     kinds = {"error": "add", "trend": trend, "seasonal": seasonal}
     return _fit(data, list_candidates(kinds, damped, (alpha, beta, gamma, phi), initial, convention), period, **options)
@@ -122,10 +246,42 @@ def ets(
     convention: Convention = "ets",
     **options: Any,
 ) -> Fit:
-    """State-space models by maximum likelihood, and the best of them by `ic`: "aicc", "aic" or "bic".
+    """Fit state-space models to each series by maximum likelihood, and keep the best.
 
-    error, trend, seasonal: "add", "mul", None (not for the error), a list of them, or "auto" for those that suit the
-    data. A multiplicative trend is tried only when named. See `holt_winters` for the other arguments.
+    Left to itself it tries 15 models on positive seasonal data: no multiplicative trend, and no additive error with a
+    multiplicative part. Name all three components to fit any of the 30. Where there is a choice, it passes over a model
+    whose forecast would soon leave the scale of the data.
+
+    Parameters
+    ----------
+    data : table, Series or list
+        As in `forecast`.
+    error : {"add", "mul"} or list, default "auto"
+        The kinds of error to try. `"auto"` is those that suit the data.
+    trend, seasonal : {"add", "mul", None} or list, default "auto"
+        The kinds to try, likewise.
+    damped : bool, default "auto"
+        Whether the trend fades. `"auto"` tries both.
+    ic : {"aicc", "aic", "bic"}, default "aicc"
+        The criterion to choose by.
+    period : int, optional
+        The season's length. By default the dates tell.
+    alpha, beta, gamma, phi : float, optional
+        As in `holt_winters`.
+    initial, convention : str
+        As in `holt_winters`, but the convention is `"ets"` by default.
+    **options : optional
+        The transform, the drivers and the options for the data, as in `holt_winters`.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> fastes.ets(fastes.datasets.air_passengers()).summary[["model", "period", "status"]]
+            model  period status
+    0  ETS(M,A,M)      12     ok
     """
     kinds, additive = {"error": error, "trend": trend, "seasonal": seasonal}, options.get("transform") is not None
     spec = list_candidates(kinds, damped, (alpha, beta, gamma, phi), initial, convention, True, ic, additive)

@@ -17,41 +17,76 @@ if TYPE_CHECKING:
 
 
 class Forecast(ForecastTables):
-    """Forecasts with their intervals in `table`, and in `summary` what was done for each series, and why."""
+    """What `forecast`, `Search.forecast` and `Fit.forecast` return.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each series and step: the ids, the time, the mean `forecast`, bounds such as `forecast-lo-80` and
+        `forecast-hi-80`, and quantiles such as `forecast-q-10`. With regressors, holidays or events, `baseline` is the
+        mean without them. The blend and the intermittent methods give counts whole bounds and quantiles, so their
+        mean can lie outside a narrow interval. A single series has no id column.
+    horizon : int
+        The steps that were forecast.
+    levels : list
+        The coverage of each interval, in per cent.
+    hierarchy : list
+        The columns of each level that was reconciled, the grand total first.
+    id_columns : list
+        The names of the tables' id columns.
+
+    Examples
+    --------
+    >>> print(fastes.forecast([3, 5, 4, 6], 2, method="naive", level=80))
+    Forecast of 1 series, 2 steps ahead
+     ds  forecast  forecast-lo-80  forecast-hi-80
+      4         6         3.78029         8.21971
+      5         6         2.86085         9.13915
+    """
 
     def orders(
         self, items: Table, arrivals: Table | None = None, review: int = 1, *, n_jobs: int | None = None
     ) -> pd.DataFrame:
         """How much of each item to order now, and the service to expect of that order.
 
+        The stock is played forward through fixed scenarios of demand, so an item gets the same order on every run. Lead
+        times are taken as certain. There are no warehouses, costs per order or shelf lives.
+
         Parameters
         ----------
         items : table
-            A row for each item, with its ids, `on_hand`, `lead_time` and a target. An order with a `lead_time` of 2 is
-            on the shelf for step 3. The target is `service`, the chance that no demand goes short; `fill_rate`, the
-            share of demand that is met from stock; or `holding_cost` with `shortage_cost`, each for one unit and step.
-            Optional: `pack`, of which an order is a multiple; `minimum`, the least that can be ordered; and
-            `backorders`, True if unmet demand waits and is not lost.
+            A row for each item, with its ids, `on_hand`, `lead_time` and a target. Each may have its own kind.
+
+            - `on_hand`: the stock after the last step of the data. Units that are owed make it negative.
+            - `lead_time`: in whole steps. With 2, an order is on the shelf for step 3.
+            - `service`: a target such as 0.95 for the chance that no demand goes short.
+            - `fill_rate`: a target for the share of demand that is met from stock. Given both, both are reached.
+            - `holding_cost` with `shortage_cost`: the target of a row that has neither. The first is for a unit left at
+              the end of a step. The second is for a lost sale, or for each step that a unit is owed. Forecast some ten
+              steps beyond the lead time, so that a fading item is not overstocked.
+            - `pack`, `minimum`: optional. The order is a multiple of the first, and either 0 or at least the second.
+            - `backorders`: True if unmet demand waits. By default sales are lost.
         arrivals : table, optional
-            What is on order: the ids, the data's time column, and the `quantity` that is on the shelf for that step.
-        review : int
+            What is on order: the ids, the data's time column and a `quantity`, which is on the shelf for the whole step
+            in which its date falls. One that is overdue counts for the first step.
+        review : int, default 1
             The steps until the next order. The horizon must reach each lead time plus this.
         n_jobs : int, optional
-            The cores to use; by default all.
+            The cores to use. By default all.
 
         Returns
         -------
         DataFrame
             A row for each item: its ids, the `order` and the date that it `arrives`. Then, for the `review` steps from
             that date, the expected `service`, `fill_rate`, `shortage` in units, and mean `stock` at the end of a step.
-            An item with a bad row or no forecast has no numbers, and its `status` and `reason` say why.
+            Last are `status` and `reason`. An item with a bad row or no forecast has `"failed"`, and no numbers. It is
+            `"doubtful"` if an arrival is overdue, or if its rows end before the others'.
 
         Examples
         --------
-        >>> import fastes, pandas as pd
         >>> sales = pd.DataFrame({"unique_id": "tea", "ds": range(1, 21), "y": 10})
         >>> items = pd.DataFrame({"unique_id": ["tea"], "on_hand": 25, "lead_time": 2, "service": 0.95, "pack": 6})
-        >>> fastes.forecast(sales, 4).orders(items)[["order", "arrives", "stock"]]
+        >>> fastes.forecast(sales, 4, method="mean").orders(items)[["order", "arrives", "stock"]]
            order  arrives  stock
         0    6.0       23    1.0
         """
@@ -68,33 +103,59 @@ class Forecast(ForecastTables):
         source: str | None = None,
         unit: str | None = None,
     ) -> None:
-        """Save the forecast with its totals and exceptions, to hand on.
+        """Save the forecast with its totals and exceptions, as a page to browse or as the planner's workbook.
+
+        **The page** needs `fastes[report]`. It is one file that uses no network. For each sum and series it shows the
+        history and forecast, what changed, the exceptions, and what makes the forecast. To stay under 10 MB it holds at
+        most 6,000 of them, the largest and those with the largest exceptions. Totals always cover all series.
+
+        **The workbook** needs `fastes[excel]`. It holds every series, with periods across, on these sheets:
+
+        - Forecast: the ids and descriptions, the recent history and the forecast, which a planner may overtype.
+        - Intervals, Totals: the bounds and quantiles, and the sums. There are no formulas, so they do not follow edits.
+        - Exceptions, Summary: those tables.
+        - Model, About: the forecast before any edit, and a guide.
+
+        `previous` and the command `fastes accuracy` read a workbook as it was last saved. Its rows may be sorted, added
+        or deleted, and columns added. A forecast that does not fit in Excel's rows or columns is refused.
+
+        The sums are the levels of the hierarchy, or else the id and group columns that have few enough values.
 
         Parameters
         ----------
         path : str or path
-            A page to browse if it ends in .html, and the planner's workbook if in .xlsx.
-        previous : Forecast, DataFrame or path, optional
+            Ends in .html for the page, or in .xlsx for the workbook.
+        previous : Forecast, table or path, optional
             The last plan. Its large changes are exceptions, and a page compares every sum and series with it.
         title, source, unit : str, optional
             What the report is called, where its data came from, and what its numbers count.
 
-        Returns
-        -------
-        None
-
         Examples
         --------
-        >>> import tempfile
-        >>> import fastes
         >>> result = fastes.forecast(fastes.datasets.skus(5), 8)
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     result.report(f"{folder}/plan.html", title="Winter plan", unit="cases")
+        >>> result.report("plan.html", title="Winter plan", unit="cases")
+        >>> result.report("plan.xlsx")
         """
         formats.writer_for(path)(Briefing(self, previous, title, source, unit), path)
 
     def plot(self, actual: Data | None = None, **options: Any) -> "Figure":
-        """The history, fitted values, forecast and intervals, and `actual` if given. See `fastes.plot_forecast`."""
+        """Draw the history, the fitted values, the forecast and its intervals.
+
+        Parameters
+        ----------
+        actual : table, Series or list, optional
+            What happened, as in `plot_forecast`.
+        **options : optional
+            As in `plot_forecast`: `series`, `history`, `fitted`, `figsize`.
+
+        Returns
+        -------
+        Figure
+
+        Examples
+        --------
+        >>> fastes.forecast(fastes.datasets.air_passengers(), 12).plot(history=48).savefig("forecast.png")
+        """
         return plots.plot_forecast(self, actual, **options)
 
 

@@ -27,39 +27,49 @@ def backtest_orders(
 ) -> pd.DataFrame:
     """Order at every review of the past, from what was known then, and report the service, stock and cost reached.
 
+    Missing and excluded steps are not scored. Sales that were capped by stock are scored as they stand.
+
     Parameters
     ----------
     data : table
-        The sales, as for `forecast`.
+        The sales, as in `forecast`. They must be in memory.
     items : table
-        As for `Forecast.orders`. `on_hand` is not used: an item starts with the level that its rule orders up to.
+        As in `Forecast.orders`. `on_hand` is not used: an item starts with the level that its rule orders up to.
     steps : int
         The last steps of each series, which are scored. Ordering begins a lead time before them.
-    review : int
+    review : int, default 1
         The steps between orders.
     horizon : int, optional
         Of each forecast. By default the longest lead time and the review, and ten steps more if costs are a target.
 
+    Other Parameters
+    ----------------
+    **options : optional
+        As in `forecast`: `method`, `params`, `period`, `calendar`, `hierarchy`, `lower`, `upper`, `window`, `weights`,
+        `ar`, `censored`, `lifecycle`, `regressors`, `holidays`, `events`, `exclude`, `pool`, `id_col`, `time_col`,
+        `target_col`, `gaps`, `n_jobs`.
+
     Returns
     -------
     DataFrame
-        A row for each item: its ids, the `steps` that were scored and their `demand`; the share of reviews with no
-        shortage as `service`; the `fill_rate`; the `shortage` in units; the mean `stock` at the end of a step; and the
-        `cost`, if the item has costs. The `textbook_` columns give the same for the forecast plus a normal safety
-        stock. `matched_stock` is that rule's stock when its safety factor is moved until all the items together get the
-        same service, weighted by their forecast volumes; or, for those with a `fill_rate`, the same shortage.
-        Last are `status` and `reason`.
+        A row for each item, with its ids and:
+
+        - `steps`, `demand`: the steps that were scored, and the demand in them.
+        - `service`: the share of reviews with no shortage.
+        - `fill_rate`, `shortage`: the share of demand that was met from stock, and the units that were not.
+        - `stock`, `cost`: the mean stock at the end of a step, and the total cost if the item has costs.
+        - `textbook_service` and so on: the same for the forecast plus a normal safety stock.
+        - `matched_stock`: that rule's stock when its safety factor is moved until all the items together get the same
+          service, weighted by their forecast volumes; or, for those with a `fill_rate`, the same shortage.
+        - `status`, `reason`: `"ok"`, or `"failed"` and why.
 
     Examples
     --------
-    >>> import fastes, pandas as pd
     >>> sales = fastes.datasets.skus(20)
     >>> items = pd.DataFrame({"unique_id": sales.unique_id.unique(), "lead_time": 2, "service": 0.95})
-    >>> reached = fastes.backtest_orders(sales, items, steps=26)
-    >>> bool(0.9 < reached.service.mean() < 1)
-    True
-
-    The other arguments are those of `forecast`:
+    >>> reached = fastes.backtest_orders(sales, items, steps=26, method="ses")
+    >>> reached[["service", "fill_rate"]].mean().round(2).to_dict()
+    {'service': 0.95, 'fill_rate': 0.99}
     """
     if given := [name for name in UNUSED if name in options]:
         raise TypeError(f"There is no argument {given[0]!r}. See help() on the function for those it takes.")

@@ -50,21 +50,7 @@ MOST_ROUNDS = 30  # Each halves the spacing, and parameters are kept to twelve d
 
 @dataclass(eq=False, kw_only=True, repr=False)
 class SearchOptions(Inputs):
-    """The options of `grid_search`.
-
-    trend, seasonal: None, "add", "mul" or a list. "auto" is no trend and "add", and every season that suits the data.
-    period: the season's length, if the dates do not tell.
-    alpha, beta, gamma, phi: a number or a sequence in [0, 1]; None is a default axis. phi=1 is an undamped trend.
-    grid: a table of sets, in place of the four axes.
-    windows, step: how many test blocks (up to 5), and the distance between their origins (the horizon).
-    train_size: None trains on all earlier data; a number slides a window of that length.
-    metric: "mae", "mse", "rmse", "mape", "smape", "wape" or "mase". WAPE is all the errors of a series or a pool over
-        all its actuals, in per cent.
-    top: the sets kept for each series; None keeps all.
-    refine: rounds of finer grids around the leaders.
-    initial: "heuristic", "simple", or {"level": ..., "trend": ..., "season": [...]}.
-    convention: what beta and gamma mean: "statsmodels", "winters" (R's HoltWinters) or "ets".
-    """
+    """The options of `grid_search`."""
 
     trend: Kinds = "auto"
     seasonal: Kinds = "auto"
@@ -118,7 +104,17 @@ class SearchOptions(Inputs):
 
 
 class Search(SearchTables):
-    """Parameter sets ranked by their backtest scores, for each series or for each pool of series."""
+    """What `grid_search` returns: parameter sets ranked by their backtest scores, for each series or each pool.
+
+    Examples
+    --------
+    >>> print(fastes.grid_search([3, 5, 4, 6, 5, 7, 6, 8], 1, trend=None, alpha=[0.2, 0.5]))
+    Grid search of 2 sets on 1 series, scored by MAE over 5 windows of 1 step
+    Best MAE 1.18281; the naive forecast scores 1.6
+     rank trend seasonal  alpha  beta  gamma  phi   score status
+        1  none     none    0.5                   1.18281     ok
+        2  none     none    0.2                   1.74873     ok
+    """
 
     def forecast(
         self,
@@ -131,8 +127,33 @@ class Search(SearchTables):
     ) -> Forecast:
         """Forecast from the mean of the sets that the backtest cannot tell from the winner, run over each whole series.
 
-        Sets that are unstable or run away are left out. `top=k` takes the first k sets instead, whatever they do.
-        `future` has the regressors' coming values, in place of those that the search was given.
+        The best single set is partly lucky, so many are averaged, however few the search kept. Those that are unstable
+        or run away are left out. If none is left, they run without their trend, or their season too, as a fallback.
+
+        Parameters
+        ----------
+        horizon : int, optional
+            By default the search's.
+        level, quantiles : float or list, optional
+            As in `fastes.forecast`.
+        top : int, optional
+            Average the first so many sets instead, whatever they do. 1 is the winner alone.
+        future : table, optional
+            The regressors' coming values, in place of those that the search was given.
+
+        Returns
+        -------
+        Forecast
+            Its summary shows the best set that was used, and the number of `sets`.
+
+        Examples
+        --------
+        >>> search = fastes.grid_search(fastes.datasets.air_passengers(), 12)
+        >>> search.forecast(2, level=80).table.set_index("ds").round()
+                    forecast  forecast-lo-80  forecast-hi-80
+        ds
+        1961-01-01     447.0           422.0           471.0
+        1961-02-01     423.0           396.0           451.0
         """
         horizon = as_horizon(self.windows.horizon if horizon is None else horizon)
         requested = RequestedQuantiles.of(level, quantiles)
@@ -141,7 +162,23 @@ class Search(SearchTables):
         return forecast_model(mean, self._adjustment.ahead(horizon, future), horizon, requested, Limits(), self._period)
 
     def plot(self, kind: Literal["parallel", "heatmap", "windows"] = "parallel", **options: Any) -> "Figure":
-        """The sets as "parallel" coordinates, a "heatmap", or the "windows". See `fastes.plot_search`."""
+        """Draw the sets or the windows.
+
+        Parameters
+        ----------
+        kind : {"parallel", "heatmap", "windows"}, default "parallel"
+            As in `plot_search`.
+        **options : optional
+            As in `plot_search`: `series`, `x`, `y`, `top`, `figsize`.
+
+        Returns
+        -------
+        Figure
+
+        Examples
+        --------
+        >>> fastes.grid_search(fastes.datasets.air_passengers(), 12).plot("windows").savefig("windows.png")
+        """
         return plots.plot_search(self, kind, **options)
 
 
@@ -149,9 +186,69 @@ class Search(SearchTables):
 def grid_search(data: Data, horizon: int, **options: Any) -> Search:
     """Backtest every parameter set on every series, and rank the sets by their mean score over the windows.
 
-    Sets are scored on the data without the effects of any drivers, as estimated before the first test window. The
-    search's forecast estimates them on all the data. With `pool`, sets are ranked by their mean scaled score over a
-    pool's series, which share their year and their effects only if there are other drivers.
+    The last window ends at a series' last row. A short series uses the windows that fit, the same ones for all its
+    sets. Initial states and the scale of MASE come from training data only. Ties rank in grid order.
+
+    With drivers, sets are scored on the data without the effects, as estimated before the first window. The search's
+    forecast estimates them again on all the data.
+
+    Parameters
+    ----------
+    data : table, Series or list
+        As in `forecast`.
+    horizon : int
+        The steps in each test window.
+
+    Other Parameters
+    ----------------
+    trend : {None, "add", "mul"} or list, default "auto"
+        The kinds of trend to try. `"auto"` is none and `"add"`.
+    seasonal : {None, "add", "mul"} or list, default "auto"
+        The kinds of season to try. `"auto"` is every kind that suits each series.
+    period : int, optional
+        The season's length. By default the dates tell.
+    alpha, beta, gamma, phi : float or list, optional
+        An axis of the grid, with values from 0 to 1. By default they have 20, 8, 8 and 4. `phi=1` is an undamped trend.
+    grid : table, optional
+        Sets to try in place of the axes, a row each. With `trend` and `seasonal` columns, each has its own form.
+    windows : int, optional
+        The number of test windows. By default up to 5. It is an error if no series has room for as many as you pass.
+    step : int, optional
+        The steps between their origins. By default the horizon.
+    train_size : int, optional
+        Train on only so many points before each window, starting afresh each time. By default on all.
+    metric : {"mae", "mse", "rmse", "mape", "smape", "wape", "mase"}, default "mae"
+        As in `accuracy`. WAPE is not a mean over windows: it is all the errors of a series or a pool over all its
+        actuals, so it fails if those are all zero.
+    top : int or None, default 10
+        The sets kept for each series. None keeps all.
+    refine : int, default 0
+        Rounds of finer grids around the leaders. Each halves the spacing, within the range of the axes.
+    initial : {"heuristic", "simple"} or dict, default "heuristic"
+        The initial states, as in `holt_winters`.
+    convention : {"statsmodels", "winters", "ets"}, default "statsmodels"
+        What beta and gamma mean, as in `holt_winters`.
+    pool : bool or column, default False
+        Rank the sets for all series together, or for each group, by their mean scaled score. A series that is too short
+        for the winner's season runs without it. Beside other drivers, a pool also shares its year and its effects.
+    **options : optional
+        As in `forecast`: `regressors`, `future`, `holidays`, `events`, `exclude`, `id_col`, `time_col`, `target_col`,
+        `gaps`, `n_jobs`.
+
+    Returns
+    -------
+    Search
+        For a Dask DataFrame, just its `leaderboard`.
+
+    Examples
+    --------
+    >>> passengers = fastes.datasets.air_passengers()
+    >>> axes = {"alpha": [0.1, 0.3, 0.5], "beta": [0.01, 0.1], "gamma": [0.3, 0.6], "phi": 1}
+    >>> fastes.grid_search(passengers, 12, trend="add", seasonal="mul", top=3, **axes).leaderboard.round(2)
+       rank trend seasonal  alpha  beta  gamma  phi  score status
+    0     1   add      mul    0.3  0.01    0.6  1.0  14.88     ok
+    1     2   add      mul    0.1  0.10    0.6  1.0  15.74     ok
+    2     3   add      mul    0.5  0.01    0.6  1.0  15.83     ok
     """
     return run_job(SearchJob, data, horizon, options)
 

@@ -45,24 +45,22 @@ HIGHEST_AR = 60  # A year of weeks, with room to spare.
 class Specification(Inputs):
     """The options of `forecast`, checked and kept together. Pass it as a `method` to `forecast` or `backtest`.
 
-    There, the options that it was given replace those of the call, and it takes the others from the call.
+    There, the options that it was given replace those of the call, and it takes the others from the call. Each option
+    is also an attribute, which cannot be changed.
 
-    method: "blend" weighs many smoothers by their evidence. The others are "ets", "ses", "holt", "holt_winters",
-        "naive", "seasonal_naive", "mean", "drift", "moving_average", "croston", "sba", "tsb", "theta", "statsmodels",
-        a function `(y, horizon) -> forecasts`, or a model as `backtest` takes it. A list of them is averaged.
-    params: `search.best`, or the path of a saved one, to forecast with. Series that it lacks get the blend.
-    level: the coverage of each interval, in per cent; None for no intervals.
-    quantiles: probabilities, such as [0.1, 0.5], which add the columns forecast-q-10 and forecast-q-50.
-    period: the season's length, or a list such as [24, 168]. By default the dates tell.
-    calendar: False leaves out the year and the days of the month, which the blend and any pool learn from the dates.
-    hierarchy: levels of id or group columns, such as [["state"], ["state", "region"], ["purpose"]]. Their sums and the
-        grand total are forecast too, and the series are reconciled with them. `result.total(by=)` gives the sums.
-    lower, upper: limits of the forecast, its quantiles and its paths. `lower` replaces the automatic floor at zero.
-    window, weights: of "moving_average". Weights are `{lag: weight}`, or a list with the oldest first.
-    ar: the order of an AR model of the method's errors, whose forecast corrects the method's.
-    censored: a column that marks the rows in which demand was at least the value, as the item sold out.
-    lifecycle: a table of ids with any of `start` and `end`, the first and last date of sale; `like`, the id of an item
-        whose history a new one continues; and `scale`, by which that history is multiplied.
+    Other Parameters
+    ----------------
+    **options : optional
+        As in `forecast`: `method`, `params`, `level`, `quantiles`, `period`, `calendar`, `hierarchy`, `lower`,
+        `upper`, `window`, `weights`, `ar`, `censored`, `lifecycle`, `regressors`, `future`, `holidays`, `events`,
+        `exclude`, `pool`, `id_col`, `time_col`, `target_col`, `gaps`, `n_jobs`.
+
+    Examples
+    --------
+    >>> sales, pooled = fastes.datasets.skus(5), fastes.Specification(pool=True)
+    >>> list(fastes.backtest(sales, 4, {"plain": "blend", "pooled": pooled}, windows=2))
+    ['unique_id', 'ds', 'cutoff', 'y', 'plain', 'pooled']
+    >>> result = fastes.forecast(sales, 4, method=pooled)
     """
 
     method: MethodChoice = "blend"

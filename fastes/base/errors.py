@@ -16,7 +16,21 @@ _command_names: Mapping[str, str] = {}
 
 
 class OptionError(ValueError):
-    """An invalid option, or a problem that an option can solve. `option` is its keyword in Python."""
+    """A `ValueError` for an invalid option, or for a problem that an option can solve.
+
+    Attributes
+    ----------
+    option : str
+        Its keyword in Python.
+
+    Examples
+    --------
+    >>> try:
+    ...     fastes.forecast([3, 5, 4], horizon=0)
+    ... except fastes.OptionError as error:
+    ...     print(error.option)
+    horizon
+    """
 
     def __init__(self, message: str, option: str = "") -> None:
         super().__init__(message)

@@ -18,7 +18,20 @@ PACKAGE = str(Path(__file__).parents[1])
 
 
 class SeriesWarning(UserWarning):
-    """Some series of a panel failed; the others have their results."""
+    """Some series of a table failed, and the others have their results. One warning lists the failures by cause.
+
+    A series fails if it has an infinite value, text among its values, too little data, or a date so far from all
+    the others that it must be mistyped. It keeps its row in a summary, with the status `"failed"` and a reason, and
+    its forecasts are NaN. If every series fails, the call raises a `ValueError` with the same message.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> sales = pd.DataFrame({"unique_id": list("aaabbb"), "ds": [1, 2, 3] * 2, "y": [3, 5, 4, 3, np.inf, 4]})
+    >>> with warnings.catch_warnings(action="ignore", category=fastes.SeriesWarning):
+    ...     fastes.forecast(sales, 1, method="naive").summary.status.tolist()
+    ['ok', 'failed']
+    """
 
 
 class NoSeriesLeft(ValueError):

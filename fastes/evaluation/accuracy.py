@@ -55,17 +55,56 @@ def accuracy(
     period: int | None = None,
     **options: Unpack[DataOptions],
 ) -> pd.DataFrame:
-    """Error measures for each series and method, or for each group of `by`.
+    """Score forecasts against what happened, for each series or group and each method.
 
-    forecast: a result, a list of results, a table, a list of numbers, or a backtest, which has its own actuals and is
-        scored by the mean over its windows.
-    actual: matched by id and date, or by position if it is a list or an array.
-    train: MASE, RMSSE and MSIS are scaled by its changes over one `period`. A result or a backtest knows its own.
-        For another table, the part of `actual` before the forecast serves, if it is longer than a season.
-    by: id columns, other columns of the forecast or its data, and "lag", the steps ahead. A group gets the mean over
-        its series, but `wape` and `bias` are in per cent of its volume. A positive bias is a forecast too high.
-    overall: a row for each method, as with `by=[]`.
-    methods: the columns to score. By default, those that hold forecasts.
+    With e as the actual y less the forecast f, the measures are:
+
+    - `wape`: `100 * sum(abs(e)) / sum(abs(y))`.
+    - `bias`: `100 * sum(f - y) / sum(abs(y))`. It is positive for a forecast that is too high, unlike `me`.
+    - `me`, `mse`, `rmse`, `mae`: the mean of e, that of its square, the root of that, and the mean of its size.
+    - `mpe`, `mape`, `smape`: the mean of `100 * e / y`, of its size, and of `200 * abs(e) / (abs(y) + abs(f))`.
+    - `mase`, `rmsse`: MAE and RMSE over those of the naive forecast one `period` back, in the training data.
+      M5's RMSSE differs: it has `period=1`, starts at a series' first sale, and is weighted by revenue.
+    - `acf1`, `theil_u`: the autocorrelation of e at lag 1, and Theil's U, as in R.
+    - `coverage-95`, `msis-95`: the share of actuals in each interval, and its interval score on the scale of MASE.
+    - `quantile_loss`, `sql`: twice the pinball loss, averaged over the quantiles, and that on the scale of MASE.
+
+    `wape` and `bias` sum over all of a group's rows, so large series weigh more. For the others a series gets the mean
+    over its windows, and a group the mean over its series. One that would divide by zero is NaN, and a mean skips it.
+
+    Parameters
+    ----------
+    forecast : Forecast, list or table
+        A result, a list of results, a table, a list of numbers, or a backtest, which has its own actuals.
+    actual : table, Series or list, optional
+        Matched by id and date, or by position if it is a list or an array.
+    train : table, Series or list, optional
+        The data that gives MASE its scale. A result or a backtest knows its own. For another table, the part of
+        `actual` before the forecast serves, if it is longer than a season.
+    by : column or list, optional
+        Id columns, other columns of the forecast or its data, `"cutoff"`, and `"lag"`, the steps ahead from 1. Methods
+        are then compared on the rows that all of them forecast.
+    overall : bool, default False
+        A row for each method, as with `by=[]`. A backtest's rows also get `seconds`.
+    methods : column or list, optional
+        The columns to score. By default those that look like forecasts: not the data's own, nor such as a price.
+    period : int, optional
+        The season's length, for the scale of MASE. By default the dates tell.
+    **options : optional
+        As in `forecast`: `id_col`, `time_col`, `target_col`, `gaps`.
+
+    Returns
+    -------
+    DataFrame
+        The ids or the `by` columns, the `method`, and the measures.
+
+    Examples
+    --------
+    >>> train, test = fastes.split(fastes.datasets.air_passengers(), 12)
+    >>> result = fastes.forecast(train, 12, method="seasonal_naive")
+    >>> fastes.accuracy(result, test)[["mae", "wape", "bias", "mase", "coverage-95"]].round(2)
+         mae   wape   bias  mase  coverage-95
+    0  47.83  10.05 -10.05  1.57         0.92
     """
     groups = as_columns(by, "by") if by is not None else [] if overall else None
     return _gather(forecast, actual, train, groups or [], methods, period, **options).scores(groups)

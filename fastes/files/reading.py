@@ -50,7 +50,15 @@ Stacked = tuple[dict[str, Factor], Factor, pd.Series]  # A long table's ids by n
 
 
 class ReadWarning(UserWarning):
-    """Something in a file was left out or interpreted."""
+    """Something in a file was left out or interpreted. `read` lists it all in one warning.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="error", category=fastes.ReadWarning):  # Take only clean files.
+    ...     fastes.datasets.skus(2).to_csv("sales.csv", index=False)
+    ...     table = fastes.read("sales.csv")
+    """
 
 
 def read(
@@ -69,30 +77,73 @@ def read(
     groups: Names | bool = None,
     count: bool = False,
 ) -> pd.DataFrame:
-    """Read CSV, TSV, gzip, Excel or Parquet, long or wide, as a table of unique_id, ds and y. "-" is standard input.
+    """Read a file as people save it, into a long table of `unique_id`, `ds` and `y`.
 
-    The options are needed only when the file can be read in more than one way; the error then names the one to give.
+    The options are needed only if the file can be read in more than one way, and the error then names the one to give.
+    Columns and sheets are named in any letter case. One `ReadWarning` lists whatever was left out or interpreted.
 
-    id_col: the column that names the series. A list of columns is kept under their own names, in place of unique_id.
-        An empty list makes all rows one series.
-    time_col: the column of dates, or a list of its parts, from the year down.
-    target_col: the column of values, or a list of columns that are a series each.
-    sheet: a workbook's sheet, by name or by position from 0.
-    date_order: "dmy", "mdy" or "ymd".
-    decimal: "." or ",".
-    period_cols: the columns that are a period each, as a list or as "FIRST:LAST".
-    regressors: columns to keep for `forecast(regressors=)`: numbers, flags or categories. Rows at the end that have
-        these but no value stay too, as the future.
-    flags: columns to keep for `exclude=`, which mark rows with yes, x, TRUE or 1.
-    groups: columns to keep as text, for `hierarchy=`, `pool=`, `holidays=` or `events=`. True keeps every column that
-        is constant within each series, such as a description, a family, or a part of a joined id.
-    count: give each row the value 1, so that `aggregate` counts the lines of a log that has no quantity.
+    - **Formats:** text with commas, semicolons, tabs or bars, plain or gzip; Parquet; and Excel, with `fastes[excel]`.
+    - **Layouts:** long; a column for each series; a column for each period; years by months; a date in several columns;
+      or one column of values. Titles, footnotes, repeated headers and totals without a date are left out.
+    - **Ids:** the fewest columns that leave no date twice in a series, joined as in `North / Bolts`. They are text, so
+      `007` survives. An id that stands only on its first row is filled down.
+    - **Dates:** such as `2024-01-31`, `31/01/2024`, `31 Jan 2024`, `Jan-24`, `202401`, `2024-Q1`, `2024-W05` and a
+      spreadsheet's serial numbers. Months may be in English, German, French, Spanish, Italian, Portuguese or Dutch.
+      A week or a longer period is dated by its first day.
+    - **Numbers:** such as `1,234.5`, `1.234,5`, `$1,234.50`, `(12)` and `12-`. Marks such as `NA`, `#N/A` and `-` are
+      missing. A pivot table's empty cell gives no row, so `gaps` decides later what it means.
 
-    A single series has no unique_id. ds holds dates, or integers for undated periods. y is float64, unless one series
-    of several has words among its values: they are kept, so that only that series fails. `attrs["columns"]` maps the
-    table's columns to the file's. A pivot table's empty cells give no rows, nor do periods at the end that have no
-    values. Kept columns follow y, named as the caller spells them.
-    One ReadWarning lists whatever was left out or interpreted.
+    A log of order lines is read as it stands: add it up with `aggregate`. A sheet holds one table, with its header in
+    the first 200 rows. A URL is refused, and so is a file that would unpack to a vast multiple of its size.
+
+    Parameters
+    ----------
+    path : str or path
+        The content tells the format. `"-"` is standard input.
+    id_col : str or list, optional
+        The column that names the series. A list keeps those columns under their own names, and `[]` makes one series.
+    time_col : str or list, optional
+        The column of dates, or its parts from the year down.
+    target_col : str or list, optional
+        The column of values, or the columns that are a series each.
+    sheet : str or int, optional
+        A workbook's sheet, by name or by position from 0.
+    encoding : str, default "utf-8"
+        Such as `"cp1252"` or `"utf-16"`.
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        Settles dates such as 01/02/2024.
+    decimal : {".", ","}, optional
+        Settles numbers such as 1.234.
+    period_cols : str or list, optional
+        The columns that are a period each, as a list or as `"FIRST:LAST"`.
+    regressors : str or list, optional
+        Columns to keep that are known ahead: numbers, flags such as yes and no, or categories. Last rows with these
+        but no value stay too, as the plan. Without regressors, periods at the end that have no values are left out.
+    flags : str or list, optional
+        Columns to keep that mark rows with yes, x, TRUE or 1, for `exclude` and `censored`.
+    groups : str, list or True, optional
+        Columns to keep as text, for `hierarchy`, `pool`, `holidays` and `events`. True keeps every column that is
+        constant in each series, such as a description, a family, or a part of a joined id.
+    count : bool, default False
+        Give each row the value 1, so that `aggregate` counts the lines of a log that has no quantity.
+
+    Returns
+    -------
+    DataFrame
+        `unique_id`, unless there is just one series; `ds`, with dates or else whole numbers; `y`; and the kept columns,
+        named as you spelled them. `y` holds floats, unless one series of several has words among its values, which are
+        kept so that only that series fails. `attrs["columns"]` maps the table's names to the file's.
+
+    Examples
+    --------
+    >>> export = pd.DataFrame({"Item": ["007", "008"], "Jan 2024": ["1.200,5", "12"], "Feb 2024": ["980", "15"]})
+    >>> export.to_csv("sales.csv", sep=";", index=False)
+    >>> fastes.read("sales.csv")
+      unique_id         ds       y
+    0       007 2024-01-01  1200.5
+    1       007 2024-02-01   980.0
+    2       008 2024-01-01    12.0
+    3       008 2024-02-01    15.0
     """
     if date_order not in (None, *DATE_ORDERS):
         raise OptionError(

@@ -54,7 +54,25 @@ class ForecastTables(Printable):
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row for each series: its status, what was done for it, and why."""
+        """A row for each series: its `status` and `reason`, its `method`, what was fitted, and the rows `absent`.
+
+        - `"ok"`: the method ran as asked.
+        - `"fallback"`: the series got something simpler.
+        - `"doubtful"`: the numbers are the method's own, but they leave the scale of the history, rest on a plan with
+          no precedent or on too few values, or hold a NaN.
+        - `"failed"`: the forecast is NaN.
+
+        The blend gives the `period` and `points` that it used, the `outliers` that it left out, its mean `alpha`, and
+        `trend_weight`, `season_weight` and `log_weight`. `notes` says what was done about awkward drivers,
+        `reconciled_by` how far a hierarchy moved the series, and `borrowed` how many steps came from a `like` item.
+
+        Examples
+        --------
+        >>> fastes.forecast(fastes.datasets.skus(2), 4).summary[["unique_id", "status", "method", "points"]]
+          unique_id status method  points
+        0     sku_1     ok  blend     156
+        1     sku_2     ok  blend     156
+        """
         details = dict(self._fitted.details())
         doubts = self._doubts()
         doubts = np.where(doubts == "", details.pop("doubt", ""), doubts)
@@ -63,15 +81,40 @@ class ForecastTables(Printable):
 
     @cached_property
     def effects(self) -> pd.DataFrame:
-        """The size of each regressor, holiday and event in each series, with a 95% interval."""
+        """Each regressor, holiday and event in each series: its `effect`, `size`, `lo-95`, `hi-95` and `kind`.
+
+        By its kind, a size of 1.4 means:
+
+        - `"multiplier"`: 40% more. For a number, that is with each unit.
+        - `"elasticity"`: 1.4% more for a rise of 1%.
+        - `"difference"`: 1.4 more, in a series around zero. For a number, that is with each unit or unit of its log.
+
+        The size is what the forecast uses, after shrinking, so its interval is not always centred on it. A step near an
+        effect, such as `Christmas Day -1` or `promotion +1`, is listed only if it is notable.
+
+        Examples
+        --------
+        >>> result = fastes.forecast(fastes.datasets.grocery(), 28, regressors=["price", "promotion"])
+        >>> result.effects.query("unique_id == 'coffee'")[["effect", "size", "kind"]].round(1)
+              effect  size        kind
+        4      price  -1.5  elasticity
+        5  promotion   1.4  multiplier
+        """
         return self.panel.labelled(*self._fitted.effect_columns())
 
     @cached_property
     def contributions(self) -> pd.DataFrame:
         """For each row of `table`: the `level` and the `season`, which add up to the baseline, then each driver.
 
-        The level includes the trend. A driver's column is what it adds on top of the drivers before it. Without drivers
-        the baseline is the forecast. If the data has a column "level" or "season", ours start with "baseline-".
+        The level includes the trend. Each regressor's column, `holidays` and `events` are what they add on top of the
+        columns before them. All sum to the forecast, unless a limit cuts it. If the data has a column `level` or
+        `season`, ours are `baseline-level` and `baseline-season`.
+
+        Examples
+        --------
+        >>> result = fastes.forecast(fastes.datasets.grocery(), 28, regressors=["price", "promotion"], holidays="US")
+        >>> list(result.contributions)
+        ['unique_id', 'ds', 'level', 'season', 'price', 'promotion', 'holidays']
         """
         panel, baseline = self.panel, self._baseline or self._distribution
         level = baseline.apply(baseline.inner.mean - self._fitted.season(self._future) * ~panel.ended[:, None])
@@ -83,11 +126,35 @@ class ForecastTables(Printable):
 
     @cached_property
     def fitted(self) -> pd.DataFrame:
-        """The history beside its one-step predictions, and their errors."""
+        """The history, beside its one-step `fitted` values and their `residual`. A hierarchy does not change them.
+
+        Examples
+        --------
+        >>> fastes.forecast([3, 5, 4], 1, method="naive").fitted
+           ds    y  fitted  residual
+        0   0  3.0     NaN       NaN
+        1   1  5.0     3.0       2.0
+        2   2  4.0     5.0      -1.0
+        """
         return self.fitted_of(np.arange(len(self.panel)))
 
     def fitted_of(self, numbers: Sequence[int] | Ints) -> pd.DataFrame:
-        """`fitted`, for just the series in these rows of the summary."""
+        """`fitted`, for just some series.
+
+        Parameters
+        ----------
+        numbers : list of int
+            Their rows in `summary`, from 0.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> fastes.forecast(fastes.datasets.skus(5), 4).fitted_of([1]).unique_id.unique().tolist()
+        ['sku_2']
+        """
         panel, chosen = self.panel, self.panel.numbered(numbers)
         rows = np.repeat(chosen, panel.lengths)
         values, fitted = panel.values[rows], self._fitted.one_step(chosen)[rows]
@@ -103,12 +170,35 @@ class ForecastTables(Printable):
         level: Numbers | EllipsisType | None = ...,
         quantiles: Numbers | None = None,
     ) -> pd.DataFrame:
-        """Sums over steps, from `start` to `end`, with intervals that allow for autocorrelated errors.
+        """Sum the forecast over steps or across series, with intervals that allow for correlated errors.
 
-        steps: the first so many, or a Series of lead times by id. By default the whole horizon.
-        every: a sum for each block of so many steps, or for each "day", "week", "month", "quarter" or "year".
-        by: id or group columns to sum within; [] for the grand total. By default each series by itself.
-        level, quantiles: as in `forecast`. If neither is passed, the result's own.
+        The quantile of a total is not the sum of its steps' quantiles. To stock an item, use `orders`.
+
+        Parameters
+        ----------
+        steps : int, Series or dict, optional
+            The first so many, or a number for each id. By default the whole horizon.
+        every : int or {"day", "week", "month", "quarter", "year"}, optional
+            A sum for each block of so many steps, or for each such period. A week starts on Monday. A weekly row in
+            two months is split by its days. The first and last period may be partial, and hold no actual values.
+        by : column or list, optional
+            Id columns, or columns that are constant in each series, to sum within. `[]` is the grand total. Series
+            must share a calendar, and failed ones are left out with a warning. By default each is summed by itself.
+        level, quantiles : float or list, optional
+            As in `forecast`. If neither is passed, the result's own.
+
+        Returns
+        -------
+        DataFrame
+            The ids or the `by` columns, the `start` and `end` of each sum, and its `forecast`, bounds and quantiles.
+
+        Examples
+        --------
+        >>> result = fastes.forecast(fastes.datasets.air_passengers(), 6, method="seasonal_naive")
+        >>> result.total(every="quarter", quantiles=0.9).round({"forecast-q-90": 0})
+               start        end  forecast  forecast-q-90
+        0 1961-01-01 1961-03-01    1227.0         1308.0
+        1 1961-04-01 1961-06-01    1468.0         1549.0
         """
         if level is ... and quantiles is None:
             requested = self._requested
@@ -122,7 +212,29 @@ class ForecastTables(Printable):
         return totals_table(panel, distribution, spans_of(panel, self.horizon, steps, every), requested)
 
     def simulate(self, paths: int = 1, seed: Seed = None) -> pd.DataFrame:
-        """Possible futures, a row per series, path and step. A failed series has none."""
+        """Draw possible futures. Every method but a function of your own has them.
+
+        Parameters
+        ----------
+        paths : int, default 1
+            How many to draw for each series.
+        seed : int or Generator, optional
+            The same seed gives the same paths.
+
+        Returns
+        -------
+        DataFrame
+            The ids, the time, the `path` and the value. A failed series has no rows.
+
+        Examples
+        --------
+        >>> fastes.forecast([3, 5, 4, 6], 2, method="naive").simulate(2, seed=0).round(1)
+           ds  path    y
+        0   4     0  6.2
+        1   5     0  6.0
+        2   4     1  7.1
+        3   5     1  7.3
+        """
         if not self._distribution.has_spread:
             raise ValueError("A function gives no distribution to draw paths from. Use a named method.")
         series, paths = np.flatnonzero(self.panel.failures.ok), whole_number("paths", paths)
@@ -132,10 +244,40 @@ class ForecastTables(Printable):
         return paths_table(self.panel, series, self._distribution.paths(shocks.swapaxes(0, 1)).swapaxes(0, 1)[series])
 
     def exceptions(self, previous: "ForecastTables | Previous | Table | FilePath | None" = None) -> pd.DataFrame:
-        """What a planner should look at: the ids, a `flag`, a sentence of `detail`, and `impact`, the largest first.
+        """List what a planner should look at, with the largest volume at stake first.
 
-        `impact` is the volume at stake over the horizon. A row about the whole table has no ids.
-        previous: an earlier forecast, its table or its saved file, to find large changes and vanished series.
+        One cause gets one row. What drivers, `exclude` or a `lifecycle` explain is no exception. The flags are:
+
+        - `failed`, `doubtful`, `fallback`: the summary's status.
+        - `stale`: its last value lies before the table's end.
+        - `dead`: only zeros, or a last run of them that neither chance nor its season explains.
+        - `new`: it began lately, and later than the table.
+        - `part-filled`: its last value fell far short, as if the period were not over. If the whole table is so, drop
+          its last period and forecast again.
+        - `stock-out`: a recent run of zeros in an item that usually sells.
+        - `step`: a recent change of level that has held, and that neither a trend nor last year explains.
+        - `outlier`: values that the blend gave little or no weight.
+        - `bound`: a limit, or the floor at zero, moved the mean.
+        - `change`, `vanished`: it differs much from `previous`, or only `previous` has it.
+
+        Parameters
+        ----------
+        previous : Forecast, table or path, optional
+            The last plan, or its saved file, long or a planner's workbook. The dates that both cover are compared.
+
+        Returns
+        -------
+        DataFrame
+            The ids, the `flag`, a sentence of `detail`, and `impact`: the volume at stake over the horizon, which ranks
+            the rows and is no estimate of the error. A row about the whole table has no ids.
+
+        Examples
+        --------
+        >>> sales = fastes.datasets.skus(3)
+        >>> sales.loc[sales.index[-8:], "y"] *= 3
+        >>> fastes.forecast(sales, 4).exceptions()[["unique_id", "flag"]]
+          unique_id  flag
+        0     sku_3  step
         """
         from fastes.results.review.table import exceptions_table  # A plain forecast need not load it.
 

@@ -54,6 +54,13 @@ class SearchTables(Printable):
 
     @property
     def metric(self) -> str:
+        """What the sets were scored by.
+
+        Examples
+        --------
+        >>> fastes.grid_search([3, 5, 4, 6, 5, 7, 6, 8], 1).metric
+        'mae'
+        """
         return self._plan.metric
 
     @property
@@ -62,7 +69,15 @@ class SearchTables(Printable):
 
     @property
     def labels(self) -> pd.DataFrame | None:
-        """The ids of the series, or the pools; None if there is just one."""
+        """The ids of the series, or the pools. None if there is just one.
+
+        Examples
+        --------
+        >>> fastes.grid_search(fastes.datasets.skus(2), 4, seasonal=None).labels
+          unique_id
+        0     sku_1
+        1     sku_2
+        """
         return self.panel.ids if self._pools is None else self._pools.labels
 
     @property
@@ -72,7 +87,22 @@ class SearchTables(Printable):
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        """The ranked sets. A series that failed keeps one row, with that status."""
+        """The ranked sets of each series or pool: `rank`, `trend`, `seasonal`, the parameters, `score` and `status`.
+
+        A status never changes the ranking. It is `"ok"`, or one of these:
+
+        - `"diverged"`: the score overflowed, or is far beyond both the winner's and the naive forecast's.
+        - `"unstable"`: old data gains weight with age, so a good score is luck.
+        - `"runaway"`: its forecast or interval leaves the scale of the series. A pool's sets are not checked.
+        - `"failed"`: the one row of a series that has no sets.
+
+        Examples
+        --------
+        >>> fastes.grid_search([3, 5, 4, 6, 5, 7, 6, 8], 1, trend=None, alpha=[0.2, 0.5]).leaderboard.round(2)
+           rank trend seasonal  alpha  beta  gamma  phi  score status
+        0     1  none     none    0.5   NaN    NaN  NaN   1.18     ok
+        1     2  none     none    0.2   NaN    NaN  NaN   1.75     ok
+        """
         leaders, present = self._leaders, is_present(self._leaders.models)
         threshold = np.fmax(leaders.scores[:, 0], self._naive if self._pools is None else 1)[:, None]
         diverged = np.isinf(leaders.scores) | (leaders.scores / DIVERGED > threshold) & (threshold > 0)
@@ -94,7 +124,21 @@ class SearchTables(Printable):
 
     @cached_property
     def best(self) -> pd.DataFrame:
-        """Each series' winner, with all that `forecast(params=...)` needs, and the naive forecast's score beside it."""
+        """A row for each series: its winner, with all that `forecast(params=...)` needs.
+
+        That is `trend`, `seasonal`, `period`, the parameters, `convention` and `initial`. Then come its `score`, the
+        `naive_score` on the same `windows`, `status` and `reason`. An unstable or runaway winner is `"doubtful"`.
+
+        Examples
+        --------
+        >>> sales = fastes.datasets.skus(2)
+        >>> best = fastes.grid_search(sales, 4, trend=None, seasonal=None).best
+        >>> best[["unique_id", "alpha", "score", "naive_score", "status"]].round(2)
+          unique_id  alpha  score  naive_score status
+        0     sku_1   0.60  17.62        18.75     ok
+        1     sku_2   0.85  13.63        13.75     ok
+        >>> result = fastes.forecast(sales, 4, params=best)
+        """
         winners, failures = self._by_series(self._leaders[:, :1]), self.panel.failures
         scores = winners.scores if self._pools is None else score_models(winners.models, self._unpooled_sweep)
         ensemble = self._ensemble(winners)
@@ -115,7 +159,15 @@ class SearchTables(Printable):
 
     @cached_property
     def window_scores(self) -> pd.DataFrame:
-        """The leaders' score in each window, numbered from 1. `cutoff` is a window's last training date."""
+        """The `score` of each `rank` in each `window`. Unless pooled, `cutoff` is the window's last training date.
+
+        Examples
+        --------
+        >>> fastes.grid_search(fastes.datasets.air_passengers(), 12, windows=2, top=1).window_scores.round({"score": 1})
+           rank  window     cutoff  score
+        0     1       1 1958-12-01    6.6
+        1     1       2 1959-12-01   12.1
+        """
         sweep, leaders = self._sweep, self._leaders
         check_size(
             "window_scores",
@@ -136,7 +188,27 @@ class SearchTables(Printable):
         return label_rows(self.labels, columns, units)
 
     def ranges(self, within: float = 0.05) -> pd.DataFrame:
-        """Each parameter's range among the sets that score within this share of the best: how well it is known."""
+        """Each parameter's range among the sets that score nearly as well as the best: how well it is known.
+
+        Parameters
+        ----------
+        within : float, default 0.05
+            How much worse a set may score, as a share of the best score.
+
+        Returns
+        -------
+        DataFrame
+            A row for each series or pool and each `parameter`: its `best` value, and its `low` and `high` one.
+
+        Examples
+        --------
+        >>> fastes.grid_search(fastes.datasets.air_passengers(), 12).ranges()
+          parameter  best   low  high
+        0     alpha  0.35  0.20  0.45
+        1      beta  0.02  0.01  0.05
+        2     gamma  0.75  0.50  0.75
+        3       phi  1.00  1.00  1.00
+        """
         if not isinstance(within, Real) or not 0 <= float(within) < np.inf:
             raise ValueError(f"within is a share of the best score, such as 0.05, not {within!r}.")
         threshold = self._leaders.scores[:, :1] * (1 + within)
@@ -152,7 +224,25 @@ class SearchTables(Printable):
         return label_rows(self.labels, {**columns, "low": lows[units, axes], "high": highs[units, axes]}, units)
 
     def scores(self, number: int = 0) -> pd.DataFrame:
-        """Every set's score, in grid order, for the series or pool in this place of `labels`. It sweeps again."""
+        """Every set's score for one series or pool, however few the search kept. It sweeps the grid again.
+
+        Parameters
+        ----------
+        number : int, default 0
+            The row of `labels`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each set, in grid order: `trend`, `seasonal`, the parameters and `score`.
+
+        Examples
+        --------
+        >>> fastes.grid_search([3, 5, 4, 6, 5, 7, 6, 8], 1, trend=None, alpha=[0.2, 0.5], top=1).scores().round(2)
+          trend seasonal  alpha  beta  gamma  phi  score
+        0  none     none    0.2   NaN    NaN  NaN   1.75
+        1  none     none    0.5   NaN    NaN  NaN   1.18
+        """
         number = whole_number("number", number, 0, self._sweep.count - 1)
         check_size("The table of scores", 8 * self.grid.count, "Use ranges().")
         sweep = self._sweep.only(np.array([number]))

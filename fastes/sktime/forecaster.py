@@ -31,14 +31,23 @@ ARRAYS = ["np.ndarray", "numpy3D"]
 
 
 class Forecaster(BaseForecaster):
-    """Forecast every instance and column of `y` with one call to `fastes.forecast`, whose options these are.
+    """An sktime forecaster, which forecasts every instance and column of `y` with one call to `fastes.forecast`.
 
-    The columns of `X` are the regressors, except those that `holidays`, `exclude`, `censored`, `pool` or `hierarchy`
-    names. These options, `events` and `lifecycle` may also refer to the levels of the index.
+    It needs `fastes[sktime]`. The columns of `X` are the regressors, except those that `holidays`, `exclude`,
+    `censored`, `pool` or `hierarchy` names. These options, `events` and `lifecycle` may also refer to the levels of
+    the index.
 
     What fastes estimates depends on the horizon. So `fit` and `update` keep the data, and each prediction estimates
     from all of it up to the cutoff, for the farthest step asked for, whatever `update_params` says.
 
+    Other Parameters
+    ----------------
+    **options : optional
+        As in `fastes.forecast`: `method`, `period`, `holidays`, `events`, `exclude`, `pool`, `hierarchy`, `lower`,
+        `upper`, `window`, `weights`, `ar`, `gaps`, `n_jobs`, `censored`, `lifecycle`, `calendar`.
+
+    Examples
+    --------
     >>> import pandas as pd
     >>> from fastes.sktime import Forecaster
     >>> y = pd.Series([10.0, 20, 30, 40] * 6, pd.period_range("2020Q1", periods=24, freq="Q"))

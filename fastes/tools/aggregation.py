@@ -41,12 +41,38 @@ def aggregate(
     partial: Literal["drop", "keep"] = "drop",
     **options: Unpack[DataOptions],
 ) -> pd.DataFrame:
-    """A row for each period of `freq`, such as "h", "D", "W", "MS" or "QS", with the "sum" or "mean" of its rows.
+    """Put data on a regular calendar, by the sum or the mean of each period's rows.
 
-    A first or last period that the data covers only in part is dropped; `partial="keep"` keeps it, marked in a column
-    `partial`. With `gaps="zero"` the data is a log: empty periods are 0, and each series runs to the table's end. With
-    `gaps="missing"` they are NaN. Unset, a sum over repeated or uneven dates is a log. A NaN makes a sum NaN; a mean
-    skips it.
+    With `gaps="zero"` the data is a log: an empty period is 0, and each series runs to the table's end. With
+    `gaps="missing"` it is readings: an empty period is NaN. Unset, a sum over repeated or uneven dates is a log.
+
+    Parameters
+    ----------
+    data : table, Series or list
+        As in `forecast`, but dates may be uneven or repeated.
+    freq : str or int
+        A pandas frequency. `"15min"`, `"h"`, `"D"`, `"B"`, `"MS"`, `"QS"` and `"YS"` date a period by its start, and
+        `"W"`, `"W-SAT"`, `"ME"`, `"QE"` and `"YE"` by its last day. Days follow the local clock. For times that are
+        whole numbers, it is a number of them.
+    how : {"sum", "mean"}, default "sum"
+        A NaN makes a sum NaN, and a mean skips it.
+    partial : {"drop", "keep"}, default "drop"
+        For a first or last period that the data covers only in part. `"keep"` marks it in a column `partial`.
+    **options : optional
+        As in `forecast`: `id_col`, `time_col`, `target_col`, `gaps`.
+
+    Returns
+    -------
+    DataFrame
+        A long table, with a row for each series and period.
+
+    Examples
+    --------
+    >>> days = pd.Series(1, pd.date_range("2024-01-01", "2024-03-10"))
+    >>> fastes.aggregate(days, "MS")
+              ds     y
+    0 2024-01-01  31.0
+    1 2024-02-01  29.0
     """
     check_choice("how", how, ("sum", "mean"))
     check_choice("partial", partial, ("drop", "keep"))

@@ -17,10 +17,29 @@ THRESHOLD = 5.0  # Standard deviations. Normal noise almost never goes so far.
 
 
 def fill_missing(data: Data, *, period: int | None = None, **options: Unpack[DataOptions]) -> pd.DataFrame:
-    """The data with a value at every date. Absent rows count as missing, unless `gaps="zero"`.
+    """Give every date a value. Absent rows count as missing, unless `gaps="zero"`.
 
-    A gap takes the shape that the same span has in nearby seasons, tilted to meet the values on either side. With
-    no season (`period=1`), or fewer than two, that is a straight line.
+    A gap takes the shape that the same span has in nearby seasons, tilted to meet the values on either side. With fewer
+    than two seasons that is a straight line. A series that is never negative stays so.
+
+    Parameters
+    ----------
+    data : table, Series or list
+        As in `forecast`.
+    period : int, optional
+        The season's length, or 1 for none. By default the dates tell.
+    **options : optional
+        As in `forecast`: `id_col`, `time_col`, `target_col`, `gaps`.
+
+    Returns
+    -------
+    DataFrame
+        A long table, from each series' first value on.
+
+    Examples
+    --------
+    >>> fastes.fill_missing([1, 2, np.nan, np.nan, 5]).y.tolist()
+    [1.0, 2.0, 3.0, 4.0, 5.0]
     """
     options["gaps"] = options.get("gaps") or "missing"
     panel = view_as_panel(data, **options)
@@ -32,10 +51,33 @@ def fill_missing(data: Data, *, period: int | None = None, **options: Unpack[Dat
 def find_outliers(
     data: Data, *, period: int | None = None, threshold: float = THRESHOLD, **options: Unpack[DataOptions]
 ) -> pd.DataFrame:
-    """A row for each outlier: its date, its value, and the `replacement` that `replace_outliers` would give it.
+    """Find the values that lie far from their neighbours, once trend and season are taken out.
 
-    An outlier lies over `threshold` robust standard deviations from its neighbours, once trend and season are taken
-    out. Up to three in a row are found; a longer run is a change of level.
+    Up to three in a row are found, and a longer run is a change of level. It takes about a dozen values to tell an
+    outlier from noise, and two seasons to tell it from a seasonal peak. Holidays that move and the sales of a slow
+    mover can be flagged too, so look before you replace.
+
+    Parameters
+    ----------
+    data : table, Series or list
+        As in `forecast`.
+    period : int, optional
+        The season's length, or 1 for none. By default the dates tell.
+    threshold : float, default 5
+        How far is too far, in robust standard deviations. In a series that is never negative, that goes for logs too.
+    **options : optional
+        As in `forecast`: `id_col`, `time_col`, `target_col`, `gaps`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each outlier: the ids, the time, the value, and the `replacement` that `replace_outliers` gives it.
+
+    Examples
+    --------
+    >>> fastes.find_outliers([10, 11, 9, 10, 12, 10, 9, 90, 11, 10, 8, 11, 10, 12, 9, 10])
+       ds     y  replacement
+    0   7  90.0         10.0
     """
     panel = view_as_panel(data, **options)
     positions, replacements = _locate_outliers(panel, period, threshold)
@@ -48,7 +90,27 @@ def find_outliers(
 def replace_outliers(
     data: Data, *, period: int | None = None, threshold: float = THRESHOLD, **options: Unpack[DataOptions]
 ) -> pd.DataFrame:
-    """The data, with what `find_outliers` finds filled in as if it were missing. Missing values stay missing."""
+    """Fill in what `find_outliers` finds, as if it were missing. Missing values stay missing.
+
+    Parameters
+    ----------
+    data : table, Series or list
+        As in `forecast`.
+    period, threshold : number, optional
+        As in `find_outliers`.
+    **options : optional
+        As in `forecast`: `id_col`, `time_col`, `target_col`, `gaps`.
+
+    Returns
+    -------
+    DataFrame
+        A long table.
+
+    Examples
+    --------
+    >>> fastes.replace_outliers([10, 11, 9, 10, 12, 10, 9, 90, 11, 10, 8, 11, 10, 12, 9, 10]).y[6:9].tolist()
+    [9.0, 10.0, 11.0]
+    """
     panel = view_as_panel(data, **options)
     positions, replacements = _locate_outliers(panel, period, threshold)
     values = panel.values.copy()

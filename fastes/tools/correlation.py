@@ -19,9 +19,30 @@ NORMAL_95 = 1.959963984540054
 def acf(
     data: Data, lags: int | None = None, *, period: int | None = None, **options: Unpack[DataOptions]
 ) -> pd.DataFrame:
-    """A row for each lag from 1: the autocorrelation `acf`, and the `bound` that noise stays within 95% of the time.
+    """The autocorrelations of each series. A pair with a missing value is left out, and a constant series fails.
 
-    By default `lags` is 10 log10(n), or two seasons if that is more. A series of n points has at most n - 1 lags.
+    Parameters
+    ----------
+    data : table, Series or list
+        As in `forecast`.
+    lags : int, optional
+        The last lag, under the n points of a series. By default 10 log10(n), or two seasons if that is more.
+    period : int, optional
+        The season's length. By default the dates tell.
+    **options : optional
+        As in `forecast`: `id_col`, `time_col`, `target_col`, `gaps`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each series and `lag` from 1: the `acf`, and the `bound` that noise stays within 95% of the time.
+
+    Examples
+    --------
+    >>> fastes.acf(fastes.datasets.air_passengers(), 2).round(2)
+       lag   acf  bound
+    0    1  0.95   0.16
+    1    2  0.88   0.16
     """
     panel = view_as_panel(data, **options)
     usual = np.maximum(10 * np.log10(np.maximum(panel.lengths, 1)), 2 * panel.periods(period)).astype(np.int64)
@@ -36,10 +57,32 @@ def acf(
 def ljung_box(
     data: Data, lags: int | None = None, *, model_df: int = 0, period: int | None = None, **options: Unpack[DataOptions]
 ) -> pd.DataFrame:
-    """A row for each series: `lags`, `df`, `statistic` and `p_value`. A small p-value says that it is not just noise.
+    """Test whether each series, such as a model's residuals, is just noise.
 
-    By default `lags` is two seasons, or 10 with no season, but at most a fifth of the series. `model_df`, the number
-    of estimated parameters, is taken off the degrees of freedom.
+    Parameters
+    ----------
+    data : table, Series or list
+        As in `forecast`.
+    lags : int, optional
+        The lags to test. By default two seasons, or 10 with no season, but at most a fifth of the series.
+    model_df : int, default 0
+        The number of estimated parameters, which is taken off the degrees of freedom.
+    period : int, optional
+        The season's length. By default the dates tell.
+    **options : optional
+        As in `forecast`: `id_col`, `time_col`, `target_col`, `gaps`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each series: `lags`, `df`, `statistic` and `p_value`. A small p-value says that a pattern is left.
+
+    Examples
+    --------
+    >>> fit = fastes.ses(fastes.datasets.air_passengers(), alpha=0.5, initial="simple")
+    >>> fastes.ljung_box(fit.components, target_col="residual").round(1)
+       lags  df  statistic  p_value
+    0    24  24      571.9      0.0
     """
     model_df = whole_number("model_df", model_df, 0)
     panel = view_as_panel(data, **options)

@@ -38,11 +38,31 @@ def moving_average(
     weights: Weights | None = None,
     **options: Unpack[DataOptions],
 ) -> pd.DataFrame:
-    """The data, with each value replaced by the mean of the `window` points that end at it.
+    """Replace each value by the mean of the points that end at it, or lie around it.
 
-    With `center=True` the window lies around the point, and an even one is the 2 x m average, as in R's `ma`.
-    `weights` takes the place of `window`: a list, oldest first, or `{lag: weight}`, where lag 1 is the point before
-    and -1 the point after. They are scaled to add up to 1. A window that is incomplete or has a gap gives NaN.
+    Parameters
+    ----------
+    data : table, Series or list
+        As in `forecast`.
+    window : int, optional
+        The number of points. Give this or `weights`.
+    center : bool, default False
+        Put the window around the point. An even one is then the 2 x m average, as in R's `ma`.
+    weights : list or dict, optional
+        A list with the oldest first, or `{lag: weight}`, where 1 is the point before and -1 the point after. They are
+        scaled to add up to 1.
+    **options : optional
+        As in `forecast`: `id_col`, `time_col`, `target_col`, `gaps`.
+
+    Returns
+    -------
+    DataFrame
+        A long table, with NaN where the window leaves the series or covers a missing value.
+
+    Examples
+    --------
+    >>> fastes.moving_average([1, 2, 6, 4, 5], 3).y.tolist()
+    [nan, nan, 3.0, 4.0, 5.0]
     """
     check_choice("center", center, (False, True))
     if (window is None) == (weights is None):
@@ -73,11 +93,36 @@ def decompose(
     robust: bool = False,
     **options: Unpack[DataOptions],
 ) -> pd.DataFrame:
-    """The data with its `trend`, `season` and `remainder`, and `adjusted`: the data with the season taken out.
+    """Split each series into its trend, season and remainder. It needs two seasons.
 
-    The parts add up to the data, or multiply to it with `seasonal="mul"`. "classical" has one fixed season, and no
-    trend within half a season of an end or a gap. "stl" lets the season change, and with `robust=True` it discounts
-    outliers; it needs `fastes[statsmodels]`.
+    Parameters
+    ----------
+    data : table, Series or list
+        As in `forecast`.
+    seasonal : {"add", "mul"}, default "add"
+        Whether the parts add up to the data or multiply to it. `"mul"` needs positive values.
+    method : {"classical", "stl"}, default "classical"
+        `"classical"` has one fixed season, as R's `decompose` has, and no trend within half a season of an end or a
+        gap. `"stl"` lets the season change. It needs `fastes[statsmodels]`, and runs one series at a time.
+    period : int, optional
+        The season's length. By default the dates tell.
+    robust : bool, default False
+        Whether `"stl"` discounts outliers.
+    **options : optional
+        As in `forecast`: `id_col`, `time_col`, `target_col`, `gaps`.
+
+    Returns
+    -------
+    DataFrame
+        The data with its `trend`, `season` and `remainder`, and `adjusted`: the data with the season taken out.
+
+    Examples
+    --------
+    >>> fastes.decompose(fastes.datasets.air_passengers(), "mul").set_index("ds")[6:8].round(2)
+                    y   trend  season  remainder  adjusted
+    ds
+    1949-07-01  148.0  126.79    1.23       0.95    120.66
+    1949-08-01  148.0  127.25    1.22       0.95    121.32
     """
     check_choice("seasonal", seasonal, ("add", "mul"))
     check_choice("method", method, ("classical", "stl"))
@@ -139,9 +184,28 @@ def _decompose_by_stl(panel: Panel, periods: Ints, multiplicative: bool, robust:
 def difference(
     data: Data, lag: int | Sequence[int] = 1, order: int = 1, **options: Unpack[DataOptions]
 ) -> pd.DataFrame:
-    """The data, with each value replaced by `y[t] - y[t - lag]`, `order` times over.
+    """Replace each value by `y[t] - y[t - lag]`.
 
-    Several lags, such as `[1, 12]`, are applied in turn. The first rows, which have nothing to subtract, are NaN.
+    Parameters
+    ----------
+    data : table, Series or list
+        As in `forecast`.
+    lag : int or list, default 1
+        Several, such as `[1, 12]`, are applied in turn.
+    order : int, default 1
+        How many times to apply them. There may be ten differences in all.
+    **options : optional
+        As in `forecast`: `id_col`, `time_col`, `target_col`, `gaps`.
+
+    Returns
+    -------
+    DataFrame
+        A long table. The first rows, which have nothing to subtract, are NaN.
+
+    Examples
+    --------
+    >>> fastes.difference([1, 4, 9, 16]).y.tolist()
+    [nan, 3.0, 5.0, 7.0]
     """
     lags, weights = _expand_differences(lag, order)
     panel = view_as_panel(data, **options)
@@ -157,10 +221,30 @@ def difference(
 def undifference(
     data: Data, history: Data, lag: int | Sequence[int] = 1, order: int = 1, **options: Unpack[DataOptions]
 ) -> pd.DataFrame:
-    """Turn differences back into levels. `history` is the data they were taken from, with the same `lag` and `order`.
+    """Turn differences back into levels.
 
-    `data` is what `difference` returned, or a forecast of it: the result or its table. A list or an array follows on
-    from the history's last point. A forecast's intervals are left out: the bounds of a sum are not sums of bounds.
+    Parameters
+    ----------
+    data : table, Forecast or list
+        What `difference` returned, or a forecast of it. A list or an array follows on from the history's last point.
+    history : table, Series or list
+        The data that the differences were taken from.
+    lag, order : int, default 1
+        Those that `difference` was given.
+    **options : optional
+        As in `forecast`: `id_col`, `time_col`, `target_col`, `gaps`.
+
+    Returns
+    -------
+    DataFrame
+        A long table. A forecast's intervals are left out, since the bounds of a sum are not sums of bounds.
+
+    Examples
+    --------
+    >>> fastes.undifference([9, 11], history=[1, 4, 9, 16])
+       ds     y
+    0   4  25.0
+    1   5  36.0
     """
     lags, weights = _expand_differences(lag, order)
     past = view_as_panel(history, **options)

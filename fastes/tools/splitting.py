@@ -19,11 +19,31 @@ from fastes.data.rows import DataOptions, Rows, read_rows
 def split(
     data: Data, size: float | None = None, *, at: Time | None = None, **options: Unpack[DataOptions]
 ) -> tuple[Any, Any]:
-    """Return `train, test`. The test part is the last `size` points of each series, or all from the date `at` on.
+    """Cut each series into a part to train on and a later part to test on.
 
-    A `size` below 1 is a share of each series, rounded to the nearest point. Points are rows, unless `gaps` is given:
-    then absent rows count too. Both parts keep the data's columns, index and row order; a list or an array gives two
-    Series. A series that cannot be split stays whole in `train`.
+    Parameters
+    ----------
+    data : table, Series or list
+        As in `forecast`. Data with a date twice can only be split with `at`.
+    size : int or float, optional
+        The last so many points of each series are the test. Below 1 it is a share, rounded to the nearest point. Points
+        are rows, unless `gaps` is given: then absent rows count too.
+    at : date or int, optional
+        In place of `size`: this time and all later ones are the test.
+    **options : optional
+        As in `forecast`: `id_col`, `time_col`, `target_col`, `gaps`.
+
+    Returns
+    -------
+    tuple
+        `train, test`, with the data's columns, index and order of rows. A list or an array gives two Series. A series
+        that cannot be split stays whole in `train`.
+
+    Examples
+    --------
+    >>> train, test = fastes.split(fastes.datasets.air_passengers(), at="1960-01-01")
+    >>> len(train), len(test)
+    (132, 12)
     """
     if (size is None) == (at is None):
         raise ValueError('Give either size, such as 12 or 0.2, or the first test date, such as at="2024-01-01".')

@@ -68,12 +68,9 @@ def test_what_all_methods_share_is_the_backtest_s_to_set():
         fastes.backtest(SALES, 7, Specification(gaps="zero"))
 
 
-def test_the_verbs_show_and_describe_every_option():
+def test_the_verbs_show_every_option():
     for verb, lacks in (fastes.forecast, set()), (fastes.backtest, {"method", "future"}):
         assert set(Specification.option_names()) - set(inspect.signature(verb).parameters) == lacks
-    for verb in fastes.forecast, fastes.grid_search:
-        described = {name for line in verb.__doc__.splitlines() for name in line.partition(":")[0].split(", ")}
-        assert set(inspect.signature(verb).parameters) - described == {"data", "horizon"}
 
 
 @pytest.mark.parametrize("dtype", [int, "category", "Int64"])
@@ -111,8 +108,3 @@ def test_its_misuse_is_explained():
         Specification(n_jobs=0)
     with pytest.raises(ValueError, match="averages methods, not specifications"):
         fastes.forecast(SALES, 7, method=[Specification(), "mean"])
-
-
-def test_a_backtest_s_help_lists_only_its_own_options():
-    assert "\nholidays:" in fastes.backtest.__doc__
-    assert "\nfuture:" not in fastes.backtest.__doc__

@@ -42,7 +42,18 @@ class FitTables(Printable):
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row per series. `loglik` has no constants, as in R's `ets`."""
+        """A row for each series: its `model`, `period` and parameters, the statistics of the fit, and its status.
+
+        The statistics are `sse`, `sigma2`, `loglik`, `aic`, `aicc` and `bic`. As in R's `ets`, `loglik` has no
+        constants. `status` and `reason` are as in `Forecast.summary`.
+
+        Examples
+        --------
+        >>> fastes.ses(fastes.datasets.skus(2)).summary[["unique_id", "model", "alpha", "status"]].round(2)
+          unique_id       model  alpha status
+        0     sku_1  ETS(A,N,N)   0.58     ok
+        1     sku_2  ETS(A,N,N)   0.41     ok
+        """
         fitted, statistics = self._fitted, self._fitted.statistics()
         table = np.full((len(statistics), len(self.panel)), np.nan)
         table[:, fitted.smoothed.series] = list(statistics.values())
@@ -52,7 +63,18 @@ class FitTables(Printable):
 
     @cached_property
     def candidates(self) -> pd.DataFrame:
-        """Every model that was tried on each series, the chosen one first. An update changes no old model's rows."""
+        """Every `model` that was tried on each series, the `chosen` one first, with `loglik`, `aic`, `aicc` and `bic`.
+
+        `runaway` marks those that were passed over for leaving the scale of the data. Those that are not `finished`
+        were given up early, so their criteria may be too high. An update changes no old model's rows.
+
+        Examples
+        --------
+        >>> fastes.ets(fastes.datasets.air_passengers()).candidates[["model", "chosen"]].head(2)
+                 model  chosen
+        0   ETS(M,A,M)    True
+        1  ETS(M,Ad,M)   False
+        """
         spec, estimates = self._fitted.spec, self._fitted.estimates
         tried = series, numbers = np.nonzero(~np.isnan(estimates.deviances))
         sizes = spec.counted_sizes(self._fitted.periods)[tried]
@@ -65,7 +87,14 @@ class FitTables(Printable):
 
     @cached_property
     def initial(self) -> pd.DataFrame:
-        """The states before each series' first value. `season_1` applies to that value."""
+        """The states before each series' first value: `level`, `trend`, and `season_1` onwards for its first values.
+
+        Examples
+        --------
+        >>> fastes.holt([10, 12, 14, 16, 18, 20]).initial.round()
+           level  trend
+        0    8.0    2.0
+        """
         series, smoothers = self._fitted.smoothed.series, self._fitted.smoothed.initial
         periods = smoothers.models["period"] * (smoothers.models["season"] > NONE)
         states, sizes = np.full((len(self.panel), SEASON + periods.max()), np.nan), SEASON + periods
@@ -76,7 +105,16 @@ class FitTables(Printable):
 
     @cached_property
     def components(self) -> pd.DataFrame:
-        """Each value, its one-step prediction and error, and the states after it."""
+        """Each value, its one-step `fitted` value and `residual`, and the `level`, `trend` and `season` after it.
+
+        Examples
+        --------
+        >>> fastes.ses([10, 12, 11], alpha=0.5, initial={"level": 10}).components
+           ds     y  fitted  residual  level  trend  season
+        0   0  10.0    10.0       0.0   10.0    NaN     NaN
+        1   1  12.0    10.0       2.0   11.0    NaN     NaN
+        2   2  11.0    11.0       0.0   11.0    NaN     NaN
+        """
         panel, trace, models = self.panel, self._fitted.smoothed.trace(), self._fitted.smoothed.models
         fitted = self._adjustment.restored(self._fitted.restored(trace["fitted"].copy()))
         columns = {"fitted": fitted, "residual": panel.values - fitted, "level": trace["level"].copy()}
@@ -85,7 +123,22 @@ class FitTables(Printable):
         return panel.dated(join_columns({panel.names.target: panel.values.copy()}, columns))
 
     def components_of(self, numbers: Sequence[int] | Ints) -> pd.DataFrame:
-        """`components`, for just the series in these rows of the summary."""
+        """`components`, for just some series.
+
+        Parameters
+        ----------
+        numbers : list of int
+            Their rows in `summary`, from 0.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> fastes.ses(fastes.datasets.skus(5)).components_of([1]).unique_id.unique().tolist()
+        ['sku_2']
+        """
         chosen = self.panel.numbered(numbers)
         if not self._adjustment.is_empty:
             return self.components[chosen.repeat(self.panel.lengths)].reset_index(drop=True)
@@ -102,7 +155,35 @@ class FitTables(Printable):
         *,
         future: Table | None = None,
     ) -> pd.DataFrame:
-        """Possible futures, a row per series, path and step. `errors="bootstrap"` draws from the series' own errors."""
+        """Draw possible futures from the model.
+
+        Parameters
+        ----------
+        horizon : int
+            The steps in each.
+        paths : int, default 1
+            How many to draw for each series.
+        seed : int or Generator, optional
+            The same seed gives the same paths.
+        errors : {"gaussian", "bootstrap"}, default "gaussian"
+            `"bootstrap"` draws from the series' own errors.
+        future : table, optional
+            The regressors' coming values, in place of those that the fit was given.
+
+        Returns
+        -------
+        DataFrame
+            The ids, the time, the `path` and the value. A failed series has no rows.
+
+        Examples
+        --------
+        >>> fastes.ses([3, 5, 4, 6, 5, 7], alpha=0.5).simulate(2, paths=2, seed=0).round(1)
+           ds  path    y
+        0   6     0  6.2
+        1   7     0  5.9
+        2   6     1  7.1
+        3   7     1  6.7
+        """
         check_choice("errors", errors, ("gaussian", "bootstrap"))
         smoothed, lambdas, units = self._fitted.rescaled, self._fitted.lambdas, self._fitted.estimates.units
         shape = len(smoothed.series), whole_number("paths", paths), as_horizon(horizon)
@@ -122,11 +203,31 @@ class FitTables(Printable):
         return paths_table(self.panel, smoothed.series[kept], futures[kept])
 
     def update(self, new_data: Data | float) -> Self:
-        """A new fit with these rows merged in, and the same parameters and effects. This one is left as it is.
+        """Merge new rows in, and run the states over the merged history with the same parameters and effects.
 
-        A value for a date that the fit has replaces the old one. A series is fitted as the others were if it is new,
-        had no model, had too few values for one that it can now take, now starts earlier, or no longer suits the
-        multiplicative model chosen for it.
+        - A value for a date that the fit has replaces the old one. A blank or an absent row restates nothing.
+        - A series is fitted afresh if it is new, had no model, now has enough values for a season, or now starts
+          earlier. So is one that no longer suits its multiplicative model, if `ets` had others to choose from.
+        - A series with no new rows is kept. With `gaps="zero"` it gets zeros up to the table's new end.
+        - A series with unusable rows fails, and keeps its model until an update corrects them.
+        - Last rows with regressors but no value are the new plan. An effect that the fit never saw stays unlearned.
+
+        Parameters
+        ----------
+        new_data : table, Series, list or float
+            Like the fit's data. A list or a number follows on from the end of a single series.
+
+        Returns
+        -------
+        Fit
+            A new one. This one is left as it is.
+
+        Examples
+        --------
+        >>> fit = fastes.ses([10, 12, 11, 13], alpha=0.5, initial={"level": 10})
+        >>> fit.update([20]).forecast(1, level=None).table
+           ds  forecast
+        0   5      16.0
         """
         panel, sources = extend_panel(self.panel, new_data, self._fitted.estimates.chosen >= 0)
         panel.failures.require_any()

@@ -17,7 +17,30 @@ from fastes.report.plots.canvas import Axes, Figure, Size
 def plot_series(
     data: Data, *, series: SeriesIds = None, figsize: Size = None, **options: Unpack[DataOptions]
 ) -> Figure:
-    """The data over time. `series` is an id or a list of them; by default a panel shows its first six."""
+    """Draw the data over time.
+
+    Every plot needs `fastes[plot]`. It returns its matplotlib figure and never shows it: call `savefig` or
+    `matplotlib.pyplot.show`, and restyle it through `axes`.
+
+    Parameters
+    ----------
+    data : table, Series or list
+        As in `forecast`.
+    series : id or list, optional
+        Up to 40 ids, each a tuple if there are several id columns. By default the first six that did not fail.
+    figsize : tuple, optional
+        The width and the height, in inches.
+    **options : optional
+        As in `forecast`: `id_col`, `time_col`, `target_col`, `gaps`.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> fastes.plot_series(fastes.datasets.skus(20), series=["sku_03", "sku_17"]).savefig("two.png")
+    """
 
     def draw(axes: Axes, panel: Panel, number: int) -> None:
         dates, values = canvas.series_history(panel, number)
@@ -35,7 +58,29 @@ def plot_seasonal(
     figsize: Size = None,
     **options: Unpack[DataOptions],
 ) -> Figure:
-    """A line for each season, such as each year across its months, coloured from the oldest to the latest."""
+    """Draw a line for each season, such as each year across its months, coloured from the oldest to the latest.
+
+    Parameters
+    ----------
+    data : table, Series or list
+        As in `forecast`.
+    period : int, optional
+        The season's length. By default the dates tell.
+    series : id or list, optional
+        As in `plot_series`.
+    figsize : tuple, optional
+        The width and the height, in inches.
+    **options : optional
+        As in `forecast`: `id_col`, `time_col`, `target_col`, `gaps`.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> fastes.plot_seasonal(fastes.datasets.air_passengers()).savefig("years.png")
+    """
     return _plot_each_by_season(as_panel(data, **options), period, series, figsize, _draw_seasons)
 
 
@@ -47,7 +92,29 @@ def plot_subseries(
     figsize: Size = None,
     **options: Unpack[DataOptions],
 ) -> Figure:
-    """A small plot for each part of the season, such as all Januaries in order, with a bar at their mean."""
+    """Draw each part of the season by itself, such as all Januaries in order, with a bar at their mean.
+
+    Parameters
+    ----------
+    data : table, Series or list
+        As in `forecast`.
+    period : int, optional
+        The season's length. By default the dates tell.
+    series : id or list, optional
+        As in `plot_series`.
+    figsize : tuple, optional
+        The width and the height, in inches.
+    **options : optional
+        As in `forecast`: `id_col`, `time_col`, `target_col`, `gaps`.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> fastes.plot_subseries(fastes.datasets.air_passengers()).savefig("months.png")
+    """
     return _plot_each_by_season(as_panel(data, **options), period, series, figsize, _draw_subseries)
 
 

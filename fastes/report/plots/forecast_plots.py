@@ -40,11 +40,32 @@ def plot_forecast(
     fitted: bool = True,
     figsize: Size = None,
 ) -> Figure:
-    """The history, its one-step `fitted` values, the forecast and its intervals.
+    """Draw the history, the fitted values, the forecast and its intervals.
 
-    actual: the held-out data, matched by id and date; a list or an array is matched to `result.table` by position.
-    series: an id or a list of them; by default a panel shows its first six.
-    history: how many of the last points to draw; by default 160, or eight horizons if that is more.
+    Parameters
+    ----------
+    result : Forecast
+        What to draw.
+    actual : table, Series or list, optional
+        What happened. It is matched by id and date, so it may be the whole data. A list or an array is matched to
+        `result.table` by position.
+    series : id or list, optional
+        As in `plot_series`.
+    history : int, optional
+        How many of the last points to draw. By default 160, or eight horizons if that is more.
+    fitted : bool, default True
+        Whether to draw the one-step predictions.
+    figsize : tuple, optional
+        The width and the height, in inches.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> train, test = fastes.split(fastes.datasets.air_passengers(), 12)
+    >>> fastes.plot_forecast(fastes.forecast(train, 12), test).savefig("forecast.png")
     """
     panel, horizon = result.panel, result.horizon
     shown = max(USUAL_HISTORY, USUAL_HORIZONS * horizon) if history is None else whole_number("history", history)
@@ -102,9 +123,25 @@ def _match_actuals(result: ForecastTables, actual: Data | None, numbers: Ints) -
 
 
 def plot_effects(result: ForecastTables, *, series: SeriesIds = None, figsize: Size = None) -> Figure:
-    """The forecast and its baseline. Each driver's gain is stacked above the baseline, and its loss below.
+    """Draw a forecast and its baseline, with each driver's gain stacked above the baseline and its loss below.
 
-    series: an id or a list of them; by default a panel shows its first three.
+    Parameters
+    ----------
+    result : Forecast
+        One with regressors, holidays or events.
+    series : id or list, optional
+        As in `plot_series`, but by default the first three.
+    figsize : tuple, optional
+        The width and the height, in inches.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> result = fastes.forecast(fastes.datasets.grocery(), 28, regressors=["price", "promotion"], holidays="US")
+    >>> fastes.plot_effects(result, series="coffee").savefig("effects.png")
     """
     panel, horizon = result.panel, result.horizon
     if "baseline" not in result.table:
@@ -188,9 +225,26 @@ def _add_driver_legend(figure: Figure, names: list[str]) -> None:
 def plot_backtest(
     table: Table, *, series: SeriesIds = None, figsize: Size = None, **options: Unpack[DataOptions]
 ) -> Figure:
-    """The table from `backtest`: each method's forecasts over the actuals, beside its mean absolute error.
+    """Draw each method's past forecasts over the actuals, beside its mean absolute error.
 
-    `series` is an id or a list of them; by default a panel shows its first three.
+    Parameters
+    ----------
+    table : table
+        What `backtest` returned.
+    series : id or list, optional
+        As in `plot_series`, but by default the first three.
+    figsize : tuple, optional
+        The width and the height, in inches.
+    **options : optional
+        As in `forecast`: `id_col`, `time_col`, `target_col`, `gaps`.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> fastes.plot_backtest(fastes.backtest(fastes.datasets.air_passengers(), 12)).savefig("backtest.png")
     """
     options = {**(histories[0].panel.options if (histories := histories_of(table)) else {}), **options}
     table = as_table(table)

@@ -22,7 +22,27 @@ COMPONENTS = ("level", "trend", "season", "residual", "remainder")
 def plot_components(
     fit: FitTables | Table, *, series: SeriesId = None, figsize: Size = None, **options: Unpack[DataOptions]
 ) -> Figure:
-    """One series above its parts, from a fit or from the table that `decompose` returns. `series` is its id."""
+    """Draw one series above its parts.
+
+    Parameters
+    ----------
+    fit : Fit or table
+        A fit, or what `decompose` returned.
+    series : id, optional
+        By default the first that did not fail.
+    figsize : tuple, optional
+        The width and the height, in inches.
+    **options : optional
+        For a table, as in `forecast`: `id_col`, `time_col`, `target_col`, `gaps`.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> fastes.plot_components(fastes.decompose(fastes.datasets.air_passengers(), "mul")).savefig("parts.png")
+    """
     if isinstance(fit, FitTables):
         number, name = _choose_usable(fit.panel, series)
         part, target = _components(fit, number), fit.panel.names.target
@@ -62,10 +82,28 @@ def plot_residuals(
     figsize: Size = None,
     **options: Unpack[DataOptions],
 ) -> Figure:
-    """One series' residuals over time, their autocorrelations with the Ljung-Box test, and their histogram.
+    """Draw one series' residuals over time, their autocorrelations with the Ljung-Box test, and their histogram.
 
-    `result` is a fit, a forecast, or the residuals themselves as data. `lags`, `model_df` and `period` are those of
-    `ljung_box`; by default the period is the model's.
+    Parameters
+    ----------
+    result : Fit, Forecast or data
+        A model, or the residuals themselves.
+    series : id, optional
+        By default the first that did not fail.
+    lags, model_df, period : int, optional
+        As in `ljung_box`. By default the period is the model's.
+    figsize : tuple, optional
+        The width and the height, in inches.
+    **options : optional
+        For a table, as in `forecast`: `id_col`, `time_col`, `target_col`, `gaps`.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> fastes.plot_residuals(fastes.ets(fastes.datasets.air_passengers())).savefig("residuals.png")
     """
     panel = result.panel if isinstance(result, FitTables | ForecastTables) else as_panel(result, **options)
     number, name = _choose_usable(panel, series)

@@ -34,11 +34,32 @@ def plot_search(
     top: int = 10,
     figsize: Size = None,
 ) -> Figure:
-    """The search of one series or pool, which `series` names; by default the first.
+    """Draw the search of one series or pool, from its whole grid. Darker is better, and colour follows rank.
 
-    "parallel": a line for each set, coloured by score, with the `top` leaders on top. A large grid is sampled by rank.
-    "heatmap": the best score for each pair of values of the parameters `x` and `y`.
-    "windows": the training and test data of each backtest window, and the winner's score in it.
+    Parameters
+    ----------
+    search : Search
+        What to draw.
+    kind : {"parallel", "heatmap", "windows"}, default "parallel"
+        A line for each set, of which a large grid is sampled; the best score for each pair of values of two parameters;
+        or each window's training and test data, with the winner's score in it.
+    series : id, optional
+        The series or the pool. By default the first that did not fail.
+    x, y : str, optional
+        The parameters of a heat map. By default the first two that vary.
+    top : int, default 10
+        The leaders, whose lines are drawn on top in warm colours.
+    figsize : tuple, optional
+        The width and the height, in inches.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> search = fastes.grid_search(fastes.datasets.air_passengers(), 12)
+    >>> fastes.plot_search(search, "heatmap", x="alpha", y="gamma").savefig("grid.png")
     """
     check_choice("kind", kind, ("parallel", "heatmap", "windows"))
     if kind != "heatmap" and (x or y):
