@@ -1,8 +1,8 @@
-"""Fit the prior spreads of the effects: python -m training.priors FOLDER [FOLDER ...]
+"""Fit the prior standard deviations of the effects: python -m training.priors FOLDER [FOLDER ...]
 
 The folders are those of `sources.py`, and a set with `cutoffs` is used only up to the first of them. Made-up demand
-adds the rare shapes that real sets hide. Each spread in turn is made larger or smaller while that lowers the quantile
-loss of whole forecasts. A move must pay for its distance from a first guess, so that one set cannot take it far.
+adds the rare shapes that real sets hide. Each deviation in turn is made larger or smaller while that lowers the
+quantile loss of whole forecasts. A move must pay for its distance from a first guess, so one set cannot take it far.
 """
 
 import argparse
@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 import fastes
-from fastes.effects.columns import PRIORS_FILE, prior_spreads
+from fastes.effects.columns import PRIORS_FILE, prior_deviations
 
 FIRST_GUESSES = {
     "level": 0.035, "of_pool": 2.0, "within_pool": 0.6, "loading": 0.3, "slope": 0.1, "flag": 0.2, "after": 0.02,
@@ -27,7 +27,7 @@ FIRST_GUESSES = {
 }  # fmt: skip
 NOT_FITTED = "event", "event_edge", "local_hour", "profile"  # No set has events, and the others need only be wide.
 FACTORS = 2.0, 1.5  # Of a move, in each sweep.
-PENALTY = 0.06  # On the squared logarithm of a spread over its first guess, in units of one trial's log loss.
+PENALTY = 0.06  # On the squared logarithm of a deviation over its first guess, in units of one trial's log loss.
 QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 STEPS = {"D": (365, 28), "W-MON": (52, 13), "MS": (12, 6)}  # Steps in a year, and a horizon; as the priors are ordered.
 SERIES, ORIGINS = (64, 192, 384), 3  # By step.
@@ -117,24 +117,24 @@ def made_up_trials(scale: int, random: np.random.Generator) -> Iterator[Trial]:
 
 
 def fit_scale(trials: list[Trial], scale: int) -> None:
-    """It changes the spreads in use."""
-    spreads, weights = prior_spreads(), [trial.weight for trial in trials]
+    """It changes the deviations in use."""
+    deviations, weights = prior_deviations(), [trial.weight for trial in trials]
 
     def objective() -> float:
-        distance = sum(np.log(spreads[name][scale] / guess) ** 2 for name, guess in FIRST_GUESSES.items())
+        distance = sum(np.log(deviations[name][scale] / guess) ** 2 for name, guess in FIRST_GUESSES.items())
         return float((np.dot([trial.log_loss() for trial in trials], weights) + PENALTY * distance) / sum(weights))
 
     best = objective()
     for factor in FACTORS:
         for name in [name for name in FIRST_GUESSES if name not in NOT_FITTED]:
             for move in factor, 1 / factor:
-                start = kept = spreads[name][scale]
+                start = kept = deviations[name][scale]
                 while True:
-                    spreads[name][scale] = float(f"{kept * move:.2g}")
+                    deviations[name][scale] = float(f"{kept * move:.2g}")
                     if (loss := objective()) >= best:
                         break
-                    best, kept = loss, spreads[name][scale]
-                spreads[name][scale] = kept
+                    best, kept = loss, deviations[name][scale]
+                deviations[name][scale] = kept
                 if kept != start:
                     print(f"{list(STEPS)[scale]} {name} {kept}: {best:.4f}", flush=True)
                     break
@@ -143,13 +143,13 @@ def fit_scale(trials: list[Trial], scale: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="+", type=Path)
-    folders, spreads = parser.parse_args().folders, prior_spreads()
-    spreads.update({name: [guess] * len(STEPS) for name, guess in FIRST_GUESSES.items()})
+    folders, deviations = parser.parse_args().folders, prior_deviations()
+    deviations.update({name: [guess] * len(STEPS) for name, guess in FIRST_GUESSES.items()})
     warnings.simplefilter("ignore")
     for scale in reversed(range(len(STEPS))):
         random = np.random.default_rng(scale)
         fit_scale([*real_trials(folders, scale, random), *made_up_trials(scale, random)], scale)
-        lines = ",\n".join(f'  "{name}": {json.dumps(values)}' for name, values in spreads.items())
+        lines = ",\n".join(f'  "{name}": {json.dumps(values)}' for name, values in deviations.items())
         PRIORS_FILE.write_text(f"{{\n{lines}\n}}\n")
 
 

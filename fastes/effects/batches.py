@@ -16,7 +16,7 @@ from fastes.jit.compiling import kernel
 from fastes.jit.exponentials import log
 from fastes.jit.lanes import WIDTH, aligned_zeros, greatest, least
 
-NUMBER = np.dtype(  # How a column of numbers enters one series.
+ENCODING = np.dtype(  # How a continuous regressor enters one series.
     [
         ("in_logs", "?"),
         ("is_flag", "?"),
@@ -62,15 +62,15 @@ class Stretch(NamedTuple):
 
     counts: Ints
     firsts: Ints  # Of the timeline.
-    numbers: list[tuple[Floats, Records]]  # Each one's values by row, and its `NUMBER` by series.
+    continuous: list[tuple[Floats, Records]]  # Each one's values by row, and its `ENCODING` by series.
     mark_counts: Ints  # By series: its entries of categories, and of events that are not for all.
     mark_steps: Ints
     mark_columns: Ints
 
     def take(self, series: Ints) -> "Stretch":
         marks = ranges(offsets_of(self.mark_counts)[series], self.mark_counts[series])
-        numbers = [(self.rows_of(values, series), enters[series]) for values, enters in self.numbers]
-        own = self.counts[series], self.firsts[series], numbers
+        continuous = [(self.rows_of(values, series), encodings[series]) for values, encodings in self.continuous]
+        own = self.counts[series], self.firsts[series], continuous
         return Stretch(*own, self.mark_counts[series], self.mark_steps[marks], self.mark_columns[marks])
 
     def rows_of(self, values: Floats, series: Ints) -> Floats:
@@ -92,19 +92,20 @@ class Priors(NamedTuple):
 class Estimates(NamedTuple):
     """A row for each series, in logs."""
 
-    sizes: Floats  # By column. The next three cover only the first columns, which have names.
+    coefficients: Floats  # By column. The next three cover only the first columns, which have names.
     information: Floats  # Of the series' own data.
-    doubts: Floats  # The posterior variances.
-    scores: Floats  # The information times how far the data alone would move the size.
-    hessians: Floats  # The information on the numbers' slopes, which may move together.
-    slopes: Floats  # Each number's average slope, bends and all.
+    posterior_variances: Floats
+    scores: Floats  # The information times how far the data alone would move the coefficient.
+    hessians: Floats  # The information on the continuous regressors' slopes, which may move together.
+    slopes: Floats  # Each one's average slope, bends and all.
     lasting: Floats  # What the row after adds to that, as far as its changes last.
     centres: Floats  # The calendar's effect on a typical row.
     tails: Floats  # The residuals' degrees of freedom.
 
     @classmethod
-    def blank(cls, count: int, columns: int, named: int, numbers: int) -> "Estimates":
-        shapes = (columns,), (named,), (named,), (named,), (numbers, numbers), (numbers,), (numbers,), (), ()
+    def blank(cls, count: int, columns: int, named: int, n_continuous: int) -> "Estimates":
+        by_name, by_slope = (named,), (n_continuous,)
+        shapes = (columns,), by_name, by_name, by_name, (n_continuous, n_continuous), by_slope, by_slope, (), ()
         return cls(*(np.zeros((count, *shape)) for shape in shapes))
 
 
@@ -127,9 +128,9 @@ class Batch(NamedTuple):
         table = by_series.reshape(len(by_series), -1)
         table[self.series] = lanes.reshape(-1, WIDTH)[: table.shape[1], : len(self.series)].T
 
-    def times(self, sizes: Floats) -> Floats:
+    def times(self, coefficients: Floats) -> Floats:
         by_row = new_lanes(self.matrix.rows)
-        multiply(self.matrix, sizes, by_row=by_row)
+        multiply(self.matrix, coefficients, by_row=by_row)
         return by_row
 
     def transposed_times(self, by_row: Floats, columns: int) -> Floats:
@@ -148,11 +149,10 @@ def batches(shared: Shared, stretch: Stretch, memory: int | None = None) -> Iter
         first = int(firsts[series].min())
         size, rows = int((firsts + counts)[series].max()) - first, firsts[series] - first
         place = begins[series] + skipped[series], counts[series], rows
-        regressors = new_lanes(len(stretch.numbers) * (size + 1)).reshape(-1, (size + 1) * WIDTH)
-        for lanes, (values, enters) in zip(regressors, stretch.numbers, strict=True):
-            _load_number(
-                values, enters[series], *place, lanes=lanes, raw=aligned_zeros(size + 1), limits=np.zeros(5 * WIDTH)
-            )
+        regressors = new_lanes(len(stretch.continuous) * (size + 1)).reshape(-1, (size + 1) * WIDTH)
+        for lanes, (values, encodings) in zip(regressors, stretch.continuous, strict=True):
+            raw, limits = aligned_zeros(size + 1), np.zeros(5 * WIDTH)
+            _load_regressor(values, encodings[series], *place, lanes=lanes, raw=raw, limits=limits)
 
         cells = columns = rows[:0]
         if len(stretch.mark_steps):
@@ -168,8 +168,8 @@ def estimate(
     shared: Shared, stretch: Stretch, values: Floats, lacks_rows: Mask, priors: Priors, named: int
 ) -> Estimates:
     """`values` are 0 or more, or NaN. `named` is the number of columns with names."""
-    count, numbers, columns = len(stretch.counts), len(stretch.numbers), len(shared.families)
-    found, every = Estimates.blank(count, columns, named, numbers), np.arange(columns)
+    count, n_continuous, columns = len(stretch.counts), len(stretch.continuous), len(shared.families)
+    found, every = Estimates.blank(count, columns, named, n_continuous), np.arange(columns)
     limits = FIRST_VARIANCES[shared.families], CEILINGS[shared.families]
     by_column = (
         shared.families,
@@ -191,13 +191,13 @@ def estimate(
         by_lane = batch.in_lanes(priors.means, every), batch.in_lanes(priors.variances, every)
         problem = Problem(y, knots, *by_column, *by_lane, priors.level_variance, priors.unit**2, shared.year)
 
-        layout = _state_layout(columns, matrix.rows, len(knots) - 1, numbers)
+        layout = _state_layout(columns, matrix.rows, len(knots) - 1, n_continuous)
         state = State(*map(new_lanes(layout[-1].stop // WIDTH).__getitem__, layout))
         solve(matrix, problem, state=state)
         results = (
-            state.sizes,
+            state.coefficients,
             state.information,
-            state.doubts,
+            state.posterior_variances,
             state.gradient,
             state.hessian,
             state.slopes,
@@ -210,43 +210,46 @@ def estimate(
     return found
 
 
-def combine(shared: Shared, stretch: Stretch, sizes: Floats, picks: Ints) -> Floats:
-    """The sum of the columns times their sizes, for each row of the stretch. See `Batch.in_lanes`."""
+def combine(shared: Shared, stretch: Stretch, coefficients: Floats, picks: Ints) -> Floats:
+    """The sum of the columns times their coefficients, for each row of the stretch. See `Batch.in_lanes`."""
     sums = np.empty(stretch.counts.sum())
     for batch in batches(shared, stretch):
-        _unload(batch.times(batch.in_lanes(sizes, picks)), batch.begins, batch.counts, batch.rows, values=sums)
+        by_row = batch.times(batch.in_lanes(coefficients, picks))
+        _unload(by_row, batch.begins, batch.counts, batch.rows, values=sums)
     return sums
 
 
-def average_by_column(shared: Shared, stretch: Stretch, sizes: Floats, picks: Ints) -> Floats:
+def average_by_column(shared: Shared, stretch: Stretch, coefficients: Floats, picks: Ints) -> Floats:
     """By series and column: the mean of `combine` over the column's rows. NaN where it has none."""
-    averages = np.empty((len(sizes), len(picks)))
+    averages = np.empty((len(coefficients), len(picks)))
     for batch in batches(shared, stretch, shared.memory):
         is_own = new_lanes(batch.matrix.rows)
         is_own[ranges(batch.rows, batch.counts) * WIDTH + np.arange(len(batch.rows)).repeat(batch.counts)] = 1
-        sums = batch.times(batch.in_lanes(sizes, picks)) * is_own
+        sums = batch.times(batch.in_lanes(coefficients, picks)) * is_own
         totals, counts = (batch.transposed_times(each, len(picks)) for each in (sums, is_own))
         batch.write(totals / np.where(counts > 0, counts, np.nan), averages)
     return averages
 
 
 def as_given(count: int) -> Records:
-    """For so many series, a `NUMBER` that leaves the values as they are."""
-    enters = np.zeros(count, NUMBER)
-    enters["scale"], enters["lowest"], enters["highest"], enters["closed"] = 1, -np.inf, np.inf, np.nan
-    return enters
+    """For so many series, an `ENCODING` that leaves the values as they are."""
+    encodings = np.zeros(count, ENCODING)
+    encodings["scale"], encodings["closed"] = 1, np.nan
+    encodings["lowest"], encodings["highest"] = -np.inf, np.inf
+    return encodings
 
 
 def slope_columns(count: int) -> Ints:
-    """Of so many numbers."""
+    """Of so many continuous regressors."""
     return FIRST_REGRESSOR + SHAPES * np.arange(count)
 
 
 @lru_cache(maxsize=256)
-def _state_layout(columns: int, rows: int, knots: int, numbers: int) -> list[slice]:
+def _state_layout(columns: int, rows: int, knots: int, n_continuous: int) -> list[slice]:
     """Where each field of a `State` lies in one array."""
-    sizes = [columns] * 11 + [rows] * 2 + [knots] * 7 + [len(Family) + 1] * 4 + [numbers**2, numbers, numbers, 1, 1, 1]
-    return [slice(*ends) for ends in pairwise((WIDTH * offsets_of(np.array(sizes))).tolist())]
+    lengths = [columns] * 11 + [rows] * 2 + [knots] * 7 + [len(Family) + 1] * 4
+    lengths += [n_continuous**2, n_continuous, n_continuous, 1, 1, 1]
+    return [slice(*ends) for ends in pairwise((WIDTH * offsets_of(np.array(lengths))).tolist())]
 
 
 def _close_absent_days(y: Floats, batch: Batch, days_off: Ints, lacks_rows: Mask) -> None:
@@ -279,18 +282,26 @@ def _load_values(values: Floats, begins: Ints, counts: Ints, rows: Ints, year: i
 
 
 @kernel
-def _load_number(
-    values: Floats, numbers: Records, begins: Ints, counts: Ints, rows: Ints, lanes: Floats, raw: Floats, limits: Floats
+def _load_regressor(
+    values: Floats,
+    encodings: Records,
+    begins: Ints,
+    counts: Ints,
+    rows: Ints,
+    lanes: Floats,
+    raw: Floats,
+    limits: Floats,
 ) -> None:
-    """Standardise a regressor. A missing flag has no effect, and a missing number stays as it last was."""
-    for lane, number in enumerate(numbers):
+    """Standardise a regressor. A missing flag has no effect, and any other gap repeats the last value."""
+    for lane, encoding in enumerate(encodings):
         x, own = values[begins[lane] : begins[lane] + counts[lane]], raw[rows[lane] * WIDTH + lane :]
-        floor, is_flag, usual = 0.0 if number["in_logs"] else -np.inf, number["is_flag"], number["usual"]
-        own[0] = last = number["before"]
+        floor, is_flag, usual = 0.0 if encoding["in_logs"] else -np.inf, encoding["is_flag"], encoding["usual"]
+        own[0] = last = encoding["before"]
         for t in range(len(x)):
             own[np.uint64((t + 1) * WIDTH)] = last = x[t] if floor < x[t] < np.inf else usual if is_flag else last
-        limits[lane], limits[WIDTH + lane], limits[2 * WIDTH + lane] = number["in_logs"], usual, 1 / number["scale"]
-        limits[3 * WIDTH + lane], limits[4 * WIDTH + lane] = number["lowest"], number["highest"]
+        limits[lane], limits[WIDTH + lane] = encoding["in_logs"], usual
+        limits[2 * WIDTH + lane] = 1 / encoding["scale"]
+        limits[3 * WIDTH + lane], limits[4 * WIDTH + lane] = encoding["lowest"], encoding["highest"]
     in_logs = get(limits, 0)
     for row in range(len(lanes) // WIDTH):
         value = in_logs * log(greatest(get(raw, row), 1e-300)) + (1 - in_logs) * get(raw, row)

@@ -1,4 +1,4 @@
-"""The regression's columns, their families, and how large the sizes of each family are expected to be."""
+"""The regression's columns, their families, and how large the coefficients of each family are expected to be."""
 
 import json
 from enum import IntEnum
@@ -14,7 +14,7 @@ PRIORS_FILE = Path(__file__).with_name("priors.json")
 
 
 class Family(IntEnum):
-    """Columns whose sizes are taken to be about equally large. Each series learns how large."""
+    """Columns whose coefficients are taken to be about equally large. Each series learns how large."""
 
     LOADING = 0  # The share of its pool's pattern that a series shows, less 1.
     SLOPE = 1
@@ -39,8 +39,8 @@ class Family(IntEnum):
     PROFILE = 20  # The short season. It is fitted so as not to pass for an effect, and then left to the method.
 
 
-# The most that a size's variance may reach. Waves would mimic a season with sharp edges, badly; and the peak of one
-# holiday, seen once, would pass to all the others.
+# The most that a coefficient's variance may reach. Waves would mimic a season with sharp edges, badly; and the peak of
+# one holiday, seen once, would pass to all the others.
 CEILINGS = np.full(len(Family), 100.0)
 CEILINGS[[Family.YEAR, Family.SEASON, Family.NEAR_ANY_HOLIDAY]] = np.square([0.2, 0.2, 0.05])
 # The variances to start from. Of columns that could tell the same story, these get the first chance.
@@ -72,11 +72,11 @@ class Entries(NamedTuple):
 
 
 @cache
-def prior_spreads() -> dict[str, list[float]]:
+def prior_deviations() -> dict[str, list[float]]:
     """Standard deviations in logs, for data by the day, the week and the month. `training/priors.py` fits them.
 
     Beside the families: the `level`'s change from knot to knot, and the slope of a `flag`. Two are factors on the
-    families' spreads: `of_pool` for a pool's total, and `within_pool` for a series' departure from that. Three more
-    are for a first year, and `make_priors` explains them.
+    families' deviations: `of_pool` for a pool's total, and `within_pool` for a series' departure from that. Three
+    more are for a first year, and `make_priors` explains them.
     """
     return json.loads(PRIORS_FILE.read_text())

@@ -1,4 +1,4 @@
-"""The design of a panel's regression: every column, laid on each series' past and future rows."""
+"""The design matrix of a panel's regression, over each series' past and future rows."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from fastes.effects.batches import Shared, Stretch
 from fastes.effects.columns import Column, Entries, Family
 from fastes.effects.drivers import Drivers
 from fastes.effects.events import Events
-from fastes.effects.regressors import Category, Number, read_regressors
+from fastes.effects.regressors import Category, Continuous, read_regressors
 from fastes.effects.timelines import DAY, FEWEST_KEPT, Kind, Timeline, find_timelines, positions_of
 from fastes.jit.lanes import WIDTH
 
@@ -34,7 +34,7 @@ class Inputs:
     drivers: Drivers
     periods: Ints
     has_calendar: Mask
-    numbers: list[Number]
+    continuous: list[Continuous]
     categories: list[Category]
     shifts: Floats  # Added to each series; 0 for demand.
     heights: Floats  # Where the shift puts the series' middle.
@@ -51,17 +51,17 @@ class Inputs:
         regressors = read_regressors(panel, drivers.regressors)
         return cls(panel, drivers, panel.periods(period), has_calendar, *regressors, shifts, heights)
 
-    def closed_rows(self, columns: list[Floats], counts: Ints) -> Iterator[tuple[Number, Mask]]:
-        """For each number that closes some series, given the values of all."""
-        for number, column in zip(self.numbers, columns, strict=True):
-            if not np.isnan(number.enters["closed"]).all():
-                yield number, column == number.enters["closed"].repeat(counts)
+    def closed_rows(self, columns: list[Floats], counts: Ints) -> Iterator[tuple[Continuous, Mask]]:
+        """For each continuous regressor that closes some series, given the values of all."""
+        for regressor, column in zip(self.continuous, columns, strict=True):
+            if not np.isnan(regressor.encodings["closed"]).all():
+                yield regressor, column == regressor.encodings["closed"].repeat(counts)
 
     def values(self) -> Floats:
         """As the regression sees them."""
         panel = self.panel
         values = panel.values + self.shifts.repeat(panel.lengths) if self.shifts.any() else panel.values
-        for _, is_closed in self.closed_rows([each.past for each in self.numbers], panel.lengths):
+        for _, is_closed in self.closed_rows([each.past for each in self.continuous], panel.lengths):
             values = np.where(is_closed, np.nan, values)
         return values
 
@@ -110,7 +110,7 @@ class Design:
         own = {column for each in inputs.categories for column in category_columns(each)}
         own |= set(events.columns if events else ())
         _check_terms(sum(column.family != Family.EVENT_EDGE for column in own))
-        leading = _leading_columns(inputs.numbers)
+        leading = _leading_columns(inputs.continuous)
         columns = leading + sorted(own.union(*dated))
         check_size("The effects", len(panel) * len(columns), "Forecast fewer series at a time, or use fewer terms.")
 
@@ -150,11 +150,13 @@ class Design:
     @cached_property
     def past(self) -> Stretch:
         inputs, lengths = self.inputs, self.inputs.panel.lengths
-        numbers = [(each.past, each.enters) for each in inputs.numbers]
-        return self.stretch(np.zeros_like(lengths), lengths, numbers, [each.past for each in inputs.categories])
+        continuous = [(each.past, each.encodings) for each in inputs.continuous]
+        return self.stretch(np.zeros_like(lengths), lengths, continuous, [each.past for each in inputs.categories])
 
-    def stretch(self, steps: Ints, counts: Ints, numbers: list[tuple[Floats, Records]], codes: list[Floats]) -> Stretch:
-        """So many rows from this step of each series, with these values of the numbers and the categories."""
+    def stretch(
+        self, steps: Ints, counts: Ints, continuous: list[tuple[Floats, Records]], codes: list[Floats]
+    ) -> Stretch:
+        """So many rows from this step of each series, with these values of the regressors."""
         offsets, (owners, at, columns) = offsets_of(counts), self.event_marks
         inside = (at >= steps[owners]) & (at < (steps + counts)[owners])
         marks = [np.stack([(offsets[:-1] - steps)[owners] + at, columns])[:, inside]]
@@ -166,7 +168,7 @@ class Design:
         order = np.argsort(rows, kind="stable")
         mark_counts = np.diff(np.searchsorted(rows[order], offsets))
         mark_steps = rows[order] - offsets[:-1].repeat(mark_counts)
-        return Stretch(counts, self.firsts + steps, numbers, mark_counts, mark_steps, columns[order])
+        return Stretch(counts, self.firsts + steps, continuous, mark_counts, mark_steps, columns[order])
 
     def run(
         self, stretch: Stretch, task: Callable[[Group, Ints, Stretch], Callable[[], Any]], n_jobs: int | None
@@ -187,11 +189,11 @@ class Design:
         results = parallel.run_tasks(tasks(), len(pieces), WORK_PER_ROW * stretch.counts.sum(), n_jobs)
         return ((group, series, result) for (group, series), result in zip(pieces, results, strict=True))
 
-    def combine(self, stretch: Stretch, sizes: Floats, kept: Mask, n_jobs: int | None) -> Floats:
-        """For each row, the sum of the `kept` columns times their `sizes`. Those may cover only the first columns."""
+    def combine(self, stretch: Stretch, coefficients: Floats, kept: Mask, n_jobs: int | None) -> Floats:
+        """By row, the `kept` columns times their `coefficients`, summed. Those may cover only the first columns."""
 
         def task(group: Group, series: Ints, own: Stretch) -> Callable[[], Floats]:
-            return partial(batches.combine, group.shared, own, rows_of(sizes, series), group.picks(kept))
+            return partial(batches.combine, group.shared, own, rows_of(coefficients, series), group.picks(kept))
 
         sums, offsets = np.zeros(stretch.counts.sum()), offsets_of(stretch.counts)
         for _, series, part in self.run(stretch, task, n_jobs):
@@ -206,11 +208,11 @@ def rows_of(table: Floats, series: Ints) -> Floats:
     return table[series[0] : series[-1] + 1] if series[-1] - series[0] < len(series) else table[series]
 
 
-def _leading_columns(numbers: list[Number]) -> list[Column]:
+def _leading_columns(continuous: list[Continuous]) -> list[Column]:
     """In the order that `products` gives them."""
     shapes = Family.SLOPE, Family.AFTER, Family.BEND, Family.BEND, Family.BEND
-    of_numbers = [Column(family, "", 0.0, k, each.place) for each in numbers for k, family in enumerate(shapes)]
-    return [Column(Family.LOADING, ""), *of_numbers]
+    shaped = [Column(family, "", 0.0, k, each.place) for each in continuous for k, family in enumerate(shapes)]
+    return [Column(Family.LOADING, ""), *shaped]
 
 
 def category_columns(category: Category) -> list[Column]:

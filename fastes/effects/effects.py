@@ -30,7 +30,7 @@ class Coming(NamedTuple):
 
     future: Future
     stretch: Stretch
-    plans: list[Plan]  # For each number.
+    plans: list[Plan]  # For each continuous regressor.
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class Effects:
         if horizon <= self.design.horizon:
             return self
         design, count = Design.of(self.inputs, horizon), len(self.inputs.panel)
-        return Effects(design, no_estimates(count, design), self.n_jobs)._with_sizes_of(self, np.arange(count))
+        return Effects(design, no_estimates(count, design), self.n_jobs)._with_coefficients_of(self, np.arange(count))
 
     def carried_to(self, later: "Effects", sources: Ints) -> "Effects":
         """`later`, but series `i` has the effects of this one's series `sources[i]`, unless that is -1."""
@@ -77,66 +77,72 @@ class Effects:
             after[kept] = before[sources[kept]]
             return after
 
-        numbers = [replace(b, enters=merged(a.enters, b.enters)) for a, b in zip(old.numbers, new.numbers, strict=True)]
+        continuous = [
+            replace(b, encodings=merged(a.encodings, b.encodings))
+            for a, b in zip(old.continuous, new.continuous, strict=True)
+        ]
         categories = [
             replace(b, usual=merged(np.append(b.labels.get_indexer(a.labels), len(b.labels))[a.usual], b.usual))
             for a, b in zip(old.categories, new.categories, strict=True)
         ]
         shifts, heights = merged(old.shifts, new.shifts), merged(old.heights, new.heights)
-        design = Design.of(replace(new, numbers=numbers, categories=categories, shifts=shifts, heights=heights), 0)
+        inputs = replace(new, continuous=continuous, categories=categories, shifts=shifts, heights=heights)
+        design, own = Design.of(inputs, 0), np.where(kept, -1, np.arange(len(kept)))
         blank = Effects(design, no_estimates(len(sources), design), self.n_jobs)
-        return blank._with_sizes_of(later, np.where(kept, -1, np.arange(len(kept))))._with_sizes_of(self, sources)
+        return blank._with_coefficients_of(later, own)._with_coefficients_of(self, sources)
 
     def coming(self, future: Future) -> Coming:
         """The design must reach that far."""
         inputs, panel, names = self.inputs, self.inputs.panel, self.inputs.drivers.regressors
-        plans, numbers = [each.plan(future.covariates[names[each.place]], panel) for each in inputs.numbers], []
+        plans = [each.plan(future.covariates[names[each.place]], panel) for each in inputs.continuous]
+        continuous = []
         for plan in plans:
-            numbers.append((plan.standardised.ravel(), enters := as_given(len(panel))))
-            enters["before"] = plan.before
+            continuous.append((plan.standardised.ravel(), encodings := as_given(len(panel))))
+            encodings["before"] = plan.before
         codes = [future.covariates[names[each.place]].ravel() for each in inputs.categories]
-        return Coming(
-            future, self.design.stretch(panel.lengths, np.full(len(panel), future.horizon), numbers, codes), plans
-        )
+        stretch = self.design.stretch(panel.lengths, np.full(len(panel), future.horizon), continuous, codes)
+        return Coming(future, stretch, plans)
 
     def multipliers(self, coming: Coming | None = None, kept: Mask | bool = True) -> Floats:
         """By series and coming step, or else beside the past values; with only the `kept` columns."""
         design, inputs = self.design, self.inputs
         stretch, kept = design.past if coming is None else coming.stretch, kept & (design.families != Family.PROFILE)
-        logs = design.combine(stretch, self.found.sizes, kept, self.n_jobs)
+        logs = design.combine(stretch, self.found.coefficients, kept, self.n_jobs)
         logs -= self.found.centres.repeat(stretch.counts)
         multipliers = np.exp(logs.clip(SMALLEST_LOG, LARGEST_LOG, out=logs), out=logs)
 
-        columns = [each.past for each in inputs.numbers]
+        columns = [each.past for each in inputs.continuous]
         if coming is not None:
             columns = [
-                coming.future.covariates[inputs.drivers.regressors[each.place]].ravel() for each in inputs.numbers
+                coming.future.covariates[inputs.drivers.regressors[each.place]].ravel() for each in inputs.continuous
             ]
         closing = {design.columns[place].regressor for place in slope_columns(len(columns)) if kept[place]}
-        for number, is_closed in inputs.closed_rows(columns, stretch.counts):
-            multipliers[is_closed & (number.place in closing)] = 0
+        for regressor, is_closed in inputs.closed_rows(columns, stretch.counts):
+            multipliers[is_closed & (regressor.place in closing)] = 0
         return multipliers if coming is None else multipliers.reshape(len(stretch.counts), -1)
 
-    def doubts(self, coming: Coming) -> Floats:
+    def log_variances(self, coming: Coming) -> Floats:
         """By series and step, the variance in logs of the effects that have names."""
         design, found = self.design, self.found
         is_marked = (design.families >= Family.CATEGORY) & (design.families < Family.YEAR)
-        variances = np.zeros((len(found.sizes), coming.future.horizon))
+        variances = np.zeros((len(found.coefficients), coming.future.horizon))
         if is_marked.any():
-            variances += design.combine(coming.stretch, found.doubts, is_marked, self.n_jobs).reshape(variances.shape)
+            of_marks = design.combine(coming.stretch, found.posterior_variances, is_marked, self.n_jobs)
+            variances += of_marks.reshape(variances.shape)
         for k, (plan, column) in enumerate(zip(coming.plans, slope_columns(len(coming.plans)), strict=True)):
             levelled = np.minimum(plan.excess - REACH * np.tanh(plan.excess / REACH) + plan.excess / 4, 100)
-            variances += found.doubts[:, column, None] * plan.standardised**2
+            variances += found.posterior_variances[:, column, None] * plan.standardised**2
             variances += (STRAIGHT * found.slopes[:, k, None] * (levelled + plan.off_schedule)) ** 2
-            variances += self.untried_variances(k)[:, None] * np.minimum(plan.excess, 100) ** 2
+            variances += self.extrapolation_variances(k)[:, None] * np.minimum(plan.excess, 100) ** 2
         return np.minimum(variances, 1)
 
-    def untried_variances(self, k: int) -> Floats:
+    def extrapolation_variances(self, k: int) -> Floats:
         """By series, of an elasticity's slope beyond its past range. A price that barely moved gets a narrow prior,
         lest it mimic the level. That does not show that a deep cut would do nothing.
         """
-        enters = self.inputs.numbers[k].enters
-        prior = (UNTRIED_ELASTICITY * np.where(enters["in_logs"], enters["scale"], 0) * self.design.units) ** 2
+        encodings = self.inputs.continuous[k].encodings
+        scales = np.where(encodings["in_logs"], encodings["scale"], 0)
+        prior = (UNTRIED_ELASTICITY * scales * self.design.units) ** 2
         return prior / (1 + prior * self.found.hessians[:, k, k].clip(0))
 
     def adjusted(self, fill: bool = False) -> Panel:
@@ -158,13 +164,12 @@ class Effects:
             advice = f"Add that row to {option('future')}, or to the data with no value, or shorten the horizon."
             panel.failures.add(series, "has no row of regressors for {date}. " + advice, date=dates)
 
-    def _with_sizes_of(self, other: "Effects", sources: Ints) -> "Effects":
+    def _with_coefficients_of(self, other: "Effects", sources: Ints) -> "Effects":
         """In place. A column that the other lacks has no effect, and the variance of its family."""
         design, series = self.design, np.flatnonzero(sources >= 0)
         for group in design.groups:
-            self.found.doubts[np.intersect1d(group.series, series)] = family_variances(
-                group, design.families[: design.named]
-            )
+            members = np.intersect1d(group.series, series)
+            self.found.posterior_variances[members] = family_variances(group, design.families[: design.named])
         origins = np.array([other.design.places.get(column, -1) for column in design.columns])
         for new, old in zip(self.found[:4], other.found[:4], strict=True):
             places = np.flatnonzero(origins[: new.shape[1]] >= 0)

@@ -9,7 +9,7 @@ import numpy as np
 from fastes.base.arrays import Floats, Ints
 from fastes.effects import batches
 from fastes.effects.batches import Estimates, Priors, Stretch, slope_columns
-from fastes.effects.columns import Family, prior_spreads
+from fastes.effects.columns import Family, prior_deviations
 from fastes.effects.design import Design, Group
 from fastes.effects.products import AFTER, HIGH, LOADING, LOW, SHAPES, VEE
 
@@ -19,24 +19,23 @@ PriorsOf: TypeAlias = Callable[[Group, Ints], Priors]  # For some series of a gr
 
 
 def family_variances(group: Group, families: Ints) -> Floats:
-    spreads = np.array([prior_spreads()[family.name.lower()][group.timeline.scale] for family in Family])
-    return (group.unit * spreads[families]) ** 2
+    deviations = np.array([prior_deviations()[family.name.lower()][group.timeline.scale] for family in Family])
+    return (group.unit * deviations[families]) ** 2
 
 
 def priors_alone(design: Design, group: Group, series: Ints) -> Priors:
     """For series that learn from no other."""
-    spreads, scale = prior_spreads(), group.timeline.scale
+    deviations, scale = prior_deviations(), group.timeline.scale
     variances = np.tile(family_variances(group, group.shared.families), (len(series), 1))
     variances[:, LOADING] = 0
-    for number, column in zip(design.inputs.numbers, slope_columns(len(design.inputs.numbers)), strict=True):
-        narrowing = np.where(
-            number.enters["in_logs"][series], np.minimum(number.enters["scale"][series] / PRICE_SCALE, 1) ** 2, 1
-        )
+    for regressor, column in zip(design.inputs.continuous, slope_columns(len(design.inputs.continuous)), strict=True):
+        encodings = regressor.encodings[series]
+        narrowing = np.where(encodings["in_logs"], np.minimum(encodings["scale"] / PRICE_SCALE, 1) ** 2, 1)
         variances[:, column : column + SHAPES] *= narrowing[:, None] ** 2
-        flags = np.flatnonzero(number.enters["is_flag"][series])
-        variances[flags, column] = (group.unit * spreads["flag"][scale]) ** 2
+        flags = np.flatnonzero(encodings["is_flag"])
+        variances[flags, column] = (group.unit * deviations["flag"][scale]) ** 2
         variances[flags[:, None], column + np.array([VEE, HIGH, LOW])] = 0
-        variances[~number.has_slope[series], column : column + AFTER + 1] = 0
+        variances[~regressor.has_slope[series], column : column + AFTER + 1] = 0
     return make_priors(group, np.zeros(variances.shape), variances)
 
 
@@ -44,14 +43,14 @@ def make_priors(group: Group, means: Floats, variances: Floats, of_pools: bool =
     """What was seen in one year only may be a shock. In a series, that is often a stock-out, and so may be large. In a
     pool's total it is seldom large, but so well measured that the usual prior would keep all of it.
     """
-    spreads = {name: values[group.timeline.scale] for name, values in prior_spreads().items()}
+    deviations = {name: values[group.timeline.scale] for name, values in prior_deviations().items()}
     seen_once, trust_once, yearly = *np.ones((2, len(Family) + 1)), slice(Family.YEAR, Family.DATE + 1)
-    seen_once[Family.DATE] = spreads["date_seen_once"] ** 2
+    seen_once[Family.DATE] = deviations["date_seen_once"] ** 2
     if of_pools:
-        seen_once[yearly] *= spreads["pool_seen_once"] ** 2
+        seen_once[yearly] *= deviations["pool_seen_once"] ** 2
     else:
-        trust_once[yearly] = min(spreads["trust_once"], 1)
-    level_variance, is_pattern = (group.unit * spreads["level"]) ** 2, np.zeros(means.shape[1], bool)
+        trust_once[yearly] = min(deviations["trust_once"], 1)
+    level_variance, is_pattern = (group.unit * deviations["level"]) ** 2, np.zeros(means.shape[1], bool)
     return Priors(means, variances, is_pattern, level_variance, group.unit, seen_once, trust_once)
 
 
@@ -74,4 +73,4 @@ def estimate_all(design: Design, priors_of: PriorsOf, n_jobs: int | None) -> Est
 
 
 def no_estimates(count: int, design: Design) -> Estimates:
-    return Estimates.blank(count, len(design.columns), design.named, len(design.inputs.numbers))
+    return Estimates.blank(count, len(design.columns), design.named, len(design.inputs.continuous))

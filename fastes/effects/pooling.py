@@ -17,7 +17,7 @@ from fastes.base.arrays import Floats, Ints
 from fastes.base.checks import check_size
 from fastes.effects import batches
 from fastes.effects.batches import Estimates, Priors, Stretch, as_given, slope_columns
-from fastes.effects.columns import Column, Family, prior_spreads
+from fastes.effects.columns import Column, Family, prior_deviations
 from fastes.effects.design import Design, Group, Inputs
 from fastes.effects.estimation import estimate_all, family_variances, make_priors, no_estimates, priors_alone
 from fastes.effects.products import FIRST_REGRESSOR, LOADING, SHAPES
@@ -26,7 +26,7 @@ from fastes.effects.timelines import Kind, Timeline
 from fastes.effects.totals import add_to_pools
 from fastes.jit.lanes import WIDTH
 
-UNLIKE = 0.4  # The spread of a size among a pool's series, before any evidence, as a share of its spread among pools.
+UNLIKE = 0.4  # A coefficient's prior standard deviation among a pool's series, as a share of that among pools.
 PRIOR_SERIES = 2.0  # The weight of that beside the pool's own series.
 MEMBERS = "members"
 BY_COLUMN = "families", "outside_level", "roughness", "is_calendar"  # Of `Shared`.
@@ -83,7 +83,7 @@ def sum_pools(inputs: Inputs, n_jobs: int | None) -> PoolFacts:
     if design.named > FIRST_REGRESSOR:
         found = estimate_all(design, partial(priors_alone, design), n_jobs)
         is_own = design.families <= Family.CATEGORY
-        logs = design.combine(design.past, found.sizes, is_own, n_jobs)
+        logs = design.combine(design.past, found.coefficients, is_own, n_jobs)
         np.exp(logs.clip(-5, 5, out=logs), out=multipliers)
     values = inputs.values()
     return PoolFacts(
@@ -114,10 +114,11 @@ def _labels_of(inputs: Inputs, series: Ints) -> pd.Index:
 
 
 def _own_columns(design: Design, group: Group, series: Ints) -> Iterator[OwnColumn]:
-    """Series read a number alike if both or neither take it in logs, and a category if their usual one agrees."""
+    """Series read a regressor alike if both or neither take it in logs, or if they have the same usual category."""
     inputs, ones = design.inputs, np.ones(len(series))
     readings: dict[int, tuple[Ints, Any, Floats]] = {
-        each.place: (each.enters["in_logs"][series] * 1, "01", each.enters["scale"][series]) for each in inputs.numbers
+        each.place: (each.encodings["in_logs"][series] * 1, "01", each.encodings["scale"][series])
+        for each in inputs.continuous
     }
     readings |= {each.place: (each.usual[series], [*map(str, each.labels), None], ones) for each in inputs.categories}
     readings[-1] = np.zeros(len(series), np.int64), [None], ones
@@ -150,18 +151,20 @@ def _sum_group(design: Design, group: Group, found: Estimates, values: Floats, m
         return np.column_stack([np.bincount(pools[members], each, len(labels)) for each in terms])
 
     others: dict[Hashable, Floats] = {MEMBERS: by_pool(slice(None), np.ones(len(series)))}
-    for number in inputs.numbers:
-        for state, (sales, missed) in enumerate(sales_by_state(number.seen)):
-            others[number.place, state] = by_pool(slice(None), sales[series], missed[series])
+    for regressor in inputs.continuous:
+        for state, (sales, missed) in enumerate(sales_by_state(regressor.seen)):
+            others[regressor.place, state] = by_pool(slice(None), sales[series], missed[series])
 
-    sizes, information = found.sizes[series, : design.named], found.information[series]
-    slopes = slope_columns(len(inputs.numbers))
-    sizes[:, slopes], information[:, slopes] = found.slopes[series], found.hessians[series].diagonal(0, 1, 2).clip(0)
+    coefficients, information = found.coefficients[series, : design.named], found.information[series]
+    slopes = slope_columns(len(inputs.continuous))
+    coefficients[:, slopes] = found.slopes[series]
+    information[:, slopes] = found.hessians[series].diagonal(0, 1, 2).clip(0)
     variances = priors_alone(design, group, series).variances
     for key, place, members, scales in _own_columns(design, group, series):
         column, prior = group.used[place], variances[members, place]
         known = information[members, column] * (information[members, column] * prior > 1e-6)
-        alone = (sizes[members, column] + found.scores[series[members], column] / np.maximum(known, 1e-9)) / scales
+        moves = found.scores[series[members], column] / np.maximum(known, 1e-9)
+        alone = (coefficients[members, column] + moves) / scales
         shares = 1 / (1 + known * UNLIKE**2 * prior)  # Of each estimate's variance that is noise.
         weights = known * shares * scales**2
         others[key] = by_pool(members, weights, weights * alone, weights * alone**2, shares * (known > 0), 1 - shares)
@@ -170,15 +173,16 @@ def _sum_group(design: Design, group: Group, found: Estimates, values: Floats, m
 
 def _share_closures(inputs: Inputs, series: Ints, sums: PoolSums, pools: Ints) -> None:
     """A flag's value under which the whole pool sold nothing means closed, also to a series too young to tell."""
-    for number in inputs.numbers:
+    for regressor in inputs.continuous:
         for state in 0, 1:
-            (sales, missed), chosen = sums.others[number.place, state][pools].T, np.zeros(len(inputs.panel), bool)
+            sales, missed = sums.others[regressor.place, state][pools].T
+            chosen = np.zeros(len(inputs.panel), bool)
             chosen[series] = means_closed(sales, missed)
-            number.close(state, chosen)
+            regressor.close(state, chosen)
 
 
 def _fit_totals(design: Design, group: Group, sums: PoolSums, pools: Ints) -> Floats:
-    """The sizes of the group's columns of the date, by pool. A total's exposure is a regressor with a known slope."""
+    """By pool, the coefficients of the columns of the date. A total's exposure is a regressor with a known slope."""
     patterns, shared = np.zeros((len(sums.labels), len(group.used))), group.shared
     pools = pools[sums.others[MEMBERS][pools, 0] > 1]
     if not len(pools) or not (shared.families > Family.EVENT_EDGE).any():
@@ -199,26 +203,24 @@ def _fit_totals(design: Design, group: Group, sums: PoolSums, pools: Ints) -> Fl
     shared = shared._replace(
         columns=shared.columns + SHAPES * WIDTH, splits=shared.splits + np.array([0, SHAPES, SHAPES]), **padded
     )
-    spreads, scale = prior_spreads(), group.timeline.scale
-    variances = (
-        family_variances(group, shared.families) * (shared.families >= Family.EVENT) * spreads["of_pool"][scale] ** 2
-    )
+    widening = prior_deviations()["of_pool"][group.timeline.scale] ** 2
+    variances = family_variances(group, shared.families) * (shared.families >= Family.EVENT) * widening
     means = np.zeros((len(pools), len(variances)))
     means[:, FIRST_REGRESSOR] = 1
     priors = make_priors(group, means, np.tile(variances, (len(pools), 1)), of_pools=True)
     found = batches.estimate(shared, stretch, values, np.zeros(len(pools), bool), priors, 0)
-    patterns[pools] = found.sizes[:, SHAPES:] * (group.shared.families > Family.EVENT_EDGE)
+    patterns[pools] = found.coefficients[:, SHAPES:] * (group.shared.families > Family.EVENT_EDGE)
     return patterns
 
 
 def _priors(design: Design, group: Group, series: Ints, sums: PoolSums, pools: Ints, patterns: Floats) -> Priors:
     priors, families = priors_alone(design, group, series), group.shared.families
-    spreads, scale, counts = prior_spreads(), group.timeline.scale, sums.others[MEMBERS][pools, 0]
+    deviations, scale, counts = prior_deviations(), group.timeline.scale, sums.others[MEMBERS][pools, 0]
     means, variances, is_pattern = patterns[pools], priors.variances, families > Family.EVENT_EDGE
     is_pattern &= families != Family.PROFILE
-    narrowing = np.where(is_pattern, spreads["within_pool"][scale] ** 2, 1)
+    narrowing = np.where(is_pattern, deviations["within_pool"][scale] ** 2, 1)
     np.multiply(variances, narrowing, out=variances, where=True if (counts > 1).all() else counts[:, None] > 1)
-    variances[:, LOADING] = spreads["loading"][scale] ** 2
+    variances[:, LOADING] = deviations["loading"][scale] ** 2
     for key, place, members, scales in _own_columns(design, group, series):
         if key in sums.others:
             weight, total, squares, noise, measured = sums.others[key][pools[members]].T
@@ -226,8 +228,8 @@ def _priors(design: Design, group: Group, series: Ints, sums: PoolSums, pools: I
             with np.errstate(all="ignore"):
                 among = np.nan_to_num((squares - total**2 / weight - noise).clip(0) / weight, posinf=0)
             among = (measured * among + PRIOR_SERIES * UNLIKE**2 * prior) / (measured + PRIOR_SERIES)
-            doubt = prior / (1 + weight * prior)  # Of the pool's mean.
+            of_mean = prior / (1 + weight * prior)  # The posterior variance of the pool's mean.
             is_shared = (counts[members] > 1) & (prior > 0)
-            means[members, place] = total * doubt * is_shared
-            variances[members, place] = np.where(is_shared, np.minimum(among + doubt, prior), prior)
+            means[members, place] = total * of_mean * is_shared
+            variances[members, place] = np.where(is_shared, np.minimum(among + of_mean, prior), prior)
     return priors._replace(means=means, is_pattern=is_pattern)

@@ -49,15 +49,16 @@ def add(array: Floats, place: int, value: Real) -> None:
 
 
 @inlined
-def bend(x: Real, sizes: Floats, column: int) -> Real:
+def bend(x: Real, coefficients: Floats, column: int) -> Real:
     """What a regressor adds to its straight line."""
-    outer = fma(greatest(x - 1, 0), get(sizes, column + HIGH), greatest(-1 - x, 0) * get(sizes, column + LOW))
-    return fma(abs(x), get(sizes, column + VEE), outer)
+    below = greatest(-1 - x, 0) * get(coefficients, column + LOW)
+    outer = fma(greatest(x - 1, 0), get(coefficients, column + HIGH), below)
+    return fma(abs(x), get(coefficients, column + VEE), outer)
 
 
 @subroutine
-def times(matrix: Matrix, sizes: Floats, by_row: Floats) -> None:
-    """by_row = X sizes"""
+def times(matrix: Matrix, coefficients: Floats, by_row: Floats) -> None:
+    """by_row = X coefficients"""
     for row in range(matrix.rows):
         put(by_row, row, broadcast_single(0.0))
     for block in range(len(matrix.spans)):
@@ -65,25 +66,26 @@ def times(matrix: Matrix, sizes: Floats, by_row: Floats) -> None:
         if end > 0 and begin < end:
             total = broadcast_single(0.0)
             for entry in range(np.uint64(matrix.offsets[block]), np.uint64(matrix.offsets[block + 1])):
-                total = fma(load(sizes, matrix.columns[entry]), matrix.values[entry], total)
+                total = fma(load(coefficients, matrix.columns[entry]), matrix.values[entry], total)
             for row in range(greatest(begin, 0), end):
                 add(by_row, row, total)
-    for number in range(len(matrix.regressors)):
-        column, values = FIRST_REGRESSOR + SHAPES * number, matrix.regressors[number]
+    for regressor in range(len(matrix.regressors)):
+        column, values = FIRST_REGRESSOR + SHAPES * regressor, matrix.regressors[regressor]
         for row in range(matrix.rows):
-            x, total = get(values, row + 1), fma(get(values, row), get(sizes, column + AFTER), get(by_row, row))
-            put(by_row, row, fma(x, get(sizes, column + SLOPE), total) + bend(x, sizes, column))
+            x, before = get(values, row + 1), get(values, row)
+            total = fma(before, get(coefficients, column + AFTER), get(by_row, row))
+            put(by_row, row, fma(x, get(coefficients, column + SLOPE), total) + bend(x, coefficients, column))
     for mark in range(len(matrix.marked_cells)):
-        by_row[np.uint64(matrix.marked_cells[mark])] += sizes[np.uint64(matrix.marked_columns[mark])]
+        by_row[np.uint64(matrix.marked_cells[mark])] += coefficients[np.uint64(matrix.marked_columns[mark])]
 
 
 @subroutine
-def mix_months(matrix: Matrix, sizes: Floats, by_row: Floats) -> None:
+def mix_months(matrix: Matrix, coefficients: Floats, by_row: Floats) -> None:
     """A week sells the mean of its days, not their geometric mean. That matters if one month sells nothing."""
     for split, share in enumerate(matrix.shares):
         row = matrix.splits[split, 0] - matrix.first
         if 0 <= row < matrix.rows:
-            gap = get(sizes, matrix.splits[split, 1]) - get(sizes, matrix.splits[split, 2])
+            gap = get(coefficients, matrix.splits[split, 1]) - get(coefficients, matrix.splits[split, 2])
             add(by_row, row, log(fma(share, exp(gap) - 1, 1)) - share * gap)
 
 
@@ -101,8 +103,8 @@ def transposed_times(matrix: Matrix, by_row: Floats, squared: bool, by_column: F
             for entry in range(np.uint64(matrix.offsets[block]), np.uint64(matrix.offsets[block + 1])):
                 place, value = matrix.columns[entry], matrix.values[entry]
                 store(by_column, place, fma(total, value * value if squared else value, load(by_column, place)))
-    for number in range(len(matrix.regressors)):
-        column, values = FIRST_REGRESSOR + SHAPES * number, matrix.regressors[number]
+    for regressor in range(len(matrix.regressors)):
+        column, values = FIRST_REGRESSOR + SHAPES * regressor, matrix.regressors[regressor]
         slope = after = vee = high = low = broadcast_single(0.0)
         for row in range(matrix.rows):
             x, before, weight = get(values, row + 1), get(values, row), get(by_row, row)
@@ -121,9 +123,9 @@ def transposed_times(matrix: Matrix, by_row: Floats, squared: bool, by_column: F
 
 
 @kernel
-def multiply(matrix: Matrix, sizes: Floats, by_row: Floats) -> None:
-    times(matrix, sizes, by_row)
-    mix_months(matrix, sizes, by_row)
+def multiply(matrix: Matrix, coefficients: Floats, by_row: Floats) -> None:
+    times(matrix, coefficients, by_row)
+    mix_months(matrix, coefficients, by_row)
 
 
 @kernel

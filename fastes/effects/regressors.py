@@ -10,18 +10,18 @@ import pandas as pd
 from fastes.base.arrays import Floats, Ints, Mask, Records
 from fastes.data.panel import Panel
 from fastes.data.runs import end_to_end
-from fastes.effects.batches import NUMBER
-from fastes.effects.strays import without_strays
-from fastes.effects.survey import CLOSED_SALES, SURVEY, count_categories, find_medians, find_yearly, survey_numbers
+from fastes.effects.batches import ENCODING
+from fastes.effects.outliers import without_outliers
+from fastes.effects.survey import CLOSED_SALES, SURVEY, count_categories, find_medians, find_yearly, survey_column
 
 LOG_RANGE = 50.0  # With a wider ratio of median to lowest, a logarithm would make too much of the values near 0.
 MOSTLY_ON = 4.0  # A flag that is 1 so many times as often as 0 has no effect at 1.
 REACH = 3.0  # Scales. A plan beyond the past range levels off at so many outside it.
-FADE = 0.8  # A step, of a number's last departure from its usual value for the season, once it is unknown.
+FADE = 0.8  # A step, of a regressor's last departure from its usual value for the season, once it is unknown.
 
 
 class Plan(NamedTuple):
-    """A number's coming values, by series and step."""
+    """A continuous regressor's coming values, by series and step."""
 
     standardised: Floats
     before: Floats  # By series: the same for its last row.
@@ -30,25 +30,27 @@ class Plan(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Number:
+class Continuous:
+    """A regressor that holds numbers. In a series where those are all 0 or 1, it is a flag."""
+
     place: int  # Among the regressors.
-    past: Floats  # Beside the panel's values, without strays.
+    past: Floats  # Beside the panel's values, without outliers.
     seen: Records  # A `SURVEY` for each series,
-    enters: Records  # and a `NUMBER`.
-    strays: Ints
+    encodings: Records  # and an `ENCODING`.
+    outlier_counts: Ints  # By series.
 
     @classmethod
     @np.errstate(all="ignore")
-    def of(cls, place: int, column: Floats, panel: Panel) -> "Number":
+    def of(cls, place: int, column: Floats, panel: Panel) -> "Continuous":
         values, seen = panel.values, survey(panel.values, column, panel.offsets)
         closes_at_zero = ~_are_flags(seen) & means_closed(*sales_by_state(seen)[0])  # Such as a price, out of stock.
         if closes_at_zero.any():
             values = np.where((column == 0) & closes_at_zero.repeat(panel.lengths), np.nan, values)
             seen = survey(values, column, panel.offsets)
-        column, strays = without_strays(values, column, panel.offsets, seen)
-        if strays.any():
+        column, outlier_counts = without_outliers(values, column, panel.offsets, seen)
+        if outlier_counts.any():
             seen = survey(values, column, panel.offsets)
-        medians, enters = np.empty(len(panel)), np.zeros(len(panel), NUMBER)
+        medians, encodings = np.empty(len(panel)), np.zeros(len(panel), ENCODING)
         find_medians(values, column, panel.offsets, seen, medians=medians, bins=np.empty((256, 2)))
 
         is_flag, varies = _are_flags(seen), seen["highest"] > seen["lowest"]
@@ -57,60 +59,58 @@ class Number:
         scales = np.where(in_logs, np.where(varies, deviations / seen["mean"] + 0.02, 0.2), deviations)
         scales = np.where(is_flag | ~(scales > 0), 1, scales)
         usual, lowest, highest = (np.where(in_logs, np.log(x), x) for x in (medians, seen["lowest"], seen["highest"]))
-        enters["in_logs"], enters["is_flag"], enters["scale"] = in_logs, is_flag, scales
-        enters["usual"] = np.where(is_flag, seen["ones"] > MOSTLY_ON * seen["zeros"], np.nan_to_num(usual))
-        enters["lowest"], enters["highest"] = np.where(is_flag, 0, lowest), np.where(is_flag, 1, highest)
-        enters["before"], enters["closed"] = np.nan_to_num(seen["first"]), np.where(closes_at_zero, 0, np.nan)
-        number = cls(place, column, seen, enters, strays)
+        encodings["in_logs"], encodings["is_flag"], encodings["scale"] = in_logs, is_flag, scales
+        encodings["usual"] = np.where(is_flag, seen["ones"] > MOSTLY_ON * seen["zeros"], np.nan_to_num(usual))
+        encodings["lowest"], encodings["highest"] = np.where(is_flag, 0, lowest), np.where(is_flag, 1, highest)
+        encodings["before"], encodings["closed"] = np.nan_to_num(seen["first"]), np.where(closes_at_zero, 0, np.nan)
+        regressor = cls(place, column, seen, encodings, outlier_counts)
         for state, (sales, missed) in enumerate(sales_by_state(seen)):
-            number.close(state, means_closed(sales, missed))
-        return number
+            regressor.close(state, means_closed(sales, missed))
+        return regressor
 
     @property
     def has_slope(self) -> Mask:
         """A flag that closes a series has no other effect on it."""
-        return ~self.enters["is_flag"] | np.isnan(self.enters["closed"])
+        return ~self.encodings["is_flag"] | np.isnan(self.encodings["closed"])
 
     def close(self, state: int, chosen: Mask) -> None:
         """For these series, nothing sells while the flag has this value."""
-        chosen = chosen & self.enters["is_flag"]
-        self.enters["closed"][chosen] = state
+        chosen = chosen & self.encodings["is_flag"]
+        self.encodings["closed"][chosen] = state
         for field in "usual", "lowest", "highest":
-            self.enters[field][chosen] = 1 - state
+            self.encodings[field][chosen] = 1 - state
 
     @np.errstate(all="ignore")
     def plan(self, coming: Floats, panel: Panel) -> Plan:
         """In a straight line, a cut deeper than any before could sell a thousand for three. So the line levels off."""
-        enters = self.enters[:, None]
+        encodings = self.encodings[:, None]
         last = self.past[panel.offsets[1:] - 1] if len(self.past) else np.full(len(panel), np.nan)
         x = np.column_stack([last, coming])
-        x[x == enters["closed"]] = np.nan
-        x = (np.where(enters["in_logs"], np.log(x), x) - enters["usual"]) / enters["scale"]
+        x[x == encodings["closed"]] = np.nan
+        x = (np.where(encodings["in_logs"], np.log(x), x) - encodings["usual"]) / encodings["scale"]
         is_missing = ~np.isfinite(x)
-        for series in np.flatnonzero(is_missing.any(axis=1) & ~self.enters["is_flag"] & (panel.lengths > 0)):
+        for series in np.flatnonzero(is_missing.any(axis=1) & ~self.encodings["is_flag"] & (panel.lengths > 0)):
             x[series] = self._filled(x[series], int(series), panel)
         x[~np.isfinite(x)] = 0
-        inside = x.clip(*((enters[end] - enters["usual"]) / enters["scale"] for end in ("lowest", "highest")))
+        inside = x.clip(*((encodings[end] - encodings["usual"]) / encodings["scale"] for end in ("lowest", "highest")))
         excess = np.where(self.has_slope[:, None], x - inside, 0)
-        x = inside + REACH * np.tanh(excess / REACH) * ~enters["is_flag"]
+        x = inside + REACH * np.tanh(excess / REACH) * ~encodings["is_flag"]
         return Plan(x[:, 1:], x[:, 0], np.abs(excess[:, 1:]), self._off_schedule(coming, panel))
 
     def _off_schedule(self, coming: Floats, panel: Panel) -> Floats:
         years, is_yearly, gaps = panel.calendar.steps_per_year(), np.empty(len(panel), bool), np.zeros(coming.shape)
         find_yearly(self.past, panel.offsets, years, is_yearly=is_yearly)
         series = np.flatnonzero(is_yearly & self.has_slope)
-        year, enters = years[series, None], self.enters[series, None]
-        planned, usual = (
-            coming[series],
-            self.past[panel.offsets[series + 1, None] - year + np.arange(coming.shape[1]) % year],
-        )
-        gaps[series] = np.where(enters["in_logs"], np.log(planned / usual), planned - usual) / enters["scale"]
+        year, encodings = years[series, None], self.encodings[series, None]
+        planned = coming[series]
+        usual = self.past[panel.offsets[series + 1, None] - year + np.arange(coming.shape[1]) % year]
+        gaps[series] = np.where(encodings["in_logs"], np.log(planned / usual), planned - usual) / encodings["scale"]
         return np.abs(np.nan_to_num(gaps, posinf=0, neginf=0))
 
     def _filled(self, x: Floats, series: int, panel: Panel) -> Floats:
         """From the last known value, towards the usual one for the season. `x` starts with the history's last row."""
-        enters, past = self.enters[series], self.past[panel.offsets[series] : panel.offsets[series + 1] - 1]
-        past = ((np.log(past) if enters["in_logs"] else past) - enters["usual"]) / enters["scale"]
+        encoding, past = self.encodings[series], self.past[panel.offsets[series] : panel.offsets[series + 1] - 1]
+        past = ((np.log(past) if encoding["in_logs"] else past) - encoding["usual"]) / encoding["scale"]
         whole, year = np.append(past, x), panel.calendar[series : series + 1].steps_per_year()[0]
         is_known, rows = np.isfinite(whole), np.arange(len(whole))
         lasts, rows = np.maximum.accumulate(rows * is_known)[len(past) :], rows[len(past) :]
@@ -139,15 +139,15 @@ class Category:
         return cls(place, codes, labels, by_name[counts[:, by_name].argmax(axis=1)], counts)
 
 
-def read_regressors(panel: Panel, names: tuple[Hashable, ...]) -> tuple[list[Number], list[Category]]:
-    numbers, categories = [], []
+def read_regressors(panel: Panel, names: tuple[Hashable, ...]) -> tuple[list[Continuous], list[Category]]:
+    continuous, categories = [], []
     for place, name in enumerate(names):
         assert panel.past is not None
         if name in panel.past.categories:
             categories.append(Category.of(place, past_column(panel, name), panel.past.categories[name], panel))
         else:
-            numbers.append(Number.of(place, past_column(panel, name), panel))
-    return numbers, categories
+            continuous.append(Continuous.of(place, past_column(panel, name), panel))
+    return continuous, categories
 
 
 def past_column(panel: Panel, name: Hashable) -> Floats:
@@ -173,5 +173,5 @@ def _are_flags(seen: Records) -> Mask:
 
 def survey(values: Floats, column: Floats, offsets: Ints) -> Records:
     surveys = np.empty(len(offsets) - 1, SURVEY)
-    survey_numbers(values, column, offsets, surveys=surveys)
+    survey_column(values, column, offsets, surveys=surveys)
     return surveys

@@ -19,11 +19,11 @@ from fastes.effects.products import AFTER
 from fastes.effects.solver import NOISE_TAILS
 
 NORMAL_95 = 1.959963984540054
-WIDE = 1.0  # In logs: the prior spread behind an interval, which so holds even for a size that was shrunk to nothing.
+WIDE = 1.0  # In logs: the prior standard deviation behind an interval, so that it holds for an effect shrunk to 0.
 NOTABLE, LARGE = 0.05, 0.2  # In logs. A minor column is listed if it is notable and sure, or large.
 SURE = 1.75  # Times the reach of its interval. There are many minor columns, and few must pass by chance.
-FAR_OUTSIDE = 1.0  # Scales beyond a number's past range.
-COLLINEAR = 0.99  # The correlation of two numbers' changes, beyond which their effects cannot be told apart.
+FAR_OUTSIDE = 1.0  # Scales beyond a regressor's past range.
+COLLINEAR = 0.99  # The correlation of two regressors' changes, beyond which their effects cannot be told apart.
 MULTIPLIER, ELASTICITY, DIFFERENCE = range(3)
 KINDS = "multiplier", "elasticity", "difference"
 MAJOR = Family.SLOPE, Family.CATEGORY, Family.EVENT, Family.HOLIDAY
@@ -76,17 +76,17 @@ def effects_columns(effects: Effects, coming: Coming | None = None) -> tuple[dic
     design, inputs, units = effects.design, effects.inputs, effects.design.units[:, None]
     bounds, families = _bounds(effects, units), design.families[: design.named]
     sizes, is_sure = np.abs(bounds[0]) / units, np.abs(bounds[1] + bounds[2]) > SURE * (bounds[2] - bounds[1])
-    is_seen = (effects.found.information > 0) | (np.abs(effects.found.sizes[:, : design.named]) > 1e-50)
+    is_seen = (effects.found.information > 0) | (np.abs(effects.found.coefficients[:, : design.named]) > 1e-50)
     is_notable = (sizes >= LARGE) | (sizes >= NOTABLE) & is_sure
     is_listed = is_seen & (np.isin(families, MAJOR) | np.isin(families, MINOR) & is_notable)
     if coming is not None:
         is_listed &= _occur_in(effects, coming.stretch)[:, : design.named] | (families < Family.CATEGORY)
 
     kinds, closed = np.full(is_listed.shape, MULTIPLIER), np.full(is_listed.shape, np.nan)
-    for number, column in zip(inputs.numbers, slope_columns(len(inputs.numbers)), strict=True):
-        bounds[:, :, column : column + AFTER + 1] /= number.enters["scale"][:, None]
-        kinds[number.enters["in_logs"], column : column + AFTER + 1] = ELASTICITY
-        closed[:, column] = np.where(number.has_slope, np.nan, number.enters["closed"])
+    for regressor, column in zip(inputs.continuous, slope_columns(len(inputs.continuous)), strict=True):
+        bounds[:, :, column : column + AFTER + 1] /= regressor.encodings["scale"][:, None]
+        kinds[regressor.encodings["in_logs"], column : column + AFTER + 1] = ELASTICITY
+        closed[:, column] = np.where(regressor.has_slope, np.nan, regressor.encodings["closed"])
     kinds[inputs.heights > 0] = DIFFERENCE
     is_closure = ~np.isnan(closed)
     kinds[is_closure], bounds[:, is_closure] = MULTIPLIER, -np.inf
@@ -111,20 +111,21 @@ def notes(effects: Effects, coming: Coming) -> np.ndarray:
     design, inputs, found = effects.design, effects.inputs, effects.found
     texts, scales = np.full(len(inputs.panel), "", object), np.sqrt(found.hessians.diagonal(0, 1, 2))
     is_alike = np.abs(found.hessians / scales[:, :, None] / scales[:, None, :]) > COLLINEAR
-    for k, (number, plan) in enumerate(zip(inputs.numbers, coming.plans, strict=True)):
-        name, seen, enters = inputs.drivers.regressors[number.place], number.seen, number.enters
+    for k, (regressor, plan) in enumerate(zip(inputs.continuous, coming.plans, strict=True)):
+        name, seen, encodings = inputs.drivers.regressors[regressor.place], regressor.seen, regressor.encodings
         future, varies = coming.future.covariates[name], seen["highest"] > seen["lowest"]
-        is_invalid = enters["in_logs"] & ((future <= 0) & (future != enters["closed"][:, None])).any(axis=1)
-        is_used = number.has_slope & (varies | (found.slopes[:, k] != 0))
-        is_missing = is_used & ((seen["missing"] > number.strays) | ~np.isfinite(future).all(axis=1))
+        is_invalid = encodings["in_logs"] & ((future <= 0) & (future != encodings["closed"][:, None])).any(axis=1)
+        is_used = regressor.has_slope & (varies | (found.slopes[:, k] != 0))
+        is_missing = is_used & ((seen["missing"] > regressor.outlier_counts) | ~np.isfinite(future).all(axis=1))
         stand_in = "its last value stands in, or later its usual one for the season"
+        closes_at_zero = regressor.has_slope & (encodings["closed"] == 0)
         for holds, text in (
-            (number.strays > 0, "has a few past values far from all its others, which count as missing"),
-            (number.has_slope & (enters["closed"] == 0), "is 0 only where nothing sells, so that means closed"),
-            (number.has_slope & ~is_used, "never changes, so it has no effect"),
+            (regressor.outlier_counts > 0, "has a few past values far from all its others, which count as missing"),
+            (closes_at_zero, "is 0 only where nothing sells, so that means closed"),
+            (regressor.has_slope & ~is_used, "never changes, so it has no effect"),
             (is_used & ~varies, "never changes, so its effect is the pool's"),
-            (is_missing & enters["is_flag"], "is missing in places, where it has no effect"),
-            (is_missing & ~enters["is_flag"], f"is missing in places, where {stand_in}"),
+            (is_missing & encodings["is_flag"], "is missing in places, where it has no effect"),
+            (is_missing & ~encodings["is_flag"], f"is missing in places, where {stand_in}"),
             (is_invalid, f"is 0 or less in places, where {stand_in}"),
             (
                 is_used & (plan.excess > FAR_OUTSIDE).any(axis=1),
@@ -151,9 +152,9 @@ def notes(effects: Effects, coming: Coming) -> np.ndarray:
 def doubtful_plans(effects: Effects, coming: Coming) -> np.ndarray:
     """For each series, why its forecast rests on a guess, or "" if it does not."""
     texts, units = np.full(len(effects.inputs.panel), "", object), effects.design.units
-    for k, (number, plan) in enumerate(zip(effects.inputs.numbers, coming.plans, strict=True)):
-        name, slopes = effects.inputs.drivers.regressors[number.place], np.abs(effects.found.slopes[:, k]) / units
-        possible, excess = np.hypot(slopes, effects.untried_variances(k) ** 0.5 / units), plan.excess.max(axis=1)
+    for k, (regressor, plan) in enumerate(zip(effects.inputs.continuous, coming.plans, strict=True)):
+        name, slopes = effects.inputs.drivers.regressors[regressor.place], np.abs(effects.found.slopes[:, k]) / units
+        possible, excess = np.hypot(slopes, effects.extrapolation_variances(k) ** 0.5 / units), plan.excess.max(axis=1)
         texts[slopes * plan.off_schedule.max(axis=1) > LARGE] = (
             f"{name!r} has had the same dates every year, so its effect on others cannot be told from the season."
         )
@@ -169,11 +170,11 @@ def _are_holidays(families: Ints) -> Mask:
 
 def _occur_in(effects: Effects, stretch: Stretch) -> Mask:
     """By series and column, whether any of these rows has it."""
-    design, sizes = effects.design, effects.found.sizes
-    occurs, every = np.zeros(sizes.shape, bool), np.ones(sizes.shape[1], bool)
+    design, coefficients = effects.design, effects.found.coefficients
+    occurs, every = np.zeros(coefficients.shape, bool), np.ones(coefficients.shape[1], bool)
 
     def task(group: Group, series: Ints, own: Stretch) -> Callable[[], Floats]:
-        return partial(batches.average_by_column, group.shared, own, sizes[series], group.picks(every))
+        return partial(batches.average_by_column, group.shared, own, coefficients[series], group.picks(every))
 
     for group, series, averages in design.run(stretch, task, effects.n_jobs):
         occurs[np.ix_(series, group.used)] = ~np.isnan(averages)
@@ -183,24 +184,25 @@ def _occur_in(effects: Effects, stretch: Stretch) -> Mask:
 def _bounds(effects: Effects, units: Floats) -> Floats:
     """The size, and the ends of its interval, in logs, by series and named column."""
     design, found = effects.design, effects.found
-    own, prior = found.sizes[:, : design.named].copy(), 1 / (WIDE * units) ** 2
-    variances = 1 / (found.information + np.where(found.information > 0, prior, 1 / (found.doubts + 1e-100)))
+    own, prior = found.coefficients[:, : design.named].copy(), 1 / (WIDE * units) ** 2
+    posterior_precisions = 1 / (found.posterior_variances + 1e-100)
+    variances = 1 / (found.information + np.where(found.information > 0, prior, posterior_precisions))
     moves = variances * found.scores
     for category in effects.inputs.categories:  # Each is measured against the usual one, which has its own error.
         places = [design.places[column] for column in category_columns(category)]
         variances[:, places] *= 1 + category.counts[:, :-1] / category.counts.max(axis=1, keepdims=True, initial=1)
 
-    slopes = slope_columns(len(effects.inputs.numbers))
-    is_known = found.hessians.diagonal(0, 1, 2) * found.doubts[:, slopes] > 1e-6
-    precisions = np.where(is_known, prior, 1 / (found.doubts[:, slopes] + 1e-100))
+    slopes = slope_columns(len(effects.inputs.continuous))
+    is_known = found.hessians.diagonal(0, 1, 2) * found.posterior_variances[:, slopes] > 1e-6
+    precisions = np.where(is_known, prior, posterior_precisions[:, slopes])
     covariances = np.linalg.inv(found.hessians + precisions[:, :, None] * np.eye(len(slopes)))
     own[:, slopes], variances[:, slopes] = found.slopes + found.lasting, covariances.diagonal(0, 1, 2)
     moves[:, slopes] = (covariances * found.scores[:, None, slopes]).sum(axis=2)
 
     # Where a flag's rows sold less than was fitted, they also hold less information than it seemed.
     is_flag = np.ones(moves.shape, bool)
-    for number, column in zip(effects.inputs.numbers, slopes, strict=True):
-        is_flag[:, column : column + AFTER + 1] = number.enters["is_flag"][:, None]
+    for regressor, column in zip(effects.inputs.continuous, slopes, strict=True):
+        is_flag[:, column : column + AFTER + 1] = regressor.encodings["is_flag"][:, None]
     growth = np.where(is_flag, np.clip(1 + moves, np.exp(-WIDE), 1), 1)
     moves, variances = np.where(growth < 1, np.log(growth), moves), variances / growth
 
@@ -212,11 +214,11 @@ def _bounds(effects: Effects, units: Floats) -> Floats:
 
 def _on_own_days(effects: Effects, sizes: Floats) -> Floats:
     """Holidays share columns, and so do the days of an event. Each is given what its own rows get from all of those."""
-    design, sizes = effects.design, sizes.copy()
+    design, coefficients, sizes = effects.design, effects.found.coefficients, sizes.copy()
     for kept in _are_holidays(design.families), np.isin(design.families, (Family.EVENT, Family.EVENT_EDGE)):
 
         def task(group: Group, series: Ints, own: Stretch, kept: Mask = kept) -> Callable[[], Floats]:
-            return partial(batches.average_by_column, group.shared, own, effects.found.sizes[series], group.picks(kept))
+            return partial(batches.average_by_column, group.shared, own, coefficients[series], group.picks(kept))
 
         for group, series, averages in design.run(design.past, task, effects.n_jobs) if kept.any() else ():
             cells, averages = np.ix_(series, group.used[kept[group.used]]), averages[:, kept[group.used]]

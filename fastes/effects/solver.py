@@ -1,11 +1,11 @@
 """The regression, for a batch of series in lanes:
 
-    log mean = level + X sizes,    variance = dispersion * mean * (1 - proportional + proportional * mean)
+    log mean = level + X coefficients,    variance = dispersion * mean * (1 - proportional + proportional * mean)
 
-The sizes, the level's changes and the residuals all have heavy tails, so a step, an outlier or an off-season needs no
-rule. Each round reweighs the rows, takes a Newton step, and learns the variances afresh. The level is eliminated by a
-tridiagonal solve, and the sizes move by conjugate gradients. A series stops when its step no longer matters.
-Values are scaled to a mean of 1, so single precision is enough.
+The coefficients, the level's changes and the residuals all have heavy tails, so a step, an outlier or an off-season
+needs no rule. Each round reweighs the rows, takes a Newton step, and learns the variances afresh. The level is
+eliminated by a tridiagonal solve, and the coefficients move by conjugate gradients. A series stops when its step no
+longer matters. Values are scaled to a mean of 1, so single precision is enough.
 """
 
 from typing import NamedTuple
@@ -31,8 +31,9 @@ from fastes.jit.exponentials import exp, log
 from fastes.jit.lanes import WIDTH, broadcast_single, fma, greatest, lane_sum, least, sqrt
 
 MISSING = -1.0  # In place of a value. The others are 0 or more, with a mean of 1.
-TAILS, NOISE_TAILS = 2.0, 5.0  # Degrees of freedom of the sizes and the level's changes, and of the residuals.
-BELIEF = 3.0  # The number of well-measured sizes that a family's prior spread counts as.
+TAILS = 2.0  # Degrees of freedom of the coefficients and the level's changes,
+NOISE_TAILS = 5.0  # and of the residuals.
+BELIEF = 3.0  # The number of well-measured coefficients that a family's prior standard deviation counts as.
 WIDE_START = 6.0  # Times the prior variances. Under the narrow ones, a large effect would pass for outliers.
 COUNT_TAILS = 10.0  # More of them for each unit of dispersion: among rare sales, a large one is no outlier.
 MILD = 0.15  # A covariance of values a year apart that needs no wider start.
@@ -57,7 +58,7 @@ class Problem(NamedTuple):
     is_pattern: Floats  # By column, 1 or 0: whether the loading scales its mean,
     is_calendar: Floats  # and whether it is the calendar's.
     seen_once: Floats  # By family: the factor on its prior variances while no year has come twice,
-    trust_once: Floats  # and the weight that its sizes then have in learning their variances.
+    trust_once: Floats  # and the weight that its coefficients then have in learning their variances.
     means: Floats  # Of the priors, by column and lane, like the next.
     variances: Floats
     level_variance: float
@@ -68,13 +69,13 @@ class Problem(NamedTuple):
 class State(NamedTuple):
     """It starts as zeros."""
 
-    sizes: Floats  # By column, like the next ten.
+    coefficients: Floats  # By column, like the next ten.
     departures: Floats  # From the prior means.
     pattern: Floats
     prior_variances: Floats
     variances: Floats  # Given the heavy tails.
     information: Floats
-    doubts: Floats  # The posterior variances.
+    posterior_variances: Floats
     gradient: Floats  # In the end, that of the data alone.
     direction: Floats
     product: Floats
@@ -123,9 +124,9 @@ def solve(matrix: Matrix, problem: Problem, state: State) -> int:
     )
     dispersion = _start(matrix, problem, state)
     for turn in range(MOST_ROUNDS + 1):
-        _with_loading(problem, state, state.departures, 1.0, state.sizes)
-        times(matrix, state.sizes, state.work)
-        mix_months(matrix, state.sizes, state.work)
+        _with_loading(problem, state, state.departures, 1.0, state.coefficients)
+        times(matrix, state.coefficients, state.work)
+        mix_months(matrix, state.coefficients, state.work)
         noise = _weigh_rows(problem, state, turn == 0, dispersion, proportional, inflation, freedom)
         _measure_columns(matrix, problem, state, _factorise_level(problem, state))
         if turn == MOST_ROUNDS or lane_sum(active) == 0:
@@ -203,11 +204,13 @@ def _repeated(problem: Problem, count: Real, squared_changes: Real) -> tuple[Rea
 
 
 @subroutine
-def _with_loading(problem: Problem, state: State, departures: Floats, share_of_means: float, sizes: Floats) -> None:
+def _with_loading(
+    problem: Problem, state: State, departures: Floats, share_of_means: float, coefficients: Floats
+) -> None:
     loading = get(departures, LOADING)
     for column in range(len(problem.families)):
-        size = fma(loading, get(state.pattern, column), get(departures, column))
-        put(sizes, column, fma(share_of_means, get(problem.means, column), size))
+        own = fma(loading, get(state.pattern, column), get(departures, column))
+        put(coefficients, column, fma(share_of_means, get(problem.means, column), own))
 
 
 @single_use
@@ -304,7 +307,7 @@ def _measure_columns(matrix: Matrix, problem: Problem, state: State, stiffness: 
         on_loading = fma(get(state.pattern, column) * get(state.pattern, column), information, on_loading)
         information, variance = on_loading if column == LOADING else information, get(state.variances, column)
         put(state.information, column, information)
-        put(state.doubts, column, variance / fma(information, variance, 1))
+        put(state.posterior_variances, column, variance / fma(information, variance, 1))
 
 
 @subroutine
@@ -333,7 +336,7 @@ def _newton_step(matrix: Matrix, problem: Problem, state: State, steps: int, act
     for column in range(columns):
         gradient = get(state.product, column) - get(state.departures, column) / get(state.variances, column)
         put(state.gradient, column, gradient)
-        put(state.direction, column, gradient * get(state.doubts, column))
+        put(state.direction, column, gradient * get(state.posterior_variances, column))
         size = fma(gradient, get(state.direction, column), size)
     for _ in range(steps):
         _with_loading(problem, state, state.direction, 0.0, state.loaded)
@@ -350,17 +353,17 @@ def _newton_step(matrix: Matrix, problem: Problem, state: State, steps: int, act
             add(state.departures, column, length * get(state.direction, column))
             gradient = get(state.gradient, column) - length * get(state.product, column)
             put(state.gradient, column, gradient)
-            next_size = fma(gradient * gradient, get(state.doubts, column), next_size)
+            next_size = fma(gradient * gradient, get(state.posterior_variances, column), next_size)
         kept, change, size = next_size / (size + TINY), fma(length, size, change), next_size
         for column in range(columns):
-            descent = get(state.gradient, column) * get(state.doubts, column)
+            descent = get(state.gradient, column) * get(state.posterior_variances, column)
             put(state.direction, column, fma(kept, get(state.direction, column), descent))
     return change
 
 
 @single_use
 def _learn_variances(problem: Problem, state: State, active: Real) -> Real:
-    """Update each family's spread, then each size's and each change's own. Returns the degrees of freedom used."""
+    """Update the variance of each family, then of each coefficient and change. Returns the degrees of freedom used."""
     of_level, freedom = len(state.factors) // WIDTH - 1, broadcast_single(0.0)
     for family in range(of_level + 1):
         put(state.squares, family, broadcast_single(0.0))
@@ -368,15 +371,15 @@ def _learn_variances(problem: Problem, state: State, active: Real) -> Real:
     for column, family in enumerate(problem.families):
         departure = get(state.departures, column)
         add(state.squares, family, departure * departure / get(state.variances, column))
-        add(state.learned, family, get(state.information, column) * get(state.doubts, column))
+        add(state.learned, family, get(state.information, column) * get(state.posterior_variances, column))
     variance = later = broadcast_single(0.0)  # Of the level at the next knot, and that level.
     for knot in range(len(problem.knots) - 2, -1, -1):
         gain, inverse, link = get(state.gains, knot), get(state.inverse_pivots, knot), get(state.links, knot)
-        step, doubt = later - get(state.level, knot), fma((1 - gain) * (1 - gain), variance, inverse)
+        step, step_variance = later - get(state.level, knot), fma((1 - gain) * (1 - gain), variance, inverse)
         variance, later = fma(gain * gain, variance, inverse), get(state.level, knot)
-        put(state.smooth, knot, fma(step, step, doubt))
+        put(state.smooth, knot, fma(step, step, step_variance))
         add(state.squares, of_level, least(step * step * link, 3 * (TAILS + 1)))  # One step must not loosen them all.
-        add(state.learned, of_level, get(state.inside, knot) * greatest(1 - doubt * link, 0))
+        add(state.learned, of_level, get(state.inside, knot) * greatest(1 - step_variance * link, 0))
 
     for family in range(of_level + 1):
         old, learned, trust = get(state.factors, family), get(state.learned, family), get(state.trust, family)
@@ -385,7 +388,8 @@ def _learn_variances(problem: Problem, state: State, active: Real) -> Real:
         freedom += learned
     for column, family in enumerate(problem.families):
         prior, trust = get(state.prior_variances, column) * get(state.factors, family), get(state.trust, family)
-        square = fma(get(state.departures, column), get(state.departures, column), get(state.doubts, column))
+        departure = get(state.departures, column)
+        square = fma(departure, departure, get(state.posterior_variances, column))
         own = fma(trust, square, TAILS * prior) / (TAILS + trust)
         own = least(own, problem.ceilings[column] * problem.unit)
         if column < FIRST_REGRESSOR + SHAPES * (len(state.slopes) // WIDTH):
@@ -404,8 +408,9 @@ def _finish(matrix: Matrix, problem: Problem, state: State) -> None:
     for column in range(len(problem.families)):
         put(state.gradient, column, get(state.departures, column) / get(state.variances, column))
         is_seen = is_positive(get(state.information, column))
-        put(state.doubts, column, towards(get(problem.variances, column), get(state.doubts, column), is_seen))
-        put(state.loaded, column, problem.is_calendar[column] * get(state.sizes, column))
+        variance = towards(get(problem.variances, column), get(state.posterior_variances, column), is_seen)
+        put(state.posterior_variances, column, variance)
+        put(state.loaded, column, problem.is_calendar[column] * get(state.coefficients, column))
     times(matrix, state.loaded, state.work)
     mix_months(matrix, state.loaded, state.work)
     total = weights = broadcast_single(0.0)
@@ -419,21 +424,21 @@ def _finish(matrix: Matrix, problem: Problem, state: State) -> None:
 def _measure_regressors(matrix: Matrix, problem: Problem, state: State) -> None:
     """Regressors often move slowly or together, so their information is found exactly, given the level."""
     count = len(matrix.regressors)
-    for number in range(count):
-        column, values = FIRST_REGRESSOR + SHAPES * number, matrix.regressors[number]
+    for regressor in range(count):
+        column, values = FIRST_REGRESSOR + SHAPES * regressor, matrix.regressors[regressor]
         for row in range(matrix.rows):
             put(state.work, row, get(values, row + 1))
         _remove_level(problem, state)
-        for other in range(number + 1):
+        for other in range(regressor + 1):
             total = broadcast_single(0.0)
             for row in range(matrix.rows):
                 total = fma(get(state.work, row), get(matrix.regressors[other], row + 1), total)
-            put(state.hessian, number * count + other, total)
-            put(state.hessian, other * count + number, total)
+            put(state.hessian, regressor * count + other, total)
+            put(state.hessian, other * count + regressor, total)
         bent = lasting = broadcast_single(0.0)
         for row in range(matrix.rows):
-            bent = fma(get(state.work, row), bend(get(values, row + 1), state.sizes, column), bent)
+            bent = fma(get(state.work, row), bend(get(values, row + 1), state.coefficients, column), bent)
             lasting = fma(get(state.work, row), get(values, row), lasting)
-        information = get(state.hessian, number * (count + 1)) + 1e-6
-        put(state.slopes, number, get(state.sizes, column) + bent / information)
-        put(state.lasting, number, get(state.sizes, column + AFTER) * greatest(lasting, 0) / information)
+        information = get(state.hessian, regressor * (count + 1)) + 1e-6
+        put(state.slopes, regressor, get(state.coefficients, column) + bent / information)
+        put(state.lasting, regressor, get(state.coefficients, column + AFTER) * greatest(lasting, 0) / information)

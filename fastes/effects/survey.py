@@ -25,7 +25,7 @@ SURVEY = np.dtype(
 
 
 @kernel
-def survey_numbers(values: Floats, column: Floats, offsets: Ints, surveys: Records) -> None:
+def survey_column(values: Floats, column: Floats, offsets: Ints, surveys: Records) -> None:
     for series in range(len(surveys)):
         y, x = values[offsets[series] : offsets[series + 1]], column[offsets[series] :]
         known = missing = zeros = ones = sales = sales_at_zero = 0

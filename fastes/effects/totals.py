@@ -28,8 +28,8 @@ def add_to_pools(
     holds no season. A series counts by how little noise it has, between its first sale and its last: those two are
     sales by definition. One younger than a year counts for less, since its launch could pass for a season.
     """
-    for number, place in zip(series, places):  # noqa: B905
-        y, effect = values[offsets[number] : offsets[number + 1]], multipliers[offsets[number] :]
+    for member, place in zip(series, places):  # noqa: B905
+        y, effect = values[offsets[member] : offsets[member + 1]], multipliers[offsets[member] :]
         first, end = 0, len(y)
         while first < end and not y[first] > 0:
             first += 1

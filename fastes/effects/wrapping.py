@@ -32,7 +32,7 @@ from fastes.smoothing.decomposition import has_two_seasons
 
 SHORTEST_DAILY = 60  # Days. With fewer, no day of the month has come twice.
 SHORTEST_ZONED = 7  # Days of finer data with a time zone, whose hours must follow the local clock.
-SLIGHT = 0.02  # In logs. A year with no larger size is not worth a mention.
+SLIGHT = 0.02  # In logs. A year with no larger coefficient is not worth a mention.
 PART_OF_A_SEASON = "It has fewer than two seasons of data, so only what it or its pool clearly show is used."
 
 
@@ -177,7 +177,7 @@ class Multiplied(Mapped):
 
     multipliers: Floats
     shifts: Floats
-    doubts: Floats | None = None  # The variance of each multiplier's logarithm.
+    log_variances: Floats | None = None  # Of each multiplier's logarithm.
 
     @cached_property
     def mean(self) -> Floats:
@@ -187,12 +187,12 @@ class Multiplied(Mapped):
     @np.errstate(all="ignore")
     def widening(self) -> Floats:
         """The share by which each step's spread grows."""
-        assert self.doubts is not None
-        ratios = self.doubts * ((self.inner.mean + self.shifts) / self.inner.deviations) ** 2
+        assert self.log_variances is not None
+        ratios = self.log_variances * ((self.inner.mean + self.shifts) / self.inner.deviations) ** 2
         return np.where(np.isfinite(ratios), np.sqrt(1 + ratios) - 1, 0)
 
     def apply(self, values: Floats) -> Floats:
-        if self.doubts is not None:
+        if self.log_variances is not None:
             values += self.widening * (values - self.inner.mean)
         return put_back(values, self.multipliers, self.shifts)
 
@@ -208,12 +208,12 @@ class Driven(Wrapper):
         return self.out.effects
 
     @cached_property
-    def doubts(self) -> Floats | None:
-        return self.effects.doubts(self.coming) if self.effects.inputs.drivers.named else None
+    def log_variances(self) -> Floats | None:
+        return self.effects.log_variances(self.coming) if self.effects.inputs.drivers.named else None
 
     def predict(self, future: Future) -> Distribution:
         return Multiplied(
-            self.inner.predict(future), self.multipliers, self.effects.inputs.shifts[:, None], self.doubts
+            self.inner.predict(future), self.multipliers, self.effects.inputs.shifts[:, None], self.log_variances
         )
 
     def baseline(self, future: Future) -> Distribution | None:
@@ -257,7 +257,7 @@ class Driven(Wrapper):
                 inputs.panel.calendar,
                 (design.families >= Family.YEAR) & (design.families <= Family.DATE),
             )
-            has_year = np.abs(self.effects.found.sizes[:, of_year]).max(axis=1) > SLIGHT
+            has_year = np.abs(self.effects.found.coefficients[:, of_year]).max(axis=1) > SLIGHT
             year = np.where(calendar.seconds() == DAY, calendar.steps_per_year(), calendar.periods())
             details["period"] = np.maximum(details["period"], year * has_year)
             is_young = inputs.has_calendar & (calendar.seconds() > DAY) & ~has_two_seasons(inputs.panel.lengths, year)

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from fastes.api.calls import Inputs
 from fastes.data.reading import read_panel
 from fastes.effects import batches, solver
-from fastes.effects.columns import Family, prior_spreads
+from fastes.effects.columns import Family, prior_deviations
 from fastes.effects.effects import Effects
 from fastes.jit.lanes import WIDTH
 
@@ -30,9 +30,9 @@ def dense_design(effects, series):
         for entry in range(*shared.offsets[block : block + 2]):
             dated[begin:end, shared.columns[entry] // WIDTH] += shared.values[entry]
     matrix = dated[design.firsts[series] :][: rows.stop - rows.start]
-    for k, number in enumerate(design.inputs.numbers):
-        enters, x = number.enters[series], number.past[rows]
-        x = ((np.log(x) if enters["in_logs"] else x) - enters["usual"]) / enters["scale"]
+    for k, regressor in enumerate(design.inputs.continuous):
+        encoding, x = regressor.encodings[series], regressor.past[rows]
+        x = ((np.log(x) if encoding["in_logs"] else x) - encoding["usual"]) / encoding["scale"]
         shapes = x, np.r_[x[0], x[:-1]], abs(x), np.maximum(x - 1, 0), np.maximum(-1 - x, 0)
         matrix[:, 1 + 5 * k : 6 + 5 * k] = np.column_stack(shapes)
     for category in design.inputs.categories:
@@ -50,37 +50,40 @@ def test_sums_over_columns_are_those_of_a_dense_matrix(seed, step, count):
     starts, ends, steps = *random.integers(0, 30, (2, count)).repeat(90, axis=1), table.index % 90
     effects = effects_of(table[(steps >= starts) & (steps < 90 - ends)], regressors=REGRESSORS, holidays="US")
     design = effects.design
-    sizes, kept = random.normal(size=effects.found.sizes.shape), random.random(len(design.columns)) < 0.8
-    expected = np.concatenate([dense_design(effects, k) @ (sizes[k] * kept) for k in range(count)])
-    assert_allclose(design.combine(design.past, sizes, kept, 1), expected, atol=1e-5)
+    coefficients = random.normal(size=effects.found.coefficients.shape)
+    kept = random.random(len(design.columns)) < 0.8
+    expected = np.concatenate([dense_design(effects, k) @ (coefficients[k] * kept) for k in range(count)])
+    assert_allclose(design.combine(design.past, coefficients, kept, 1), expected, atol=1e-5)
 
 
 def test_a_week_in_two_months_gets_the_mean_of_its_days():
     weeks = pd.date_range("2021-01-04", periods=60, freq="W-MON")
     design = effects_of(long_table(weeks, np.ones(60))).design
-    by_month, sizes = np.random.default_rng(0).normal(0, 2, 12), np.zeros((1, len(design.columns)))
-    sizes[0, design.families == Family.MONTH] = by_month
+    by_month, coefficients = np.random.default_rng(0).normal(0, 2, 12), np.zeros((1, len(design.columns)))
+    coefficients[0, design.families == Family.MONTH] = by_month
     expected = np.exp(by_month[pd.date_range(weeks[0], periods=420).month - 1]).reshape(60, 7).mean(axis=1)
-    assert_allclose(np.exp(design.combine(design.past, sizes, design.families >= 0, 1)), expected, rtol=1e-5)
+    assert_allclose(np.exp(design.combine(design.past, coefficients, design.families >= 0, 1)), expected, rtol=1e-5)
 
 
-def slow_regression(y, matrix, families, spreads, knots, level_spread, rounds=60):
-    """The same model by whole matrices, with exact solves and exact posterior variances. Returns the sizes."""
+def slow_regression(y, matrix, families, deviations, knots, level_deviation, rounds=60):
+    """The same model by whole matrices, with exact solves and exact posterior variances. Returns the coefficients."""
     count, y = knots.max() + 1, y / y.mean()
     whole = np.column_stack([knots[:, None] >= np.arange(count), matrix])  # The level is a sum of its changes.
     families = np.r_[-2, np.full(count - 1, -1), families] + 2
-    priors = np.r_[10, np.full(count - 1, level_spread), spreads] ** 2 + 1e-12
+    priors = np.r_[10, np.full(count - 1, level_deviation), deviations] ** 2 + 1e-12
     variances, factors, mean, trust, dispersion = 9 * priors, np.ones(families.max() + 1), 0.7 * y + 0.3, 1, 0.05
     for _ in range(rounds):
         weights = trust * mean / dispersion
         covariance = np.linalg.inv(whole.T @ (weights[:, None] * whole) + np.diag(1 / variances))
-        sizes, doubts = covariance @ whole.T @ (weights * (np.log(mean) + y / mean - 1)), covariance.diagonal()
-        mean, learned = np.exp(whole @ sizes), 1 - doubts / variances
-        factors = (3 + factors * np.bincount(families, sizes**2 / variances)) / (3 + np.bincount(families, learned))
-        variances = (2 * priors * factors[families] + sizes**2 + doubts) / 3
+        coefficients = covariance @ whole.T @ (weights * (np.log(mean) + y / mean - 1))
+        posterior_variances = covariance.diagonal()
+        mean, learned = np.exp(whole @ coefficients), 1 - posterior_variances / variances
+        squares = np.bincount(families, coefficients**2 / variances)
+        factors = (3 + factors * squares) / (3 + np.bincount(families, learned))
+        variances = (2 * priors * factors[families] + coefficients**2 + posterior_variances) / 3
         dispersion = (trust * (y - mean) ** 2 / mean).sum() / (len(y) - learned.sum())
         trust = 6 / (5 + (y - mean) ** 2 / mean / dispersion)
-    return sizes[count:]
+    return coefficients[count:]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -89,11 +92,12 @@ def test_the_multipliers_are_those_of_the_exact_regression(seed):
     table["y"] *= np.where(table.index > 310, 2, 1) * np.where(table.ds.dt.is_month_end, 1.5, 1)
     effects = effects_of(table, regressors=REGRESSORS)
     design, matrix = effects.design, dense_design(effects, 0)
-    spreads = np.array([prior_spreads()[Family(family).name.lower()][0] for family in design.families])
-    spreads[1], spreads[3:6] = prior_spreads()["flag"][0], 0
+    deviations = np.array([prior_deviations()[Family(family).name.lower()][0] for family in design.families])
+    deviations[1], deviations[3:6] = prior_deviations()["flag"][0], 0
     knots = np.arange(500) // 7  # It starts on a Monday.
-    sizes = slow_regression(table.y.to_numpy(), matrix, design.families, spreads, knots, prior_spreads()["level"][0])
-    gaps = np.log(effects.multipliers()) - matrix @ (sizes * (design.families != Family.PROFILE))
+    level_deviation = prior_deviations()["level"][0]
+    coefficients = slow_regression(table.y.to_numpy(), matrix, design.families, deviations, knots, level_deviation)
+    gaps = np.log(effects.multipliers()) - matrix @ (coefficients * (design.families != Family.PROFILE))
     assert gaps.std() < 0.015
 
 

@@ -1,4 +1,4 @@
-"""Find the few past values of a number that lie far from all its others, such as a price of 9999 or of 0."""
+"""Find the few past values of a regressor that lie far from all its others, such as a price of 9999 or of 0."""
 
 import numpy as np
 
@@ -7,16 +7,16 @@ from fastes.effects.survey import CLOSED_SALES
 from fastes.jit.compiling import kernel, subroutine
 from fastes.jit.lanes import greatest, least
 
-FEW = 0.02  # The share of a column's values other than 0 that may be strays. One always may.
+FEW = 0.02  # The share of a column's values other than 0 that may be outliers. One always may.
 FEWEST_VALUES = 10  # Other than 0, by which to judge.
-GAP = 5.0  # Strays are over so many times as large as every other value.
+GAP = 5.0  # Outliers are over so many times as large as every other value.
 TINY_PRICE = 0.125  # Or they are under this share of the mean,
 PRICE_RANGE = 5.0  # while the others vary, within this ratio of highest to lowest.
 
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def without_strays(values: Floats, column: Floats, offsets: Ints, seen: Records) -> tuple[Floats, Ints]:
-    """The column with its strays missing, and their number by series. Its survey clears most series at a glance."""
+def without_outliers(values: Floats, column: Floats, offsets: Ints, seen: Records) -> tuple[Floats, Ints]:
+    """The column with its outliers missing, and their number by series. Its survey clears most series at a glance."""
     nonzero = seen["known"] - seen["zeros"]
     unsold = seen["zeros"] * ((seen["sales_at_zero"] == 0) & (seen["zeros"] <= CLOSED_SALES))  # Too few to mean closed.
     few = np.maximum(FEW * nonzero, 1 + unsold).astype(np.int64)
@@ -30,12 +30,12 @@ def without_strays(values: Floats, column: Floats, offsets: Ints, seen: Records)
     if not len(suspects):
         return column, counts
     cleaned = column.copy()
-    _drop_strays(values, offsets, suspects, few, largest, column=cleaned, counts=counts)
+    _drop_outliers(values, offsets, suspects, few, largest, column=cleaned, counts=counts)
     return cleaned if counts.any() else column, counts
 
 
 @kernel
-def _drop_strays(
+def _drop_outliers(
     values: Floats, offsets: Ints, suspects: Ints, few: Ints, largest: Floats, column: Floats, counts: Ints
 ) -> None:
     for series in suspects:

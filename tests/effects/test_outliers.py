@@ -1,4 +1,4 @@
-"""A few wild values leave a number's effect as it was, and the notes say what was done."""
+"""A few wild values leave a regressor's effect as it was, and the notes say what was done."""
 
 import numpy as np
 import pandas as pd
@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastes
+from fastes.effects.outliers import without_outliers
 from fastes.effects.regressors import survey
-from fastes.effects.strays import without_strays
 
 DAYS = 400
 
@@ -27,9 +27,9 @@ def forecast_with(column="price", changes=None):
     return fastes.forecast(table, 7, regressors=["price", "flag", "heat"], method="mean")
 
 
-def strays_of(column):
+def outliers_of(column):
     y, offsets = np.ones(len(column)), np.array([0, len(column)])
-    return np.isnan(without_strays(y, column, offsets, survey(y, column, offsets))[0])
+    return np.isnan(without_outliers(y, column, offsets, survey(y, column, offsets))[0])
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def strays_of(column):
         ("flag", {20: 99}),
     ],
 )
-def test_strays_leave_the_effects_alone(column, changes):
+def test_outliers_leave_the_effects_alone(column, changes):
     clean, result = forecast_with(), forecast_with(column, changes)
     assert list(result.effects.kind) == list(clean.effects.kind)
     assert_allclose(result.effects["size"], clean.effects["size"], rtol=0.03)
@@ -55,16 +55,16 @@ def test_strays_leave_the_effects_alone(column, changes):
     [[0] * 397 + [30] * 3, [24] * 398 + [0] * 2, [9.9, 10] * 199 + [5], [0] * 396 + [0.1, 5, 6], range(400)],
 )
 def test_rare_values_that_may_be_real_are_kept(column):
-    assert not strays_of(np.array(column, float)).any()
+    assert not outliers_of(np.array(column, float)).any()
 
 
 @settings(deadline=None, derandomize=True, max_examples=100)
 @given(st.integers(10, 300), st.lists(st.floats(-1e6, 1e6), max_size=8))
-def test_huge_strays_are_those_above_the_last_gap_in_the_sorted_sizes(count, extras):
+def test_huge_outliers_are_those_above_the_last_gap_in_the_sorted_sizes(count, extras):
     column = np.r_[np.resize([-2.0, 1, -1, 2], count), extras]
     sizes = np.sort(np.abs(column[column != 0]))[::-1]
     gaps = [sizes[k] for k in range(max(int(0.02 * len(sizes)), 1)) if sizes[k] > 5 * sizes[k + 1]]
-    assert_array_equal(strays_of(column), np.abs(column) >= min(gaps, default=np.inf))
+    assert_array_equal(outliers_of(column), np.abs(column) >= min(gaps, default=np.inf))
 
 
 @pytest.mark.parametrize(("value", "note"), [(np.inf, "is missing"), (0, "is 0 or less"), (-3, "is 0 or less")])
