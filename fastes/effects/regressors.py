@@ -9,7 +9,6 @@ import pandas as pd
 
 from fastes.base.arrays import Floats, Ints, Mask, Records
 from fastes.data.panel import Panel
-from fastes.data.runs import end_to_end
 from fastes.effects.batches import ENCODING
 from fastes.effects.outliers import without_outliers
 from fastes.effects.survey import CLOSED_SALES, SURVEY, count_categories, find_medians, find_yearly, survey_column
@@ -144,16 +143,10 @@ def read_regressors(panel: Panel, names: tuple[Hashable, ...]) -> tuple[list[Con
     for place, name in enumerate(names):
         assert panel.past is not None
         if name in panel.past.categories:
-            categories.append(Category.of(place, past_column(panel, name), panel.past.categories[name], panel))
+            categories.append(Category.of(place, panel.past_column(name), panel.past.categories[name], panel))
         else:
-            continuous.append(Continuous.of(place, past_column(panel, name), panel))
+            continuous.append(Continuous.of(place, panel.past_column(name), panel))
     return continuous, categories
-
-
-def past_column(panel: Panel, name: Hashable) -> Floats:
-    """Beside the panel's values."""
-    assert panel.past is not None
-    return end_to_end(panel.past.columns[name], panel.past.starts, panel.lengths)
 
 
 @np.errstate(all="ignore")
