@@ -257,7 +257,7 @@ class Driven(Wrapper):
                 inputs.panel.calendar,
                 (design.families >= Family.YEAR) & (design.families <= Family.DATE),
             )
-            has_year = np.abs(self.effects.found.coefficients[:, of_year]).max(axis=1) > SLIGHT
+            has_year = (np.abs(self.effects.found.coefficients[:, of_year]) > SLIGHT).any(axis=1)
             year = np.where(calendar.seconds() == DAY, calendar.steps_per_year(), calendar.periods())
             details["period"] = np.maximum(details["period"], year * has_year)
             is_young = inputs.has_calendar & (calendar.seconds() > DAY) & ~has_two_seasons(inputs.panel.lengths, year)
