@@ -18,7 +18,7 @@ from fastes.effects.drivers import Drivers
 from fastes.effects.estimation import estimate_all, family_variances, no_estimates, priors_alone
 from fastes.effects.pooling import WHOLE_TABLE, PoolFacts, estimate_in_pools, sum_pools
 from fastes.effects.regressors import REACH, Plan
-from fastes.effects.removal import take_out
+from fastes.effects.removal import HIDDEN, take_out
 
 SMALLEST_LOG, LARGEST_LOG = -7.0, 5.0  # Of all of a row's effects together.
 STRAIGHT = 0.6  # The standard deviation of the share of a slope that holds, where a plan has no precedent.
@@ -148,6 +148,7 @@ class Effects:
     def adjusted(self, fill: bool = False) -> Panel:
         """The values without their effects. See `take_out`."""
         panel, values = self.inputs.panel, self.multipliers()
+        values[self._season_edges()] = 0  # Which hides them.
         work = np.empty(panel.lengths.max())
         take_out(
             panel.values, panel.offsets, self.inputs.shifts, self.inputs.periods, fill, multipliers=values, work=work
@@ -163,6 +164,21 @@ class Effects:
             dates = panel.date_text(series, panel.lengths[series] + listed[series].argmin(axis=1))
             advice = f"Add that row to {option('future')}, or to the data with no value, or shorten the horizon."
             panel.failures.add(series, "has no row of regressors for {date}. " + advice, date=dates)
+
+    def _season_edges(self) -> Ints:
+        """The past weeks that lie partly in a month that sells, and partly in one that hardly does.
+
+        Such a week's sales hang on the very day that the season starts or ends, so they say little about the level.
+        """
+        design, panel, edges = self.design, self.inputs.panel, [np.empty(0, np.int64)]
+        for group in design.groups:
+            rows, *months = group.shared.splits.T
+            first, second = (self.found.coefficients[np.ix_(group.series, group.used[each])] for each in months)
+            members, splits = np.nonzero(np.abs(first - second) > -np.log(HIDDEN))
+            series = group.series[members]
+            steps = rows[splits] - design.firsts[series]
+            edges.append((panel.offsets[series] + steps)[(steps >= 0) & (steps < panel.lengths[series])])
+        return np.concatenate(edges)
 
     def _with_coefficients_of(self, other: "Effects", sources: Ints) -> "Effects":
         """In place. A column that the other lacks has no effect, and the variance of its family."""
