@@ -83,7 +83,7 @@ def test_an_item_that_sells_only_in_its_season_keeps_its_volume(years, frequency
     table = fastes.forecast(history, year, level=[80]).table
     assert table.forecast.sum() == pytest.approx(mean[-year:].sum(), rel=0.15)
     off_season = table[mean[-year:] < 100]
-    assert off_season.forecast.median() == pytest.approx(off_rate, abs=0.4)
+    assert off_season.forecast.median() == pytest.approx(history[mean[:-year] < 100].mean(), abs=0.4)
     assert off_season["forecast-hi-80"].median() < 5 * off_rate + 0.5
 
 
