@@ -85,13 +85,15 @@ def test_a_horizon_of_dates_may_lie_in_the_past_of_some_series(months):
 
 
 def test_exogenous_columns_are_regressors_unless_an_option_names_them():
-    past, plan = hold_out(shop().assign(out=lambda rows: rows.index % 40 == 3), 4)
+    history, plan = hold_out(shop().assign(out=lambda rows: rows.index % 40 == 3), 4)
     options = {"holidays": "US", "exclude": "out"}
-    expected = fastes.forecast(past, 4, regressors=REGRESSORS, future=plan, **options).table.forecast
-    past, X = past.set_index(KEYS), plan.set_index(KEYS)[REGRESSORS]
+    expected = fastes.forecast(history, 4, regressors=REGRESSORS, future=plan, **options).table.forecast
+    past, X = history.set_index(KEYS), plan.set_index(KEYS)[REGRESSORS]
     model = Forecaster(**options).fit(past[["y"]], past[[*REGRESSORS, "out"]])
     assert_array_equal(model.predict([1, 2, 3, 4], X).y, expected)
-    assert_allclose(model.predict([2, 4], X[1::2]).y, expected[1::2], rtol=0.01)
+    blanks = plan.assign(**plan[REGRESSORS][1::2].reindex(plan.index))
+    with_blanks = fastes.forecast(history, 4, regressors=REGRESSORS, future=blanks, **options).table.forecast
+    assert_array_equal(model.predict([2, 4], X[1::2]).y, with_blanks[1::2])
     with pytest.warns(fastes.SeriesWarning, match="Series 0 has no row of regressors"):
         assert_array_equal(model.predict([1, 2, 3, 4], X[1:]).y, expected.mask(expected.index < 4))
 
