@@ -18,7 +18,8 @@ def test_each_period_gets_its_days(width, every, code, zone):
     spans = spans_of(as_panel(pd.Series(1.0, dates[:20])), 20, None, every)
     days = pd.Series(pd.date_range(dates[20], dates[40], inclusive="left"))
     periods = days.groupby(days.dt.tz_localize(None).dt.to_period(code))
-    assert_allclose(spans.covered * width, periods.size())
+    steps = spans.ends - spans.firsts - (1 - spans.first_shares) - (1 - spans.last_shares)
+    assert_allclose(steps * width, periods.size())
     assert list(pd.Index(spans.start)) == list(periods.min()) and list(pd.Index(spans.end)) == list(periods.max())
 
 
