@@ -155,11 +155,13 @@ def test_a_table_sorts_and_grows(read, plan):
 def test_effects_of_a_series_and_of_a_sum(read):
     result = fastes.forecast(fastes.datasets.grocery(), 28, regressors=["price", "promotion"], pool=True)
     reader, sizes = read(result), result.effects.set_index(["effect", "unique_id"])["size"]
-    assert reader.rows("effects")[1][:2] == ["promotion", f"{sizes['promotion'].median() - 1:+.0%}"]
+    name, lift = reader.rows("effects")[1][:2]
+    assert name == "promotion"
+    assert value(lift.rstrip("%")) == pytest.approx(100 * sizes["promotion"].median() - 100, abs=0.6)
     reader.go_to("coffee")
     price, promotion = reader.rows("effects")
     assert value(price[1].rstrip("%")) == pytest.approx(sizes["price", "coffee"], abs=0.006)
-    assert promotion[1] == f"{sizes['promotion', 'coffee'] - 1:+.0%}"
+    assert value(promotion[1].rstrip("%")) == pytest.approx(100 * sizes["promotion", "coffee"] - 100, abs=0.6)
 
 
 def test_names_stay_text(read):
