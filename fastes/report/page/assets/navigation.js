@@ -7,6 +7,7 @@ import { about, contains, entries, root, sumsAbove, words } from "./report.js";
 
 const byAddress = new Map([...entries.map((entry) => [addressOf(entry), entry]), ["", root]]);
 let wayHere = [];
+let addressShown = null;
 
 export function addressOf({ level, labels }) {
   return spelled(level.by.map((column) => [about.labels[column], words[labels.get(column)]]));
@@ -65,8 +66,10 @@ export function restorePlace(heading) {
   const { top = 0, link } = recall("place") ?? {};
   (document.links[link] ?? heading)?.focus({ preventScroll: true });
   scrollTo(0, top);
+  addressShown = location.hash;
 }
 
 history.scrollRestoration = "manual";
-addEventListener("scrollend", rememberPlace);
+// A scroll may end between a change of address and the new view, and then belongs to the old one.
+addEventListener("scrollend", () => location.hash === addressShown && rememberPlace());
 addEventListener("click", ({ target }) => target.closest("a") && rememberPlace());
