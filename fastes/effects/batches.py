@@ -32,6 +32,7 @@ ENCODING = np.dtype(  # How a continuous regressor enters one series.
 FEWEST_VALUES = 4
 MOST_OF_TOTAL = 10.0  # A value counts as at most so many times all the others together.
 FEWEST_CLOSURES = 3  # Days off that a series must have lacked, for such days to mean closed.
+RARELY_OPEN = 0.6  # A weekday whose share of days with a sale is this far under the best one's is a closing day.
 
 
 def new_lanes(count: int) -> Floats:
@@ -55,6 +56,7 @@ class Shared(NamedTuple):
     days_off: Ints  # Rows.
     memory: int
     year: int  # In rows.
+    week: int  # In rows, if they are days; or else 0.
 
 
 class Stretch(NamedTuple):
@@ -186,6 +188,8 @@ def estimate(
         _load_values(values, batch.begins, batch.counts, batch.rows, shared.year, lanes=y)
         if len(shared.days_off) and lacks_rows[batch.series].any():
             _close_absent_days(y.reshape(-1, WIDTH), batch, shared.days_off - matrix.first, lacks_rows[batch.series])
+        if shared.week:
+            _hide_closing_days(y.reshape(-1, WIDTH), shared.week)
         knots = shared.knots[(shared.knots > matrix.first) & (shared.knots < matrix.first + matrix.rows)]
         knots = np.concatenate([[0], knots - matrix.first, [matrix.rows]])
         by_lane = batch.in_lanes(priors.means, every), batch.in_lanes(priors.variances, every)
@@ -259,6 +263,16 @@ def _close_absent_days(y: Floats, batch: Batch, days_off: Ints, lacks_rows: Mask
         own = days_off[(days_off >= batch.rows[lane]) & (days_off < batch.rows[lane] + batch.counts[lane])]
         if len(own) >= FEWEST_CLOSURES and (y[own, lane] == MISSING).all():
             y[own, lane] = 0
+
+
+def _hide_closing_days(y: Floats, week: int) -> None:
+    """A shop that opens on its closing day for a holiday sells countless times the usual. That is no effect."""
+    weeks = y[len(y) % week :].reshape(-1, week, WIDTH)
+    sold, known = (np.add.reduce(flags, dtype=np.int16) for flags in (weeks > 0, weeks >= 0))
+    shares = sold / np.maximum(known, FEWEST_VALUES)
+    is_closing = (shares < shares.max(axis=0) - RARELY_OPEN) & (known >= FEWEST_VALUES)
+    if is_closing.any():
+        y[is_closing[(np.arange(len(y)) - len(y)) % week]] = MISSING
 
 
 @kernel

@@ -285,6 +285,7 @@ def _shared(
         np.flatnonzero(holidays.are_days_off(timeline, timeline.spans[0] // DAY)) if has_days_off else rows[:0],
         timeline.memory if with_dates else min(timeline.memory, max(timeline.year + 1, FEWEST_KEPT)),
         timeline.year,
+        int(timeline.calendar.periods()[0]) * (timeline.step == DAY),
     )
 
 
