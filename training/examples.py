@@ -12,11 +12,12 @@ from fastes.jit.compiling import kernel
 from fastes.methods.blend.evidence import CONTEXT, COUNT, FEATURES, Evidence, gather_evidence
 from fastes.methods.blend.method import evidence_for, prepare
 from fastes.methods.blend.network import FAR, LAST_STEP, LEAST_MULTIPLIER
-from training.simulator import between, with_event, without_growth
+from training.simulator import between, with_event, with_gaps, without_growth
 from training.sources import Source
 
 STEPS = 6  # Of each example's horizon that are scored, one from each sixth of it.
 YOUNG = 0.12  # The share of examples whose history is cut short.
+GAPPY = 0.03  # The share whose history gets long gaps.
 SHORT, STALLING = 40, 0.15  # Of histories with fewer steps and no season, the share whose trend stops at the origin.
 FARTHEST = 60.0  # Units by which a forecast or an actual may lie from the example's origin of units.
 NUDGE = 0.07  # Between the factors on the last values of two twins.
@@ -49,7 +50,8 @@ class Examples(NamedTuple):
     floored: Floats
     sizes: Floats
     scales: Floats  # The naive forecast's error.
-    endings: Floats  # The shift and the level of an odd ending, and the history's mean size.
+    endings: Floats  # The shift of an odd ending, and the history's mean size.
+    shifts: Floats  # That shift at each sampled step.
     rates: Floats  # The true mean, from zero; or NaN.
     are_real: Floats
     units: Floats  # In the data's own.
@@ -68,6 +70,7 @@ def _gather(
     paths: Floats,
     sizes: Floats,
     is_open: Floats,
+    shifts: Floats,
 ) -> None:
     for series in range(len(histories)):
         history, horizon = histories[series], paths.shape[1]
@@ -81,6 +84,7 @@ def _gather(
                 features[series, feature, k] = evidence.features[feature, k]
         for h in range(horizon):
             is_open[series, h] = evidence.views.open[history["end"] - history["begin"] + h]
+            shifts[series, h] = evidence.shifts[h]
             for k in range(COUNT):
                 paths[series, h, k] = evidence.paths[h, k]
 
@@ -138,6 +142,8 @@ def _case(source: Source, horizon: int, random: Generator) -> Case | None:
         past, actuals, multipliers = y[:origin], y[origin:], np.ones(horizon)
     if random.random() < YOUNG and not (source.rates and source.futures):  # A dead item's end alone looks slow.
         past = past[-int(between(random, 2, max(3 * max(source.periods), 30))) :]
+    if random.random() < GAPPY and not source.rates:
+        past = with_gaps(past, random)
     past = past[np.argmax(np.isfinite(past)) :]
     if len(actuals) < horizon or not (np.abs(past) > 0).any():
         return None
@@ -148,7 +154,7 @@ def _case(source: Source, horizon: int, random: Generator) -> Case | None:
 
 
 def _are_usable(examples: Examples) -> np.ndarray:
-    is_exact = examples.endings[:, 2] > 1e6  # Single precision would lose its errors.
+    is_exact = examples.endings[:, 1] > 1e6  # Single precision would lose its errors.
     return np.isfinite(examples.actuals).any(axis=1) & np.isfinite(examples.context).all(axis=1) & ~is_exact
 
 
@@ -160,9 +166,10 @@ def describe(cases: Sequence[Case], periods: list[int], random: Generator) -> Ex
     find_floors(values, offsets, floors=floored)
     prepared = prepare(values, offsets, np.tile(periods, (count, 1)), floored)
     context, features, mask = np.empty((count, CONTEXT)), np.empty((count, FEATURES, COUNT)), np.empty((count, COUNT))
-    paths, sizes, is_open = np.empty((count, horizon, COUNT)), np.empty((count, 3)), np.empty((count, horizon))
+    paths, sizes = np.empty((count, horizon, COUNT)), np.empty((count, 3))
+    is_open, shifts = np.empty((2, count, horizon))
     outputs = {"context": context, "features": features, "mask": mask, "paths": paths, "sizes": sizes}
-    _gather(*prepared, evidence=evidence_for(prepared, horizon), **outputs, is_open=is_open)
+    _gather(*prepared, evidence=evidence_for(prepared, horizon), **outputs, is_open=is_open, shifts=shifts)
 
     histories, unit, multipliers, rows = prepared.histories, sizes[:, :1], np.array(effects) * is_open, np.arange(count)
     centres = paths[rows, :, np.argmin(features[:, :5].sum(axis=1) - mask, axis=1)]
@@ -194,7 +201,8 @@ def describe(cases: Sequence[Case], periods: list[int], random: Generator) -> Ex
         floored=floored,
         sizes=sizes[:, 1] / unit[:, 0],
         scales=scales / unit[:, 0],
-        endings=np.column_stack([histories["shift"], np.abs(histories["odd_level"]), np.ones(count)]) / unit,
+        endings=np.column_stack([histories["shift"], np.ones(count)]) / unit,
+        shifts=shifts[sampled] / unit,
         rates=np.array(rates) / histories["size"] / unit[:, 0],
         are_real=np.array(are_real),
         units=unit[:, 0] * histories["size"],

@@ -81,12 +81,12 @@ class Network(nn.Module):
         placed = (medians + outputs[..., MIDDLE])[..., None] + sizes[..., :-1] @ GAP_SIGNS
 
         lasts = shape.LEAST_CHANCE + (1 - 1e-3 - shape.LEAST_CHANCE) * handed[:, LASTS:WANDER].sigmoid()
-        chances, shifts = torch.lerp(lasts[:, :1], lasts[:, 1:], batch.lateness), _shifts(batch, means.detach())
+        chances = torch.lerp(lasts[:, :1], lasts[:, 1:], batch.lateness)
+        shifts = torch.maximum(batch.shifts, (floors_of(batch)[..., 0] - means.detach()).clamp(max=0))
         moved = (knots.SHARPNESS * (chances.logit()[..., None] + shifts.sign()[..., None] * LOGITS)).sigmoid()
         placed, means = placed + knots.OVERSHOOT * shifts[..., None] * moved, means + chances * shifts
-        totals = (batch.totals * weights[:, :2]).sum(dim=(1, 2)) + (chances * shifts).mean(dim=1) * batch.exposures[
-            :, 0
-        ]
+        shifted = (chances * shifts).mean(dim=1) * batch.exposures[:, 0]
+        totals = (batch.totals * weights[:, :2]).sum(dim=(1, 2)) + shifted
 
         level, step = handed[:, WANDER:HEAD_BIAS].clamp(max=shape.LARGEST_OUTPUT).exp().T
         one_reading = shape.ONE_READING * batch.endings[:, 0] ** 2 * (1 + shape.READING_STEPS * step)
@@ -134,12 +134,6 @@ class Network(nn.Module):
 
 def floors_of(batch: Any) -> Tensor:
     return torch.where(batch.floored[:, None] > 0, batch.zeros, -1e9)[..., None]
-
-
-def _shifts(batch: Any, means: Tensor) -> Tensor:
-    (shift, level, size), heights = batch.endings.T[..., None], (means - batch.zeros).clamp(min=0)
-    seasonal = torch.maximum(shift * (heights + 0.1 * size) / (level + 0.1 * size), -heights)
-    return torch.where(batch.floored[:, None] > 0, seasonal, shift)
 
 
 def _match_mean(batch: Any, means: Tensor, tail_shares: Tensor, placed: Tensor) -> Tensor:

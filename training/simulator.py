@@ -171,6 +171,13 @@ def with_event(y: Floats, origin: int, events: Sequence[Event], random: Generato
     return y * factors
 
 
+def with_gaps(past: Floats, random: Generator) -> Floats:
+    """A copy that lacks a stretch of each cycle, as where an off-season or a stock-out is left out."""
+    cycle = between(random, 6, 200)
+    phases = (np.arange(len(past)) / cycle + random.random()) % 1
+    return np.where(phases < random.uniform(0.15, 0.8), np.nan, past)
+
+
 def without_growth(past: Floats, coming: Floats, random: Generator) -> Floats:
     """The coming values less about the history's slope. Collections of short series favour those that kept growing."""
     known = past[np.isfinite(past)]

@@ -24,6 +24,7 @@ from fastes.methods.blend.candidates import (
 )
 from fastes.methods.blend.facts import FACTS, state_facts
 from fastes.methods.blend.views import LOGS, RATIO, VIEWS, Views, find_views, make_views
+from fastes.results.anomalies import LONGEST_RUN
 from fastes.smoothing.decomposition import usable_period
 from fastes.smoothing.inner_loops import LEVELS, PHIS, SEASONS, TRENDS, block_size, next_season, seasons_end
 from fastes.smoothing.recursion import ADD_AHEAD, advance
@@ -38,7 +39,8 @@ SHORTEST_TEST, LONGEST_TEST = 6, 48  # Steps of the backtest.
 FINE = 40.0  # Stretches small differences between errors, which in noisy series are all that there is to go by.
 TREND_REACH = 4  # Lengths of the history, beyond which a trend is not carried on.
 LAST_STEP = 72  # That the network is trained on. Later ones are shaped like it.
-FEW = 8  # Fewer values than this may agree by chance.
+FEW = 8  # Fewer values than this may agree by chance,
+EXACT = 30.0  # but not exactly: the doubt that this leaves is at most so many times the best candidate's errors.
 FEWEST = 3  # Values that it takes to judge a candidate. With fewer, all of them repeat the last one.
 HOPELESS = 5.0  # A candidate whose errors are over this many times the best one's quickly loses all weight.
 
@@ -50,6 +52,7 @@ class Evidence(NamedTuple):
     features: Floats  # By feature and candidate.
     mask: Floats  # By candidate, in logs: it falls from 0 as its view fades out, or as it gets hopeless.
     context: Floats
+    shifts: Floats  # By step: how far the level moves if an odd ending lasts.
     views: Views
     blocks: Floats
     best: Floats  # By measure.
@@ -66,6 +69,7 @@ def make_evidence(length: int, period: int, horizon: int) -> Evidence:
         features,
         aligned_zeros(vectors),
         np.zeros(CONTEXT),
+        np.zeros(horizon),
         views,
         blocks,
         np.zeros(MEASURES),
@@ -154,7 +158,7 @@ def least_lane(values: Real, work: Floats) -> float:
 
 
 @single_use
-def find_best(evidence: Evidence, doubt: float) -> None:
+def find_best(evidence: Evidence, doubt: float, known: int) -> None:
     """The least of each measure, after which the mask is set."""
     features, mask = evidence.features, evidence.mask
     for measure in range(TEST_BIAS):
@@ -167,7 +171,8 @@ def find_best(evidence: Evidence, doubt: float) -> None:
     for at in range(0, COUNT, WIDTH):
         store(mask, at, load(features[ABSOLUTE], at) + load(features[RECENT], at) + load(features[TEST_ABSOLUTE], at))
         lowest = least(load(mask, at), lowest)
-    scale = 1 / (least_lane(lowest, evidence.work) + doubt)
+    best = least_lane(lowest, evidence.work)
+    scale = 1 / (best + (least(doubt, EXACT * best + 1e-12) if known > FEWEST else doubt))
     for at in range(0, COUNT, WIDTH):
         hope, presence = HOPELESS - load(mask, at) * scale, evidence.views.rows[at // candidates.COUNT]["presence"]
         store(mask, at, greatest(least(hope, 0.0) + 2 * log(presence), -1e3))  # The log of 0 is NaN.
@@ -216,6 +221,17 @@ def summarise_groups(evidence: Evidence) -> None:
         evidence.context[place + 2 * k + 1] = evidence.features[TEST_SQUARED, k]
 
 
+@single_use
+def carry_shift(evidence: Evidence, weights: Floats, shift: float, steps: int) -> None:
+    """The new level of an odd ending has the old one's season. `weights` are those of the history's rows."""
+    n, indices, presence = len(weights), evidence.views.patterns[RATIO], evidence.views.rows[RATIO]["presence"]
+    total = count = 1e-9
+    for t in range(greatest(n - LONGEST_RUN, 0), n if presence else 0):
+        total, count = total + (1 - weights[t]) * indices[t], count + (1 - weights[t])
+    for h in range(steps):
+        evidence.shifts[h] = shift * (indices[n + h] + 0.1) / (total / count + 0.1) if presence else shift
+
+
 @subroutine
 def gather_evidence(
     scaled: Floats, weights: Floats, history: Record, periods: Ints, horizon: int, evidence: Evidence
@@ -224,10 +240,12 @@ def gather_evidence(
     y, views, best = scaled[history["begin"] : history["end"]], evidence.views, evidence.best
     tested = test_length(len(y), usable_period(len(y), periods[0]))
     steps = greatest(horizon, tested)
-    size, zeros = find_views(y, weights[history["begin"] :], periods, steps, views)
+    weights = weights[history["begin"] : history["end"]]
+    size, zeros = find_views(y, weights, periods, steps, views)
+    carry_shift(evidence, weights, history["shift"], steps)
     run_candidates(evidence, len(y), tested, steps, size, history)
     doubt = size * greatest(FEW - history["known"], 0) / 40 + 1e-12
-    find_best(evidence, doubt)
+    find_best(evidence, doubt, history["known"])
     unit = (best[SQUARED] + best[RECENT] + best[TEST_SQUARED]) / 3 + doubt + abs(history["shift"]) / 30
     consensus = compare_candidates(evidence, tested, unit)
     state_facts(history, views, best, (unit, size, zeros, consensus), tested, evidence.context)

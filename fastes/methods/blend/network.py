@@ -248,10 +248,8 @@ def predict_steps(
         for at in range(0, OUTPUTS, WIDTH):
             store(outputs, at, exp(least(load(outputs, at), LARGEST_OUTPUT)))
         place_knots(middle, unit, outputs, knots[h])
-        shift = history["shift"]
-        if shift:
-            if history["floored"]:  # The new level has the old one's season.
-                shift = greatest(shift * (mean + 0.1) / (abs(history["odd_level"]) + 0.1), -mean)
+        if history["shift"]:
+            shift = greatest(evidence.shifts[h], -mean) if history["floored"] else evidence.shifts[h]
             chance = between(lasts_near, lasts_far, lateness)
             hold_both_readings(shift, chance, knots[h])
             mean += chance * shift
