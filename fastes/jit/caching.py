@@ -7,16 +7,17 @@ checksum.
 There is no index, so processes and machines can share a folder. An entry that is missing, unreadable or damaged is
 compiled again, and a failure to write one is ignored. Numba's own cache promises none of this, and it misses an edit to
 a function or a constant in another file.
+
+A wheel from `scripts/build` also carries entries for whole families of processors. They are read like any other.
 """
 
 import hashlib
 import pickle
 import re
-import sys
 import uuid
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from functools import cache
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from typing import Any
 
@@ -30,13 +31,17 @@ from numba.core.compiler import CompileResult
 from numba.misc.appdirs import user_cache_dir
 
 import fastes
+from fastes.jit import processors
 
 ROOT = Path(fastes.__file__).parents[1]
+SHIPPED = Path(__file__).with_name("compiled")
 IMPORT = re.compile(r"(?:from|import) (fastes[\w.]*)(?: import (\([^)]*|.*))?")
-VERSIONS = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+# The suffix names Python's binary interface. That of numpy changes only with its major version.
+VERSIONS = EXTENSION_SUFFIXES[0], numba.__version__, llvmlite.__version__, np.__version__.partition(".")[0]
 # Those of numba's settings that change the machine code.
 SETTINGS = "BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "USING_SVML", "DEBUGINFO_DEFAULT", "JIT_COVERAGE"
 CHECKSUM_SIZE = hashlib.sha256().digest_size
+UNSAVED: list[OSError] = []  # Why entries could not be written.
 
 
 class Cache(NullCache):
@@ -49,30 +54,42 @@ class Cache(NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        for path in self._paths(signature, context):
+        for path in self._places_to_read(signature, context):
             if entry := _read(path):
                 return CompileResult._rebuild(context, *pickle.loads(entry))
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        if compiled.library.has_dynamic_globals:  # Addresses that hold in this process only.
+        # A function with no source file has no key, and dynamic globals are addresses that hold in this process only.
+        if self._module not in self._sources or compiled.library.has_dynamic_globals:
             return
         entry = serialize.dumps(compiled._reduce())
-        for path in self._paths(signature, compiled.target_context):
-            with suppress(OSError):
-                return _write(path, entry)
+        name = self._file_name(signature, compiled.target_context.codegen().magic_tuple())
+        for folder in self._folders():
+            try:
+                return _write(folder / name, entry)
+            except OSError as error:
+                failure = error
+        UNSAVED.append(failure)
 
-    def _paths(self, signature: Any, context: Any) -> list[Path]:
-        """Where an entry may be stored, in order of preference. Nowhere, if the function has no source file."""
-        if self._module not in self._sources:
-            return []
+    def _places_to_read(self, signature: Any, context: Any) -> Iterator[Path]:
+        system, *_ = processor = context.codegen().magic_tuple()
+        name = self._file_name(signature, processor)
+        yield from (folder / name for folder in self._folders())
+        if family := processors.FAMILY:
+            yield SHIPPED / self._file_name(signature, (system, family, processors.FAMILIES[family]))
+
+    def _folders(self) -> list[Path]:
+        """In order of preference. The user's folder is a relative "~" for a user with no home."""
+        first = Path(config.CACHE_DIR, "fastes") if config.CACHE_DIR else self._beside
+        second = Path(user_cache_dir("fastes", appauthor=False))
+        return [first.absolute(), second] if second.is_absolute() else [first.absolute()]
+
+    def _file_name(self, signature: Any, processor: tuple[str, str, str]) -> str:
         arguments, _ = sigutils.normalize_signature(signature)
-        processor, settings = context.codegen().magic_tuple(), [getattr(config, name) for name in SETTINGS]
+        settings = [getattr(config, name) for name in SETTINGS]
         key = digest(self._module, sorted(self._sources.items()), *arguments, processor, settings, VERSIONS)
-        first = Path(config.CACHE_DIR, "fastes").absolute() if config.CACHE_DIR else self._beside
-        folders = first, Path(user_cache_dir("fastes", appauthor=False))
-        # The user's folder is a relative "~" for a user with no home.
-        return [folder / f"{self._name}-{key}.nbc" for folder in folders if folder.is_absolute()]
+        return f"{self._name}-{key}.nbc"
 
 
 def digest(*parts: Any) -> str:

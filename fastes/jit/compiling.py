@@ -4,7 +4,7 @@ A kernel is a compiled function that Python calls. The functions that a kernel c
 which trade the speed of the code against the time that it takes to compile:
 
     @kernel       Called from Python. It releases the GIL, allocates nothing, and is cached on disk.
-    @subroutine   Called from compiled code. It is compiled once for all its callers.
+    @subroutine   Called from compiled code. Numba infers its types once for all its callers.
     @inlined      Copied into each caller, where constant arguments fold away. For the innermost loops.
     @single_use   Has one caller, and is compiled as part of it.
     @jitable      Like @inlined, but Python can call it too, on numbers or arrays.
@@ -16,11 +16,11 @@ import contextlib
 import gc
 import sys
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import config, njit, types
 from numba.core import event
 from numba.core.ccallback import CFunc
@@ -74,7 +74,7 @@ def inlined(function: Function) -> Function:
 
 
 def single_use(function: Function) -> Function:
-    """Compile a function as part of its one caller. That saves time: each level of calls recompiles all below it."""
+    """Compile a function as part of its one caller. That saves the fixed cost of compiling a function."""
     return cast(Function, njit(inline="always")(function))
 
 
@@ -148,8 +148,30 @@ class _Compiler(Compiler):
         library = self.state.library = self.state.targetctx.codegen().create_library(function.__qualname__)
         library.enable_object_caching()
         library._optimize_functions = lambda _: None  # Skipped: the passes over the whole module repeat it.
+        if self.state.flags.no_cpython_wrapper and self.state.flags.no_cfunc_wrapper:
+            library._optimize_final_module = lambda: None
+            library._finalize_final_module = partial(_keep_for_linking, library)
+        else:
+            library._optimize_final_module = partial(_optimise_once, library)
         with _faster_typing(self.state.typingctx):
             return super().compile_extra(function)
+
+
+def _optimise_once(library: Any) -> None:
+    """Numba would run LLVM's passes twice, to prune reference counts, of which kernels have none."""
+    passes, builder = library._codegen._module_pass_manager(opt=2)
+    passes.run(library._final_module, builder)
+
+
+def _keep_for_linking(library: Any) -> None:
+    """Finish a helper with no machine code, since each kernel optimises and generates a copy of its own.
+
+    Numba still looks for the variable that points to the helper's Python environment, so that alone is left.
+    """
+    library._finalized = True
+    names = [each.name for each in library._get_module_for_linking().global_variables if "NumbaEnv" in each.name]
+    library._final_module = binding.parse_assembly("\n".join(f'@"{name}" = common global ptr null' for name in names))
+    type(library)._finalize_final_module(library)
 
 
 @contextlib.contextmanager

@@ -14,16 +14,15 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import config, types
+from numba import types
 from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from fastes.base.arrays import Floats
+from fastes.jit.processors import FEATURES, doubles_per_register
 
-FEATURES = (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(",")
 # Four registers: their independent chains hide the latency of the recursion, and more would spill.
-WIDTH = 4 * (8 if "+avx512f" in FEATURES else 4 if "+avx" in FEATURES else 2)
+WIDTH = 4 * doubles_per_register(FEATURES)
 REGISTERS = 32 if "+avx512f" in FEATURES else 16  # How many vector registers the processor has, at least.
 MAX_WIDTH = 32  # Tables that are loaded a vector at a time hold a multiple of this.
 assert MAX_WIDTH % WIDTH == 0
