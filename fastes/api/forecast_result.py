@@ -55,7 +55,7 @@ class Forecast(ForecastTables):
         Parameters
         ----------
         items : table
-            A row for each item, with its ids, `on_hand`, `lead_time` and a target. Each may have its own kind.
+            A row for each item, with its ids, `on_hand`, `lead_time` and a target. Other columns are ignored.
 
             - `on_hand`: the stock after the last step of the data. Units that are owed make it negative.
             - `lead_time`: in whole steps. With 2, an order is on the shelf for step 3.
@@ -80,7 +80,8 @@ class Forecast(ForecastTables):
             A row for each item: its ids, the `order` and the date that it `arrives`. Then, for the `review` steps from
             that date, the expected `service`, `fill_rate`, `shortage` in units, and mean `stock` at the end of a step.
             Last are `status` and `reason`. An item with a bad row or no forecast has `"failed"`, and no numbers. It is
-            `"doubtful"` if an arrival is overdue, or if its rows end before the others'.
+            `"doubtful"` if its forecast is, if an arrival is overdue, or if it is ordered though it has stopped
+            selling, has only one or two values, or ends before the others.
 
         Examples
         --------
@@ -92,7 +93,7 @@ class Forecast(ForecastTables):
         """
         from fastes.orders.ordering import orders_table  # A plain forecast need not load it.
 
-        return orders_table(self.panel, self._distribution, items, arrivals, review, n_jobs)
+        return orders_table(self, items, arrivals, review, n_jobs)
 
     def report(
         self,

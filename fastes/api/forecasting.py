@@ -1,5 +1,6 @@
 """`forecast`: a table and a horizon in, forecasts with intervals out."""
 
+import warnings
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
@@ -160,6 +161,8 @@ class ForecastJob(Job):
         spec, panel = self.spec, self.read(facts)
         if is_whole and spec.future is not None:
             _warn_of_unknown_items(spec.future, panel)
+        if is_whole and spec.lifecycle is not None:
+            _warn_of_unused_lifecycles(spec.lifecycle, panel)
         spec.requested_quantiles.check_size(len(panel), self.horizon)
         prediction = spec.predict(panel, self.horizon, facts.pools)
         result = partial(Forecast, prediction, spec.shortest_period, spec.hierarchy_levels)
@@ -179,11 +182,27 @@ class ForecastJob(Job):
         return self.spec.history(self.read(facts))
 
 
+def _unknown_ids(table: Table, name: str, panel: Panel) -> tuple[int, str]:
+    """How many of its ids the panel lacks, and the first of them."""
+    if panel.ids is None:
+        return 0, ""
+    ids = long_table(table, list(panel.ids), name)[list(panel.ids)].drop_duplicates()
+    unknown = np.flatnonzero(match_ids(ids, panel.ids) < 0)
+    return len(unknown), Failures(ids).names(unknown[:1])[0] if len(unknown) else ""
+
+
 def _warn_of_unknown_items(future: Table, panel: Panel) -> None:
-    if panel.ids is not None:
-        ids = long_table(future, list(panel.ids), "future")[list(panel.ids)].drop_duplicates()
-        if len(unknown := np.flatnonzero(match_ids(ids, panel.ids) < 0)):
-            warn(
-                f"There is no forecast for {pluralise(len(unknown), 'series')} that only {option('future')} has, such "
-                f"as {Failures(ids).names(unknown[:1])[0]}. Say what a new item is like in {option('lifecycle', ...)}."
-            )
+    count, first = _unknown_ids(future, "future", panel)
+    if count:
+        warn(
+            f"There is no forecast for {pluralise(count, 'series')} that only {option('future')} has, such as "
+            f"{first}. Say what a new item is like in {option('lifecycle', ...)}."
+        )
+
+
+def _warn_of_unused_lifecycles(lifecycle: Table, panel: Panel) -> None:
+    """A mistyped id would stay on sale. It is no failure, since the list may go back further than the data."""
+    count, first = _unknown_ids(lifecycle, "lifecycle", panel)
+    if count:
+        message = f"Left out {pluralise(count, 'item')} of {option('lifecycle')} that the data lacks, such as {first}."
+        warnings.warn(message, stacklevel=5)

@@ -172,7 +172,8 @@ def orders(**_: Any) -> None:
 
     The result keeps the items' other columns, and adds the order and the date that it arrives. Then come the service,
     fill_rate, shortage and mean stock to expect until the next order arrives, and a status with its reason. An item
-    with a bad row or no forecast stays in the list as failed. One with an overdue arrival is doubtful.
+    with a bad row or no forecast stays in the list as failed. One that needs a look, such as a dead item or
+    one with an overdue arrival, is doubtful.
 
     \b
     Examples:

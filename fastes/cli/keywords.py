@@ -90,15 +90,25 @@ def read_listing(
     data: InputData, path: str, columns: Mapping[str, str], needed: list[str]
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """A list of items, with its ids as the data has them; and the header of each of the `columns` that it has."""
-    parts = [part for name in data.ids for part in name.split(JOINT)]
     if "ds" in columns:
         columns = {**columns, "ds": f"{columns['ds']}|{re.escape(fold(data.time))}"}
     with _naming_file(path):
-        table, headers = read_item_list(path, columns, list(dict.fromkeys([*data.ids, *parts])), data.source.spelling)
+        table, headers = read_item_list(path, columns, _id_labels(data), data.source.spelling)
         if missing := [name for name in needed if name not in headers]:
             raise ValueError(f"No column is named {'date' if missing[0] == 'ds' else missing[0]!r}. Add or rename it.")
         ids = {name: _as_data_type(data, name, _id_column(table, name)) for name in data.ids}
     return table.assign(**ids), headers
+
+
+def _id_labels(data: InputData) -> dict[str, pd.Series]:
+    """The distinct texts of each id column, then those of the columns that were joined into it."""
+    labels = {}
+    for name in data.ids:
+        distinct = pd.concat([part.drop_duplicates() for part in data.column_parts(name)]).drop_duplicates()
+        labels[name] = distinct.astype(str)
+        if JOINT in name:
+            labels |= {part: labels[name].str.split(JOINT).str[k] for k, part in enumerate(name.split(JOINT))}
+    return labels
 
 
 def _read_lifecycle(data: InputData, path: str) -> pd.DataFrame:

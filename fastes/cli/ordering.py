@@ -1,6 +1,7 @@
 """The command `orders`: forecast the sales, and write the list of what to order."""
 
 import re
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -9,18 +10,22 @@ import fastes
 from fastes.base.checks import LONGEST_HORIZON, whole_number
 from fastes.base.display import pluralise
 from fastes.cli import outputs
-from fastes.cli.inputs import JOINT, InputData, Options
+from fastes.cli.inputs import JOINT, FileData, Options
 from fastes.cli.keywords import read_inputs, read_listing
-from fastes.cli.process import plain_warnings, say
+from fastes.cli.process import say
 from fastes.data.ids import match_ids
+from fastes.data.panel import view_as_panel
+from fastes.files.cells import fold
 from fastes.files.item_lists import ARRIVALS, ITEMS
 from fastes.orders.items import usual_horizon
 
 DAYS = {"day": 1, "week": 7, "month": 30.44}
+SLACK = 0.05  # Of a step. So 31 days are a month, and not two.
+ON_ORDER = r"((qty|quantity|units|stock).)?(on.?order|in.?transit)(.(qty|quantity|units))?"
 DECIMALS = {"service": 3, "fill_rate": 3, "shortage": 2, "stock": 2}
 
 
-def orders(data: InputData, options: Options) -> None:
+def orders(data: FileData, options: Options) -> None:
     keywords = read_inputs(data, options)
     review = whole_number("review", keywords.pop("review", 1), most=LONGEST_HORIZON)
     items, headers = read_listing(data, keywords.pop("items"), ITEMS, ["lead_time", "on_hand"])
@@ -30,10 +35,13 @@ def orders(data: InputData, options: Options) -> None:
     if "arrivals" in keywords:
         arrivals = read_listing(data, keywords.pop("arrivals"), ARRIVALS, ["quantity", "ds"])[0]
         arrivals = arrivals[[*data.ids, "ds", "quantity"]].rename(columns={"ds": data.time})
+    else:
+        _refuse_undated_orders(items)
 
     # Regressors need a plan for every step, so then none is asked for beyond the review.
     keywords.setdefault("horizon", usual_horizon(items, review, may_linger="regressors" not in keywords))
-    with plain_warnings():  # A series that fails matters only if it is an item, and then it fails again.
+    with warnings.catch_warnings():  # A series that fails matters only if it is an item, and then it fails again.
+        warnings.simplefilter("ignore", fastes.SeriesWarning)
         result = data.run(fastes.forecast, keywords | {"level": None}, {}).result
     found = result.orders(items, arrivals, review, n_jobs=keywords.get("n_jobs"))
     _say_notes(found, result, data.ids)
@@ -43,17 +51,31 @@ def orders(data: InputData, options: Options) -> None:
         outputs.show(table)
 
 
-def _in_steps(lead_times: pd.Series, unit: str, data: InputData) -> pd.Series:
+def _in_steps(lead_times: pd.Series, unit: str, data: FileData) -> pd.Series:
     """Lead times whose header names their unit, in steps of the data. Part of a step counts as a whole one."""
-    dates = pd.concat(data.column_parts(data.time)).drop_duplicates().sort_values()
-    if dates.dtype.kind != "M" or len(dates) < 2:
+    panel = view_as_panel(data.table, **data.source.column_keywords(data.ids, data.time, data.target))
+    panel.failures.require_any()
+    if not panel.calendar.has_dates:
+        say(f"The data has no dates, so each of its steps was taken for a {unit} of lead time.")
         return lead_times
-    steps = DAYS[unit] / (dates.diff().median() / pd.Timedelta(days=1))
-    if 0.9 < steps < 1.1:  # Months differ in length.
+    calendar = panel.calendar[np.flatnonzero(panel.failures.ok)]
+    days, in_a_week = calendar.seconds() / 86_400, np.rint(calendar.steps_per_year() * 7 / 365.25)
+    per_day = np.where((days <= 1) & (in_a_week > 0), in_a_week / 7, 1 / days)  # Closed days pass too.
+    if 0.99 < (steps := DAYS[unit] * np.median(per_day)) < 1.01:
         return lead_times
-    say(f"Converted the lead times from {unit}s to steps of the data, rounding up.")
-    numbers = pd.to_numeric(lead_times, errors="coerce")
-    return lead_times.mask(numbers >= 0, np.ceil((numbers * steps).round(6)))
+    say(f"Converted the lead times from calendar {unit}s to steps of the data, rounding up.")
+    exact = pd.to_numeric(lead_times, errors="coerce") * steps
+    return lead_times.mask(exact >= 0, np.ceil(exact - SLACK * exact.clip(upper=1)))
+
+
+def _refuse_undated_orders(items: pd.DataFrame) -> None:
+    """What is on order would be ordered again."""
+    for name in (name for name in items if re.fullmatch(ON_ORDER, fold(name))):
+        if items[name].astype("string").str.contains("[1-9]").any():
+            raise ValueError(
+                f"--items has the column {name!r}, but what is on order counts only with the date that it is due. "
+                "List it in --arrivals, or remove the column."
+            )
 
 
 def _say_notes(found: pd.DataFrame, result: "fastes.Forecast", ids: list[str]) -> None:

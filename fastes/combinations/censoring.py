@@ -27,7 +27,12 @@ def restore_demand(panel: Panel, column: Hashable, fit: Callable[[Panel, int], F
     """`fit` gives the one-step predictions. A row that had nothing to sell tells nothing, and so may become missing."""
     if panel.past is not None and column in panel.past.categories:
         raise invalid("censored", f"must name a column of 0 and 1, or True and False; {column!r} holds text.")
-    sold_out = (np.abs(panel.past_column(column)) > 0) & ~np.isnan(panel.values)
+    marks = panel.past_column(column)
+    if len(
+        others := marks[(marks != 0) & (marks != 1) & ~np.isnan(marks)]
+    ):  # The stock itself would mean the opposite.
+        raise invalid("censored", f"must name a column of 0 and 1, or True and False; {column!r} holds {others[0]:g}.")
+    sold_out = (marks == 1) & ~np.isnan(panel.values)
     chosen = (np.bincount(segment_ids(panel.lengths)[sold_out], minlength=len(panel)) > 0) & panel.failures.ok
     if not chosen.any():
         return panel

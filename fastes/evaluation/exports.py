@@ -15,7 +15,7 @@ from fastes.base.display import format_date, pluralise
 from fastes.data.calendars.times import as_times
 from fastes.data.rows import Gaps, Names
 from fastes.evaluation.aligned import AlignedForecasts, MatchedActuals, align, match_actuals
-from fastes.files.cells import EXAMPLES, factorize_text, fold, join_labels, quote_some
+from fastes.files.cells import EXAMPLES, factorize_text, fold, join_labels, quote_some, restore_zeros
 
 ID_SEPARATOR = " / "  # The reader joins several id columns with it, their names and their values alike.
 SAME_PERIODS = "Give an export of the same periods, or the same --aggregate as for the forecast."
@@ -65,8 +65,8 @@ def match_columns(
         )
     saved, export = saved.rename(columns={time: export_names.time}), renamed
     for name in ids:
-        saved[name] = _restore_zeros(saved[name], export[name], files.forecast, files.say)
-        export[name] = _restore_zeros(export[name], saved[name], files.export, files.say)
+        saved[name] = restore_zeros(saved[name], export[name], files.forecast, files.say)
+        export[name] = restore_zeros(export[name], saved[name], files.export, files.say)
     _check_time_types(saved[export_names.time], export[export_names.time], files)
     return saved, export, export_names._replace(id=ids or Names().id)
 
@@ -89,24 +89,6 @@ def _count_series(table: pd.DataFrame, ids: list) -> int:
 
 def _describe_ids(ids: list) -> str:
     return f"names its series by {quote_some(ids)}" if ids else "has one series with no id"
-
-
-def _restore_zeros(ids: pd.Series, others: pd.Series, path: str, say: Callable[[str], None]) -> pd.Series:
-    """A spreadsheet saves 007 as 7. It has done so if these ids have no leading zero at all, and the others have."""
-    own, theirs = pd.Series(ids.unique(), dtype=str), pd.Series(others.unique(), dtype=str)
-    padded = theirs[theirs.str.fullmatch(r"0\d+")]
-    if padded.empty or own.str.fullmatch(r"0\d+").any():
-        return ids
-    bare = padded.str.replace(r"^0+(?=\d)", "", regex=True)
-    usable = bare.isin(own) & ~bare.isin(theirs) & ~bare.duplicated(keep=False)
-    if not usable.any():
-        return ids
-    bare, padded = bare[usable], padded[usable]
-    say(
-        f"Took ids such as {quote_some(bare[:1])} in {path} for {quote_some(padded[:1])}, "
-        "as they have lost their zeros."
-    )
-    return ids.map(dict(zip(bare, padded, strict=True))).fillna(ids)
 
 
 def _check_time_types(saved: pd.Series, export: pd.Series, files: Files) -> None:

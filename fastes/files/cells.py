@@ -5,7 +5,7 @@ A factor holds each distinct cell once, so that it is cleaned or parsed only onc
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -75,6 +75,24 @@ def name_cell(row: int, column: int) -> str:
 def mentions_total(text: str) -> bool:
     """Whether the text has a word such as Total, Summe or Average."""
     return bool(TOTAL.search(fold(text)))
+
+
+def restore_zeros(ids: pd.Series, others: pd.Series, path: str, say: Callable[[str], None]) -> pd.Series:
+    """A spreadsheet saves 007 as 7. It has done so if these ids have no leading zero at all, and the others have."""
+    own, theirs = pd.Series(ids.unique(), dtype=str), pd.Series(others.unique(), dtype=str)
+    padded = theirs[theirs.str.fullmatch(r"0\d+")]
+    if padded.empty or own.str.fullmatch(r"0\d+").any():
+        return ids
+    bare = padded.str.replace(r"^0+(?=\d)", "", regex=True)
+    usable = bare.isin(own) & ~bare.isin(theirs) & ~bare.duplicated(keep=False)
+    if not usable.any():
+        return ids
+    bare, padded = bare[usable], padded[usable]
+    say(
+        f"Took ids such as {quote_some(bare[:1])} in {path} for {quote_some(padded[:1])}, "
+        "as they have lost their zeros."
+    )
+    return ids.map(dict(zip(bare, padded, strict=True))).fillna(ids)
 
 
 def is_plain_ascii(labels: pd.Index) -> bool:

@@ -5,21 +5,22 @@ its own item later on.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fastes.base.arguments import FilePath
-from fastes.files.cells import blanks_to_none, factorize_text, fold, mentions_total, quote_some
+from fastes.files.cells import blanks_to_none, factorize_text, fold, mentions_total, quote_some, restore_zeros
 from fastes.files.column_roles import fill_ids
 from fastes.files.data_rows import check_width
 from fastes.files.dates import parse_dates
 from fastes.files.extra_columns import NO, YES
 from fastes.files.futures_and_events import require_one_order
 from fastes.files.layout import TIME_NAME, Layout, classify_cells
-from fastes.files.numbers import find_decimal_mark, is_missing, parse_numbers
+from fastes.files.numbers import find_decimal_mark, is_missing, parse_number, parse_numbers
 from fastes.files.reading import warn_of_notes
 from fastes.files.request import Request, TextFormat
 from fastes.files.sheets import Sheet, open_sheets
@@ -32,8 +33,8 @@ ITEMS = {
     "fill_rate": r"(target )?fill ?rate( target)?",
     "holding_cost": r"holding costs?",
     "shortage_cost": r"(shortage|stock ?out) costs?",
-    "pack": r"(case )?pack( size| qty)?|case size|(order )?multiple",
-    "minimum": r"moq|minimum|min(imum)? order( qty| quantity)?",
+    "pack": r"(case )?pack( size| qty| quantity)?|case (size|qty)|units per (case|pack)|(order )?multiple",
+    "minimum": r"moq|minimum|min(imum)? (order|(order )?(qty|quantity))",
     "backorders": r"(allow )?back ?orders?( allowed)?",
 }
 ARRIVALS = {
@@ -47,43 +48,75 @@ LIFECYCLE = {
     "scale": r"scale|factor",
 }
 DATES, SHARES = ("ds", "start", "end"), ("service", "fill_rate")
+SAMPLED = 20  # The distinct cells that tell whether a column holds numbers.
+MOST_STOCK = r"max(imum)?( qty| quantity| stock| level)?"
 
 
 def read_item_list(
-    path: FilePath, columns: Mapping[str, str], ids: Sequence[str], text_format: TextFormat
+    path: FilePath, columns: Mapping[str, str], ids: Mapping[str, pd.Series], text_format: TextFormat
 ) -> tuple[pd.DataFrame, dict[str, str]]:
-    """Those of the `ids` and `columns` that the file has, then its other columns as text; and the columns' headers."""
+    """Those of the `ids` and `columns` that the file has, then its other columns as text; and the columns' headers.
+
+    `ids` has the labels that the data has under each name.
+    """
     request = Request(date_order=text_format.date_order, decimal=text_format.decimal)
     sheet, layout, found = _find_sheet(path, columns, text_format.encoding)
     others = [column for column in range(len(layout.names)) if column not in (*found.values(), *layout.unnamed)]
     keys = {name: column for name in ids for column in layout.lookup(name)}
     if "ds" in columns and "ds" not in found and len(dated := layout.matching(TIME_NAME, others)) == 1:
         found["ds"] = others.pop(others.index(dated[0]))
-    if len(ids) == 1 and not keys and others:  # Data with a column for each series has no name for its ids.
-        keys[ids[0]] = others[0]
-        request.notes.append(f"Took {layout.names[others[0]]!r} as the id.")
+    _refuse_stock_levels(layout, found)
     body = _select_rows(sheet.rows(layout.first_row), layout, found, request)
     check_width(body, layout)
+    if len(ids) == 1 and not keys and others:  # The data has another name for its ids, or none.
+        ((name, known),) = ids.items()
+        bare = known.str.lstrip("0")
+        keys[name] = max(
+            others, key=lambda column: factorize_text(body[column]).labels.str.lstrip("0").isin(bare).sum()
+        )
+        request.notes.append(f"Took {layout.names[keys[name]]!r} as the id.")
 
     labels = fill_ids({column: factorize_text(body[column]) for column in keys.values()}, body, layout, request)
-    table = {name: labels[column].expanded() for name, column in keys.items()}
+    restore = partial(restore_zeros, path="this file", say=request.notes.append)
+    table = {name: restore(pd.Series(labels[column].expanded()), ids[name]) for name, column in keys.items()}
     numeric = [column for name, column in found.items() if name not in (*DATES, "like")]
     mark = find_decimal_mark(layout.cells[:, numeric].ravel()) or request.decimal
     for name, column in found.items():
         if name in DATES:
             table[name] = _parse_dates(body[column], layout.names[column], request)
         elif name == "like":
-            table[name] = blanks_to_none(factorize_text(body[column]))
+            likes = pd.Series(blanks_to_none(factorize_text(body[column])))
+            table[name] = restore(likes, [*ids.values()][-1]) if ids else likes
         else:
             table[name] = _parse_terms(body[column], name, mark, sheet.delimiter, request)
-    for column in (column for column in others if column not in keys.values()):
+    others = [column for column in others if column not in keys.values()]
+    for column in others:
         table.setdefault(layout.names[column], blanks_to_none(factorize_text(body[column])))
+    if unused := [
+        column for column in others if _holds_numbers(body[column])
+    ]:  # A term under a name that is not known?
+        request.notes.append(f"The numbers under {layout.quote_names(unused)} are not taken into account.")
     warn_of_notes(path, request.notes)
     return pd.DataFrame(table), {name: _plain(layout.names[column]) for name, column in found.items()}
 
 
 def _plain(header: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", fold(header)))
+
+
+def _holds_numbers(cells: pd.Series) -> bool:
+    texts = [text for text in factorize_text(cells).labels[:SAMPLED] if not is_missing(text)]
+    return bool(texts) and all(map(parse_number, texts))
+
+
+def _refuse_stock_levels(layout: Layout, found: dict[str, int]) -> None:
+    """Beside a maximum, a minimum is usually the stock at which to reorder."""
+    maximums = [name for name in layout.names if re.fullmatch(MOST_STOCK, _plain(name))]
+    if "minimum" in found and maximums and not re.search("order|moq", _plain(name := layout.names[found["minimum"]])):
+        raise ValueError(
+            f"Beside {maximums[0]!r}, the column {name!r} may be a level of stock. If so, rename it Min stock. "
+            "If it is the least that can be ordered, rename it MOQ."
+        )
 
 
 def _find_sheet(path: FilePath, columns: Mapping[str, str], encoding: str) -> tuple[Sheet, Layout, dict[str, int]]:
@@ -147,7 +180,17 @@ def _parse_terms(cells: pd.Series, name: str, mark: str | None, delimiter: str |
     if name == "backorders":
         answers = dict.fromkeys(YES, True) | dict.fromkeys(NO, False) | {"": None}
         return np.array([answers.get(fold(text), text) for text in column.labels], object)[column.codes]
-    if name not in SHARES:
-        return parse_numbers(cells, mark, delimiter, request.notes)
-    values = parse_numbers(cells, mark, delimiter, [])
-    return pd.Series([each / 100 if isinstance(each, float) and 50 <= each < 100 else each for each in values])
+    in_per_cent = column.labels.str.contains("%").astype(bool)[column.codes]
+    values = pd.Series(
+        parse_numbers(cells, mark, delimiter, [] if name in SHARES or in_per_cent.any() else request.notes)
+    )
+    if name not in (*SHARES, "scale"):  # Such as a holding cost of 25% a year, which is no cost of one unit.
+        return (
+            values.astype(object).mask(in_per_cent, np.array(column.expanded(), object))
+            if in_per_cent.any()
+            else values
+        )
+    numbers = pd.to_numeric(values, errors="coerce")
+    return values.mask(
+        numbers.notna() & (in_per_cent | (name in SHARES) & numbers.between(50, 100, "left")), numbers / 100
+    )

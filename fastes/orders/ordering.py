@@ -12,29 +12,34 @@ import pandas as pd
 
 from fastes.base import parallel
 from fastes.base.arguments import Table
-from fastes.base.arrays import Floats, Ints, Records, offsets_of
+from fastes.base.arrays import Floats, Ints, Mask, Records, offsets_of
 from fastes.base.checks import LONGEST_HORIZON, whole_number
 from fastes.data.calendars.times import as_times
 from fastes.data.failures import first_reason
-from fastes.data.panel import Panel, label_rows
+from fastes.data.panel import label_rows
 from fastes.jit.exponentials import ROUNDER
 from fastes.jit.lanes import WIDTH, aligned_zeros
 from fastes.orders.items import Items
 from fastes.orders.policy import OUTCOME, Workspace, choose_orders
+from fastes.results.forecast_tables import ForecastTables
 from fastes.results.postprocessing import Limited
+from fastes.results.review.histories import Histories
 from fastes.results.scenarios import KNOTS, SCENARIOS, nearest_wander, step_scenarios
 
 STEPS_AT_ONCE = 128  # Their scenarios then stay in the cache.
 WORK_PER_STEP = 12_000  # In the units of `parallel`.
 MOST_PACKS = 2.0**50  # Not far beyond this, floats skip whole numbers.
 OVERDUE = "It has an arrival whose date has passed, which was counted for the first step. Check that it is to come."
+TOO_FEW = "It has only one or two values, so its order is a guess. Say what item it is like, in a lifecycle."
+DEAD = "It has stopped selling. Check that it is still to be stocked."
 BEHIND = "Its rows end before the others', and its lead time counts from there. Check that its data is whole."
 
 
 def orders_table(
-    panel: Panel, distribution: Limited, table: Table, arrivals: Table | None, review: int, n_jobs: int | None
+    result: ForecastTables, table: Table, arrivals: Table | None, review: int, n_jobs: int | None
 ) -> pd.DataFrame:
     """See `Forecast.orders`."""
+    panel, distribution = result.panel, result.prediction.distribution
     review, horizon = whole_number("review", review, most=LONGEST_HORIZON), distribution.mean.shape[1]
     items = Items.of(table, panel)
     items.require_horizon(horizon, review)
@@ -52,8 +57,26 @@ def orders_table(
     is_behind[chosen] = lasts <= np.median(as_times(calendar.dates(origins - 1, ones), None).utc)
     columns = {"order": outcomes["order"].copy(), "arrives": arrives.reindex(range(len(due))).array}
     columns |= {name: outcomes[name].copy() for name in ("service", "fill_rate", "shortage", "stock")}
-    doubts = first_reason((is_behind & (outcomes["order"] > 0), BEHIND), (is_overdue, OVERDUE))
+    is_ordered, summary = outcomes["order"] > 0, result.summary
+    doubts = first_reason(
+        (is_ordered & is_behind, BEHIND),
+        (is_overdue, OVERDUE),
+        (is_ordered & (panel.counts() <= 2)[items.series], TOO_FEW),
+        (is_ordered & _are_dead(result, items.series[is_ordered])[items.series], DEAD),
+    )
+    of_forecasts = summary["reason"].where(summary["status"] == "doubtful", "").to_numpy(object)
+    doubts = np.where(doubts == "", of_forecasts[items.series], doubts)
     return label_rows(items.failures.ids, columns | items.failures.status_columns(doubts=doubts))
+
+
+@np.errstate(all="ignore")
+def _are_dead(result: ForecastTables, ordered: Ints) -> Mask:
+    """By series, as in the exceptions. A fill rate asks for stock however unlikely any demand is."""
+    panel, fitted = result.panel, result.prediction.fitted
+    if not (panel.values[panel.offsets[ordered + 1] - 1] == 0).any():
+        return np.zeros(len(panel), bool)
+    signs = Histories.of(panel, fitted.explained(), result.period).signs(np.empty(0, bool))
+    return signs["is_dead"] & ~fitted.in_transition(result.horizon)
 
 
 def find_orders(

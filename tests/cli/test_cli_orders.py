@@ -80,11 +80,45 @@ def test_bad_rows_are_listed_and_set_the_status():
         (CLEAN.replace("lead_time", "wait"), "", "In items.csv: No column is named 'lead_time'"),
         (CLEAN.replace("pack", "stock"), "", "could each be the on_hand"),
         (CLEAN.partition("\n")[0], "", "has no rows"),
+        (CLEAN.replace("pack", "On order"), "", "List it in --arrivals"),
+        (CLEAN.replace("pack,backorders", "Minimum,Maximum"), "", "may be a level of stock"),
+        ("SKU,Stock,Lead time,Holding cost,Shortage cost\n007,0,1,25%,3\n", "", "'25%' as its holding_cost"),
     ],
 )
 def test_faults_are_named(text, options, message):
     Path("items.csv").write_text(text)
     assert message in run(f"{ORDERS} {options}", 1).stderr
+
+
+@pytest.mark.parametrize(
+    ("freq", "unit", "lead_time", "steps"),
+    [("B", "weeks", 2, 10), ("B", "days", 7, 5), ("D", "weeks", 2, 14), ("MS", "days", 31, 1), ("MS", "days", 1, 1)],
+)
+def test_a_lead_time_is_converted_by_the_data_s_calendar(freq, unit, lead_time, steps):
+    dates = pd.date_range("2022-01-03", periods=60, freq=freq)
+    SALES.assign(Week=np.tile(dates[:40], 2)).to_csv("sales.csv", index=False)
+    Path("items.csv").write_text(f"SKU,Stock,Lead time ({unit}),Service\n007,0,{lead_time},90%\n")
+    assert pd.Timestamp(table_of(ORDERS).arrives.item()) == dates[40 + steps]
+
+
+def test_ids_are_found_by_their_values_and_get_their_zeros_back():
+    Path("due.csv").write_text("SKU,Due,Qty\n007,2025-10-13,12\n")
+    Path("items.csv").write_text(CLEAN.replace("1200", "50"))
+    expected = run(f"{ORDERS} --arrivals due.csv").stdout
+    Path("due.csv").write_text("PO,Item no,Due,Qty\nP1,7,2025-10-13,12\n")
+    Path("items.csv").write_text(CLEAN.replace("007,1200", "7,50"))
+    assert run(f"{ORDERS} --arrivals due.csv").stdout == expected != run(ORDERS).stdout
+
+
+def test_numbers_that_are_not_used_are_named():
+    Path("items.csv").write_text(CLEAN.replace("pack", "Per carton"))
+    assert "The numbers under 'Per carton' are not taken into account." in run(ORDERS).stderr
+
+
+def test_a_scale_may_be_in_per_cent():
+    Path("life.csv").write_text("SKU,Like,Scale\nhalf,7,50%\nwhole,7,1\n")
+    found = table_of("forecast sales.csv --horizon 1 --method mean --lifecycle life.csv").set_index("SKU").forecast
+    assert [found["half"], found["whole"]] == pytest.approx([found["007"] / 2, found["007"]])
 
 
 def test_an_empty_list_of_arrivals_is_none_and_an_unclear_date_is_refused():

@@ -74,3 +74,8 @@ def test_a_backtest_restores_each_window_from_its_own_past():
 def test_the_column_must_hold_flags():
     with pytest.raises(fastes.OptionError, match="holds text"):
         fastes.forecast(shop().assign(out="yes"), 1, censored="out")
+
+
+def test_the_stock_itself_is_no_mark():
+    with pytest.raises(fastes.OptionError, match="'stock' holds 12"):
+        fastes.forecast(shop().assign(stock=12), 1, censored="stock")

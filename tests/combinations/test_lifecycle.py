@@ -154,3 +154,9 @@ def test_a_lone_series_can_end():
 def test_the_table_must_say_something():
     with pytest.raises(fastes.OptionError, match="any of the columns start, end and like"):
         fastes.forecast(sales("a"), 1, lifecycle=lifecycle(a={"ends": "2026"}))
+
+
+def test_a_delisting_whose_id_the_data_lacks_is_named():
+    with pytest.warns(UserWarning, match="1 item of lifecycle that the data lacks, such as 'A'") as caught:
+        fastes.forecast(sales("a"), 4, lifecycle=lifecycle(A={"end": "2026-02-15"}))
+    assert [(each.category, each.filename) for each in caught] == [(UserWarning, __file__)]

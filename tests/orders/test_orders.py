@@ -228,3 +228,21 @@ def test_faults_of_the_whole_call_are_errors(steady):
         steady.orders(items("a", service=0.9).drop(columns="on_hand"))
     with pytest.raises(ValueError, match="no distribution"):
         fastes.forecast(sales(a=1), 3, method=lambda y, horizon: y[:horizon]).orders(items("a", service=0.9))
+
+
+def test_an_order_for_a_dead_or_barely_known_item_is_doubtful():
+    demand = np.random.default_rng(0).poisson(20, 60)
+    data = pd.concat([sales(alive=demand, dead=demand * (np.arange(60) < 40)), sales(new=demand)[-2:]])
+    result = fastes.forecast(data, 3, method="mean")
+    found = result.orders(items("alive", "dead", "new", fill_rate=0.98))
+    assert found.status.tolist() == ["ok", "doubtful", "doubtful"]
+    assert "stopped selling" in found.reason[1] and "one or two values" in found.reason[2]
+    assert (result.orders(items("dead", "new", fill_rate=0.98, on_hand=5000)).status == "ok").all()
+
+
+def test_a_doubtful_forecast_gives_a_doubtful_order():
+    data = fastes.datasets.grocery()
+    data.loc[data.y.isna() & (data.unique_id == "tea"), "price"] = 0.5
+    result = fastes.forecast(data, 3, regressors="price")
+    found = result.orders(items("coffee", "tea", service=0.9))
+    assert found.status.tolist() == ["ok", "doubtful"] and "far outside its past range" in found.reason[1]
