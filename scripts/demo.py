@@ -1,4 +1,6 @@
-"""A tour in five results: a forecast, its drivers, a total, a search and a fit."""
+"""A tour in six results: a forecast, its drivers, a total, orders, a search and a fit."""
+
+import pandas as pd
 
 import fastes
 
@@ -15,9 +17,13 @@ show(
     "What moves coffee, in a made-up shop with prices, promotions and holidays",
     effects.loc[["price", "promotion", "Thanksgiving Day"]].round(2),
 )
+show("All its drinks by week", drinks.total(by=[], every="week").round({"forecast": 0}))
+
+stock = pd.DataFrame({"unique_id": ["coffee", "tea"], "on_hand": [400, 150], "lead_time": 3, "service": 0.95})
+orders = drinks.orders(stock, review=7).set_index("unique_id")
 show(
-    "All its drinks by week, with the stock that meets 95% of weeks",
-    drinks.total(by=[], every="week", quantiles=0.95).round({"forecast": 0}),
+    "This week's orders, for a 95% chance that no demand goes short",
+    orders[["order", "service", "fill_rate", "stock"]].round(2),
 )
 
 passengers = fastes.datasets.air_passengers()

@@ -1,9 +1,11 @@
-"""Make up the two exports of docs/planning.md: a garden shop's sales up to September, and then up to October."""
+"""Make up the manual's exports: a garden shop's sales up to September and up to October, and a grocer's drinks."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
+import fastes
 
 MONTHS = pd.date_range("2022-11", "2026-10", freq="MS")
 # The month in which each family peaks, the size of its swing, and its items with their usual sales.
@@ -38,6 +40,19 @@ def export(table: pd.DataFrame, last: str) -> None:
     Path(__file__).with_name(f"sales-{last}.csv").write_text(f"Units sold by month\n\n{across.to_csv()}", "utf-8")
 
 
+def export_drinks() -> None:
+    drinks = fastes.datasets.grocery().sort_values("ds", kind="stable")
+    columns = {
+        "Date": drinks.ds,
+        "Product": drinks.unique_id,
+        "Units": drinks.y.astype("Int64"),
+        "Price": drinks.price,
+        "Promo": drinks.promotion.map({True: "yes", False: "no"}),
+    }
+    pd.DataFrame(columns).to_csv(Path(__file__).with_name("drinks.csv"), index=False, float_format="%.2f")
+
+
 if __name__ == "__main__":
+    export_drinks()
     for month in "2026-09", "2026-10":
         export(sales(), month)

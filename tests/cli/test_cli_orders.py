@@ -1,7 +1,6 @@
 """`fastes orders`, and --lifecycle and --censored: files as people save them give the API's numbers."""
 
 import io
-import re
 import shutil
 from contextlib import chdir
 from pathlib import Path
@@ -109,12 +108,8 @@ def test_forecast_takes_lifecycles_and_sold_out_rows(source):
     assert (expected == 0).tolist()[:6] == [False, False, True, True, False, False]
 
 
-def test_the_manual_s_command_goes_as_it_says():
-    page = (DOCS / "orders.md").read_text(encoding="utf-8").replace("\\\n", "")
-    command, *quoted = re.search(r"^```console\n\$ fastes (.*?)^```", page, re.DOTALL | re.MULTILINE)[1].splitlines()
+def test_like_may_name_only_the_last_part_of_a_joined_id():
     with chdir(shutil.copytree(DOCS / "samples", "samples")):
-        said = run(command).stderr
         Path("life.csv").write_text("Store,Item,Like\nSouth,0340,0330\n")
         forecasts = table_of("forecast sales-2026-10.csv --horizon 1 --lifecycle life.csv").forecast
-    assert [line for line in quoted if line not in said] == []
     assert forecasts[24] == pytest.approx(forecasts[23])

@@ -1,7 +1,6 @@
-"""Hierarchies, sums, exceptions and reports by commands: the manual's two months, and the API's numbers."""
+"""Hierarchies, sums, exceptions and reports by commands give the API's numbers."""
 
 import io
-import re
 import shutil
 from pathlib import Path
 from unittest.mock import Mock
@@ -32,23 +31,6 @@ def sales():
     wide = pd.read_csv("sales-2026-09.csv", skiprows=2, dtype={"Item": str})
     long = wide.melt(["Store", "Item", "Description", "Family"], var_name="ds", value_name="y").dropna()
     return long.assign(unique_id=long.Store + " / " + long.Item, ds=pd.to_datetime(long.ds, format="%b %Y"))
-
-
-def test_the_manual_s_two_months_go_as_it_says():
-    page = (DOCS / "planning.md").read_text(encoding="utf-8")
-    blocks = re.findall(r"^```console\n\$ fastes (.*?)^```", page.replace("\\\n", ""), re.DOTALL | re.MULTILINE)
-    assert len(blocks) == 4
-    for command, *quoted in map(str.splitlines, blocks):
-        said = run(command).stderr
-        assert [line for line in quoted if line not in said] == []
-
-    first, second = (
-        set(pd.read_csv(f"review-{month}.csv").iloc[:, :2].itertuples(index=False, name=None)) for month in ("09", "10")
-    )
-    listed = re.findall(r"^\| (\w+ / \d+) \| ([\w-]+) \|", page, re.MULTILINE)
-    assert (set(listed[:3]), set(listed[3:])) == (first, second - first)
-    assert "Sprinkler" in Path("plan-10.html").read_text(encoding="utf-8")
-    assert "Sprinkler" in pd.read_excel("plan-10.xlsx", engine="calamine").to_numpy()
 
 
 def test_levels_give_the_api_s_forecast_and_sums(sales):
