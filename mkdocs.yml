@@ -1,14 +1,13 @@
+# Zensical builds the manual from this: see scripts/docs.
 site_name: fastes
 site_description: Exponential smoothing for parameter searches and demand forecasts
-strict: true
 use_directory_urls: false  # So that the pages also open as files.
 exclude_docs: "*.py"
 
 theme:
-  name: material
   font: false  # The site loads nothing from other hosts.
   icon:
-    logo: material/chart-line
+    logo: lucide/chart-line
   features: [content.code.copy, navigation.footer, navigation.sections, search.highlight, toc.follow]
   palette:
     - media: "(prefers-color-scheme: light)"

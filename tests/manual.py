@@ -3,7 +3,7 @@
 A page runs from top to bottom, in a copy of docs/samples.
 
     ```python     is run. What it prints and warns of is quoted in a ```text block right below it.
-    ```console    has commands after `$`, each followed by its output. An output that starts with `...` is the last lines.
+    ```console    has commands after `$`, each followed by its output, or by `...` and its last lines.
     ```py, ```sh  are illustrations, and are not run.
 
 A picture images/NAME is the file NAME that the page saves, or one of the SCREENSHOTS.
