@@ -2,7 +2,9 @@
 site_name: fastes
 site_description: Exponential smoothing for parameter searches and demand forecasts
 use_directory_urls: false  # So that the pages also open as files.
-exclude_docs: "*.py"
+exclude_docs: |
+  *.py
+  *.jinja
 
 theme:
   font: false  # The site loads nothing from other hosts.
@@ -57,7 +59,6 @@ validation:
 markdown_extensions:
   - admonition
   - attr_list
-  - mkdocs-click
   - pymdownx.highlight:
       pygments_lang_class: true
   - pymdownx.snippets:
@@ -68,7 +69,9 @@ markdown_extensions:
 
 plugins:
   - search
+  - markdown-exec
   - mkdocstrings:
+      custom_templates: docs/templates
       handlers:
         python:
           options:

@@ -34,7 +34,7 @@ WIDTH = 110
 DISPLAY = "display.precision", 2, "display.width", WIDTH, "display.max_columns", 20, "display.max_colwidth", WIDTH
 SCREENSHOTS = {  # The report that a page saves, the address of a view in it, and the height to show.
     "overview.png": ("drinks.html", "#unique_id=coffee", 820),
-    "report.png": ("drinks.html", "#unique_id=coffee", 1200),
+    "report.png": ("drinks.html", "#Product=coffee", 1200),
     "plan.png": ("plan-10.html", "", 1100),
 }
 EXAMPLE = re.compile(r"^```(python|console)\n(.*?)^```\n(?:\n```text\n.*?^```\n)?", re.DOTALL | re.MULTILINE)
