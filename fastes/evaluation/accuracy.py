@@ -222,7 +222,7 @@ def _require_actuals(forecasts: AlignedForecasts, actual: Any, gaps: Gaps) -> Ac
     return actuals
 
 
-# Which columns are methods. docs/accuracy.md has these rules as a table.
+# Which columns are methods.
 
 NOT_A_METHOD = re.compile(
     r"""
