@@ -35,7 +35,8 @@ class Command(click.Command):
     """A command whose function only declares it. `running` does the work, and is imported when there is some."""
 
     def __init__(self, *arguments: Any, **settings: Any) -> None:
-        super().__init__(*arguments, epilog=EPILOG, **settings)
+        super().__init__(*arguments, **settings)
+        self.epilog = EPILOG
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, is_reading in ("Options", False), ("Reading the file (needed only when a message asks)", True):
@@ -290,3 +291,23 @@ def search(**_: Any) -> None:
       fastes search sales.csv --horizon 12 -o leaderboard.csv --plot grid.png
       fastes forecast sales.csv --horizon 12 --params leaderboard.csv
     """
+
+
+@main.command("compile")
+@click.option("--jobs", "n_jobs", type=click.IntRange(1), help="How many cores to use. Default: all.")
+def compile_kernels(n_jobs: int | None) -> None:
+    """Compile everything now, so that no later run waits.
+
+    It fills the cache of compiled code for this kind of processor, as for a container's image. The cache is in
+    NUMBA_CACHE_DIR if that is set, and otherwise beside the package or in your user cache folder.
+
+    Exit status: 0 when done, and 1 if the cache cannot be written.
+
+    \b
+    Example:
+      fastes compile --jobs 4
+    """
+    with process.guarded():
+        from fastes.cli.warming import compile_all
+
+        compile_all(n_jobs or -1)

@@ -28,9 +28,8 @@ def restore_demand(panel: Panel, column: Hashable, fit: Callable[[Panel, int], F
     if panel.past is not None and column in panel.past.categories:
         raise invalid("censored", f"must name a column of 0 and 1, or True and False; {column!r} holds text.")
     marks = panel.past_column(column)
-    if len(
-        others := marks[(marks != 0) & (marks != 1) & ~np.isnan(marks)]
-    ):  # The stock itself would mean the opposite.
+    others = marks[(marks != 0) & (marks != 1) & ~np.isnan(marks)]
+    if len(others):  # The stock itself would mean the opposite.
         raise invalid("censored", f"must name a column of 0 and 1, or True and False; {column!r} holds {others[0]:g}.")
     sold_out = (marks == 1) & ~np.isnan(panel.values)
     chosen = (np.bincount(segment_ids(panel.lengths)[sold_out], minlength=len(panel)) > 0) & panel.failures.ok

@@ -92,9 +92,8 @@ def read_item_list(
     others = [column for column in others if column not in keys.values()]
     for column in others:
         table.setdefault(layout.names[column], blanks_to_none(factorize_text(body[column])))
-    if unused := [
-        column for column in others if _holds_numbers(body[column])
-    ]:  # A term under a name that is not known?
+    unused = [column for column in others if _holds_numbers(body[column])]
+    if unused:  # One may be a term, under a name that is not known.
         request.notes.append(f"The numbers under {layout.quote_names(unused)} are not taken into account.")
     warn_of_notes(path, request.notes)
     return pd.DataFrame(table), {name: _plain(layout.names[column]) for name, column in found.items()}
@@ -181,16 +180,12 @@ def _parse_terms(cells: pd.Series, name: str, mark: str | None, delimiter: str |
         answers = dict.fromkeys(YES, True) | dict.fromkeys(NO, False) | {"": None}
         return np.array([answers.get(fold(text), text) for text in column.labels], object)[column.codes]
     in_per_cent = column.labels.str.contains("%").astype(bool)[column.codes]
-    values = pd.Series(
-        parse_numbers(cells, mark, delimiter, [] if name in SHARES or in_per_cent.any() else request.notes)
-    )
-    if name not in (*SHARES, "scale"):  # Such as a holding cost of 25% a year, which is no cost of one unit.
-        return (
-            values.astype(object).mask(in_per_cent, np.array(column.expanded(), object))
-            if in_per_cent.any()
-            else values
-        )
-    numbers = pd.to_numeric(values, errors="coerce")
-    return values.mask(
-        numbers.notna() & (in_per_cent | (name in SHARES) & numbers.between(50, 100, "left")), numbers / 100
-    )
+    notes = [] if name in SHARES or in_per_cent.any() else request.notes
+    values = pd.Series(parse_numbers(cells, mark, delimiter, notes))
+    if name in (*SHARES, "scale"):
+        numbers = pd.to_numeric(values, errors="coerce")
+        in_per_cent = in_per_cent | (name in SHARES) & numbers.between(50, 100, "left")
+        return values.mask(numbers.notna() & in_per_cent, numbers / 100)
+    if in_per_cent.any():  # A holding cost of 25% a year is no cost of one unit. As text, it fails its row.
+        return values.astype(object).mask(in_per_cent, np.array(column.expanded(), object))
+    return values

@@ -154,3 +154,11 @@ def test_a_table_of_no_events_changes_nothing():
     result = ahead(dates, 100.0, 5, events=pd.DataFrame({"ds": [], "event": []}))
     assert result.table.forecast.tolist() == ahead(dates, 100.0, 5).table.forecast.tolist()
     assert result.effects.empty
+
+
+def test_opening_on_a_closing_day_for_a_holiday_is_no_effect():
+    """Christmas Day was a Sunday in 2022, and the shop opened. In 2024 it is a Wednesday."""
+    dates = pd.date_range("2022-01-03", "2024-12-31")
+    is_open = (dates.day_of_week < 6) | (dates == "2022-12-25")
+    found = ahead(dates, 50.0 * is_open, 14, method="blend", holidays="GB").table
+    assert found.forecast[found.ds.dt.day_of_week < 6].between(40, 65).all()

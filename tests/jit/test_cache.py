@@ -11,6 +11,7 @@ import pytest
 
 import fastes
 from fastes.jit import caching
+from fastes.jit.processors import FAMILIES, family_of
 
 TINY = {
     "tiny/__init__.py": "",
@@ -166,6 +167,26 @@ def test_each_kind_of_processor_has_its_own_entries(install):
     ]
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="It names features of x86.")
+def test_a_wheel_s_entries_load_only_on_processors_of_their_family(install):
+    v3, v4 = FAMILIES.values()
+    assert install.run("width()", NUMBA_CPU_NAME="x86-64-v3", NUMBA_CPU_FEATURES=v3) == "16 compiled"
+    (entry,) = install.entries()
+    entry.parent.rename(install.package / "jit" / "compiled")
+    others = [f"{v3},+sha", v3.replace("+fma", "-fma"), v4]
+    found = [install.run("width()", NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES=each) for each in others]
+    assert found == ["16 loaded", "16 compiled", "32 compiled"]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_processor_that_lacks_any_instruction_is_not_of_the_family(family):
+    features = FAMILIES[family].split(",")
+    assert family_of(features) == family
+    for lacking in features:
+        assert family_of([each for each in features if each != lacking]) != family
+        assert family_of([*features, f"-{lacking[1:]}"]) != family
+
+
 def test_bounds_checking_is_not_lost_to_a_warm_cache(install):
     call = "scale(np.arange(5)[:2], 3)"
     assert install.run(call) == "6 compiled"
@@ -213,6 +234,9 @@ def test_a_full_disk_costs_only_the_cache_and_leaves_no_litter(install):
     before = {path for path in install.folder.rglob("*") if path.is_file()}
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
     assert install.run(setup=full) == "6 compiled"
+    assert (
+        install.run("width() > 0, len(caching.UNSAVED)", f"{full}; from fastes.jit import caching") == "True 1 compiled"
+    )
     assert {path for path in install.folder.rglob("*") if path.is_file()} == before
 
 

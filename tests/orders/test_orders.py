@@ -232,7 +232,7 @@ def test_faults_of_the_whole_call_are_errors(steady):
 
 def test_an_order_for_a_dead_or_barely_known_item_is_doubtful():
     demand = np.random.default_rng(0).poisson(20, 60)
-    data = pd.concat([sales(alive=demand, dead=demand * (np.arange(60) < 40)), sales(new=demand)[-2:]])
+    data = pd.concat([sales(alive=demand, dead=demand * (np.arange(60) < 40)), sales(new=demand + np.arange(60))[-2:]])
     result = fastes.forecast(data, 3, method="mean")
     found = result.orders(items("alive", "dead", "new", fill_rate=0.98))
     assert found.status.tolist() == ["ok", "doubtful", "doubtful"]

@@ -215,3 +215,17 @@ def test_noise_around_zero_is_covered():
     values = np.random.default_rng(10).normal(0, 3, (300, 110))
     found, actual = fastes.forecast(table(list(values[:, :100])), 10).table, values[:, 100:].ravel()
     assert 0.75 < np.mean((found["forecast-lo-80"] < actual) & (actual < found["forecast-hi-80"])) < 0.87
+
+
+@pytest.mark.parametrize("since", [1, 2, 3, 5])
+def test_a_shop_that_reopens_at_a_higher_level_is_forecast_near_it(since):
+    levels = np.concatenate([np.full(140, 40), np.zeros(30), np.full(since, 120)])
+    sales = np.random.default_rng(5).poisson(levels * np.resize(WEEKDAYS, len(levels)), (20, len(levels)))
+    assert (by_series(sales, 14, period=7).max(axis=1) < 1.7 * sales.max(axis=1)).all()
+
+
+def test_steady_demand_with_long_gaps_keeps_its_level():
+    weeks = np.arange(260)
+    is_known = (weeks == 0) | (weeks % 52 >= 27) & (weeks % 52 < 39)
+    sales = np.where(is_known, np.random.default_rng(93).normal(40, 4, (20, 260)), np.nan)
+    assert_allclose(by_series(sales, 52, period=52), 40, rtol=0.3)
