@@ -8,8 +8,8 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Record, Records
 from fastes.jit.compiling import kernel, single_use, subroutine
-from fastes.jit.exponentials import exp, log
-from fastes.jit.lanes import WIDTH, broadcast, greatest, lane_sum, least, load, sqrt
+from fastes.jit.exponentials import log, power
+from fastes.jit.lanes import WIDTH, broadcast, greatest, lane_sum, least, load
 from fastes.results.anomalies import ODD, find_anomalies, ramp
 from fastes.smoothing.decomposition import usable_period
 
@@ -20,7 +20,6 @@ LONGEST_CYCLE = 64  # Steps.
 SAME_GAP = 0.33, 0.55  # Between these a cycle gains its weight: the share of the orders that follow its gap,
 ON_CYCLE = 0.6, 0.8  # the share at one phase,
 CYCLE_EVIDENCE = 5.0, 11.0  # and their log likelihood ratio.
-BELIEF_GROWTH = 0.7  # One odd row may be a level that has tripled; three, one that is forty times as high.
 LEFT_OVER = 0.15  # Of an odd ending's shift, if the very last row is as usual.
 
 HISTORY = np.dtype(
@@ -129,8 +128,8 @@ def weigh_rows(values: Floats, y: Floats, weights: Floats, run: int, history: Re
             history["outliers"] += certainty > ODD
     size = total * (len(y) / known) if total else 1.0
     shift, level = shift / size / greatest(rows, 1.0), level / size / (rows + 1e-12)
-    # A shift is believable up to some times the level, and the more so the more rows show it. Far beyond, it is a slip.
-    believable = exp(BELIEF_GROWTH * rows * sqrt(rows)) * greatest(abs(level), 1.0)
+    # A shift is believable up to 2, 5 or 28 times the level, if 1, 2 or 3 rows show it. Far beyond, it is a slip.
+    believable = (1 + power(greatest(rows, 1.0), rows)) * greatest(abs(level), 1.0)
     belief = 1 / (1 + (shift / believable) ** 4)
     history["shift"] = shift * belief * (LEFT_OVER + (1 - LEFT_OVER) * history["odd_last"])
     history["odd_level"], history["odd_rows"], history["odd_last"] = level, rows * belief, history["odd_last"] * belief
