@@ -13,6 +13,7 @@ from fastes.methods.blend import candidates, views
 from fastes.methods.blend.network import MEAN_NEAR
 from fastes.smoothing.inner_loops import block_size
 
+SINGLE = 1e-5  # The rounding of single precision, over a run.
 CANDIDATES = [each for group in candidates.GROUPS.values() for each in group]
 VIEWS = {views.PLAIN: "plain", views.ADDITIVE: "additive", views.RATIO: "ratio", views.LOGS: "logs"}
 
@@ -47,8 +48,10 @@ def test_predictions_and_errors_match_the_oracle(y, period, horizon, in_logs):
         for lane, candidate in enumerate(CANDIDATES[first : first + WIDTH]):
             states = oracle.states(y, weights, candidate, slopes, period, change, in_logs)
             expected = oracle.measures(y, weights, states, candidate.phi, units, in_logs, horizon)
-            assert_allclose(block[kept + lane :: WIDTH], oracle.predictions(states, candidate.phi), atol=1e-10)
-            assert_allclose(errors[:, first + lane], expected, atol=1e-10)
+            assert_allclose(
+                block[kept + lane :: WIDTH], oracle.predictions(states, candidate.phi), rtol=SINGLE, atol=SINGLE
+            )
+            assert_allclose(errors[:, first + lane], expected, rtol=SINGLE, atol=SINGLE)
 
 
 @pytest.mark.parametrize("name", SERIES)
@@ -66,9 +69,9 @@ def test_paths_and_fitted_values_match_the_oracle(name):
                 states, candidate.phi, view, ahead, row["shift"], history, k == 0 and view != "logs"
             )
             fitted[kind, k] = oracle.out_of_view(oracle.predictions(states, candidate.phi), view, past, row["shift"])
-    assert_allclose(found.evidence.paths[:11].T, paths.reshape(-1, 11), atol=1e-9)
+    assert_allclose(found.evidence.paths[:11].T, paths.reshape(-1, 11), atol=SINGLE)
     expected = found.layers.weights[MEAN_NEAR] @ fitted.reshape(-1, n) * seen.open[:n] * history["size"]
-    assert_allclose(found.fitted[history["begin"] :], expected, atol=1e-7)
+    assert_allclose(found.fitted[history["begin"] :], expected, atol=SINGLE * history["size"])
 
 
 def test_the_samples_reach_every_view_a_shift_and_a_closed_phase():
