@@ -155,7 +155,7 @@ def greatest(_: Any, a: Any, b: Any) -> Any:
 
 @intrinsic
 def broadcast(_: Any, value: Any) -> Any:
-    """A float in every lane."""
+    """Lanes of doubles: a float in every lane, or singles made wide."""
     return elementwise(lambda _, value: value, value, result=DOUBLES)
 
 

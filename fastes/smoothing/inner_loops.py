@@ -127,7 +127,8 @@ def inner_loop(form: tuple[int, int, int], y: Any, count: int, horizon: int, at:
 @inlined
 def prepare_block(trend_kind: int, horizon: int, end: int, block: Any) -> None:
     """Convert a block's initial states and parameters to those that the loop uses, and fill its tail."""
-    alpha, beta, phi, multiple = load(block, ALPHAS), load(block, BETAS), load(block, PHIS), broadcast(0.0)
+    alpha, beta, phi = load(block, ALPHAS), load(block, BETAS), load(block, PHIS)
+    multiple = 0.0 * phi
     if trend_kind == ADD_AHEAD:
         alpha, beta = fma(phi, beta, alpha), phi * beta
         level, trend = advance(ADD_AHEAD, load(block, LEVELS), load(block, TRENDS), phi)

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Record, Records
 from fastes.jit.compiling import kernel, single_use
-from fastes.jit.lanes import WIDTH, lane_sum, least, load
+from fastes.jit.lanes import WIDTH, broadcast, lane_sum, least, load
 from fastes.methods.blend import candidates
 from fastes.methods.blend.evidence import COUNT, Evidence, gather_evidence, out_of_view
 from fastes.methods.blend.network import MEAN_NEAR, Layers, Weights, predict_steps, weigh_candidates, weighted
@@ -38,7 +38,8 @@ def predict_history(evidence: Evidence, weights: Floats, tested: int, size: floa
         row = views.rows[kind]
         predictions = seasons_end(row["period"]) + tested * WIDTH
         for t in range(len(fitted) if row["presence"] else 0):
-            values = out_of_view(load(block, predictions + t * WIDTH), kind, views.patterns[kind, t], row["shift"])
+            values = broadcast(load(block, predictions + t * WIDTH)) + row["centre"]
+            values = out_of_view(values, kind, views.patterns[kind, t], row["shift"])
             fitted[t] += lane_sum(load(weights, column) * least(values, 1e100)) * views.open[t] * size
 
 

@@ -2,6 +2,8 @@
 
 All are additive smoothers. Each starts from the first value, as a running mean, until its alpha is the larger gain.
 A fixed drift is a trend that is never updated. A trend that is updated against the error is a departure that fades.
+
+They run in single precision, on values less the last one. So a series keeps its detail however far from zero it lies.
 """
 
 from typing import NamedTuple
@@ -10,7 +12,7 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Real
 from fastes.jit.compiling import inlined, single_use, subroutine
-from fastes.jit.lanes import MAX_WIDTH, WIDTH, broadcast, fma, greatest, least, load, memory_barrier, store
+from fastes.jit.lanes import MAX_WIDTH, WIDTH, broadcast_single, fma, greatest, least, load, memory_barrier, store
 from fastes.smoothing.inner_loops import (
     ALPHAS,
     BETAS,
@@ -26,7 +28,7 @@ from fastes.smoothing.inner_loops import (
     project_level,
     seasons_end,
 )
-from fastes.smoothing.recursion import ADD, ADD_AHEAD, FLUSH, advance, one_step_error
+from fastes.smoothing.recursion import ADD, ADD_AHEAD, advance, one_step_error
 
 
 class Candidate(NamedTuple):
@@ -35,7 +37,7 @@ class Candidate(NamedTuple):
     drift: float = 0.0  # The share of the history's slope to start from.
     beta: float = 0.0
     phi: float = 1.0
-    limit: float = 1e100  # In usual changes. No more of an error than this is smoothed.
+    limit: float = 1e30  # In usual changes. No more of an error than this is smoothed.
     jump: float = 0.0  # The share of the rest that moves the level: 0 shrugs it off, and 1 starts afresh.
 
 
@@ -72,7 +74,7 @@ GROUPS = {
     ],
 }
 # An array for each parameter, by candidate.
-ALPHA, GAMMA, DRIFT, BETA, PHI, LIMIT, JUMP = np.array([each for group in GROUPS.values() for each in group]).T.copy()
+ALPHA, GAMMA, DRIFT, BETA, PHI, LIMIT, JUMP = np.concatenate([*GROUPS.values()], dtype=np.float32).T.copy()
 COUNT, GROUP_SIZE = len(ALPHA), len(GROUPS["level"])
 IS_LONG_RUN = 1.0 * (ALPHA.min() == ALPHA)  # The slowest level also takes in the values before the history.
 # In logs the roles are swapped, so that the two multiplicative views offer every alpha with a season that changes
@@ -84,13 +86,14 @@ assert all(len(group) == GROUP_SIZE for group in GROUPS.values())
 # A candidate's errors, in the data's units: one step ahead, and in a backtest from late origins.
 ABSOLUTE, SQUARED, RECENT, TEST_ABSOLUTE, TEST_SQUARED, TEST_BIAS = range(MEASURES := 6)
 LONG_DECAY, SHORT_DECAY = 0.01, 0.2  # What a one-step error loses of its weight with each later value.
+TRACE = 1e-15  # Added to each error, so that no state decays to a subnormal number, which would slow the processor.
 ORIGINS = 12  # Of the backtest, spread over the last six horizons and two seasons. Later ones count for more.
 
 
 class View(NamedTuple):
     """A series as some candidates see it."""
 
-    values: Floats
+    values: Floats  # Singles.
     weights: Floats  # By step: 0 for a missing value.
     units: Floats  # By step: what an error of 1 counts for.
     in_logs: bool
@@ -116,7 +119,7 @@ def set_up(view: View, first: int, horizon: int, block: Floats) -> None:
     store(block, LEVELS, view.values[start] - slope * (start + 1))
     store(block, TRENDS, slope)
     for at in range(SEASONS, seasons_end(view.period), WIDTH):
-        store(block, at, broadcast(0.0))
+        store(block, at, broadcast_single(0.0))
     prepare_block(ADD_AHEAD, horizon, seasons_end(view.period), block)
 
 
@@ -134,14 +137,14 @@ def take_in(view: View, first: int, steps: tuple[int, int], seen: float, predict
         if weight > 0:
             seen += weight
             limit = load(LIMIT, first) * (view.change * (1 + 4 / seen))
-            smoothed = least(greatest(error, 0.0 - limit), limit) * weight
+            smoothed = fma(least(greatest(error, 0.0 - limit), limit), weight, TRACE)
             gain, jump = greatest(load(block, LEVEL_GAINS), 1 / seen), load(JUMP, first)
             level = fma(gain - jump, smoothed, fma(jump * weight, error, level))
             trend = fma(load(block, TREND_GAINS), smoothed, trend)
             store(block, at, fma(load(block, GAMMAS), smoothed, seasonal))
         at = next_season(at, end)
     store(block, LEVELS, level)
-    store(block, TRENDS, (trend + FLUSH) - FLUSH)
+    store(block, TRENDS, trend)
     return seen
 
 
@@ -155,13 +158,13 @@ def in_data_units(error: Real, view: View, t: int) -> Real:
 
 @single_use
 def measure_one_step(view: View, predictions: Floats, errors: Floats, column: int) -> None:
-    absolute = squared = recent = broadcast(0.0)
-    total = recent_total = 1e-300
+    absolute = squared = recent = broadcast_single(0.0)
+    total = recent_total = 1e-30
     for t in range(1, len(view.values)):
         weight = view.weights[t]
         if weight > 0:
             error = abs(in_data_units(view.values[t] - load(predictions, t * WIDTH), view, t))
-            counted, long, short = error * weight, 1 - weight * LONG_DECAY, 1 - weight * SHORT_DECAY
+            counted, long, short = fma(error, weight, TRACE), 1 - weight * LONG_DECAY, 1 - weight * SHORT_DECAY
             absolute, squared = fma(absolute, long, counted), fma(error, counted, squared * long)
             recent = fma(recent, short, counted)
             total, recent_total = fma(total, long, weight), fma(recent_total, short, weight)
@@ -176,7 +179,7 @@ def test_from(
 ) -> float:
     """Add the errors of a forecast from here to the backtest, and return their total weight."""
     level, end, count = load(block, LEVELS), seasons_end(view.period), 0.0
-    absolute = squared = signed = broadcast(0.0)
+    absolute = squared = signed = broadcast_single(0.0)
     at = SEASONS + origin % view.period * WIDTH
     for t in range(origin, least(origin + horizon, len(view.values))):
         if view.weights[t] > 0:
@@ -200,9 +203,9 @@ def run_block(view: View, first: int, horizon: int, block: Floats, errors: Float
     n, predictions = len(view.values), seasons_end(view.period) + horizon * WIDTH
     set_up(view, first, horizon, block)
     for measure in range(TEST_ABSOLUTE, MEASURES):
-        store(errors[measure], column, broadcast(0.0))
+        store(errors[measure], column, broadcast_single(0.0))
     earliest = greatest(greatest(1, n // 3), n - 6 * horizon - 2 * view.period)
-    stride, tested = greatest(1, (n - earliest + ORIGINS - 1) // ORIGINS), 1e-300
+    stride, tested = greatest(1, (n - earliest + ORIGINS - 1) // ORIGINS), 1e-30
     done, seen, origin = 0, 0.0, n - 1 - (n - 1 - earliest) // stride * stride
     while done < n:
         seen = take_in(view, first, (done, least(origin, n)), seen, predictions, block)

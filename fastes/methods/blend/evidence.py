@@ -7,7 +7,19 @@ import numpy as np
 from fastes.base.arrays import Floats, Ints, Real, Record
 from fastes.jit.compiling import inlined, single_use, subroutine
 from fastes.jit.exponentials import exp, log
-from fastes.jit.lanes import WIDTH, aligned_zeros, broadcast, fma, greatest, lane_sum, least, load, sqrt, store
+from fastes.jit.lanes import (
+    WIDTH,
+    aligned_zeros,
+    broadcast,
+    broadcast_single,
+    fma,
+    greatest,
+    lane_sum,
+    least,
+    load,
+    sqrt,
+    store,
+)
 from fastes.methods.blend import candidates
 from fastes.methods.blend.candidates import (
     ABSOLUTE,
@@ -23,7 +35,7 @@ from fastes.methods.blend.candidates import (
     run_block,
 )
 from fastes.methods.blend.facts import FACTS, state_facts
-from fastes.methods.blend.views import LOGS, RATIO, VIEWS, Views, find_views, make_views
+from fastes.methods.blend.views import LOGS, RATIO, VIEWS, Views, centre_view, find_views, make_views
 from fastes.results.anomalies import LONGEST_RUN
 from fastes.smoothing.decomposition import usable_period
 from fastes.smoothing.inner_loops import LEVELS, PHIS, SEASONS, TRENDS, block_size, next_season, seasons_end
@@ -46,7 +58,7 @@ HOPELESS = 5.0  # A candidate whose errors are over this many times the best one
 
 
 class Evidence(NamedTuple):
-    """Of one series, in units of its mean size."""
+    """Of one series, in units of its mean size. What the network reads is in single precision."""
 
     paths: Floats  # By step and candidate.
     features: Floats  # By feature and candidate.
@@ -61,19 +73,17 @@ class Evidence(NamedTuple):
 
 def make_evidence(length: int, period: int, horizon: int) -> Evidence:
     vectors, horizon = COUNT // WIDTH, max(horizon, LONGEST_TEST)
-    blocks = aligned_zeros(vectors * block_size(period, LONGEST_TEST + length)).reshape(vectors, -1)
-    paths, features = (aligned_zeros(rows * vectors).reshape(rows, COUNT) for rows in (horizon, FEATURES))
-    views = make_views(length, horizon)
+    blocks = aligned_zeros(vectors * block_size(period, LONGEST_TEST + length), np.float32).reshape(vectors, -1)
     return Evidence(
-        paths,
-        features,
-        aligned_zeros(vectors),
-        np.zeros(CONTEXT),
-        np.zeros(horizon),
-        views,
-        blocks,
-        np.zeros(MEASURES),
-        aligned_zeros(vectors),
+        paths=aligned_zeros(horizon * vectors).reshape(horizon, COUNT),
+        features=aligned_zeros(FEATURES * vectors, np.float32).reshape(FEATURES, COUNT),
+        mask=aligned_zeros(vectors, np.float32),
+        context=np.zeros(CONTEXT, np.float32),
+        shifts=np.zeros(horizon),
+        views=make_views(length, horizon),
+        blocks=blocks,
+        best=np.zeros(MEASURES),
+        work=aligned_zeros(vectors),
     )
 
 
@@ -96,8 +106,8 @@ def project(
 ) -> None:
     """The forecasts of one block, within the scale of the history."""
     views, row = evidence.views, evidence.views.rows[kind]
-    gain, span = load(block, TRENDS), history["highest"] - history["lowest"]
-    level, trend, at = load(block, LEVELS) - gain, gain, SEASONS + n % row["period"] * WIDTH
+    gain, span = broadcast(load(block, TRENDS)), history["highest"] - history["lowest"]
+    level, trend, at = load(block, LEVELS) - gain + row["centre"], gain, SEASONS + n % row["period"] * WIDTH
     if kind != LOGS:
         level = fma(
             load(IS_LONG_RUN, column % candidates.COUNT) * history["older_share"], history["older_mean"] - level, level
@@ -132,9 +142,9 @@ def run_candidates(evidence: Evidence, n: int, tested: int, steps: int, size: fl
         row = views.rows[kind]
         if row["presence"]:
             slopes, weights = (row["fitted_slope"], row["end_to_end_slope"]), views.weights[RATIO * (kind == RATIO)]
-            view = View(
-                views.values[kind, :n], weights, views.units[kind], kind == LOGS, row["period"], slopes, row["change"]
-            )
+            values = views.centred[:n]
+            centre_view(views.values[kind, :n], row, values)
+            view = View(values, weights, views.units[kind], kind == LOGS, row["period"], slopes, row["change"])
             run_block(view, column % candidates.COUNT, tested, block, features, column)
             project(evidence, kind, n, steps, reach, history, block, column)
             for measure in range(TEST_BIAS):
@@ -162,12 +172,12 @@ def find_best(evidence: Evidence, doubt: float, known: int) -> None:
     """The least of each measure, after which the mask is set."""
     features, mask = evidence.features, evidence.mask
     for measure in range(TEST_BIAS):
-        lowest = broadcast(np.inf)
+        lowest = broadcast_single(np.inf)
         for column in range(0, COUNT, WIDTH):
-            store(features[measure], column, least(load(features[measure], column), 1e100))
+            store(features[measure], column, least(load(features[measure], column), 1e30))
             lowest = least(load(features[measure], column), lowest)
         evidence.best[measure] = least_lane(lowest, evidence.work)
-    lowest = broadcast(np.inf)
+    lowest = broadcast_single(np.inf)
     for at in range(0, COUNT, WIDTH):
         store(mask, at, load(features[ABSOLUTE], at) + load(features[RECENT], at) + load(features[TEST_ABSOLUTE], at))
         lowest = least(load(mask, at), lowest)
@@ -191,13 +201,13 @@ def compare_candidates(evidence: Evidence, tested: int, unit: float) -> float:
         mean = broadcast(0.0)
         for h in range(len(paths)):
             mean += load(paths[h], column)
-        store(features[DEPARTURE], column, mean * (1 / len(paths)))
+        store(evidence.work, column, mean * (1 / len(paths)))
         cost = load(features[SQUARED], column) + load(features[RECENT], column) + load(features[TEST_SQUARED], column)
-        weight = exp(greatest(fma(cost, -1.5, load(evidence.mask, column)), -300.0))
+        weight = exp(greatest(fma(cost, -1.5, load(evidence.mask, column)), -60.0))
         total, weights = total + lane_sum(weight * mean), weights + lane_sum(weight)
     consensus = total / weights / len(paths)
     for column in range(0, COUNT, WIDTH):
-        mean, usable = load(features[DEPARTURE], column), exp(load(evidence.mask, column))
+        mean, usable = load(evidence.work, column), exp(greatest(load(evidence.mask, column), -30.0))
         departure = greatest(least((mean - consensus) * (1 / unit), 30.0), -30.0) * usable
         tilt = greatest(least((mean - load(paths[0], column)) * (1 / unit), 30.0), -30.0) * usable
         store(features[DEPARTURE], column, squash(departure))

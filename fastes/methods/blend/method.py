@@ -202,6 +202,6 @@ def _blend(prepared: Prepared, multipliers: Floats, horizon: int, with_fitted: b
     for array in found[:3] if is_empty.any() else ():
         array[is_empty] = np.nan
     outputs = {"means": found.means, "quantiles": found.knots, "reports": found.reports, "fitted": found.fitted}
-    space = {"evidence": evidence_for(prepared, horizon), "layers": make_layers()}
+    space = {"evidence": evidence_for(prepared, horizon), "layers": make_layers(horizon)}
     blend_series(*prepared, multipliers, shipped_weights(), **outputs, **space, knots=np.empty((horizon, len(KNOTS))))
     return found

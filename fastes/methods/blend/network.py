@@ -23,6 +23,7 @@ from fastes.jit.lanes import (
     WIDTH,
     aligned_zeros,
     broadcast,
+    broadcast_single,
     fma,
     greatest,
     lane_sum,
@@ -77,11 +78,12 @@ class Layers(NamedTuple):
     first: Floats
     second: Floats
     handed: Floats
-    weights: Floats  # By score and candidate.
-    inputs: Floats
+    scores: Floats  # By score and candidate.
+    weights: Floats  # Likewise, but as doubles, so that they add up to 1.
+    outer: Floats  # By step, like the rest: the head's inputs, and then its outputs.
     step: Floats
     head: Floats
-    outputs: Floats
+    medians: Floats
 
 
 @cache
@@ -92,27 +94,19 @@ def shipped_weights() -> Weights:
 
 def as_weights(arrays: dict[str, Floats]) -> Weights:
     weights = {
-        name: aligned_zeros(-(-each.size // WIDTH))[: each.size].reshape(each.shape) for name, each in arrays.items()
+        name: aligned_zeros(-(-each.size // WIDTH), np.float32)[: each.size].reshape(each.shape)
+        for name, each in arrays.items()
     }
     for name, each in weights.items():
         each[:] = arrays[name]
     return Weights(**weights)
 
 
-def make_layers() -> Layers:
-    first, second, handed, inputs, step, head, outputs = (
-        aligned_zeros(size // WIDTH) for size in (TRUNK, TRUNK, HANDED, *[HEAD] * 4)
-    )
-    return Layers(
-        first,
-        second,
-        handed,
-        aligned_zeros(SCORES * COUNT // WIDTH).reshape(SCORES, COUNT),
-        inputs,
-        step,
-        head,
-        outputs,
-    )
+def make_layers(horizon: int) -> Layers:
+    trunk = (aligned_zeros(size // WIDTH, np.float32) for size in (TRUNK, TRUNK, HANDED))
+    scores = (aligned_zeros(SCORES * COUNT // WIDTH, kind).reshape(SCORES, COUNT) for kind in (np.float32, np.float64))
+    by_step = aligned_zeros(3 * horizon * HEAD // WIDTH, np.float32).reshape(3, horizon, HEAD)
+    return Layers(*trunk, *scores, *by_step, np.empty(horizon))
 
 
 @subroutine
@@ -120,7 +114,7 @@ def dense(inputs: Floats, layer: Floats, bias: Floats, floor: float, outputs: Fl
     """A `floor` of 0 makes it a rectified layer. The inputs go in pairs, as one sum would wait for its last term."""
     width = layer.shape[1]
     for at in range(0, width, WIDTH):
-        even, odd = load(bias, at), broadcast(0.0)
+        even, odd = load(bias, at), broadcast_single(0.0)
         for k in range(0, len(inputs), 2):
             even = fma(load(layer, k * width + at), inputs[k], even)
             odd = fma(load(layer, (k + 1) * width + at), inputs[k + 1], odd)
@@ -129,7 +123,7 @@ def dense(inputs: Floats, layer: Floats, bias: Floats, floor: float, outputs: Fl
 
 @single_use
 def score_candidates(evidence: Evidence, weights: Weights, layers: Layers) -> None:
-    features, handed, scores = evidence.features, layers.handed, layers.weights
+    features, handed, scores = evidence.features, layers.handed, layers.scores
     for column in range(0, COUNT, WIDTH):
         mask, is_used = load(evidence.mask, column), evidence.views.rows[column // PER_VIEW]["presence"] > 0
         for score in range(SCORES):
@@ -147,17 +141,17 @@ def score_candidates(evidence: Evidence, weights: Weights, layers: Layers) -> No
 
 
 @single_use
-def softmax(scores: Floats, work: Floats) -> None:
+def softmax(scores: Floats, weights: Floats, work: Floats) -> None:
     highests, total = load(scores, 0), 0.0
     for at in range(WIDTH, COUNT, WIDTH):
         highests = greatest(load(scores, at), highests)
     highest = -least_lane(0.0 - highests, work)
     for at in range(0, COUNT, WIDTH):
         # exp stops short of zero, and what it leaves would be slow to multiply.
-        store(scores, at, greatest(exp(load(scores, at) - highest) - 1e-30, 0.0))
-        total += lane_sum(load(scores, at))
+        store(weights, at, greatest(exp(load(scores, at) - highest) - 1e-30, 0.0))
+        total += lane_sum(load(weights, at))
     for at in range(0, COUNT, WIDTH):
-        store(scores, at, load(scores, at) * (1 / total))
+        store(weights, at, load(weights, at) * (1 / total))
 
 
 @subroutine
@@ -175,8 +169,8 @@ def weigh_candidates(evidence: Evidence, weights: Weights, layers: Layers) -> No
     dense(layers.first, weights.second, weights.second[-1], 0.0, layers.second)
     dense(layers.second, weights.handed, weights.handed[-1], -np.inf, layers.handed)
     score_candidates(evidence, weights, layers)
-    for scores in layers.weights:
-        softmax(scores, evidence.work)
+    for score in range(SCORES):
+        softmax(layers.scores[score], layers.weights[score], evidence.work)
 
 
 @inlined
@@ -204,6 +198,50 @@ def logistic(x: float) -> float:
 
 
 @subroutine
+def lateness_of(h: int, tested: int) -> float:
+    """From 0 at the first step, to 1 where the far weights hold alone."""
+    return least(sqrt(h / (FAR * tested)), 1.0)
+
+
+@single_use
+def describe_steps(
+    evidence: Evidence, layers: Layers, sizes: tuple[float, float, int], multipliers: Floats, means: Floats
+) -> None:
+    """Fill in each step's weighted mean and median, and the head's inputs."""
+    (unit, size, tested), features = sizes, evidence.features
+    near, far, anchor = layers.weights[MEDIAN_NEAR], layers.weights[MEAN_FAR], 0
+    for k in range(COUNT):
+        anchor = k if near[k] > near[anchor] else anchor
+    error, test_error = weighted(near, features[ABSOLUTE]), weighted(far, features[TEST_ABSOLUTE])
+    bias, alpha = weighted(far, features[TEST_BIAS]), weighted(far, ALPHA)
+    for h in range(len(means)):
+        inputs, lateness = layers.outer[h], lateness_of(h, tested)
+        mean, median, disagreement = mix_step(evidence.paths[h], layers.weights, lateness, evidence.paths[h, anchor])
+        means[h], layers.medians[h] = mean, median
+        effect = log(greatest(multipliers[h], LEAST_MULTIPLIER)) if len(multipliers) else 0.0
+        inputs[0] = log(least(h + 1.0, LAST_STEP)) - 1.5
+        inputs[1] = lateness
+        inputs[2] = log(disagreement / unit + 0.05) / 2
+        inputs[3] = squash(least(greatest((mean - median) / unit, -30.0), 30.0))
+        inputs[4] = least(log(abs(median) / unit + 0.1), 5.0) / 2  # How far off zero is.
+        inputs[5] = log((abs(mean) + 0.2 * unit) / (size + 0.2 * unit))  # A peak errs more than a trough.
+        inputs[6] = 2 * effect
+        inputs[7] = 2 * abs(effect)
+        inputs[8], inputs[9], inputs[10], inputs[11] = error, test_error, bias, 2 * alpha
+
+
+@single_use
+def run_head(weights: Weights, layers: Layers) -> None:
+    """A layer at a time, so that the processor can work on several steps at once."""
+    for h in range(len(layers.outer)):
+        dense(layers.outer[h, :STEP_FEATURES], weights.step, layers.handed[HEAD_BIAS:], 0.0, layers.step[h])
+    for h in range(len(layers.outer)):
+        dense(layers.step[h], weights.head, weights.head[-1], 0.0, layers.head[h])
+    for h in range(len(layers.outer)):
+        dense(layers.head[h], weights.outputs, weights.outputs[-1], -LARGEST_OUTPUT, layers.outer[h])
+
+
+@subroutine
 def predict_steps(
     evidence: Evidence,
     weights: Weights,
@@ -218,42 +256,24 @@ def predict_steps(
 
     `sizes` are from `gather_evidence`. `multipliers` are those of the effects that will be put back, or empty.
     """
-    (unit, size, tested), inputs, outputs, features = sizes, layers.inputs, layers.outputs, evidence.features
-    near, far, anchor, handed = layers.weights[MEDIAN_NEAR], layers.weights[MEAN_FAR], 0, layers.handed
-    for k in range(COUNT):
-        anchor = k if near[k] > near[anchor] else anchor
-    inputs[8] = weighted(near, features[ABSOLUTE])
-    inputs[9] = weighted(far, features[TEST_ABSOLUTE])
-    inputs[10] = weighted(far, features[TEST_BIAS])
-    inputs[11] = 2 * weighted(far, ALPHA)
+    (unit, _, tested), handed = sizes, layers.handed
+    describe_steps(evidence, layers, sizes, multipliers, means)
+    run_head(weights, layers)
     lasts_near = between(LEAST_CHANCE, 1 - 1e-3, logistic(handed[LASTS]))
     lasts_far = between(LEAST_CHANCE, 1 - 1e-3, logistic(handed[LASTS + 1]))
     for h in range(len(means)):
-        lateness = least(sqrt(h / (FAR * tested)), 1.0)
-        mean, median, disagreement = mix_step(evidence.paths[h], layers.weights, lateness, evidence.paths[h, anchor])
-        effect = log(greatest(multipliers[h], LEAST_MULTIPLIER)) if len(multipliers) else 0.0
-        inputs[0] = log(least(h + 1.0, LAST_STEP)) - 1.5
-        inputs[1] = lateness
-        inputs[2] = log(disagreement / unit + 0.05) / 2
-        inputs[3] = squash(least(greatest((mean - median) / unit, -30.0), 30.0))
-        inputs[4] = least(log(abs(median) / unit + 0.1), 5.0) / 2  # How far off zero is.
-        inputs[5] = log((abs(mean) + 0.2 * unit) / (size + 0.2 * unit))  # A peak errs more than a trough.
-        inputs[6] = 2 * effect
-        inputs[7] = 2 * abs(effect)
-        dense(inputs[:STEP_FEATURES], weights.step, handed[HEAD_BIAS:], 0.0, layers.step)
-        dense(layers.step, weights.head, weights.head[-1], 0.0, layers.head)
-        dense(layers.head, weights.outputs, weights.outputs[-1], -LARGEST_OUTPUT, outputs)
-
-        middle = median + unit * outputs[MIDDLE]
+        outputs = layers.outer[h]
+        middle = layers.medians[h] + unit * outputs[MIDDLE]
         for at in range(0, OUTPUTS, WIDTH):
             store(outputs, at, exp(least(load(outputs, at), LARGEST_OUTPUT)))
         place_knots(middle, unit, outputs, knots[h])
         if history["shift"]:
-            shift = greatest(evidence.shifts[h], -mean) if history["floored"] else evidence.shifts[h]
-            chance = between(lasts_near, lasts_far, lateness)
+            shift = greatest(evidence.shifts[h], -means[h]) if history["floored"] else evidence.shifts[h]
+            chance = between(lasts_near, lasts_far, lateness_of(h, tested))
             hold_both_readings(shift, chance, knots[h])
-            mean += chance * shift
-        means[h], odds = mean, outputs[OUTPUTS - 1]
-        match_mean(mean, odds / (1 + odds), history["floored"], knots[h])
+            means[h] += chance * shift
+    for h in range(len(means)):
+        odds = layers.outer[h, OUTPUTS - 1]
+        match_mean(means[h], odds / (1 + odds), history["floored"], knots[h])
     level, step = exp(least(handed[WANDER], LARGEST_OUTPUT)), exp(least(handed[WANDER + 1], LARGEST_OUTPUT))
     return level + ONE_READING * (history["shift"] / unit) ** 2 * (1 + READING_STEPS * step), step

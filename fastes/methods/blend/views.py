@@ -32,6 +32,7 @@ VIEW = np.dtype(
         ("end_to_end_slope", "f8"),
         ("change", "f8"),  # The usual size of a step.
         ("shift", "f8"),  # Added before taking logs.
+        ("centre", "f8"),  # Taken off for the candidates.
         ("freedom", "f8"),  # The degrees of freedom of its seasons,
         ("strength", "f8"),  # and their variance.
         ("lately_jumped", "f8"),
@@ -50,13 +51,25 @@ class Views(NamedTuple):
     patterns: Floats  # The seasons taken out, on through the horizon. For RATIO they are indices.
     open: Floats  # By step alone: the chance that its phase ever sells.
     sold: Floats  # By step alone: 0 for a zero, rising to 1 for more than a trifle.
+    centred: Floats  # By step alone: one view's values less its centre, in single precision.
     work: Floats
 
 
 def make_views(length: int, horizon: int) -> Views:
     values, weights, units, patterns = np.empty((4, VIEWS, length + horizon))
     is_open, sold = np.empty((2, length + horizon))
-    return Views(np.zeros(VIEWS, VIEW), values, weights, units, patterns, is_open, sold, np.empty(5 * length))
+    centred, work = np.empty(length, np.float32), np.empty(5 * length)
+    return Views(np.zeros(VIEWS, VIEW), values, weights, units, patterns, is_open, sold, centred, work)
+
+
+@single_use
+def centre_view(values: Floats, row: Record, centred: Floats) -> None:
+    last = len(values) - 1
+    while values[last] != values[last]:
+        last -= 1
+    row["centre"] = centre = values[last]
+    for t in range(len(values)):
+        centred[t] = values[t] - centre
 
 
 @single_use

@@ -41,7 +41,7 @@ def run(y, period, horizon, multipliers=()):
         "reports": np.empty(1, REPORT),
         "fitted": np.full(len(y), np.nan),
         "evidence": evidence_for(prepared, horizon),
-        "layers": make_layers(),
+        "layers": make_layers(horizon),
         "knots": np.empty((horizon, len(KNOTS))),
     }
     blend_series(*prepared, np.array([multipliers], float), shipped_weights(), **space)

@@ -39,8 +39,8 @@ def run_block(view, first, horizon, block, errors):
 def test_predictions_and_errors_match_the_oracle(y, period, horizon, in_logs):
     units, slopes, change = np.linspace(2, 1, len(y)), (0.04, 0.09), 0.3
     weights = np.resize([0.6, 1, 1, 0, 1, 0.1, 1], len(y)) * ~np.isnan(y)
-    view = candidates.View(y, weights, units, in_logs, period, slopes, change)
-    block = aligned_zeros(block_size(period, horizon + len(y)))
+    view = candidates.View(y.astype(np.float32), weights, units, in_logs, period, slopes, change)
+    block = aligned_zeros(block_size(period, horizon + len(y)), np.float32)
     errors = aligned_zeros(candidates.MEASURES * candidates.COUNT // WIDTH).reshape(candidates.MEASURES, -1)
     block[:] = errors[:] = np.nan  # The workspace is reused, so nothing in it may count.
     for first in range(0, candidates.COUNT, WIDTH):

@@ -229,3 +229,8 @@ def test_steady_demand_with_long_gaps_keeps_its_level():
     is_known = (weeks == 0) | (weeks % 52 >= 27) & (weeks % 52 < 39)
     sales = np.where(is_known, np.random.default_rng(93).normal(40, 4, (20, 260)), np.nan)
     assert_allclose(by_series(sales, 52, period=52), 40, rtol=0.3)
+
+
+def test_a_series_far_from_zero_keeps_its_detail():
+    detail = np.resize([0, 10, 30, 20], 80) + np.random.default_rng(7).normal(0, 1, 80)
+    assert_allclose(points(1e10 + detail, 4, period=4) - 1e10, [0, 10, 30, 20], atol=1.5)
