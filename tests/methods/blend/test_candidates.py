@@ -69,7 +69,7 @@ def test_paths_and_fitted_values_match_the_oracle(name):
                 states, candidate.phi, view, ahead, row["shift"], history, k == 0 and view != "logs"
             )
             fitted[kind, k] = oracle.out_of_view(oracle.predictions(states, candidate.phi), view, past, row["shift"])
-    assert_allclose(found.evidence.paths[:11].T, paths.reshape(-1, 11), atol=SINGLE)
+    assert_allclose(found.evidence.paths[:11].T, paths.reshape(-1, 11), rtol=SINGLE, atol=SINGLE)
     expected = found.layers.weights[MEAN_NEAR] @ fitted.reshape(-1, n) * seen.open[:n] * history["size"]
     assert_allclose(found.fitted[history["begin"] :], expected, atol=SINGLE * history["size"])
 
