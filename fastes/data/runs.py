@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints
-from fastes.jit.compiling import kernel, single_use
+from fastes.jit.compiling import inlined, kernel
 
 FALLS, REPEATS, RISES, EVEN = range(4)  # A date falls; one repeats; all rise; all rise by one step.
 
 
-@single_use
+@inlined
 def copy(source: Floats, target: Floats) -> None:
     """An assignment to a slice would compile a far larger loop."""
     for k in range(len(source)):

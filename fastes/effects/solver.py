@@ -26,7 +26,7 @@ from fastes.effects.products import (
     times,
     transposed_times,
 )
-from fastes.jit.compiling import inlined, kernel, single_use, subroutine
+from fastes.jit.compiling import inlined, kernel, subroutine
 from fastes.jit.exponentials import exp, log
 from fastes.jit.lanes import WIDTH, broadcast_single, fma, greatest, lane_sum, least, sqrt
 
@@ -144,7 +144,7 @@ def solve(matrix: Matrix, problem: Problem, state: State) -> int:
     return turn
 
 
-@single_use
+@inlined
 def _start(matrix: Matrix, problem: Problem, state: State) -> Real:
     """Set the first variances, and return a dispersion from the changes between values."""
     y, knots = problem.y, problem.knots
@@ -183,7 +183,7 @@ def _start(matrix: Matrix, problem: Problem, state: State) -> Real:
     return squares / (4 * count + 1) + 1e-6 * problem.unit
 
 
-@single_use
+@inlined
 def _repeated(problem: Problem, count: Real, squared_changes: Real) -> tuple[Real, Real, Real]:
     """Rough variances of a season and of a peak, from how the values and their changes go with those a year before.
 
@@ -213,7 +213,7 @@ def _with_loading(
         put(coefficients, column, fma(share_of_means, get(problem.means, column), own))
 
 
-@single_use
+@inlined
 def _weigh_rows(
     problem: Problem, state: State, is_first: bool, dispersion: Real, proportional: Real, inflation: Real, freedom: Real
 ) -> tuple[Real, Real, Real]:
@@ -263,7 +263,7 @@ def _weigh_rows(
     return dispersion, proportional, (1 + correlation) / (1 - correlation)
 
 
-@single_use
+@inlined
 def _factorise_level(problem: Problem, state: State) -> Real:
     """Factorise the level's tridiagonal system. Returns its stiffness: a link's precision over a knot's weight."""
     carried = total = count = broadcast_single(0.0)
@@ -296,7 +296,7 @@ def _remove_level(problem: Problem, state: State) -> None:
             put(state.work, row, get(state.weights, row) * (get(state.work, row) - level))
 
 
-@single_use
+@inlined
 def _measure_columns(matrix: Matrix, problem: Problem, state: State, stiffness: Real) -> None:
     """Each column's information, less what the level takes of it, and its posterior variance if it stood alone."""
     transposed_times(matrix, state.weights, True, state.information)
@@ -321,7 +321,7 @@ def _project(matrix: Matrix, problem: Problem, state: State) -> None:
     put(state.product, LOADING, on_loading)
 
 
-@single_use
+@inlined
 def _newton_step(matrix: Matrix, problem: Problem, state: State, steps: int, active: Real) -> Real:
     """Move the departures and the level. Returns the squared length of the step, in posterior standard deviations."""
     columns, knots, size, change = (
@@ -361,7 +361,7 @@ def _newton_step(matrix: Matrix, problem: Problem, state: State, steps: int, act
     return change
 
 
-@single_use
+@inlined
 def _learn_variances(problem: Problem, state: State, active: Real) -> Real:
     """Update the variance of each family, then of each coefficient and change. Returns the degrees of freedom used."""
     of_level, freedom = len(state.factors) // WIDTH - 1, broadcast_single(0.0)
@@ -402,7 +402,7 @@ def _learn_variances(problem: Problem, state: State, active: Real) -> Real:
     return freedom
 
 
-@single_use
+@inlined
 def _finish(matrix: Matrix, problem: Problem, state: State) -> None:
     """A column that a series has not seen keeps its prior. The rows that sell most are the typical ones."""
     for column in range(len(problem.families)):
@@ -420,7 +420,7 @@ def _finish(matrix: Matrix, problem: Problem, state: State) -> None:
     put(state.centre, 0, total / (weights + TINY))
 
 
-@single_use
+@inlined
 def _measure_regressors(matrix: Matrix, problem: Problem, state: State) -> None:
     """Regressors often move slowly or together, so their information is found exactly, given the level."""
     count = len(matrix.regressors)

@@ -5,8 +5,7 @@ which trade the speed of the code against the time that it takes to compile:
 
     @kernel       Called from Python. It releases the GIL, allocates nothing, and is cached on disk.
     @subroutine   Called from compiled code. Numba infers its types once for all its callers.
-    @inlined      Copied into each caller, where constant arguments fold away. For the innermost loops.
-    @single_use   Has one caller, and is compiled as part of it.
+    @inlined      Copied into each caller, where constant arguments fold away. For inner loops, and single callers.
     @jitable      Like @inlined, but Python can call it too, on numbers or arrays.
 
 `compile_cfunc` compiles a function on its own, for a kernel to call by address with `call_cfunc`.
@@ -71,11 +70,6 @@ def subroutine(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Copy a function into its callers, where constant arguments, such as the kind of trend, fold away."""
     return cast(Function, _compile_helper(function, forceinline=True))
-
-
-def single_use(function: Function) -> Function:
-    """Compile a function as part of its one caller. That saves the fixed cost of compiling a function."""
-    return cast(Function, njit(inline="always")(function))
 
 
 def jitable(function: Function) -> Function:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask
-from fastes.jit.compiling import inlined, single_use, subroutine
+from fastes.jit.compiling import inlined, subroutine
 from fastes.jit.lanes import WIDTH, greatest, least, load, store
 
 MEMORY, SEASONS_KEPT = 365, 5  # The history that is judged is the longer of these.
@@ -53,7 +53,7 @@ def ramp(x: float, start: float, end: float) -> float:
     return least(greatest((x - start) / (end - start), 0.0), 1.0)
 
 
-@single_use
+@inlined
 def level_runs(values: Floats, count: int, run: int, without_peaks: Floats, without_dips: Floats) -> None:
     """Cut off, and fill in, what lasts for no more than `run` rows: the opening and the closing of morphology."""
     for at in range(0, count, WIDTH):
@@ -78,7 +78,7 @@ def value_at(y: Floats, t: int) -> float:
     return y[t] if 0 <= t < len(y) else np.nan
 
 
-@single_use
+@inlined
 def like_rows(y: Floats, t: int, lag: int, run: int) -> tuple[float, float]:
     """The range of the two rows `lag` steps to either side, or else on one side. It is empty if both are missing.
 
@@ -93,7 +93,7 @@ def like_rows(y: Floats, t: int, lag: int, run: int) -> tuple[float, float]:
     return least(first, least(second, np.inf)), greatest(first, greatest(second, -np.inf))
 
 
-@single_use
+@inlined
 def find_precedents(sizes: Floats, run: int) -> tuple[float, float]:
     """The second largest departure, and the largest but for a few. Each stretch of `run` rows counts once."""
     first = second = third = fourth = 0.0
@@ -106,7 +106,7 @@ def find_precedents(sizes: Floats, run: int) -> tuple[float, float]:
     return second, fourth if len(sizes) >= 24 * run else third if len(sizes) >= 8 else second
 
 
-@single_use
+@inlined
 def find_departures(y: Floats, count: int, period: int, departures: Floats, workspace: Floats) -> tuple[float, ...]:
     """Returns the mean change over a run, in all and lately, and the mean size, all without the departures.
 

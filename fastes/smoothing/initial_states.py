@@ -14,7 +14,7 @@ import numpy as np
 from fastes.base.arrays import Floats, Ints
 from fastes.base.checks import as_numbers
 from fastes.base.errors import invalid
-from fastes.jit.compiling import kernel, single_use, subroutine
+from fastes.jit.compiling import inlined, kernel, subroutine
 from fastes.jit.exponentials import exp, log
 from fastes.jit.lanes import greatest, least
 from fastes.smoothing.decomposition import centred_average, fill_gaps, fit_line, seasonal_indices
@@ -109,7 +109,7 @@ def find_heuristic_states(
     """Fill `states` with the heuristic state of each model on its `values[begin:end]`."""
     for row in range(len(begins)):
         model = models[row]
-        y = first_values(values[begins[row] : ends[row]], model["season"], model["period"])
+        y = values[first_rows(values, begins[row], ends[row], model["season"], model["period"])]
         if len(y):
             heuristic_states(y, model["trend"], model["season"], model["period"], False, states[offsets[row] :], work)
 
@@ -121,18 +121,17 @@ def find_simple_states(
     """The same by the simple rule. It is a kernel of its own, which most programs then need not compile."""
     for row in range(len(begins)):
         model = models[row]
-        y = first_values(values[begins[row] : ends[row]], model["season"], model["period"])
+        y = values[first_rows(values, begins[row], ends[row], model["season"], model["period"])]
         if len(y):
             simple_states(y, model["trend"], model["season"], model["period"], states[offsets[row] :], work)
 
 
-@single_use
-def first_values(y: Floats, season_kind: int, period: int) -> Floats:
-    """The values that a rule reads. With no season to keep in phase, leading gaps are skipped."""
-    begin = 0
-    while begin < len(y) - 1 and period == 1 and y[begin] != y[begin]:
+@inlined
+def first_rows(values: Floats, begin: int, end: int, season_kind: int, period: int) -> slice:
+    """The rows of a series that a rule reads. With no season to keep in phase, leading gaps are skipped."""
+    while begin < end - 1 and period == 1 and values[begin] != values[begin]:
         begin += 1
-    return y[begin : begin + (HEAD_POINTS if season_kind == NONE else HEAD_SEASONS * period)]
+    return slice(begin, least(begin + (HEAD_POINTS if season_kind == NONE else HEAD_SEASONS * period), end))
 
 
 @subroutine

@@ -27,7 +27,6 @@ from fastes.jit.compiling import (
     inlined,
     jitable,
     offset_pointer,
-    single_use,
 )
 from fastes.jit.lanes import REGISTERS, WIDTH, broadcast, fma, greatest, load, memory_barrier, store
 from fastes.smoothing.model import Model, recursion_season
@@ -89,7 +88,7 @@ def _compile_inner_loop(trend: int, season: int, loss: int) -> Any:
     return compile_cfunc(run, INT(FLOAT_POINTER, INT, INT, INT, INT, INT, FLOAT_POINTER), f"_{trend}{season}{loss}")
 
 
-@single_use
+@inlined
 def call_inner_loop(
     address: int, y: Floats, first: int, count: int, horizon: int, at: int, period: int, block: Floats
 ) -> int:
@@ -166,7 +165,7 @@ def smooth_values(trend_kind: int, season_kind: int, y: Any, count: int, at: int
     return at
 
 
-@single_use
+@inlined
 def load_parameters(block: Any) -> tuple[Real, Real, Real, Real]:
     return load(block, LEVEL_GAINS), load(block, TREND_GAINS), load(block, GAMMAS), load(block, PHIS)
 

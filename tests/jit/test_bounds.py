@@ -22,7 +22,7 @@ def look_up(at):
     return TABLE[at]
 
 values = np.zeros(3)[:2]
-parts = compiling.subroutine(third), compiling.inlined(third), compiling.single_use(third)
+parts = compiling.subroutine(third), compiling.inlined(third)
 for kernel in compiling.kernel(third), *map(through, parts):
     try:
         kernel(values)
@@ -38,4 +38,4 @@ def test_kernels_and_their_helpers_raise_and_cfuncs_report():
     """A cfunc cannot raise. Pytest's settings turn its report into a failure."""
     environment = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
     printed = subprocess.check_output([sys.executable, "-c", SCRIPT], env=environment, text=True)
-    assert printed.splitlines() == ["raised"] * 4 + ["reported IndexError"]
+    assert printed.splitlines() == ["raised"] * 3 + ["reported IndexError"]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastes.base.arrays import Ints
-from fastes.jit.compiling import inlined, kernel, single_use, subroutine
+from fastes.jit.compiling import inlined, kernel, subroutine
 from fastes.jit.lanes import greatest, least
 
 # From the coarsest. All but TICK read the wall clock. TICK reads UTC, and serves for integer time.
@@ -85,7 +85,7 @@ def locate(clock: int, wall: int, utc: int, day: int) -> tuple[int, int, int]:
     return position, anchor, anchor if day_at(clock, position, 0) == days else NO_FIT
 
 
-@single_use
+@inlined
 def locate_cached(clock: int, wall: int, utc: int, day: int, memo: Memo) -> tuple[int, int, int]:
     """`locate`, through a hash table of the latest answers: the series of a panel share their dates."""
     tick = utc if clock == TICK else wall
@@ -96,7 +96,7 @@ def locate_cached(clock: int, wall: int, utc: int, day: int, memo: Memo) -> tupl
     return entry["position"], entry["low"], entry["high"]
 
 
-@single_use
+@inlined
 def fit_clock(clock: int, wall: Ints, utc: Ints, start: int, end: int, day: int, rule: Rule, memo: Memo) -> bool:
     """Whether sorted dates keep one anchor on this clock. If so, `rule` describes them; a lone date has step 0."""
     first, low, high = locate(clock, wall[start], utc[start], day)
@@ -117,7 +117,7 @@ def fit_clock(clock: int, wall: Ints, utc: Ints, start: int, end: int, day: int,
     return True
 
 
-@single_use
+@inlined
 def is_natural(rule: Rule, wall: Ints, utc: Ints, start: int, end: int, day: int) -> bool:
     """Whether a clock that fits is also the natural reading. Any single date, for one, fits a monthly clock."""
     clock, rows, span = rule["clock"], end - start, rule["last"] - rule["first"]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Record, Records
-from fastes.jit.compiling import kernel, single_use
+from fastes.jit.compiling import inlined, kernel
 from fastes.jit.lanes import WIDTH, broadcast, lane_sum, least, load
 from fastes.methods.blend import candidates
 from fastes.methods.blend.evidence import COUNT, Evidence, gather_evidence, out_of_view
@@ -16,7 +16,7 @@ MIXTURE = "alpha", "trend_weight", "season_weight", "log_weight"  # Means over t
 REPORT = np.dtype([(name, "f8") for name in (*MIXTURE, "level_variance", "step_variance")])
 
 
-@single_use
+@inlined
 def report_on(evidence: Evidence, weights: Floats, report: Record) -> None:
     rows = evidence.views.rows
     report["alpha"], report["trend_weight"] = weighted(weights, candidates.ALPHA), weighted(weights, candidates.DRIFT)
@@ -28,7 +28,7 @@ def report_on(evidence: Evidence, weights: Floats, report: Record) -> None:
         report["log_weight"] += weights[k] * (kind == LOGS)
 
 
-@single_use
+@inlined
 def predict_history(evidence: Evidence, weights: Floats, tested: int, size: float, fitted: Floats) -> None:
     views = evidence.views
     for t in range(len(fitted)):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastes.base.arrays import Floats, Real
-from fastes.jit.compiling import inlined, single_use, subroutine
+from fastes.jit.compiling import inlined, subroutine
 from fastes.jit.lanes import MAX_WIDTH, WIDTH, broadcast_single, fma, greatest, least, load, memory_barrier, store
 from fastes.smoothing.inner_loops import (
     ALPHAS,
@@ -102,7 +102,7 @@ class View(NamedTuple):
     change: float  # The usual size of a step.
 
 
-@single_use
+@inlined
 def set_up(view: View, first: int, horizon: int, block: Floats) -> None:
     (fitted, end_to_end), alpha, start = view.slopes, load(ALPHA, first), 0
     while view.values[start] != view.values[start]:
@@ -123,7 +123,7 @@ def set_up(view: View, first: int, horizon: int, block: Floats) -> None:
     prepare_block(ADD_AHEAD, horizon, seasons_end(view.period), block)
 
 
-@single_use
+@inlined
 def take_in(view: View, first: int, steps: tuple[int, int], seen: float, predictions: int, block: Floats) -> float:
     """Run over some steps, and keep each one's prediction. Returns the weight of the values `seen` so far."""
     level, trend, end = load(block, LEVELS), load(block, TRENDS), seasons_end(view.period)
@@ -156,7 +156,7 @@ def in_data_units(error: Real, view: View, t: int) -> Real:
     return error * view.units[t]
 
 
-@single_use
+@inlined
 def measure_one_step(view: View, predictions: Floats, errors: Floats, column: int) -> None:
     absolute = squared = recent = broadcast_single(0.0)
     total = recent_total = 1e-30
@@ -173,7 +173,7 @@ def measure_one_step(view: View, predictions: Floats, errors: Floats, column: in
     store(errors[RECENT], column, recent * (1 / recent_total))
 
 
-@single_use
+@inlined
 def test_from(
     view: View, origin: int, horizon: int, weight: float, block: Floats, errors: Floats, column: int
 ) -> float:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Real, Record
-from fastes.jit.compiling import inlined, single_use, subroutine
+from fastes.jit.compiling import inlined, subroutine
 from fastes.jit.exponentials import exp, log
 from fastes.jit.lanes import (
     WIDTH,
@@ -100,7 +100,7 @@ def out_of_view(value: Real, kind: int, pattern: float, shift: float) -> Real:
     return value * pattern if kind == RATIO else value + pattern
 
 
-@single_use
+@inlined
 def project(
     evidence: Evidence, kind: int, n: int, steps: int, reach: float, history: Record, block: Floats, column: int
 ) -> None:
@@ -131,7 +131,7 @@ def test_length(n: int, period: int) -> int:
     return least(greatest(greatest(least(2 * period, 12), n // 18), SHORTEST_TEST), LONGEST_TEST)
 
 
-@single_use
+@inlined
 def run_candidates(evidence: Evidence, n: int, tested: int, steps: int, size: float, history: Record) -> None:
     """Fill in the paths, and the measures in the data's units. Those of a view that is fading out are raised."""
     views, features, reach = evidence.views, evidence.features, float(TREND_REACH * n)
@@ -167,7 +167,7 @@ def least_lane(values: Real, work: Floats) -> float:
     return lowest
 
 
-@single_use
+@inlined
 def find_best(evidence: Evidence, doubt: float, known: int) -> None:
     """The least of each measure, after which the mask is set."""
     features, mask = evidence.features, evidence.mask
@@ -188,7 +188,7 @@ def find_best(evidence: Evidence, doubt: float, known: int) -> None:
         store(mask, at, greatest(least(hope, 0.0) + 2 * log(presence), -1e3))  # The log of 0 is NaN.
 
 
-@single_use
+@inlined
 def compare_candidates(evidence: Evidence, tested: int, unit: float) -> float:
     """Turn the measures into features. Returns the consensus: a mean of the forecasts with the least errors."""
     features, paths, total, weights = evidence.features, evidence.paths[:tested], 0.0, 1e-300
@@ -216,7 +216,7 @@ def compare_candidates(evidence: Evidence, tested: int, unit: float) -> float:
     return consensus
 
 
-@single_use
+@inlined
 def summarise_groups(evidence: Evidence) -> None:
     place = FACTS
     for feature in SUMMARISED:
@@ -231,7 +231,7 @@ def summarise_groups(evidence: Evidence) -> None:
         evidence.context[place + 2 * k + 1] = evidence.features[TEST_SQUARED, k]
 
 
-@single_use
+@inlined
 def carry_shift(evidence: Evidence, weights: Floats, shift: float, steps: int) -> None:
     """The new level of an odd ending has the old one's season. `weights` are those of the history's rows."""
     n, indices, presence = len(weights), evidence.views.patterns[RATIO], evidence.views.rows[RATIO]["presence"]

@@ -7,7 +7,7 @@ from the last rows is kept as a `shift`, since an odd ending may be the new leve
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Record, Records
-from fastes.jit.compiling import kernel, single_use, subroutine
+from fastes.jit.compiling import inlined, kernel, subroutine
 from fastes.jit.exponentials import log, power
 from fastes.jit.lanes import WIDTH, broadcast, greatest, lane_sum, least, load
 from fastes.results.anomalies import ODD, find_anomalies, ramp
@@ -45,7 +45,7 @@ HISTORY = np.dtype(
 )
 
 
-@single_use
+@inlined
 def find_launch(y: Floats) -> int:
     """Skip leading zeros beyond the longest later run of zeros."""
     launch = 0
@@ -59,7 +59,7 @@ def find_launch(y: Floats) -> int:
     return greatest(0, launch - longest) if sales > 1 else 0  # One sale is no launch.
 
 
-@single_use
+@inlined
 def find_start(y: Floats, memory: int) -> int:
     """Where the last `memory` values begin."""
     start, known = len(y), 0
@@ -82,7 +82,7 @@ def add_up(y: Floats, most: float) -> tuple[float, float]:
     return total, count
 
 
-@single_use
+@inlined
 def find_cycle(y: Floats, places: Floats, counts: Floats) -> tuple[int, float]:
     """The commonest gap between large values, and a weight that grows as more of them fall at one phase of it."""
     large, cycle, orders = ORDER * add_up(y, np.inf)[0] / len(y), 0, 0
@@ -112,7 +112,7 @@ def find_cycle(y: Floats, places: Floats, counts: Floats) -> tuple[int, float]:
     return cycle, weight * ramp(evidence, CYCLE_EVIDENCE[0], CYCLE_EVIDENCE[1])
 
 
-@single_use
+@inlined
 def weigh_rows(values: Floats, y: Floats, weights: Floats, run: int, history: Record) -> None:
     """`y` comes with the departures and `weights` with the certainties. They leave as their names say."""
     shift = level = rows = total = 0.0
@@ -136,7 +136,7 @@ def weigh_rows(values: Floats, y: Floats, weights: Floats, run: int, history: Re
     history["known"], history["size"] = known, size
 
 
-@single_use
+@inlined
 def normalise(y: Floats, older: Floats, history: Record) -> None:
     """Divide by the mean size, and note the extremes."""
     lowest, highest, last, zeros, size = np.inf, -np.inf, 0.0, 0, history["size"]

@@ -6,7 +6,7 @@ Its mean is a weighted sum of the knots, so they can be made to have the forecas
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints
-from fastes.jit.compiling import single_use
+from fastes.jit.compiling import inlined
 from fastes.jit.exponentials import exp, log
 from fastes.jit.lanes import greatest, least
 from fastes.results.scenarios import KNOTS, SCORES
@@ -39,7 +39,7 @@ def _moments() -> tuple[Floats, Floats]:
 SHARES, PRODUCTS = _moments()  # The mean is SHARES @ knots, and the mean square is knots @ PRODUCTS @ knots.
 
 
-@single_use
+@inlined
 def place_knots(median: float, unit: float, gaps: Floats, knots: Floats) -> None:
     knots[MIDDLE] = median
     for k in range(MIDDLE - 1, -1, -1):
@@ -48,7 +48,7 @@ def place_knots(median: float, unit: float, gaps: Floats, knots: Floats) -> None
         knots[k] = knots[k - 1] + unit * gaps[k]
 
 
-@single_use
+@inlined
 def hold_both_readings(shift: float, chance: float, knots: Floats) -> None:
     """Move the share `chance` of the distribution by `shift`: its upper end for a rise, and its lower for a fall."""
     odds, side = log(chance / (1 - chance)), 1.0 if shift > 0 else -1.0
@@ -56,7 +56,7 @@ def hold_both_readings(shift: float, chance: float, knots: Floats) -> None:
         knots[k] += OVERSHOOT * shift / (1 + exp(-SHARPNESS * (odds + side * LOGITS[k])))
 
 
-@single_use
+@inlined
 def match_mean(mean: float, tail_share: float, is_floored: bool, knots: Floats) -> None:
     """Give the knots this mean. The upper tail makes up a share of the difference, and all of them the rest."""
     floor, top_gap, own, tail = 0.0 if is_floored else -np.inf, knots[TOP] - knots[TOP - 1], 0.0, 1e-300

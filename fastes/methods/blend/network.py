@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastes.base.arrays import Floats, Real, Record
-from fastes.jit.compiling import inlined, single_use, subroutine
+from fastes.jit.compiling import inlined, subroutine
 from fastes.jit.exponentials import exp, log
 from fastes.jit.lanes import (
     MAX_WIDTH,
@@ -121,7 +121,7 @@ def dense(inputs: Floats, layer: Floats, bias: Floats, floor: float, outputs: Fl
         store(outputs, at, greatest(even + odd, floor))
 
 
-@single_use
+@inlined
 def score_candidates(evidence: Evidence, weights: Weights, layers: Layers) -> None:
     features, handed, scores = evidence.features, layers.handed, layers.scores
     for column in range(0, COUNT, WIDTH):
@@ -140,7 +140,7 @@ def score_candidates(evidence: Evidence, weights: Weights, layers: Layers) -> No
                 store(scores[score], column, fma(hidden, weights.scores[unit, score], load(scores[score], column)))
 
 
-@single_use
+@inlined
 def softmax(scores: Floats, weights: Floats, work: Floats) -> None:
     highests, total = load(scores, 0), 0.0
     for at in range(WIDTH, COUNT, WIDTH):
@@ -178,7 +178,7 @@ def between(near: Real, far: Real, lateness: float) -> Real:
     return fma(far - near, lateness, near)
 
 
-@single_use
+@inlined
 def mix_step(paths: Floats, weights: Floats, lateness: float, anchor: float) -> tuple[float, float, float]:
     """The weighted mean and median of one step, and the candidates' spread."""
     mean = median = squares = broadcast(0.0)
@@ -203,7 +203,7 @@ def lateness_of(h: int, tested: int) -> float:
     return least(sqrt(h / (FAR * tested)), 1.0)
 
 
-@single_use
+@inlined
 def describe_steps(
     evidence: Evidence, layers: Layers, sizes: tuple[float, float, int], multipliers: Floats, means: Floats
 ) -> None:
@@ -230,7 +230,7 @@ def describe_steps(
         inputs[8], inputs[9], inputs[10], inputs[11] = error, test_error, bias, 2 * alpha
 
 
-@single_use
+@inlined
 def run_head(weights: Weights, layers: Layers) -> None:
     """A layer at a time, so that the processor can work on several steps at once."""
     for h in range(len(layers.outer)):

@@ -6,7 +6,7 @@ They are taken from the series without its jumps. A phase that has never sold ma
 import numpy as np
 
 from fastes.base.arrays import Floats
-from fastes.jit.compiling import single_use, subroutine
+from fastes.jit.compiling import inlined, subroutine
 from fastes.jit.exponentials import exp, log
 from fastes.jit.lanes import greatest, least
 from fastes.smoothing.decomposition import centred_average, fill_gaps, fit_line, seasonal_indices
@@ -21,7 +21,7 @@ LONG = 40  # From weeks in a year on, neighbouring phases are alike.
 SMOOTHING_PARTS = 24  # A long season is also smoothed over a 24th of its length, or at least over seven steps.
 
 
-@single_use
+@inlined
 def find_open(y: Floats, period: int, is_open: Floats, means: Floats) -> float:
     """For each step, the chance that its phase ever sells. Also each phase's mean size; returns that of the open."""
     sales = chances = total = 0.0
@@ -42,7 +42,7 @@ def find_open(y: Floats, period: int, is_open: Floats, means: Floats) -> float:
     return total / greatest(chances, 1.0)
 
 
-@single_use
+@inlined
 def find_surprises(z: Floats, period: int, surprises: Floats) -> None:
     """Each change less the usual one at its phase: the mean without the extremes. Of two, zero is a third."""
     for phase in range(1, period + 1):
@@ -98,7 +98,7 @@ def shrink(indices: Floats, noise: float) -> float:
     return share
 
 
-@single_use
+@inlined
 def remove_season(z: Floats, period: int, pattern: Floats, work: Floats) -> tuple[float, float]:
     """Move a season out of `z` and into `pattern`, which runs on into the future.
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Record, Records
 from fastes.data.runs import copy
-from fastes.jit.compiling import single_use, subroutine
+from fastes.jit.compiling import inlined, subroutine
 from fastes.jit.exponentials import exp, log
 from fastes.jit.lanes import greatest, least
 from fastes.methods.blend.seasons import DUST, TRIFLE, find_open, remove_jumps, remove_season
@@ -62,7 +62,7 @@ def make_views(length: int, horizon: int) -> Views:
     return Views(np.zeros(VIEWS, VIEW), values, weights, units, patterns, is_open, sold, centred, work)
 
 
-@single_use
+@inlined
 def centre_view(values: Floats, row: Record, centred: Floats) -> None:
     last = len(values) - 1
     while values[last] != values[last]:
@@ -72,7 +72,7 @@ def centre_view(values: Floats, row: Record, centred: Floats) -> None:
         centred[t] = values[t] - centre
 
 
-@single_use
+@inlined
 def take_plain(scaled: Floats, weights: Floats, period: int, horizon: int, views: Views) -> tuple[float, ...]:
     """Fill in the plain view, with the level in place of closed steps.
 
@@ -96,7 +96,7 @@ def take_plain(scaled: Floats, weights: Floats, period: int, horizon: int, views
     return zeros + least(trifles, LONGEST_RUN), known, lowest, level
 
 
-@single_use
+@inlined
 def weigh_steps(y: Floats, period: int, zeros: float, weights: Floats) -> float:
     """Old errors are scaled to the series' present size, which is returned.
 
@@ -149,7 +149,7 @@ def describe_like(source: Record, row: Record, period: int) -> None:
     row["fitted_slope"], row["end_to_end_slope"] = source["fitted_slope"], source["end_to_end_slope"]
 
 
-@single_use
+@inlined
 def take_ratios(n: int, horizon: int, mean: float, views: Views) -> None:
     """Its indices are those of the logs, as far as that view is present."""
     patterns, in_logs = views.patterns, views.rows[LOGS]["presence"]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Record
-from fastes.jit.compiling import single_use, subroutine
+from fastes.jit.compiling import inlined, subroutine
 from fastes.jit.lanes import (
     TILE_COLUMNS,
     TILE_ROWS,
@@ -126,7 +126,7 @@ def descend(
     return reached
 
 
-@single_use
+@inlined
 def linearise(problem: Problem, space: Workspace, point: Floats) -> float:
     """Form the normal equations at a point, a chunk of values at a time. Returns the sum of squared residuals.
 
@@ -165,7 +165,7 @@ def linearise(problem: Problem, space: Workspace, point: Floats) -> float:
     return squares
 
 
-@single_use
+@inlined
 def add_products(jacobian: Floats, count: int, size: int, normal: Floats) -> None:
     """Add `count` rows of J to the upper half of J'J. `jacobian[block]` holds WIDTH of its columns."""
     for row in range(0, size, TILE_ROWS):
@@ -174,7 +174,7 @@ def add_products(jacobian: Floats, count: int, size: int, normal: Floats) -> Non
             add_tile(left, right, count, normal[row, column:], normal.shape[1])
 
 
-@single_use
+@inlined
 def add_slopes(normal: Floats, gradient: Floats, size: int, slopes: Floats, squares: float) -> None:
     """Turn J'J and J'r into those of J + r slopes'. `squares` is r'r."""
     for row in range(size):
@@ -239,7 +239,7 @@ def solve_step(
     return predicted_fall
 
 
-@single_use
+@inlined
 def search_line(problem: Problem, space: Workspace, point: Floats) -> tuple[float, float]:
     """Move `point` by the best of several multiples of `space.move`. Returns the objective and that multiple."""
     points, free, last, best, objective = space.points, problem.free, problem.balancing_state, 0.0, np.inf

@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from fastes.base.arrays import Floats, Real, Record
-from fastes.jit.compiling import FLOAT_POINTER, INT, call_cfunc, compile_cfunc, jitable, single_use, subroutine
+from fastes.jit.compiling import FLOAT_POINTER, INT, call_cfunc, compile_cfunc, inlined, jitable, subroutine
 from fastes.jit.exponentials import exp, log
 from fastes.jit.lanes import WIDTH, broadcast, fma, greatest, least, load, store
 from fastes.smoothing.model import Model, is_stable, recursion_season, to_state_space
@@ -54,7 +54,7 @@ def standardise(raw: Floats, shift: float, y: Floats) -> tuple[float, int]:
     return scale, known
 
 
-@single_use
+@inlined
 def predictions_per_log(y: Floats) -> int:
     """How many predictions of a positive, standardised series can be multiplied without overflow."""
     lowest = highest = 1.0

@@ -10,7 +10,7 @@ import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Record, Records
 from fastes.data.runs import copy
-from fastes.jit.compiling import jitable, kernel, single_use, subroutine
+from fastes.jit.compiling import inlined, jitable, kernel, subroutine
 from fastes.jit.lanes import MAX_WIDTH, WIDTH, fma, least, load, store
 from fastes.methods.ets.gauss_newton import Problem, Workspace, broadcast_point, descend, score_trials
 from fastes.methods.ets.likelihood import CHUNK, STATE, deviance, predictions_per_log, standardise
@@ -103,7 +103,7 @@ def estimate(
             copy(point, points[row, candidate])
 
 
-@single_use
+@inlined
 def descend_from_starts(
     problem: Problem,
     settings: Settings,
@@ -142,7 +142,7 @@ def descend_from_starts(
     return is_better
 
 
-@single_use
+@inlined
 def uses_start(model: Model, start: int, stage: int, first_start: int) -> bool:
     """Whether a stage descends from this start.
 
@@ -160,7 +160,7 @@ def has_start(model: Model, start: int) -> bool:
     return (start != SEASON_START or model["season"] != NONE) and (start != TREND_START or model["trend"] != NONE)
 
 
-@single_use
+@inlined
 def place_start(problem: Problem, space: Workspace, start: int, given: Floats, point: Floats, work: Floats) -> float:
     """Put `point` at the best trial of a start's grid, and return the objective there.
 
@@ -185,7 +185,7 @@ def place_start(problem: Problem, space: Workspace, start: int, given: Floats, p
     return objective
 
 
-@single_use
+@inlined
 def list_free(y: Floats, model: Model, region: Record, settings: Settings, free: Ints) -> tuple[int, int, int]:
     """List the coordinates to estimate. Returns how many are states, how many there are, and the balancing state."""
     count, balancing_state, period = 0, 0, model["period"]

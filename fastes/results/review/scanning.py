@@ -6,7 +6,7 @@ They know nothing of the method, so every method's data is judged alike.
 import numpy as np
 
 from fastes.base.arrays import Floats, Ints, Mask, Record, Records
-from fastes.jit.compiling import kernel, single_use
+from fastes.jit.compiling import inlined, kernel
 from fastes.results.anomalies import MEMORY, SEASONS_KEPT, find_anomalies, make_workspace
 from fastes.results.review.exposures import CLOSED, apply_week, level_of, mean_of
 from fastes.results.review.steps import find_step
@@ -53,7 +53,7 @@ def signs_of(values: Floats, multipliers: Floats, begins: Ints, ends: Ints, cycl
     return signs
 
 
-@single_use
+@inlined
 def judge_ending(y: Floats, exposures: Floats, cycles: Record, rows: Floats, workspace: Floats, signs: Record) -> None:
     """The last period looks part-filled if it is at all odd, and fell suddenly to far below what was expected."""
     start = max(len(y) - max(MEMORY, SEASONS_KEPT * cycles["year"] * (cycles["year"] < len(y))), 0)

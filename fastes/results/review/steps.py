@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastes.base.arrays import Floats, Record
-from fastes.jit.compiling import single_use, subroutine
+from fastes.jit.compiling import inlined, subroutine
 from fastes.results.review.exposures import apply_year, level_of, mean_exposure
 
 RATIO = 1.4  # Of the higher level to the lower.
@@ -97,7 +97,7 @@ def share_left(y: Floats, exposures: Floats, first: int, split: int, lag: int, o
     return 1 - (became - was) / (new - old)
 
 
-@single_use
+@inlined
 def find_step(y: Floats, cycles: Record, exposures: Floats, seasonal: Floats, signs: Record) -> None:
     """In the values themselves, or else in their ratios to last year's, where a strong season hides it."""
     n, year = len(y), cycles["year"]

@@ -3,7 +3,7 @@
 import math
 
 from fastes.base.arrays import Floats, Record
-from fastes.jit.compiling import single_use, subroutine
+from fastes.jit.compiling import inlined, subroutine
 from fastes.results.review.exposures import level_of, mean_exposure, mean_of
 
 SURPRISE = 8.5  # Minus the log of a chance of one in 5,000.
@@ -53,7 +53,7 @@ def is_off_season(y: Floats, year: int, begin: int, end: int) -> bool:
     return False
 
 
-@single_use
+@inlined
 def find_launch(y: Floats, exposures: Floats, last_sale: int) -> int:
     """The step of the first sale, if the zeros before it are too many for a slow mover's. Otherwise 0."""
     first = 0
@@ -65,7 +65,7 @@ def find_launch(y: Floats, exposures: Floats, last_sale: int) -> int:
     return first if surprise_of(y, exposures, first + 1, end, 0, first)[0] > SURPRISE else 0
 
 
-@single_use
+@inlined
 def find_zeros(y: Floats, cycles: Record, exposures: Floats, signs: Record) -> None:
     """Note the run that still lasts, or else the recent one that lost the most. Such runs lose their exposures."""
     end, recent, year = len(y), cycles["recent"], cycles["year"]
