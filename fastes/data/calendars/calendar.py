@@ -76,8 +76,11 @@ class Calendar:
         return self.type.restore(ticks, None if self.type.zone is None else np.repeat(on_wall, counts))
 
     def times_at(self, series: Ints, steps: Ints) -> Times:
-        """The time of each step, in the series given for it."""
-        return as_times(self[series].dates(steps, np.ones_like(steps)), None)
+        """The time of each step, in the series given for it. Steps that follow on are found together, as a run."""
+        is_first = np.ones(len(steps), bool)
+        is_first[1:] = (series[1:] != series[:-1]) | (steps[1:] != steps[:-1] + 1)
+        firsts = np.flatnonzero(is_first)
+        return as_times(self[series[firsts]].dates(steps[firsts], np.diff(firsts, append=len(steps))), None)
 
     def steps(self, series: Ints, times: Times) -> Ints:
         """The step at which each time falls, in the series given for it."""
