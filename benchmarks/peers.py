@@ -103,3 +103,14 @@ def statsforecast(model, period, freq=1):
 
     options = {} if model.startswith("Simple") or model == "Holt" else {"season_length": period}
     return library.StatsForecast([getattr(models, model)(**options)], freq, fallback_model=models.Naive())
+
+
+def augurs_mstl(y, period, horizon):
+    model = pytest.importorskip("augurs").MSTL.ets([period])
+    model.fit(y)
+    return model.predict(horizon, 0.95).point()
+
+
+def smooth_es(y, period, horizon):
+    model = pytest.importorskip("smooth").ES(lags=[period]).fit(y)
+    return np.asarray(model.predict(horizon, interval="approximate").mean)

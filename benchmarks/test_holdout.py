@@ -6,13 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from inputs import HOLDOUT, SHARED, holdout, needs_shared, sample, seasonal
-from peers import statsforecast, statsmodels_fit
+from peers import augurs_mstl, smooth_es, statsforecast, statsmodels_fit
 from timing import best_time, shown, times
 
 import fastes
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 PEER_SERIES = 40  # statsforecast is timed on this many series of a set, and on ten times as many of m3_monthly.
+FITTED = {
+    "48 points, period 12": (seasonal(48, 12), 12),
+    "airline passengers": (fastes.datasets.air_passengers().to_numpy(float), 12),
+    "500 points, period 24": (seasonal(500, 24), 24),
+}
 
 
 def scores(result, name, train, test):
@@ -70,6 +75,30 @@ def test_blend_speed(name, ours, row):
     )
 
 
+@needs_shared
+def test_every_peer_on_monthly_series(row):
+    """Each forecasts with intervals, and is scored and timed on all 1,428 series."""
+    train, test = holdout("m3_monthly")
+    test, series = test.sort_values(["unique_id", "ds"]), [y.to_numpy(float) for _, y in train.groupby("unique_id").y]
+    ets, theta = statsforecast("AutoETS", 12), statsforecast("DynamicOptimizedTheta", 12)
+    calls = {
+        "fastes": lambda: fastes.forecast(train, 18, period=12, n_jobs=1).table.forecast,
+        "fastes' ets": lambda: fastes.ets(train, period=12, n_jobs=1).forecast(18).table.forecast,
+        "augurs' MSTL": lambda: np.concatenate([augurs_mstl(y, 12, 18) for y in series]),
+        "statsforecast's Theta": lambda: theta.forecast(df=train, h=18, level=[80, 95]).DynamicOptimizedTheta,
+        "smooth's ES": lambda: np.concatenate([smooth_es(y, 12, 18) for y in series]),
+        "statsforecast's AutoETS": lambda: ets.forecast(df=train, h=18, level=[80, 95]).AutoETS,
+    }
+    seconds = {}
+    for name, call in calls.items():
+        found = [call()] if name.startswith("fastes") else []
+        seconds[name] = best_time(lambda call=call, found=found: found.append(call()))
+        table = test[["unique_id", "ds"]].assign(forecast=np.asarray(found[-1]))
+        mase = fastes.accuracy(table, test, train, overall=True, period=12).mase.item()
+        cells = {"per_series": shown(seconds[name] / len(series)), "ratio": times(seconds[name] / seconds["fastes"])}
+        row("Monthly M3, one core", forecaster=name, MASE=f"{mase:.3f}", **cells)
+
+
 @pytest.mark.parametrize("name", [name for name in HOLDOUT if name.startswith("m3")])
 def test_automatic_ets(name, ours, row):
     spec, (train, test), theirs = HOLDOUT[name], holdout(name), []
@@ -91,11 +120,9 @@ def test_automatic_ets(name, ours, row):
 
 
 @pytest.mark.parametrize("season", ["add", "mul"])
-@pytest.mark.parametrize("name", ["airline passengers", "500 points, period 24"])
+@pytest.mark.parametrize("name", FITTED)
 def test_one_holt_winters_fit(name, season, ours, row):
-    y, period = (
-        (fastes.datasets.air_passengers().to_numpy(float), 12) if name.startswith("air") else (seasonal(500, 24), 24)
-    )
+    y, period = FITTED[name]
     seconds = ours(lambda: fastes.holt_winters(y, seasonal=season, period=period).summary)
     alone = best_time(lambda: fastes.holt_winters(y, seasonal=season, period=period))
     slow = best_time(lambda: statsmodels_fit(y, season, period))

@@ -52,11 +52,18 @@ def label_of(name, alphas):
     return name if alphas == len(AXES["alpha"]) else f"the same, {alphas * 4000:,} sets"
 
 
-def rivals(name, alphas):
+def random_shape(seed):
+    random = np.random.default_rng(seed)
+    period, horizon, windows = (int(random.choice(each)) for each in ([4, 7, 12, 24, 52], range(4, 25), range(3, 9)))
+    length = 2 * period + horizon * windows + int(30 * 20 ** random.random())
+    return length, period, horizon, windows, "add", str(random.choice(["add", "mul"])), 0
+
+
+def rivals(shape, alphas):
     """The search, the scalar loop, and their number of sets."""
-    _, _, horizon, _, _, season, train_size = CASES[name]
+    _, _, horizon, _, _, season, train_size = shape
     axes = AXES | {"alpha": np.linspace(0.02, 1, alphas)}
-    y, initial, origins, options = job(*CASES[name])
+    y, initial, origins, options = job(*shape)
     grid = np.stack(np.meshgrid(*axes.values(), indexing="ij"), axis=-1).reshape(-1, 4)
 
     def search():
@@ -69,8 +76,8 @@ def rivals(name, alphas):
     return search, scalar, len(grid)
 
 
-def ratio_to_the_loop(name, alphas):
-    search, scalar, _ = rivals(name, alphas)
+def ratio_to_the_loop(shape, alphas):
+    search, scalar, _ = rivals(shape, alphas)
     np.testing.assert_allclose(search().score, scalar(), rtol=1e-9)
     return best_time(scalar) / best_time(search)
 
@@ -78,7 +85,7 @@ def ratio_to_the_loop(name, alphas):
 @pytest.mark.parametrize(("name", "alphas"), [(FIRST, 25), (FIRST, 500), *((name, 25) for name in list(CASES)[1:])])
 def test_sweep(name, alphas, ours, row):
     _, _, horizon, _, trend, season, train_size = CASES[name]
-    (y, initial, origins, _), (search, scalar, sets) = job(*CASES[name]), rivals(name, alphas)
+    (y, initial, origins, _), (search, scalar, sets) = job(*CASES[name]), rivals(CASES[name], alphas)
     seconds, cells = ours(search), {}
     if trend == "add":
         np.testing.assert_allclose(search().score, scalar(), rtol=1e-9)
@@ -90,13 +97,20 @@ def test_sweep(name, alphas, ours, row):
     row(TABLE, case=label_of(name, alphas), fastes=shown(seconds / sets), **cells)
 
 
-@pytest.mark.skipif(WIDTH < 32, reason="The processor has no AVX-512 to leave out.")
-@pytest.mark.parametrize(("name", "alphas"), [(FIRST, 25), (FIRST, 500), ("30 points, period 4", 25)])
-def test_sweep_with_avx2(name, alphas, row):
-    """Both kernels are compiled as for Zen 3, in a process of their own."""
-    script = f"from test_sweep import ratio_to_the_loop; print(ratio_to_the_loop({name!r}, {alphas}))"
-    ratio = float(python(script, NUMBA_CPU_NAME="znver3", NUMBA_CPU_FEATURES="+avx,+avx2,+fma"))
-    row(TABLE, case=label_of(name, alphas), AVX2_ratio=times(ratio))
+@pytest.mark.parametrize("alphas", [25, 250])
+@pytest.mark.parametrize("vectors", ["this processor's", "AVX2"])
+def test_sweep_on_random_shapes(vectors, alphas, row):
+    """For AVX2, both kernels are compiled as for Zen 3."""
+    if vectors == "AVX2" and WIDTH < 32:
+        pytest.skip("The processor has no AVX-512 to leave out.")
+    script = f"""
+        from test_sweep import random_shape, ratio_to_the_loop
+        print(*(ratio_to_the_loop(random_shape(seed), {alphas}) for seed in range(10)))
+    """
+    target = {"NUMBA_CPU_NAME": "znver3", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"} if vectors == "AVX2" else {}
+    least, median, most = np.quantile(np.array(python(script, **target).split(), float), [0, 0.5, 1])
+    cells = {"median": times(median), "least": times(least), "most": times(most)}
+    row("Sweep: ten random shapes, beside the scalar loop", case=f"{alphas * 4000:,} sets, {vectors} vectors", **cells)
 
 
 @njit
