@@ -94,7 +94,7 @@ def describe(network: Network, examples: Examples) -> str:
 
 @click.command()
 @click.argument("folders", nargs=-1, required=True, type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--size", default=2.0, show_default=True, help="Scales the number of examples.")
+@click.option("--size", default=3.0, show_default=True, help="Scales the number of examples.")
 @click.option("--epochs", default=6.0, show_default=True)
 @click.option("--leave-out", multiple=True, metavar="SET", help="Score this set instead of training on it.")
 @click.option("--open-only", is_flag=True, help="Use no real set that lacks an open licence.")

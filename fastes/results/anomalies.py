@@ -20,6 +20,7 @@ ENDING = 0.6  # Some row of many departs far by chance, but seldom the last. It 
 DRIFT = 1.6  # Usual changes over a run, which are a precedent at either end.
 REPEATED, PROMOTION = 0.45, 3.0  # One other departure is this share of a precedent for a rise, up to so many levels.
 SPARSE = 0.2  # Beyond this share of zeros, a large value is more and more just a sale.
+DUST = 1e-4  # Up to this share of a large value, a value counts as zero.
 ODD = 0.5  # The certainty from which a row is reported.
 
 
@@ -143,9 +144,10 @@ def find_anomalies(y: Floats, period: int, departures: Floats, certainties: Floa
     count, zeros, largest, next_largest = 0, 0, 0.0, 0.0
     for t in range(len(y)):
         departures[t] = certainties[t] = 0.0
-        count, zeros = count + (y[t] == y[t]), zeros + (y[t] == 0)
-        value = greatest(y[t], 0.0)
+        count, value = count + (y[t] == y[t]), greatest(y[t], 0.0)
         next_largest, largest = greatest(least(value, largest), next_largest), greatest(value, largest)
+    for value in y:
+        zeros += abs(value) <= DUST * next_largest
     run = longest_run(count)
     if count < 3:
         return run

@@ -233,4 +233,4 @@ def test_steady_demand_with_long_gaps_keeps_its_level():
 
 def test_a_series_far_from_zero_keeps_its_detail():
     detail = np.resize([0, 10, 30, 20], 80) + np.random.default_rng(7).normal(0, 1, 80)
-    assert_allclose(points(1e8 + detail, 4, period=4) - 1e8, [0, 10, 30, 20], atol=1.5)
+    assert_allclose(points(1e7 + detail, 4, period=4) - 1e7, [0, 10, 30, 20], atol=0.4)
