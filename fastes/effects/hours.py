@@ -21,15 +21,14 @@ FEWEST_DAYS, MOST_DAYS = 21, 182
 MOST_TIMES = 96  # In a day.
 
 
-def also_by_hour(method: Method, panel: Panel, options: Options) -> Fitted:
+def with_daily_view(method: Method, panel: Panel, options: Options) -> Fitted:
     fitted, calendar = method(panel, options), panel.calendar
     if not calendar.has_dates or not (is_finer := calendar.seconds() < DAY).any():
         return fitted
     times = calendar.periods()
-    suits = (
-        is_finer & (calendar.seconds() * times == DAY) & (times <= MOST_TIMES) & (panel.lengths >= FEWEST_DAYS * times)
-    )
-    if not len(series := np.flatnonzero(suits & panel.failures.ok & (options.period in (None, *times[suits])))):
+    is_daily = (calendar.seconds() * times == DAY) & (times == (options.period or times))
+    suits = is_finer & is_daily & (times <= MOST_TIMES) & (panel.lengths >= FEWEST_DAYS * times)
+    if not len(series := np.flatnonzero(suits & panel.failures.ok)):
         return fitted
     times, steps = times[series, None], np.arange(options.horizon)
     means, deviations = np.full((2, len(panel), options.horizon), np.nan)

@@ -154,3 +154,14 @@ def test_any_values_give_finite_numbers_or_a_failed_series(values, column, lengt
         assert np.isfinite(result.table.forecast[is_ok]).all()
         assert result.effects[["size", "lo-95", "hi-95"]].notna().all(axis=None)
         assert np.isfinite(result.contributions.x[is_ok]).all()
+
+
+def test_a_period_that_suits_only_a_neighbour_changes_nothing():
+    def readings(step, per_day):
+        times = pd.date_range("2024-03-01", periods=30 * per_day, freq=step)
+        mean = 50 + 20 * np.sin(2 * np.pi * np.arange(len(times)) / per_day)
+        return pd.DataFrame({"unique_id": step, "ds": times, "y": np.random.default_rng(0).poisson(mean)})
+
+    halves, hours = readings("30min", 48), readings("h", 24)
+    alone, together = (fastes.forecast(each, 6, period=24).table for each in (halves, pd.concat([halves, hours])))
+    assert_frame_equal(together[:6], alone)
