@@ -55,7 +55,7 @@ def make_examples(sources: Iterable[Source], size: float, random: np.random.Gene
 
 def optimisers_for(network: Network) -> list[torch.optim.Optimizer]:
     """Muon for the hidden layers, where it gets much further than Adam in the same number of steps."""
-    hidden = [layer.weight for layer in (network.first, network.second, network.handed, network.head)]
+    hidden = [layer.weight for layer in (network.first, network.second, network.trunk, network.head)]
     others = [each for each in network.parameters() if not any(each is weight for weight in hidden)]
     return [
         torch.optim.Muon(hidden, RATE, weight_decay=DECAY, adjust_lr_fn="match_rms_adamw"),

@@ -11,7 +11,7 @@ from fastes.methods.blend import network as shape
 from fastes.methods.blend.candidates import ABSOLUTE, TEST_ABSOLUTE, TEST_BIAS
 from fastes.methods.blend.evidence import CONTEXT, COUNT, FEATURES
 from fastes.methods.blend.knots import MIDDLE, TAIL, TOP
-from fastes.methods.blend.network import GAINS, HEAD, HEAD_BIAS, JUDGE, LASTS, OUTPUTS, SCORES, TRUNK, WANDER
+from fastes.methods.blend.network import ENDING_ODDS, GAINS, HEAD, HEAD_BIAS, OUTPUTS, SCORER, SCORES, TRUNK, WANDER
 from fastes.methods.blend.views import VIEWS
 
 
@@ -39,11 +39,11 @@ class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.first, self.second = nn.Linear(CONTEXT, TRUNK), nn.Linear(TRUNK, TRUNK)
-        self.handed = nn.Linear(TRUNK, shape.HANDED)
-        self.judge, self.scores = nn.Linear(FEATURES, JUDGE, bias=False), nn.Linear(JUDGE, SCORES, bias=False)
+        self.trunk = nn.Linear(TRUNK, shape.TRUNK_OUTPUTS)
+        self.scorer, self.scores = nn.Linear(FEATURES, SCORER, bias=False), nn.Linear(SCORER, SCORES, bias=False)
         # A candidate's description is the sum of its view's, its smoother's and its own.
         self.of_view, self.of_smoother, self.of_own = (
-            nn.Parameter(torch.zeros(*size, JUDGE + SCORES))
+            nn.Parameter(torch.zeros(*size, SCORER + SCORES))
             for size in ((VIEWS, 1), (1, candidates.COUNT), (VIEWS, candidates.COUNT))
         )
         self.step, self.head = nn.Linear(shape.STEP_FEATURES, HEAD, bias=False), nn.Linear(HEAD, HEAD)
@@ -52,8 +52,8 @@ class Network(nn.Module):
             self.outputs.weight *= 0.1
             gaps = np.log(np.diff(knots.SCORES))
             self.outputs.bias[:] = single([*gaps[:MIDDLE], 0, *gaps[MIDDLE:], 0])
-            self.handed.bias[LASTS:HEAD_BIAS] = single([-1, -1, -2, -3])
-            self.handed.bias[GAINS : GAINS + SCORES * FEATURES].view(SCORES, FEATURES)[:, :TEST_BIAS] = -0.5
+            self.trunk.bias[ENDING_ODDS:HEAD_BIAS] = single([-1, -1, -2, -3])
+            self.trunk.bias[GAINS : GAINS + SCORES * FEATURES].view(SCORES, FEATURES)[:, :TEST_BIAS] = -0.5
 
     @property
     def descriptions(self) -> Tensor:
@@ -61,26 +61,26 @@ class Network(nn.Module):
 
     def weigh(self, batch: Any) -> tuple[Tensor, Tensor]:
         """What the trunk hands on, and the weights by score and candidate."""
-        handed = self.handed(self.second(self.first(batch.context).relu()).relu())
-        gains = handed[:, GAINS : GAINS + SCORES * FEATURES].view(-1, SCORES, FEATURES)
-        described, count = self.descriptions.T, len(handed)
-        biases = described[:JUDGE] + handed[:, :JUDGE, None]
-        hidden = torch.baddbmm(biases, self.judge.weight.expand(count, -1, -1), batch.features).relu_()
-        scores = torch.baddbmm(described[JUDGE:] + batch.mask[:, None], gains, batch.features)
-        return handed, torch.baddbmm(scores, self.scores.weight.expand(count, -1, -1), hidden).softmax(dim=2)
+        trunk = self.trunk(self.second(self.first(batch.context).relu()).relu())
+        gains = trunk[:, GAINS : GAINS + SCORES * FEATURES].view(-1, SCORES, FEATURES)
+        described, count = self.descriptions.T, len(trunk)
+        biases = described[:SCORER] + trunk[:, :SCORER, None]
+        hidden = torch.baddbmm(biases, self.scorer.weight.expand(count, -1, -1), batch.features).relu_()
+        scores = torch.baddbmm(described[SCORER:] + batch.mask[:, None], gains, batch.features)
+        return trunk, torch.baddbmm(scores, self.scores.weight.expand(count, -1, -1), hidden).softmax(dim=2)
 
     def forward(self, batch: Any) -> Prediction:
-        handed, weights = self.weigh(batch)
+        trunk, weights = self.weigh(batch)
         mixed = batch.paths @ weights.transpose(1, 2)
         means, medians = (torch.lerp(mixed[..., k], mixed[..., k + 1], batch.lateness) for k in (0, 2))
         with torch.no_grad():
             inputs = self._step_features(batch, weights, means, medians)
-        outputs = self.outputs(self.head((self.step(inputs) + handed[:, None, HEAD_BIAS:]).relu()).relu())
+        outputs = self.outputs(self.head((self.step(inputs) + trunk[:, None, HEAD_BIAS:]).relu()).relu())
         outputs = outputs.clamp(min=-shape.LARGEST_OUTPUT)
         sizes = outputs.clamp(max=shape.LARGEST_OUTPUT).exp()
         placed = (medians + outputs[..., MIDDLE])[..., None] + sizes[..., :-1] @ GAP_SIGNS
 
-        lasts = shape.LEAST_CHANCE + (1 - 1e-3 - shape.LEAST_CHANCE) * handed[:, LASTS:WANDER].sigmoid()
+        lasts = shape.LEAST_CHANCE + (1 - 1e-3 - shape.LEAST_CHANCE) * trunk[:, ENDING_ODDS:WANDER].sigmoid()
         chances = torch.lerp(lasts[:, :1], lasts[:, 1:], batch.lateness)
         shifts = torch.maximum(batch.shifts, (floors_of(batch)[..., 0] - means.detach()).clamp(max=0))
         moved = (knots.SHARPNESS * (chances.logit()[..., None] + shifts.sign()[..., None] * LOGITS)).sigmoid()
@@ -88,7 +88,7 @@ class Network(nn.Module):
         shifted = (chances * shifts).mean(dim=1) * batch.exposures[:, 0]
         totals = (batch.totals * weights[:, :2]).sum(dim=(1, 2)) + shifted
 
-        level, step = handed[:, WANDER:HEAD_BIAS].clamp(max=shape.LARGEST_OUTPUT).exp().T
+        level, step = trunk[:, WANDER:HEAD_BIAS].clamp(max=shape.LARGEST_OUTPUT).exp().T
         one_reading = shape.ONE_READING * batch.endings[:, 0] ** 2 * (1 + shape.READING_STEPS * step)
         wander = torch.stack([level + one_reading, step], dim=1)
         tail_shares = sizes[..., -1] / (1 + sizes[..., -1])
@@ -123,8 +123,8 @@ class Network(nn.Module):
         def layer(linear: nn.Linear) -> Tensor:
             return torch.cat([linear.weight.T, linear.bias[None]])
 
-        tensors = {name: layer(getattr(self, name)) for name in ("first", "second", "handed", "head")}
-        tensors |= {"judge": self.judge.weight, "descriptions": self.descriptions.T, "scores": self.scores.weight.T}
+        tensors = {name: layer(getattr(self, name)) for name in ("first", "second", "trunk", "head")}
+        tensors |= {"scorer": self.scorer.weight, "descriptions": self.descriptions.T, "scores": self.scores.weight.T}
         tensors |= {
             "step": self.step.weight.T,
             "outputs": nn.functional.pad(layer(self.outputs), (0, HEAD - OUTPUTS)),

@@ -18,7 +18,7 @@ from fastes.combinations.saved_sets import fit_saved_sets
 from fastes.data.dataframes import as_table, column_names
 from fastes.data.panel import Panel
 from fastes.effects.drivers import Drivers
-from fastes.effects.hours import also_by_hour
+from fastes.effects.hours import with_daily_view
 from fastes.effects.wrapping import with_effects
 from fastes.methods import baseline_methods as baselines
 from fastes.methods import croston_methods, outside
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from fastes.api.searching import Search
 
 METHODS: dict[str, Method] = {
-    "blend": partial(with_effects, partial(also_by_hour, blend), drivers=Drivers(), calendar=True),
+    "blend": partial(with_effects, partial(with_daily_view, blend), drivers=Drivers(), calendar=True),
     "ets": fitted_ets.ets,
     "ses": fitted_ets.ses,
     "holt": fitted_ets.holt,

@@ -27,7 +27,7 @@ from fastes.data.windows import as_windows
 from fastes.effects.drivers import Drivers
 from fastes.effects.effects import find_pool_facts
 from fastes.effects.pooling import WHOLE_TABLE, PoolFacts
-from fastes.effects.wrapping import EffectsOut, adjustment_for, before_held_out
+from fastes.effects.wrapping import EffectsRemoved, adjustment_for, before_held_out
 from fastes.report import plots
 from fastes.results.adjustment import Adjustment
 from fastes.results.postprocessing import Limits, RequestedQuantiles
@@ -333,7 +333,7 @@ class SearchJob(Job):
     def plan(self, windowed: Windowed, facts: SearchFacts) -> Planned:
         (adjustment, origins, pools), options = windowed, self.options
         scored = final = adjustment.adjusted
-        if isinstance(adjustment, EffectsOut):
+        if isinstance(adjustment, EffectsRemoved):
             scored = adjustment.learned_without(windowed.held_out(facts.held_out), facts.earlier_effects)
         plan, naive = make_plan(scored, final, origins, options.candidates, options.metric, pools is not None)
         final.failures.require_any()

@@ -25,7 +25,7 @@ from fastes.base.errors import OptionError, invalid, option
 from fastes.base.parts import Parts
 from fastes.combinations.autoregression import correct_by_ar
 from fastes.combinations.censoring import restore_demand
-from fastes.combinations.lifecycle import Lived, Lives
+from fastes.combinations.lifecycle import Lives, WithLifecycle
 from fastes.data.calendars.table_facts import TableFacts
 from fastes.data.groups import Columns
 from fastes.data.lifecycles import Donors, Lifecycle
@@ -151,7 +151,7 @@ class Specification(Inputs):
 
     def fit(self, panel: Panel, horizon: int, pools: PoolFacts = WHOLE_TABLE) -> Fitted:
         fitted = self._fit_history(history := self.history(panel), horizon, pools)
-        return Lived(fitted, Lives.of(panel, self.lifecycles), history.lengths) if self.lifecycles else fitted
+        return WithLifecycle(fitted, Lives.of(panel, self.lifecycles), history.lengths) if self.lifecycles else fitted
 
     def _fit_roughly(self, panel: Panel, horizon: int) -> Fitted:
         """The blend, with each series by itself, to tell what was to be expected where its values do not."""

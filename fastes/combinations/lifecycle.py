@@ -122,7 +122,7 @@ class OnSale(Mapped):
 
 
 @dataclass(frozen=True)
-class Lived(Wrapper):
+class WithLifecycle(Wrapper):
     """A method that was fitted to `Lives.history`, whose series may start later than the panel's."""
 
     lives: Lives

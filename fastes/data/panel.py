@@ -42,7 +42,7 @@ class Panel:
     absent: Ints  # The rows that each series lacked.
     gaps: Gaps
     groups: pd.DataFrame | None = None  # Columns that are constant within each series, with a row per series.
-    past: Covariates | None = None  # Beside the values.
+    past: Covariates | None = None  # Aligned with the values.
     coming: Covariates | None = None  # From the step after each series' last.
     changing: Mapping[Hashable, Ints] = field(default_factory=dict)  # For each other column, a series where it varies.
     since_end: Ints | None = None  # In a hierarchy: the zeros that were put after each series that has ended.
@@ -128,7 +128,7 @@ class Panel:
         return Future.of(horizon, self.coming)
 
     def past_column(self, name: Hashable) -> Floats:
-        """A covariate, beside the values."""
+        """A covariate, aligned with the values."""
         assert self.past is not None
         return end_to_end(self.past.columns[name], self.past.starts, self.lengths)
 

@@ -155,7 +155,7 @@ def read_plain_array(data: Any, names: Names, gaps: Gaps) -> Panel | None:
 def _add_covariates(
     panel: Panel, table: pd.DataFrame, rows: Rows, placement: Placement, reading: Reading, future: Table | None
 ) -> Panel:
-    """Their past goes beside the values. Their future is in `future`, or else in the rows after the history."""
+    """Their past is aligned with the values. Their future is in `future`, or else in the rows after the history."""
     covariates, marks = reading.covariates, reading.marks
     plan = None if future is None else long_table(future, covariates, "future")
     coded = {name: as_codes(table[name], None if plan is None else plan[name]) for name in covariates}

@@ -45,7 +45,7 @@ def columns_by_driver(design: Design) -> dict[Hashable, Mask]:
 
 @np.errstate(divide="ignore", invalid="ignore")
 def past_contributions(effects: Effects) -> dict[Hashable, Floats]:
-    """Beside the values: the part of each that a driver accounts for, on top of the drivers before it."""
+    """Aligned with the values: the part of each that a driver accounts for, on top of the drivers before it."""
     if not (drivers := columns_by_driver(effects.design)):
         return {}
     panel, kept, added = effects.inputs.panel, effects.design.families >= Family.YEAR, {}

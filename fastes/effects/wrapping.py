@@ -1,7 +1,7 @@
 """Wrap any model in the effects: it is fitted to the data without them, and its forecast is multiplied back.
 
-`EffectsOut` holds both sides. A method does it all in one call, `with_effects`. A search or a fit keeps it, since they
-learn their horizon and their future only when they forecast.
+`EffectsRemoved` holds both sides. A method does it all in one call, `with_effects`. A search or a fit keeps it, since
+they learn their horizon and their future only when they forecast.
 """
 
 from collections.abc import Hashable
@@ -54,13 +54,13 @@ def with_effects(
         return method(panel if drivers.calendar else replace(panel, removed=left_out), options)
     effects = Effects.of(panel, drivers, options.period, dated, options.n_jobs, facts, options.horizon)
     out, coming = (
-        EffectsOut(panel, effects.adjusted(fill), effects, options.period),
+        EffectsRemoved(panel, effects.adjusted(fill), effects, options.period),
         effects.coming(panel.future(options.horizon)),
     )
     multipliers = effects.multipliers(coming)
     inner = method(replace(out.adjusted, removed=Removed(is_out | effects.inputs.has_calendar, multipliers)), options)
     effects.require_plans(coming.future, panel)
-    return Driven(inner, out, coming, multipliers)
+    return WithEffects(inner, out, coming, multipliers)
 
 
 def adjustment_for(
@@ -71,7 +71,7 @@ def adjustment_for(
         return Adjustment(panel, panel)
     panel.failures.require_any()
     effects = Effects.of(panel, drivers, period, False, n_jobs, facts)
-    return EffectsOut(panel, effects.adjusted(), effects, period)
+    return EffectsRemoved(panel, effects.adjusted(), effects, period)
 
 
 def _learns_calendar(panel: Panel, drivers: Drivers) -> Mask:
@@ -106,15 +106,15 @@ def before_held_out(panel: Panel, held_out: Ints) -> Panel:
 
 
 @dataclass(frozen=True, eq=False)
-class EffectsOut(Adjustment):
+class EffectsRemoved(Adjustment):
     effects: Effects
     period: int | None
 
-    def around(self, inner: Fitted, horizon: int) -> "Driven":
+    def around(self, inner: Fitted, horizon: int) -> "WithEffects":
         out = replace(self, effects=self.effects.ahead(horizon))
         coming = out.effects.coming(self.panel.future(horizon))
         out.effects.require_plans(coming.future, self.panel)
-        return Driven(inner, out, coming, out.effects.multipliers(coming))
+        return WithEffects(inner, out, coming, out.effects.multipliers(coming))
 
     def restored(self, values: Floats) -> Floats:
         return put_back(values, *self.past_effects())
@@ -124,7 +124,7 @@ class EffectsOut(Adjustment):
         return put_back(paths, multipliers[series, None], self.effects.inputs.shifts[series, None, None])
 
     def past_effects(self) -> tuple[Floats, Floats]:
-        """The multipliers and the shifts, beside the values; or one zero for no shifts."""
+        """The multipliers and the shifts, aligned with the values; or one zero for no shifts."""
         shifts = self.effects.inputs.shifts
         return self.effects.multipliers(), shifts.repeat(self.panel.lengths) if shifts.any() else np.zeros(1)
 
@@ -154,7 +154,7 @@ class EffectsOut(Adjustment):
                 panel.failures.add(lacking, message, name=[name] * len(lacking))
         panel.failures.require_any()
         effects = self.effects.carried_to(self._estimated_on(panel), sources)
-        return EffectsOut(panel, effects.adjusted(), effects, self.period)
+        return EffectsRemoved(panel, effects.adjusted(), effects, self.period)
 
     def ahead(self, horizon: int, future: Table | None) -> Adjustment:
         panel, effects = self.panel.fork(), self.effects
@@ -198,8 +198,8 @@ class Multiplied(Mapped):
 
 
 @dataclass(frozen=True, eq=False)
-class Driven(Wrapper):
-    out: EffectsOut
+class WithEffects(Wrapper):
+    out: EffectsRemoved
     coming: Coming
     multipliers: Floats  # By series and step.
 

@@ -10,7 +10,7 @@ from fastes.results.method import Fitted
 
 @dataclass(frozen=True, eq=False)
 class Adjustment:
-    """This one takes out nothing. Its subclass `EffectsOut` takes out effects."""
+    """This one takes out nothing. Its subclass `EffectsRemoved` takes out effects."""
 
     panel: Panel  # The data as it was given.
     adjusted: Panel  # The same steps and failures, with the values that a model runs on.

@@ -39,10 +39,6 @@ class Pattern:
         """Equal for equal patterns."""
         return self.slots.tobytes(), self.cycle, self.unit, self.shift, self.period, self.long_period, self.on_wall
 
-    @classmethod
-    def from_key(cls, key: tuple[Any, ...]) -> "Pattern":
-        return cls(np.frombuffer(key[0], np.int64), *key[1:])
-
     def positions(self, ticks: Ints) -> Ints:
         """The last open slot at or before each tick."""
         cycles, within = np.divmod((ticks - self.shift) // self.unit - self.slots[0], self.cycle)

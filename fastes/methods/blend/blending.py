@@ -37,9 +37,9 @@ def predict_history(evidence: Evidence, weights: Floats, tested: int, size: floa
         kind, block = column // candidates.COUNT, evidence.blocks[column // WIDTH]
         row = views.rows[kind]
         predictions = seasons_end(row["period"]) + tested * WIDTH
-        for t in range(len(fitted) if row["presence"] else 0):
+        for t in range(len(fitted) if row["suitability"] else 0):
             values = broadcast(load(block, predictions + t * WIDTH)) + row["centre"]
-            values = out_of_view(values, kind, views.patterns[kind, t], row["shift"])
+            values = out_of_view(values, kind, views.patterns[kind, t], row["offset"])
             fitted[t] += lane_sum(load(weights, column) * least(values, 1e100)) * views.open[t] * size
 
 
@@ -50,11 +50,11 @@ def blend_series(
     histories: Records,
     periods: Ints,  # A rising row for each series, padded with zeros.
     multipliers: Floats,  # By series and step, or with no steps.
-    weights: Weights,
+    network: Weights,
     means: Floats,
     quantiles: Floats,  # By series, knot and step.
     reports: Records,
-    fitted: Floats,  # One-step predictions beside `scaled`. Empty if they are not wanted.
+    fitted: Floats,  # One-step predictions, aligned with `scaled`. Empty if they are not wanted.
     evidence: Evidence,
     layers: Layers,
     knots: Floats,  # Workspace, by step and knot.
@@ -64,9 +64,9 @@ def blend_series(
         if not history["known"]:
             continue
         sizes = gather_evidence(scaled, row_weights, history, periods[series], len(knots), evidence)
-        weigh_candidates(evidence, weights, layers)
+        weigh_candidates(evidence, network, layers)
         report["level_variance"], report["step_variance"] = predict_steps(
-            evidence, weights, layers, history, sizes, multipliers[series], means[series], knots
+            evidence, network, layers, history, sizes, multipliers[series], means[series], knots
         )
         for h in range(len(knots)):
             size = history["size"] * evidence.views.open[history["end"] - history["begin"] + h]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Real
+from fastes.base.arrays import Floats, Real, Singles
 from fastes.jit.compiling import inlined, subroutine
 from fastes.jit.lanes import MAX_WIDTH, WIDTH, broadcast_single, fma, greatest, least, load, memory_barrier, store
 from fastes.smoothing.inner_loops import (
@@ -86,14 +86,14 @@ assert all(len(group) == GROUP_SIZE for group in GROUPS.values())
 # A candidate's errors, in the data's units: one step ahead, and in a backtest from late origins.
 ABSOLUTE, SQUARED, RECENT, TEST_ABSOLUTE, TEST_SQUARED, TEST_BIAS = range(MEASURES := 6)
 LONG_DECAY, SHORT_DECAY = 0.01, 0.2  # What a one-step error loses of its weight with each later value.
-TRACE = 1e-15  # Added to each error, so that no state decays to a subnormal number, which would slow the processor.
+SUBNORMAL_GUARD = 1e-15  # Added to each error, so that no state decays to a subnormal number, which is slow.
 ORIGINS = 12  # Of the backtest, spread over the last six horizons and two seasons. Later ones count for more.
 
 
 class View(NamedTuple):
     """A series as some candidates see it."""
 
-    values: Floats  # Singles.
+    values: Singles
     weights: Floats  # By step: 0 for a missing value.
     units: Floats  # By step: what an error of 1 counts for.
     in_logs: bool
@@ -124,7 +124,7 @@ def set_up(view: View, first: int, horizon: int, block: Floats) -> None:
 
 
 @inlined
-def take_in(view: View, first: int, steps: tuple[int, int], seen: float, predictions: int, block: Floats) -> float:
+def smooth_steps(view: View, first: int, steps: tuple[int, int], seen: float, predictions: int, block: Floats) -> float:
     """Run over some steps, and keep each one's prediction. Returns the weight of the values `seen` so far."""
     level, trend, end = load(block, LEVELS), load(block, TRENDS), seasons_end(view.period)
     at = SEASONS + steps[0] % view.period * WIDTH
@@ -137,7 +137,7 @@ def take_in(view: View, first: int, steps: tuple[int, int], seen: float, predict
         if weight > 0:
             seen += weight
             limit = load(LIMIT, first) * (view.change * (1 + 4 / seen))
-            smoothed = fma(least(greatest(error, 0.0 - limit), limit), weight, TRACE)
+            smoothed = fma(least(greatest(error, 0.0 - limit), limit), weight, SUBNORMAL_GUARD)
             gain, jump = greatest(load(block, LEVEL_GAINS), 1 / seen), load(JUMP, first)
             level = fma(gain - jump, smoothed, fma(jump * weight, error, level))
             trend = fma(load(block, TREND_GAINS), smoothed, trend)
@@ -164,7 +164,8 @@ def measure_one_step(view: View, predictions: Floats, errors: Floats, column: in
         weight = view.weights[t]
         if weight > 0:
             error = abs(in_data_units(view.values[t] - load(predictions, t * WIDTH), view, t))
-            counted, long, short = fma(error, weight, TRACE), 1 - weight * LONG_DECAY, 1 - weight * SHORT_DECAY
+            counted = fma(error, weight, SUBNORMAL_GUARD)
+            long, short = 1 - weight * LONG_DECAY, 1 - weight * SHORT_DECAY
             absolute, squared = fma(absolute, long, counted), fma(error, counted, squared * long)
             recent = fma(recent, short, counted)
             total, recent_total = fma(total, long, weight), fma(recent_total, short, weight)
@@ -208,7 +209,7 @@ def run_block(view: View, first: int, horizon: int, block: Floats, errors: Float
     stride, tested = greatest(1, (n - earliest + ORIGINS - 1) // ORIGINS), 1e-30
     done, seen, origin = 0, 0.0, n - 1 - (n - 1 - earliest) // stride * stride
     while done < n:
-        seen = take_in(view, first, (done, least(origin, n)), seen, predictions, block)
+        seen = smooth_steps(view, first, (done, least(origin, n)), seen, predictions, block)
         tested += test_from(view, origin, horizon, origin - earliest + 1.0, block, errors, column)
         done, origin = origin, origin + stride
     for measure in range(TEST_ABSOLUTE, MEASURES):

@@ -48,11 +48,11 @@ DEPARTURE, DISTANCE, TILT = range(MEASURES, FEATURES := MEASURES + 3)
 SUMMARISED = np.array([ABSOLUTE, TEST_SQUARED, DEPARTURE])  # The features whose mean in each group is context.
 CONTEXT = FACTS + COUNT // GROUP_SIZE * len(SUMMARISED) + 2 * GROUP_SIZE
 SHORTEST_TEST, LONGEST_TEST = 6, 48  # Steps of the backtest.
-FINE = 40.0  # Stretches small differences between errors, which in noisy series are all that there is to go by.
+ERROR_STRETCH = 40.0  # Of small differences between errors, which in noisy series are all that there is to go by.
 TREND_REACH = 4  # Lengths of the history, beyond which a trend is not carried on.
 LAST_STEP = 72  # That the network is trained on. Later ones are shaped like it.
-FEW = 8  # Fewer values than this may agree by chance,
-EXACT = 30.0  # but not exactly: the doubt that this leaves is at most so many times the best candidate's errors.
+FEW = 8  # Fewer values than this may agree by chance, so their errors get a floor.
+MOST_ERROR_FLOOR = 30.0  # Times the best candidate's errors, since an exact fit is no chance.
 FEWEST = 3  # Values that it takes to judge a candidate. With fewer, all of them repeat the last one.
 HOPELESS = 5.0  # A candidate whose errors are over this many times the best one's quickly loses all weight.
 
@@ -94,9 +94,9 @@ def squash(x: Real) -> Real:
 
 
 @inlined
-def out_of_view(value: Real, kind: int, pattern: float, shift: float) -> Real:
+def out_of_view(value: Real, kind: int, pattern: float, offset: float) -> Real:
     if kind == LOGS:
-        return exp(value + pattern) - shift
+        return exp(value + pattern) - offset
     return value * pattern if kind == RATIO else value + pattern
 
 
@@ -114,7 +114,7 @@ def project(
         )
     for h in range(steps):
         growth = greatest(gain, 0.0) if kind == LOGS else broadcast(0.0)  # In logs too, it goes on in a straight line.
-        path = out_of_view(level + (gain - growth) + load(block, at), kind, views.patterns[kind, n + h], row["shift"])
+        path = out_of_view(level + (gain - growth) + load(block, at), kind, views.patterns[kind, n + h], row["offset"])
         margin = span * (1 + 2 * h / n)
         lowest = 0.0 if history["floored"] else history["lowest"] - margin
         path = least(greatest(fma(path, growth, path), lowest), history["highest"] + margin)
@@ -140,7 +140,7 @@ def run_candidates(evidence: Evidence, n: int, tested: int, steps: int, size: fl
     for column in range(0, COUNT, WIDTH):
         kind, block = column // candidates.COUNT, evidence.blocks[column // WIDTH]
         row = views.rows[kind]
-        if row["presence"]:
+        if row["suitability"]:
             slopes, weights = (row["fitted_slope"], row["end_to_end_slope"]), views.weights[RATIO * (kind == RATIO)]
             values = views.centred[:n]
             centre_view(views.values[kind, :n], row, values)
@@ -150,7 +150,7 @@ def run_candidates(evidence: Evidence, n: int, tested: int, steps: int, size: fl
             for measure in range(TEST_BIAS):
                 error = load(features[measure], column)
                 error = sqrt(error) if measure in (SQUARED, TEST_SQUARED) else error
-                store(features[measure], column, error * (1.2 - 0.2 * row["presence"]))
+                store(features[measure], column, error * (1.2 - 0.2 * row["suitability"]))
         else:
             for h in range(steps):
                 store(evidence.paths[h], column, broadcast(0.0))
@@ -168,7 +168,7 @@ def least_lane(values: Real, work: Floats) -> float:
 
 
 @inlined
-def find_best(evidence: Evidence, doubt: float, known: int) -> None:
+def find_best(evidence: Evidence, error_floor: float, known: int) -> None:
     """The least of each measure, after which the mask is set."""
     features, mask = evidence.features, evidence.mask
     for measure in range(TEST_BIAS):
@@ -182,10 +182,11 @@ def find_best(evidence: Evidence, doubt: float, known: int) -> None:
         store(mask, at, load(features[ABSOLUTE], at) + load(features[RECENT], at) + load(features[TEST_ABSOLUTE], at))
         lowest = least(load(mask, at), lowest)
     best = least_lane(lowest, evidence.work)
-    scale = 1 / (best + (least(doubt, EXACT * best + 1e-12) if known > FEWEST else doubt))
+    scale = 1 / (best + (least(error_floor, MOST_ERROR_FLOOR * best + 1e-12) if known > FEWEST else error_floor))
     for at in range(0, COUNT, WIDTH):
-        hope, presence = HOPELESS - load(mask, at) * scale, evidence.views.rows[at // candidates.COUNT]["presence"]
-        store(mask, at, greatest(least(hope, 0.0) + 2 * log(presence), -1e3))  # The log of 0 is NaN.
+        hope = HOPELESS - load(mask, at) * scale
+        suitability = evidence.views.rows[at // candidates.COUNT]["suitability"]
+        store(mask, at, greatest(least(hope, 0.0) + 2 * log(suitability), -1e3))  # The log of 0 is NaN.
 
 
 @inlined
@@ -195,7 +196,7 @@ def compare_candidates(evidence: Evidence, tested: int, unit: float) -> float:
     for column in range(0, COUNT, WIDTH):
         for measure in range(TEST_BIAS):
             ratio = (load(features[measure], column) + 0.02 * unit) * (1 / (evidence.best[measure] + 0.02 * unit))
-            store(features[measure], column, log(fma(least(log(ratio), 3.0), FINE, 1.0)) * 0.5)
+            store(features[measure], column, log(fma(least(log(ratio), 3.0), ERROR_STRETCH, 1.0)) * 0.5)
         bias = greatest(least(load(features[TEST_BIAS], column) * (1 / unit), 10.0), -10.0)
         store(features[TEST_BIAS], column, squash(bias))
         mean = broadcast(0.0)
@@ -224,7 +225,7 @@ def summarise_groups(evidence: Evidence) -> None:
             total = 0.0
             for k in range(first, first + GROUP_SIZE):
                 total += evidence.features[feature, k]
-            evidence.context[place] = total / GROUP_SIZE * evidence.views.rows[first // candidates.COUNT]["presence"]
+            evidence.context[place] = total / GROUP_SIZE * evidence.views.rows[first // candidates.COUNT]["suitability"]
             place += 1
     for k in range(GROUP_SIZE):  # The plain levels, from the slowest to the quickest, show how the level wanders.
         evidence.context[place + 2 * k] = evidence.features[SQUARED, k]
@@ -234,12 +235,12 @@ def summarise_groups(evidence: Evidence) -> None:
 @inlined
 def carry_shift(evidence: Evidence, weights: Floats, shift: float, steps: int) -> None:
     """The new level of an odd ending has the old one's season. `weights` are those of the history's rows."""
-    n, indices, presence = len(weights), evidence.views.patterns[RATIO], evidence.views.rows[RATIO]["presence"]
+    n, indices, suitability = len(weights), evidence.views.patterns[RATIO], evidence.views.rows[RATIO]["suitability"]
     total = count = 1e-9
-    for t in range(greatest(n - LONGEST_RUN, 0), n if presence else 0):
+    for t in range(greatest(n - LONGEST_RUN, 0), n if suitability else 0):
         total, count = total + (1 - weights[t]) * indices[t], count + (1 - weights[t])
     for h in range(steps):
-        evidence.shifts[h] = shift * (indices[n + h] + 0.1) / (total / count + 0.1) if presence else shift
+        evidence.shifts[h] = shift * (indices[n + h] + 0.1) / (total / count + 0.1) if suitability else shift
 
 
 @subroutine
@@ -254,9 +255,9 @@ def gather_evidence(
     size, zeros = find_views(y, weights, periods, steps, views)
     carry_shift(evidence, weights, history["shift"], steps)
     run_candidates(evidence, len(y), tested, steps, size, history)
-    doubt = size * greatest(FEW - history["known"], 0) / 40 + 1e-12
-    find_best(evidence, doubt, history["known"])
-    unit = (best[SQUARED] + best[RECENT] + best[TEST_SQUARED]) / 3 + doubt + abs(history["shift"]) / 30
+    error_floor = size * greatest(FEW - history["known"], 0) / 40 + 1e-12
+    find_best(evidence, error_floor, history["known"])
+    unit = (best[SQUARED] + best[RECENT] + best[TEST_SQUARED]) / 3 + error_floor + abs(history["shift"]) / 30
     consensus = compare_candidates(evidence, tested, unit)
     state_facts(history, views, best, (unit, size, zeros, consensus), tested, evidence.context)
     summarise_groups(evidence)

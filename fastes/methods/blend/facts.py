@@ -143,9 +143,9 @@ def state_facts(
     facts[5] = 3 * zeros
     facts[6] = history["floored"]
     facts[7] = rows[PLAIN]["period"] != period  # It has several seasons.
-    facts[8] = adjusted["presence"]
-    facts[9] = rows[RATIO]["presence"]
-    facts[10] = rows[LOGS]["presence"]
+    facts[8] = adjusted["suitability"]
+    facts[9] = rows[RATIO]["suitability"]
+    facts[10] = rows[LOGS]["suitability"]
     facts[11] = log_ratio(unit, size + unit) / 2 + 1
     facts[12] = log_ratio(size + 0.01, 1.0)
     facts[13] = log(1 + sqrt(adjusted["strength"]) / (adjusted["change"] + unit))

@@ -49,7 +49,7 @@ def place_knots(median: float, unit: float, gaps: Floats, knots: Floats) -> None
 
 
 @inlined
-def hold_both_readings(shift: float, chance: float, knots: Floats) -> None:
+def mix_in_shift(shift: float, chance: float, knots: Floats) -> None:
     """Move the share `chance` of the distribution by `shift`: its upper end for a rise, and its lower for a fall."""
     odds, side = log(chance / (1 - chance)), 1.0 if shift > 0 else -1.0
     for k in range(len(KNOTS)):

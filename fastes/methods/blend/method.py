@@ -39,7 +39,7 @@ NO_SEASON = (
 class Prepared(NamedTuple):
     """The first arguments of the kernels, in forecasting and in training alike."""
 
-    scaled: Floats  # Beside the values.
+    scaled: Floats  # Aligned with the values.
     weights: Floats
     histories: Records
     periods: Ints

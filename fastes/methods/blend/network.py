@@ -35,15 +35,15 @@ from fastes.jit.lanes import (
 from fastes.methods.blend.candidates import ABSOLUTE, ALPHA, TEST_ABSOLUTE, TEST_BIAS
 from fastes.methods.blend.candidates import COUNT as PER_VIEW
 from fastes.methods.blend.evidence import CONTEXT, COUNT, FEATURES, LAST_STEP, Evidence, least_lane, squash
-from fastes.methods.blend.knots import MIDDLE, hold_both_readings, match_mean, place_knots
+from fastes.methods.blend.knots import MIDDLE, match_mean, mix_in_shift, place_knots
 from fastes.results.scenarios import KNOTS
 
-TRUNK, JUDGE, HEAD = 64, 16, 32  # The widths of the hidden layers: for a series, a candidate and a step.
+TRUNK, SCORER, HEAD = 64, 16, 32  # The widths of the hidden layers: for a series, a candidate and a step.
 MEAN_NEAR, MEAN_FAR, MEDIAN_NEAR, MEDIAN_FAR = range(SCORES := 4)
 # What the trunk hands on: a bias for the candidates' layer, a gain from each feature to each score, the log odds that
-# an odd ending lasts, near and far, the logs of the two variances of `wander`, and the head's bias.
-JUDGE_BIAS, GAINS, LASTS, WANDER, HEAD_BIAS = 0, JUDGE, 60, 62, 64
-HANDED = HEAD_BIAS + HEAD
+# an odd ending lasts, near and far, the logs of the level's two variances, and the head's bias.
+SCORER_BIAS, GAINS, ENDING_ODDS, WANDER, HEAD_BIAS = 0, SCORER, 60, 62, 64
+TRUNK_OUTPUTS = HEAD_BIAS + HEAD
 STEP_FEATURES = 12
 OUTPUTS = len(KNOTS) + 1  # Of the head: the median's place, the logs of the gaps between knots, and the tail's share.
 FAR = 1.3  # Lengths of the backtest, from which the far weights hold alone.
@@ -54,8 +54,8 @@ LEAST_CHANCE = 0.065  # That an odd ending lasts.
 # of the noise and of so many steps of wandering.
 ONE_READING, READING_STEPS = 0.35, 4
 assert CONTEXT % 2 == STEP_FEATURES % 2 == 0
-assert GAINS + SCORES * FEATURES <= LASTS
-assert TRUNK % MAX_WIDTH == HANDED % MAX_WIDTH == HEAD % MAX_WIDTH == 0
+assert GAINS + SCORES * FEATURES <= ENDING_ODDS
+assert TRUNK % MAX_WIDTH == TRUNK_OUTPUTS % MAX_WIDTH == HEAD % MAX_WIDTH == 0
 
 
 class Weights(NamedTuple):
@@ -63,8 +63,8 @@ class Weights(NamedTuple):
 
     first: Floats
     second: Floats
-    handed: Floats
-    judge: Floats  # By hidden unit and feature.
+    trunk: Floats
+    scorer: Floats  # By hidden unit and feature.
     descriptions: Floats  # By hidden unit, or after those by score, and candidate.
     scores: Floats  # By hidden unit and score.
     step: Floats  # Its bias comes from the trunk.
@@ -77,7 +77,7 @@ class Layers(NamedTuple):
 
     first: Floats
     second: Floats
-    handed: Floats
+    trunk: Floats
     scores: Floats  # By score and candidate.
     weights: Floats  # Likewise, but as doubles, so that they add up to 1.
     outer: Floats  # By step, like the rest: the head's inputs, and then its outputs.
@@ -103,10 +103,11 @@ def as_weights(arrays: dict[str, Floats]) -> Weights:
 
 
 def make_layers(horizon: int) -> Layers:
-    trunk = (aligned_zeros(size // WIDTH, np.float32) for size in (TRUNK, TRUNK, HANDED))
-    scores = (aligned_zeros(SCORES * COUNT // WIDTH, kind).reshape(SCORES, COUNT) for kind in (np.float32, np.float64))
-    by_step = aligned_zeros(3 * horizon * HEAD // WIDTH, np.float32).reshape(3, horizon, HEAD)
-    return Layers(*trunk, *scores, *by_step, np.empty(horizon))
+    first, second, trunk = (aligned_zeros(size // WIDTH, np.float32) for size in (TRUNK, TRUNK, TRUNK_OUTPUTS))
+    scores = aligned_zeros(SCORES * COUNT // WIDTH, np.float32).reshape(SCORES, COUNT)
+    weights = aligned_zeros(SCORES * COUNT // WIDTH).reshape(SCORES, COUNT)
+    outer, step, head = aligned_zeros(3 * horizon * HEAD // WIDTH, np.float32).reshape(3, horizon, HEAD)
+    return Layers(first, second, trunk, scores, weights, outer, step, head, np.empty(horizon))
 
 
 @subroutine
@@ -123,18 +124,18 @@ def dense(inputs: Floats, layer: Floats, bias: Floats, floor: float, outputs: Fl
 
 @inlined
 def score_candidates(evidence: Evidence, weights: Weights, layers: Layers) -> None:
-    features, handed, scores = evidence.features, layers.handed, layers.scores
+    features, trunk, scores = evidence.features, layers.trunk, layers.scores
     for column in range(0, COUNT, WIDTH):
-        mask, is_used = load(evidence.mask, column), evidence.views.rows[column // PER_VIEW]["presence"] > 0
+        mask, is_used = load(evidence.mask, column), evidence.views.rows[column // PER_VIEW]["suitability"] > 0
         for score in range(SCORES):
-            total = load(weights.descriptions[JUDGE + score], column) + mask
+            total = load(weights.descriptions[SCORER + score], column) + mask
             for k in range(FEATURES if is_used else 0):
-                total = fma(load(features[k], column), handed[GAINS + score * FEATURES + k], total)
+                total = fma(load(features[k], column), trunk[GAINS + score * FEATURES + k], total)
             store(scores[score], column, total)
-        for unit in range(JUDGE if is_used else 0):
-            hidden = load(weights.descriptions[unit], column) + handed[JUDGE_BIAS + unit]
+        for unit in range(SCORER if is_used else 0):
+            hidden = load(weights.descriptions[unit], column) + trunk[SCORER_BIAS + unit]
             for k in range(FEATURES):
-                hidden = fma(load(features[k], column), weights.judge[unit, k], hidden)
+                hidden = fma(load(features[k], column), weights.scorer[unit, k], hidden)
             hidden = greatest(hidden, 0.0)
             for score in range(SCORES):
                 store(scores[score], column, fma(hidden, weights.scores[unit, score], load(scores[score], column)))
@@ -167,7 +168,7 @@ def weighted(weights: Floats, values: Floats) -> float:
 def weigh_candidates(evidence: Evidence, weights: Weights, layers: Layers) -> None:
     dense(evidence.context, weights.first, weights.first[-1], 0.0, layers.first)
     dense(layers.first, weights.second, weights.second[-1], 0.0, layers.second)
-    dense(layers.second, weights.handed, weights.handed[-1], -np.inf, layers.handed)
+    dense(layers.second, weights.trunk, weights.trunk[-1], -np.inf, layers.trunk)
     score_candidates(evidence, weights, layers)
     for score in range(SCORES):
         softmax(layers.scores[score], layers.weights[score], evidence.work)
@@ -234,7 +235,7 @@ def describe_steps(
 def run_head(weights: Weights, layers: Layers) -> None:
     """A layer at a time, so that the processor can work on several steps at once."""
     for h in range(len(layers.outer)):
-        dense(layers.outer[h, :STEP_FEATURES], weights.step, layers.handed[HEAD_BIAS:], 0.0, layers.step[h])
+        dense(layers.outer[h, :STEP_FEATURES], weights.step, layers.trunk[HEAD_BIAS:], 0.0, layers.step[h])
     for h in range(len(layers.outer)):
         dense(layers.step[h], weights.head, weights.head[-1], 0.0, layers.head[h])
     for h in range(len(layers.outer)):
@@ -252,15 +253,15 @@ def predict_steps(
     means: Floats,
     knots: Floats,
 ) -> tuple[float, float]:
-    """Fill in each step's mean and its row of `knots`. Returns the `wander`.
+    """Fill in each step's mean and its row of `knots`. Returns the variances of the level: at the start, and per step.
 
     `sizes` are from `gather_evidence`. `multipliers` are those of the effects that will be put back, or empty.
     """
-    (unit, _, tested), handed = sizes, layers.handed
+    (unit, _, tested), trunk = sizes, layers.trunk
     describe_steps(evidence, layers, sizes, multipliers, means)
     run_head(weights, layers)
-    lasts_near = between(LEAST_CHANCE, 1 - 1e-3, logistic(handed[LASTS]))
-    lasts_far = between(LEAST_CHANCE, 1 - 1e-3, logistic(handed[LASTS + 1]))
+    lasts_near = between(LEAST_CHANCE, 1 - 1e-3, logistic(trunk[ENDING_ODDS]))
+    lasts_far = between(LEAST_CHANCE, 1 - 1e-3, logistic(trunk[ENDING_ODDS + 1]))
     for h in range(len(means)):
         outputs = layers.outer[h]
         middle = layers.medians[h] + unit * outputs[MIDDLE]
@@ -270,10 +271,10 @@ def predict_steps(
         if history["shift"]:
             shift = greatest(evidence.shifts[h], -means[h]) if history["floored"] else evidence.shifts[h]
             chance = between(lasts_near, lasts_far, lateness_of(h, tested))
-            hold_both_readings(shift, chance, knots[h])
+            mix_in_shift(shift, chance, knots[h])
             means[h] += chance * shift
     for h in range(len(means)):
         odds = layers.outer[h, OUTPUTS - 1]
         match_mean(means[h], odds / (1 + odds), history["floored"], knots[h])
-    level, step = exp(least(handed[WANDER], LARGEST_OUTPUT)), exp(least(handed[WANDER + 1], LARGEST_OUTPUT))
+    level, step = exp(least(trunk[WANDER], LARGEST_OUTPUT)), exp(least(trunk[WANDER + 1], LARGEST_OUTPUT))
     return level + ONE_READING * (history["shift"] / unit) ** 2 * (1 + READING_STEPS * step), step

@@ -15,7 +15,7 @@ from fastes.smoothing.recursion import next_phase
 JUMP = 4.0  # Mean absolute surprises, from which a surprise begins to count as a jump. At twice that, all of it does.
 FEWEST = 6  # Values that it takes to tell a jump.
 CLOSED_ODDS = 0.002  # That a phase is closed, before the data is seen.
-TRIFLE, DUST = 0.15, 0.001  # Under these shares of the usual, a value counts partly as zero, and wholly.
+NEAR_ZERO, AS_ZERO = 0.15, 0.001  # Under these shares of the usual, a value counts partly as zero, and wholly.
 SHRINKAGE = 0.8  # The share of the indices' noise that is shrunk away. The weights discount the rest.
 LONG = 40  # From weeks in a year on, neighbouring phases are alike.
 SMOOTHING_PARTS = 24  # A long season is also smoothed over a 24th of its length, or at least over seven steps.
@@ -28,13 +28,13 @@ def find_open(y: Floats, period: int, is_open: Floats, means: Floats) -> float:
     for phase in range(period):
         size, sold, known = 0.0, 0, 0
         for t in range(phase, len(y), period):
-            size, sold, known = size + greatest(abs(y[t]), 0.0), sold + (abs(y[t]) > DUST), known + (y[t] == y[t])
-        means[phase], is_open[phase], selling = size / greatest(known, 1), known, least(size / TRIFLE, 1.0)
+            size, sold, known = size + greatest(abs(y[t]), 0.0), sold + (abs(y[t]) > AS_ZERO), known + (y[t] == y[t])
+        means[phase], is_open[phase], selling = size / greatest(known, 1), known, least(size / NEAR_ZERO, 1.0)
         sales, chances, total = sales + sold * selling, chances + known * selling, total + size
     silence = log(1 - sales / (chances + 0.25))
     for phase in range(period):
         known = is_open[phase]
-        idle = greatest(1 - means[phase] * known / TRIFLE, 0.0) * (known > 1)
+        idle = greatest(1 - means[phase] * known / NEAR_ZERO, 0.0) * (known > 1)
         closed = CLOSED_ODDS / (CLOSED_ODDS + exp(known * silence)) if idle else 0.0
         is_open[phase] = 1 - idle * least(greatest(1.04 * closed - 0.02, 0.0), 1.0)
     for t in range(period, len(is_open)):

@@ -7,31 +7,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastes.base.arrays import Floats, Ints, Record, Records
+from fastes.base.arrays import Floats, Ints, Record, Records, Singles
 from fastes.data.runs import copy
+from fastes.data.scale import MOST_RETURNS
 from fastes.jit.compiling import inlined, subroutine
 from fastes.jit.exponentials import exp, log
 from fastes.jit.lanes import greatest, least
-from fastes.methods.blend.seasons import DUST, TRIFLE, find_open, remove_jumps, remove_season
+from fastes.methods.blend.seasons import AS_ZERO, NEAR_ZERO, find_open, remove_jumps, remove_season
 from fastes.results.anomalies import LONGEST_RUN, ramp
 from fastes.smoothing.decomposition import fit_line, has_two_seasons
 from fastes.smoothing.recursion import next_phase
 
 PLAIN, ADDITIVE, RATIO, LOGS = range(VIEWS := 4)
 FEW_ZEROS, MANY_ZEROS = 0.05, 0.16  # Shares between which logs fade out, as they would forecast the median.
-LOG_SHIFT = 0.1  # Of the mean, or less after a fall: added before taking logs of a series with zeros.
+LOG_OFFSET = 0.1  # Of the mean, or less after a fall: added before taking logs of a series with zeros.
 SMALL_INDEX = 0.05  # A step with this seasonal index says nothing about the level, and one with four times it says all.
 FAR_STEP = 0.7, 1.5  # In logs. The noise changes with so large a step, and only logs can tell jumps from a slope.
 MOST_WEIGHT = 3.0  # Of an old error, from a time when the series was smaller.
 
 VIEW = np.dtype(
     [
-        ("presence", "f8"),  # From 0, for a view that does not suit this series, to 1.
+        ("suitability", "f8"),  # From 0, for a view that does not suit this series, to 1.
         ("period", "i8"),  # Of the season that may change.
         ("fitted_slope", "f8"),
         ("end_to_end_slope", "f8"),
         ("change", "f8"),  # The usual size of a step.
-        ("shift", "f8"),  # Added before taking logs.
+        ("offset", "f8"),  # Added before taking logs.
         ("centre", "f8"),  # Taken off for the candidates.
         ("freedom", "f8"),  # The degrees of freedom of its seasons,
         ("strength", "f8"),  # and their variance.
@@ -50,8 +51,8 @@ class Views(NamedTuple):
     units: Floats
     patterns: Floats  # The seasons taken out, on through the horizon. For RATIO they are indices.
     open: Floats  # By step alone: the chance that its phase ever sells.
-    sold: Floats  # By step alone: 0 for a zero, rising to 1 for more than a trifle.
-    centred: Floats  # By step alone: one view's values less its centre, in single precision.
+    sold: Floats  # By step alone: 0 for a zero, rising to 1 for a value well above zero.
+    centred: Singles  # By step alone: one view's values less its centre.
     work: Floats
 
 
@@ -63,7 +64,7 @@ def make_views(length: int, horizon: int) -> Views:
 
 
 @inlined
-def centre_view(values: Floats, row: Record, centred: Floats) -> None:
+def centre_view(values: Floats, row: Record, centred: Singles) -> None:
     last = len(values) - 1
     while values[last] != values[last]:
         last -= 1
@@ -76,9 +77,11 @@ def centre_view(values: Floats, row: Record, centred: Floats) -> None:
 def take_plain(scaled: Floats, weights: Floats, period: int, horizon: int, views: Views) -> tuple[float, ...]:
     """Fill in the plain view, with the level in place of closed steps.
 
-    Returns the count of zeros, with a few trifles among them; that of all; the lowest value; and the last level.
+    Returns the count of zeros, with a few values near zero among them; that of all values; the share of the volume
+    that is negative; and the last level.
     """
-    phase_sizes, phase, zeros, trifles, known, lowest = views.work, 0, 0.0, 0.0, 1e-12, np.inf
+    phase_sizes, phase, zeros, nearly, known = views.work, 0, 0.0, 0.0, 1e-12
+    negative, volume = 0.0, 1e-300
     level = find_open(scaled, period, views.open[: len(scaled) + horizon], phase_sizes)
     level = level if views.open[0] < 1 else scaled[0]
     for t in range(len(scaled)):
@@ -86,14 +89,14 @@ def take_plain(scaled: Floats, weights: Floats, period: int, horizon: int, views
         value = views.values[PLAIN, t] = scaled[t] + (1 - is_open) * level
         views.weights[PLAIN, t], views.sold[t] = weights[t] * is_open, 0.0
         if value == value:
-            trifle = TRIFLE * abs(level) * least(phase_sizes[phase], 1.0)
-            views.sold[t] = sold = least(abs(value) / (trifle + 1e-300), 1.0)
-            is_zero = sold < DUST / TRIFLE
-            zeros, trifles = zeros + is_zero * is_open, trifles + (not is_zero) * (1 - sold) * is_open
-            known, lowest = known + is_open, least(value, lowest)
+            near_zero = NEAR_ZERO * abs(level) * least(phase_sizes[phase], 1.0)
+            views.sold[t] = sold = least(abs(value) / (near_zero + 1e-300), 1.0)
+            is_zero = sold < AS_ZERO / NEAR_ZERO
+            zeros, nearly = zeros + is_zero * is_open, nearly + (not is_zero) * (1 - sold) * is_open
+            known, negative, volume = known + is_open, negative + greatest(-value, 0.0), volume + abs(value)
             level += 0.2 * is_open * (value - level)
         phase = next_phase(phase, period)
-    return zeros + least(trifles, LONGEST_RUN), known, lowest, level
+    return zeros + least(nearly, LONGEST_RUN), known, negative / volume, level
 
 
 @inlined
@@ -121,7 +124,7 @@ def weigh_steps(y: Floats, period: int, zeros: float, weights: Floats) -> float:
 
 
 @subroutine
-def adjust(z: Floats, periods: Ints, longest: int, row: Record, pattern: Floats, work: Floats) -> None:
+def deseasonalise(z: Floats, periods: Ints, longest: int, row: Record, pattern: Floats, work: Floats) -> None:
     """Take the seasons out of `z` and into `pattern`, and describe what is left."""
     n, smooth = len(z), work[: len(z)]
     row["change"], row["lately_jumped"], row["jumped"] = remove_jumps(z, longest, smooth)
@@ -145,14 +148,14 @@ def adjust(z: Floats, periods: Ints, longest: int, row: Record, pattern: Floats,
 
 @subroutine
 def describe_like(source: Record, row: Record, period: int) -> None:
-    row["period"], row["change"], row["shift"] = period, source["change"], 0.0
+    row["period"], row["change"], row["offset"] = period, source["change"], 0.0
     row["fitted_slope"], row["end_to_end_slope"] = source["fitted_slope"], source["end_to_end_slope"]
 
 
 @inlined
 def take_ratios(n: int, horizon: int, mean: float, views: Views) -> None:
     """Its indices are those of the logs, as far as that view is present."""
-    patterns, in_logs = views.patterns, views.rows[LOGS]["presence"]
+    patterns, in_logs = views.patterns, views.rows[LOGS]["suitability"]
     for t in range(n + horizon):
         patterns[RATIO, t] = (1 - in_logs) * greatest(1 + patterns[ADDITIVE, t] / mean, 0.0)
     for t in range(n + horizon if in_logs else 0):
@@ -173,38 +176,35 @@ def find_views(scaled: Floats, weights: Floats, periods: Ints, horizon: int, vie
     for period in periods:
         if has_two_seasons(n, period):
             shortest, longest = period if shortest == 1 else shortest, period
-    zeros, known, lowest, level = take_plain(scaled, weights, longest, horizon, views)
+    zeros, known, negative, level = take_plain(scaled, weights, longest, horizon, views)
     size = weigh_steps(y, longest, zeros / known, units[PLAIN])
     for t in range(n + horizon):
         patterns[PLAIN, t] = 0.0
 
-    logs["presence"] = ramp(zeros / known, MANY_ZEROS, FEW_ZEROS) * (lowest >= 0)
-    own_periods = periods[
-        : 1 if logs["presence"] else len(periods)
-    ]  # A long season may be noise: one view goes without.
+    positive = ramp(negative, MOST_RETURNS, 0.0)
+    logs["suitability"] = ramp(zeros / known, MANY_ZEROS, FEW_ZEROS) * positive
+    # A long season may be noise, so one view goes without.
+    own_periods = periods[: 1 if logs["suitability"] else len(periods)]
     copy(y, values[ADDITIVE])
     copy(units[PLAIN, :n], units[ADDITIVE])
-    adjust(values[ADDITIVE, :n], own_periods, longest, additive, patterns[ADDITIVE, : n + horizon], views.work)
-    plain["presence"], additive["presence"] = 1.0, least(additive["freedom"], 1.0)
-    additive["period"], logs["period"], logs["shift"] = (
-        shortest,
-        shortest,
-        LOG_SHIFT * least(zeros, 1.0) * least(3 * level + 1e-3, 1.0),
-    )
+    deseasonalise(values[ADDITIVE, :n], own_periods, longest, additive, patterns[ADDITIVE, : n + horizon], views.work)
+    plain["suitability"], additive["suitability"] = 1.0, least(additive["freedom"], 1.0)
+    additive["period"] = logs["period"] = shortest
+    logs["offset"] = LOG_OFFSET * least(zeros + (negative > 0), 1.0) * least(3 * greatest(level, 0.0) + 1e-3, 1.0)
 
-    if logs["presence"]:
+    if logs["suitability"]:
         for t in range(n):
-            values[LOGS, t] = log(y[t] + logs["shift"])
-            units[LOGS, t] = units[PLAIN, t] * (y[t] + logs["shift"])
-        adjust(values[LOGS, :n], periods, longest, logs, patterns[LOGS, : n + horizon], views.work)
-        share = ramp(abs(logs["jumped"]), FAR_STEP[0], FAR_STEP[1]) * logs["presence"]
+            raised = (0.0 if y[t] < 0 else y[t]) + logs["offset"]  # A return counts as no sale.
+            values[LOGS, t], units[LOGS, t] = log(raised), units[PLAIN, t] * raised
+        deseasonalise(values[LOGS, :n], periods, longest, logs, patterns[LOGS, : n + horizon], views.work)
+        share = ramp(abs(logs["jumped"]), FAR_STEP[0], FAR_STEP[1]) * logs["suitability"]
         share *= ramp(abs(additive["jumped"]), 0.0, 0.2)  # A line from near zero jumps in logs alone.
         additive["fitted_slope"] += share * (logs["fitted_slope"] * size - additive["fitted_slope"])
         additive["end_to_end_slope"] += share * (logs["end_to_end_slope"] * size - additive["end_to_end_slope"])
 
     describe_like(additive, plain, shortest)
     describe_like(additive, rows[RATIO], longest)
-    rows[RATIO]["presence"] = additive["presence"] * (lowest >= 0)
-    if rows[RATIO]["presence"]:
+    rows[RATIO]["suitability"] = additive["suitability"] * positive
+    if rows[RATIO]["suitability"]:
         take_ratios(n, horizon, n / known, views)
     return size, zeros / known

@@ -71,7 +71,7 @@ class Explanation(NamedTuple):
 
     drivers: list[Hashable]
     parts: list[Floats]  # By member and step.
-    past: list[Floats]  # What each driver added, beside the values of the history.
+    past: list[Floats]  # What each driver added, aligned with the values of the history.
 
     @classmethod
     def of(cls, result: ForecastTables) -> "Explanation":

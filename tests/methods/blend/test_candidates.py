@@ -60,15 +60,15 @@ def test_paths_and_fitted_values_match_the_oracle(name):
     seen, history = found.evidence.views, found.history
     n = history["end"] - history["begin"]
     paths, fitted = np.zeros((len(VIEWS), len(CANDIDATES), 11)), np.zeros((len(VIEWS), len(CANDIDATES), n))
-    for kind in np.flatnonzero(seen.rows["presence"]):
+    for kind in np.flatnonzero(seen.rows["suitability"]):
         row, view, (past, ahead) = seen.rows[kind], VIEWS[kind], np.split(seen.patterns[kind, : n + 11], [n])
         facts = (row["fitted_slope"], row["end_to_end_slope"]), row["period"], row["change"], view == "logs"
         for k, candidate in enumerate(CANDIDATES):
             states = oracle.states(seen.values[kind, :n], seen.weights[kind * (view == "ratio")], candidate, *facts)
             paths[kind, k] = oracle.path(
-                states, candidate.phi, view, ahead, row["shift"], history, k == 0 and view != "logs"
+                states, candidate.phi, view, ahead, row["offset"], history, k == 0 and view != "logs"
             )
-            fitted[kind, k] = oracle.out_of_view(oracle.predictions(states, candidate.phi), view, past, row["shift"])
+            fitted[kind, k] = oracle.out_of_view(oracle.predictions(states, candidate.phi), view, past, row["offset"])
     assert_allclose(found.evidence.paths[:11].T, paths.reshape(-1, 11), rtol=SINGLE, atol=SINGLE)
     expected = found.layers.weights[MEAN_NEAR] @ fitted.reshape(-1, n) * seen.open[:n] * history["size"]
     assert_allclose(found.fitted[history["begin"] :], expected, atol=SINGLE * history["size"])
@@ -76,8 +76,8 @@ def test_paths_and_fitted_values_match_the_oracle(name):
 
 def test_the_samples_reach_every_view_a_shift_and_a_closed_phase():
     seen = {name: run(*each, horizon=11).evidence.views for name, each in SERIES.items()}
-    assert seen["seasonal"].rows["presence"].all()
-    assert np.flatnonzero(seen["sparse"].rows["presence"]).tolist() == [views.PLAIN]
-    assert seen["few zeros"].rows[views.LOGS]["presence"] > 0
-    assert seen["few zeros"].rows[views.LOGS]["shift"] > 0
+    assert seen["seasonal"].rows["suitability"].all()
+    assert np.flatnonzero(seen["sparse"].rows["suitability"]).tolist() == [views.PLAIN]
+    assert seen["few zeros"].rows[views.LOGS]["suitability"] > 0
+    assert seen["few zeros"].rows[views.LOGS]["offset"] > 0
     assert not seen["closed"].open.all()

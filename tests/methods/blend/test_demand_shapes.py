@@ -234,3 +234,14 @@ def test_steady_demand_with_long_gaps_keeps_its_level():
 def test_a_series_far_from_zero_keeps_its_detail():
     detail = np.resize([0, 10, 30, 20], 80) + np.random.default_rng(7).normal(0, 1, 80)
     assert_allclose(points(1e7 + detail, 4, period=4) - 1e7, [0, 10, 30, 20], atol=0.4)
+
+
+@pytest.mark.parametrize("returned", [1e-9, 1, 20])
+def test_an_old_return_leaves_a_growing_season(returned):
+    months = np.arange(84)
+    mean = (100 + 2 * months) * (1 + 0.5 * np.sin(2 * np.pi * months / 12))
+    sales = np.tile(jitter(mean[:72], 0.03), (2, 1))
+    sales[:, 9] = 0, -returned
+    with_zero, with_return = by_series(sales, 12, period=12)
+    assert_allclose(with_return, with_zero, rtol=0.02)
+    assert relative_error(with_return, mean[72:]) < 0.1

@@ -32,14 +32,14 @@ def test_a_view_that_the_series_lacks_has_no_weight(name):
     found = run(*SERIES[name], horizon=5)
     by_view = found.layers.weights.reshape(network.SCORES, -1, candidates.COUNT).sum(axis=2)
     assert_allclose(by_view.sum(axis=1), 1)
-    assert not by_view[:, found.evidence.views.rows["presence"] == 0].any()
+    assert not by_view[:, found.evidence.views.rows["suitability"] == 0].any()
 
 
 def test_the_weights_have_the_shapes_that_the_kernels_read():
     weights = network.shipped_weights()
     assert weights.first.shape == (CONTEXT + 1, network.TRUNK)
-    assert weights.judge.shape == (network.JUDGE, FEATURES)
-    assert weights.descriptions.shape == (network.JUDGE + network.SCORES, COUNT)
+    assert weights.scorer.shape == (network.SCORER, FEATURES)
+    assert weights.descriptions.shape == (network.SCORER + network.SCORES, COUNT)
     assert weights.step.shape == (network.STEP_FEATURES, network.HEAD)
 
 
