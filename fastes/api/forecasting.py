@@ -72,9 +72,11 @@ def forecast(data: Data, horizon: int, **options: Any) -> Forecast:
         Up to 30 levels of id or group columns, such as `[["state"], ["state", "region"], ["purpose"]]`. Their sums and
         the grand total are forecast too, and the series are reconciled with them by MinT. All series are then forecast
         from the table's end, and those that have ended get zeros. `Forecast.total` gives the sums.
-    lower, upper : float, optional
-        Limits of the forecast, its quantiles and its paths. Without `lower`, a series that was never negative, or only
-        by a few returns, has a floor at zero. `lower=-np.inf` lifts it.
+    lower : float, optional
+        A floor for the forecast, its quantiles and its paths. Without it, a series that was never negative, or only
+        by a few returns, has a floor at zero. `lower=-np.inf` lifts that.
+    upper : float, optional
+        A ceiling for the same.
     window : int, optional
         The points in a `"moving_average"`. By default one season, or 3 if there is none.
     weights : list or dict, optional

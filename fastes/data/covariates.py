@@ -17,7 +17,7 @@ class Covariates:
     categories: Mapping[Hashable, pd.Index]  # Of the columns that are not numbers.
     starts: Ints
     counts: Ints
-    listed: Mask | None = None  # Beside the columns: whether that step had a row. None if all had.
+    listed: Mask | None = None  # Aligned with the columns: whether that step had a row. None if all had.
 
     def cut(self, firsts: Ints, counts: Ints) -> "Covariates":
         """The same series, from step `firsts` for at most `counts` steps."""
