@@ -79,9 +79,10 @@ class Forecast(ForecastTables):
         DataFrame
             A row for each item: its ids, the `order` and the date that it `arrives`. Then, for the `review` steps from
             that date, the expected `service`, `fill_rate`, `shortage` in units, and mean `stock` at the end of a step.
-            Last are `status` and `reason`. An item with a bad row or no forecast has `"failed"`, and no numbers. It is
-            `"doubtful"` if its forecast is, if an arrival is overdue, or if it is ordered though it has stopped
-            selling, has only one or two values, or ends before the others.
+            `shortage_before` is the units that will go short before that date. Last are `status` and `reason`. An item
+            with a bad row or no forecast has `"failed"`, and no numbers. It is `"doubtful"` if its forecast is, or if
+            an arrival is overdue. So is an order for an item that has stopped selling, has only one or two values,
+            ends before the others, or will be delisted before its minimum is sold.
 
         Examples
         --------

@@ -149,6 +149,7 @@ def forecast(**_: Any) -> None:
 @count("--review", help="The periods until the next order. Default: 1.")
 @path("-o", "--output", help="Save the orders as .csv, .tsv, .xlsx or .parquet.")
 @count("--horizon", help="How many periods ahead to forecast. Default: as many as the lead times need.")
+@path("--params", help="Use the winners that fastes search saved. Series that it lacks get the blend.")
 @click.option(
     "--method", type=METHODS, callback=unwrap_single, help=f"{METHOD_HELP}. Several are averaged. Default: blend."
 )
@@ -172,9 +173,9 @@ def orders(**_: Any) -> None:
       Backorders    yes if unmet demand waits. By default sales are lost
 
     The result keeps the items' other columns, and adds the order and the date that it arrives. Then come the service,
-    fill_rate, shortage and mean stock to expect until the next order arrives, and a status with its reason. An item
-    with a bad row or no forecast stays in the list as failed. One that needs a look, such as a dead item or
-    one with an overdue arrival, is doubtful.
+    fill_rate, shortage and mean stock to expect from then until the next order arrives; shortage_before, the units
+    that will go short before this one arrives; and a status with its reason. An item with a bad row or no forecast
+    stays in the list as failed. One that needs a look, such as a dead item or one with an overdue arrival, is doubtful.
 
     \b
     Examples:

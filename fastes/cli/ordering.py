@@ -22,7 +22,7 @@ from fastes.orders.items import usual_horizon
 DAYS = {"day": 1, "week": 7, "month": 30.44}
 SLACK = 0.05  # Of a step. So 31 days are a month, and not two.
 ON_ORDER = r"((qty|quantity|units|stock).)?(on.?order|in.?transit)(.(qty|quantity|units))?"
-DECIMALS = {"service": 3, "fill_rate": 3, "shortage": 2, "stock": 2}
+DECIMALS = {"service": 3, "fill_rate": 3, "shortage": 2, "stock": 2, "shortage_before": 2}
 
 
 def orders(data: FileData, options: Options) -> None:

@@ -49,6 +49,10 @@ class Lifecycle:
         rows = as_table(table)
         if not isinstance(rows, pd.DataFrame) or not {"start", "end", "like"} & set(rows):
             raise invalid("lifecycle", "must be a table with the ids, and any of the columns start, end and like.")
+        dated = rows.select_dtypes(["datetime", "datetimetz"]).columns.difference([*COLUMNS, *names.keys], sort=False)
+        if len(dated) and (lacking := [name for name in ("start", "end") if name not in rows]):
+            advice = f"Name it {' or '.join(lacking)}, or drop it."
+            raise invalid("lifecycle", f"has dates under {dated[0]!r}, which it would ignore. {advice}")
         return cls(rows, names)
 
     @cached_property

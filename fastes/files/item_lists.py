@@ -5,7 +5,7 @@ its own item later on.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,7 @@ from fastes.base.arguments import FilePath
 from fastes.files.cells import blanks_to_none, factorize_text, fold, mentions_total, quote_some, restore_zeros
 from fastes.files.column_roles import fill_ids
 from fastes.files.data_rows import check_width
-from fastes.files.dates import parse_dates
+from fastes.files.dates import parse_date, parse_dates
 from fastes.files.extra_columns import NO, YES
 from fastes.files.futures_and_events import require_one_order
 from fastes.files.layout import TIME_NAME, Layout, classify_cells
@@ -48,7 +48,7 @@ LIFECYCLE = {
     "scale": r"scale|factor",
 }
 DATES, SHARES = ("ds", "start", "end"), ("service", "fill_rate")
-SAMPLED = 20  # The distinct cells that tell whether a column holds numbers.
+SAMPLED = 20  # The distinct cells that tell whether a column holds numbers or dates.
 MOST_STOCK = r"max(imum)?( qty| quantity| stock| level)?"
 
 
@@ -92,20 +92,30 @@ def read_item_list(
     others = [column for column in others if column not in keys.values()]
     for column in others:
         table.setdefault(layout.names[column], blanks_to_none(factorize_text(body[column])))
-    unused = [column for column in others if _holds_numbers(body[column])]
+    unused = [column for column in others if _holds_only(parse_number, body[column])]
+    dated = [column for column in others if column not in unused and _holds_only(parse_date, body[column])]
+    if dated and (lacking := [name for name in ("start", "end") if name in columns and name not in found]):
+        advice = f"Name it {' or '.join(map(str.title, lacking))}, or remove it."
+        raise ValueError(f"The dates under {layout.quote_names(dated[:1])} would be ignored. {advice}")
     if unused:  # One may be a term, under a name that is not known.
         request.notes.append(f"The numbers under {layout.quote_names(unused)} are not taken into account.")
     warn_of_notes(path, request.notes)
     return pd.DataFrame(table), {name: _plain(layout.names[column]) for name, column in found.items()}
 
 
+def meaning_of(header: Hashable, columns: Mapping[str, str]) -> str | None:
+    """The one of these columns that a header stands for."""
+    plain = _plain(str(header))
+    return next((name for name, pattern in columns.items() if re.fullmatch(pattern, plain)), None)
+
+
 def _plain(header: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", fold(header)))
 
 
-def _holds_numbers(cells: pd.Series) -> bool:
+def _holds_only(parse: Callable[[str], Any], cells: pd.Series) -> bool:
     texts = [text for text in factorize_text(cells).labels[:SAMPLED] if not is_missing(text)]
-    return bool(texts) and all(map(parse_number, texts))
+    return bool(texts) and all(map(parse, texts))
 
 
 def _refuse_stock_levels(layout: Layout, found: dict[str, int]) -> None:
@@ -124,10 +134,7 @@ def _find_sheet(path: FilePath, columns: Mapping[str, str], encoding: str) -> tu
     for sheet in (load() for load in open_sheets(path, encoding).values()):
         cells, kinds = classify_cells(sheet.head)
         for row, line in enumerate(cells):
-            headers = [_plain(text) for text in line]
-            found = [
-                (name, k) for k, text in enumerate(headers) for name in columns if re.fullmatch(columns[name], text)
-            ]
+            found = [(name, k) for k, text in enumerate(line) if (name := meaning_of(text, columns))]
             offers += [(found, sheet, Layout.from_header(row, cells, kinds))] if found else []
     if not offers:
         raise ValueError(f"No header has any of the columns {quote_some(columns, len(columns))}. Add or rename them.")

@@ -16,6 +16,7 @@ from fastes.data.ids import match_ids
 from fastes.data.listings import Listing
 from fastes.data.panel import Panel
 from fastes.data.scale import Scale
+from fastes.files.item_lists import ITEMS, meaning_of
 from fastes.orders.policy import TERMS
 
 TARGETS = "service, fill_rate, or holding_cost with shortage_cost"
@@ -36,6 +37,8 @@ class Items:
         rows = long_table(table, [*keys, "lead_time", *["on_hand"] * needs_stock], option("items"))
         if not ({"service", "fill_rate"} & set(rows) or {"holding_cost", "shortage_cost"} <= set(rows)):
             raise invalid("items", f"needs a target. Add the column {TARGETS}.")
+        if misnamed := [(name, term) for name in rows if (term := meaning_of(name, ITEMS)) and term not in rows]:
+            raise invalid("items", "has the column {!r}, which it would ignore. Name it {!r}.".format(*misnamed[0]))
         if rows.empty:
             raise invalid("items", "has no rows. Add one for each item.")
         failures = Failures(rows[keys].drop_duplicates().reset_index(drop=True) if keys else None)

@@ -32,6 +32,7 @@ MOST_PACKS = 2.0**50  # Not far beyond this, floats skip whole numbers.
 OVERDUE = "It has an arrival whose date has passed, which was counted for the first step. Check that it is to come."
 TOO_FEW = "It has only one or two values, so its order is a guess. Say what item it is like, in a lifecycle."
 DEAD = "It has stopped selling. Check that it is still to be stocked."
+LEFT_OVER = "Its minimum order is more than it will sell before it ends."
 BEHIND = "Its rows end before the others', and its lead time counts from there. Check that its data is whole."
 
 
@@ -56,17 +57,26 @@ def orders_table(
     lasts, is_behind = as_times(calendar.dates(origins, ones), None).utc, np.zeros(len(due), bool)
     is_behind[chosen] = lasts <= np.median(as_times(calendar.dates(origins - 1, ones), None).utc)
     columns = {"order": outcomes["order"].copy(), "arrives": arrives.reindex(range(len(due))).array}
-    columns |= {name: outcomes[name].copy() for name in ("service", "fill_rate", "shortage", "stock")}
+    columns |= {name: outcomes[name].copy() for name in OUTCOME.fields or () if name != "order"}
     is_ordered, summary = outcomes["order"] > 0, result.summary
     doubts = first_reason(
         (is_ordered & is_behind, BEHIND),
         (is_overdue, OVERDUE),
+        (is_ordered & _will_be_left_over(result, items), LEFT_OVER),
         (is_ordered & (panel.counts() <= 2)[items.series], TOO_FEW),
         (is_ordered & _are_dead(result, items.series[is_ordered])[items.series], DEAD),
     )
     of_forecasts = summary["reason"].where(summary["status"] == "doubtful", "").to_numpy(object)
     doubts = np.where(doubts == "", of_forecasts[items.series], doubts)
     return label_rows(items.failures.ids, columns | items.failures.status_columns(doubts=doubts))
+
+
+def _will_be_left_over(result: ForecastTables, items: Items) -> Mask:
+    """By item: its lifecycle ends within the horizon, with less than its minimum order to sell after the lead time."""
+    means = result.prediction.distribution.mean[items.series]
+    ends = np.broadcast_to(result.prediction.fitted.in_transition(result.horizon), len(result.panel))[items.series]
+    to_sell = means.sum(axis=1, where=np.arange(means.shape[1]) >= items.terms["lead_time"][:, None])
+    return ends & (means[:, -1] == 0) & (items.terms["minimum"] > to_sell)
 
 
 @np.errstate(all="ignore")

@@ -24,7 +24,7 @@ TERMS = np.dtype(
     ],
     align=True,
 )
-OUTCOME = np.dtype([(name, "f8") for name in ("order", "service", "fill_rate", "shortage", "stock")])
+OUTCOME = np.dtype([(name, "f8") for name in ("order", "service", "fill_rate", "shortage", "stock", "shortage_before")])
 
 
 class Workspace(NamedTuple):
@@ -141,8 +141,11 @@ def choose_orders(
         for at in range(0, len(space.before), WIDTH):
             store(space.before, at, broadcast(terms["on_hand"]))
         play(demand[:lead], due, terms, 0.0, space)
+        missed = broadcast(0.0)
         for at in range(0, len(space.before), WIDTH):
             store(space.before, at, load(space.stock, at))
+            missed += load(space.missed, at)
+        outcome["shortage_before"] = lane_sum(missed) / len(space.before)
         demand, due = demand[lead:], due[lead:]
 
         packs = fewest_packs(demand[: review + 1], due, terms, review, most_packs[i], np.inf, space, outcome)

@@ -147,3 +147,16 @@ def test_like_may_name_only_the_last_part_of_a_joined_id():
         Path("life.csv").write_text("Store,Item,Like\nSouth,0340,0330\n")
         forecasts = table_of("forecast sales-2026-10.csv --horizon 1 --lifecycle life.csv").forecast
     assert forecasts[24] == pytest.approx(forecasts[23])
+
+
+@pytest.mark.parametrize("date", ["10/21/2025", "2025-10-21", "21 Oct 2025"])
+def test_an_end_under_an_unknown_header_is_not_ignored(date):
+    Path("life.csv").write_text(f"SKU,Start,Last day\n007,,{date}\n")
+    assert "'Last day' would be ignored. Name it End" in run(f"{ORDERS} --lifecycle life.csv", 1).stderr
+
+
+def test_orders_can_come_from_the_winners_of_a_search():
+    run("search sales.csv --horizon 3 --best best.csv")
+    items = pd.read_csv("items.csv", dtype={"SKU": str})
+    expected = fastes.forecast(SALES, 3, params="best.csv", **NAMES).orders(items)
+    assert table_of(f"{ORDERS} --params best.csv").stock.tolist() == expected.stock.round(2).tolist()

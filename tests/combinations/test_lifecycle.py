@@ -160,3 +160,8 @@ def test_a_delisting_whose_id_the_data_lacks_is_named():
     with pytest.warns(UserWarning, match="1 item of lifecycle that the data lacks, such as 'A'") as caught:
         fastes.forecast(sales("a"), 4, lifecycle=lifecycle(A={"end": "2026-02-15"}))
     assert [(each.category, each.filename) for each in caught] == [(UserWarning, __file__)]
+
+
+def test_dates_under_another_name_are_not_ignored():
+    with pytest.raises(ValueError, match=r"dates under 'last_day', which it would ignore\. Name it end,"):
+        forecasts(sales("a"), lifecycle(a={"start": MONTHS[0], "last_day": MONTHS[49]}))

@@ -48,13 +48,17 @@ def simulate(path, due, terms, order):
 
 
 def slow_outcome(paths, due, terms, review):
+    lead = terms["lead_time"]
+    at_once = {"on_hand": terms["on_hand"], "backorders": terms["backorders"], "lead_time": 0}
+    before = np.mean([sum(row[1] for row in simulate(path[:lead], due, at_once, 0)) for path in paths])
+
     def play(order):
         return np.array([simulate(path, due, terms, order) for path in paths])
 
     def outcome(order):
         demand, short, _, stock = play(order)[:, :review].T
         fill_rate = 1 - short.sum() / demand.sum() if short.any() else 1
-        return order, np.mean(short.sum(axis=0) == 0), fill_rate, short.sum(axis=0).mean(), stock.mean()
+        return order, np.mean(short.sum(axis=0) == 0), fill_rate, short.sum(axis=0).mean(), stock.mean(), before
 
     def pays(less, more):
         _, _, saved, unheld = (play(less) - play(more)).mean(axis=0).T
@@ -246,3 +250,21 @@ def test_a_doubtful_forecast_gives_a_doubtful_order():
     result = fastes.forecast(data, 3, regressors="price")
     found = result.orders(items("coffee", "tea", service=0.9))
     assert found.status.tolist() == ["ok", "doubtful"] and "far outside its past range" in found.reason[1]
+
+
+def test_what_goes_short_before_the_order_arrives_is_shown(steady):
+    assert steady.orders(items("a", "b", on_hand=[5, 25], service=0.9)).shortage_before.tolist() == [15, 0]
+
+
+@pytest.mark.parametrize(("name", "term"), [("pack_size", "pack"), ("MOQ", "minimum")])
+def test_a_term_under_another_name_is_not_ignored(steady, name, term):
+    with pytest.raises(ValueError, match=f"'{name}', which it would ignore. Name it '{term}'"):
+        steady.orders(items("a", service=0.9, **{name: 24}))
+
+
+def test_a_minimum_that_outlasts_a_delisted_item_is_doubtful():
+    ends = pd.DataFrame({"unique_id": ["a", "b"], "end": WEEKS[63]})
+    result = fastes.forecast(sales(a=10, b=10, c=10), 6, lifecycle=ends)
+    found = result.orders(items("a", "b", "c", service=0.9, minimum=[100, 15, 100]))
+    assert found.status.tolist() == ["doubtful", "ok", "ok"]
+    assert found.reason[0] == ordering.LEFT_OVER
