@@ -13,6 +13,7 @@ from fastes.methods.blend.views import ADDITIVE, LOGS, PLAIN, RATIO, Views
 # Where each kind starts.
 ERROR_FACTS, SALES_FACTS, SHAPE_FACTS, LEVEL_FACTS, CHANGE_FACTS, ENDING_FACTS, FACTS = 23, 28, 35, 40, 43, 47, 52
 RECENT_STEPS, LATE_STEPS, LAST_STEPS = 60, 24, 6
+ROUNDING = 1e-12  # Of the mean size. Smaller differences are no part of the data.
 
 
 @subroutine
@@ -23,6 +24,16 @@ def log_ratio(top: float, bottom: float) -> float:
 @subroutine
 def signed_log(x: float) -> float:
     return least(log(1 + abs(x)), 5.0) * (1 if x > 0 else -1)
+
+
+@subroutine
+def count_and_mean(values: Floats) -> tuple[float, float]:
+    """Of those that are known. The count is at least 1."""
+    count = total = 0.0
+    for value in values:
+        if value == value:
+            count, total = count + 1, total + value
+    return greatest(count, 1.0), total / greatest(count, 1.0)
 
 
 @subroutine
@@ -61,12 +72,7 @@ def state_ending(history: Record, unit: float, facts: Floats) -> None:
 @subroutine
 def state_shape(y: Floats, unit: float, facts: Floats) -> None:
     """How the values lie around their mean."""
-    count = total = 0.0
-    for value in y:
-        if value == value:
-            count, total = count + 1, total + value
-    count = greatest(count, 1.0)
-    mean, squares = total / count, 1e-24
+    (count, mean), squares = count_and_mean(y), ROUNDING**2
     cubes = products = absolute = above = before = 0.0
     for value in y:
         now = value - mean if value == value else 0.0
@@ -95,12 +101,10 @@ def variance_ratio(z: Floats, mean: float, variance: float, window: int) -> floa
 @subroutine
 def state_level(z: Floats, facts: Floats) -> None:
     """How far the level has wandered, over short, medium and long spans."""
-    count = total = squares = 0.0
+    (count, mean), squares = count_and_mean(z), 0.0
     for value in z:
-        if value == value:
-            count, total, squares = count + 1, total + value, squares + value * value
-    mean = total / greatest(count, 1.0)
-    variance = greatest(squares / greatest(count, 1.0) - mean * mean, 1e-10)
+        squares += (value - mean) ** 2 if value == value else 0.0
+    variance = greatest(squares / count, ROUNDING**2)
     facts[0] = variance_ratio(z, mean, variance, 5)
     facts[1] = variance_ratio(z, mean, variance, 1 + len(z) // 12)
     facts[2] = variance_ratio(z, mean, variance, 1 + len(z) // 3) / 2
@@ -110,7 +114,7 @@ def state_level(z: Floats, facts: Floats) -> None:
 def state_changes(z: Floats, facts: Floats) -> None:
     """How steadily it has risen or fallen."""
     count = total = products = late = before = 0.0
-    squares = absolute = late_absolute = 1e-10
+    squares, absolute, late_absolute = ROUNDING**2, ROUNDING, ROUNDING
     for t in range(1, len(z)):
         change = z[t] - z[t - 1]
         if change == change:
