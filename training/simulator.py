@@ -39,7 +39,7 @@ def smooth_demand(length: int, period: int, random: Generator) -> Floats:
     places = np.arange(0, length + 4 * period, period * between(random, 1, 4))
     walks = random.normal(0, noise * between(random, 0.2, 3), (2, len(places))).cumsum(axis=1)
     level, size = (np.interp(time, places, walk) for walk in walks)
-    logs = level + between(random, 0.05, 0.6) * np.exp(size) * wave + random.normal(0, noise / 3, length)
+    logs = level + between(random, 0.05, 0.6) * np.exp(np.tanh(size)) * wave + random.normal(0, noise / 3, length)
     return between(random, 10, 5000) * np.exp(logs)
 
 

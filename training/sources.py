@@ -67,7 +67,7 @@ def made_up_sources(count: int, random: np.random.Generator) -> Iterator[Source]
         yield replace(source, series=steady, eventful=0.75, events=IN_STEADY_DEMAND)
         balances = [simulator.balance(size + horizon, random) for size in draw(lengths, 0.05 * share)]
         yield replace(source, series=balances, eventful=0)
-        if ended := [simulator.ended_demand(size, periods[0], random) for size in draw(lengths, 0.02 * share)]:
+        if ended := [simulator.ended_demand(size, periods[0], random) for size in draw(lengths, 0.03 * share)]:
             series, rates = zip(*ended, strict=True)
             yield replace(
                 source, series=[*series], futures=[(np.zeros(horizon), np.ones(horizon))] * len(series), rates=rates
