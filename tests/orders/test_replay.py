@@ -19,7 +19,7 @@ def terms_for(data, **terms):
 @pytest.mark.parametrize(("review", "backorders"), [(1, False), (3, True)])
 def test_it_orders_as_a_buyer_would_have(review, backorders):
     data = poisson(1, 40, 12)
-    items = terms_for(data, lead_time=2, service=0.7, holding_cost=0.5, shortage_cost=3, backorders=backorders)
+    items = terms_for(data, lead_time=2, service=0.4, holding_cost=0.5, shortage_cost=3, backorders=backorders)
     stock = fastes.forecast(data[:26], 5).orders(items.assign(on_hand=0, backorders=True), review=review).order.item()
     due, rows = dict.fromkeys(range(26, 40), 0), []
     for step in range(26, 40):
