@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from fastes.base.arguments import FilePath
-from fastes.files.cells import blanks_to_none, factorize_text, fold, mentions_total, quote_some, restore_zeros
+from fastes.files.cells import SPACE, blanks_to_none, factorize_text, fold, mentions_total, quote_some, restore_zeros
 from fastes.files.column_roles import fill_ids
 from fastes.files.data_rows import check_width
 from fastes.files.dates import parse_date, parse_dates
@@ -77,7 +77,7 @@ def read_item_list(
         request.notes.append(f"Took {layout.names[keys[name]]!r} as the id.")
 
     labels = fill_ids({column: factorize_text(body[column]) for column in keys.values()}, body, layout, request)
-    restore = partial(restore_zeros, path="this file", say=request.notes.append)
+    restore = partial(_spell_as_in_data, request=request)
     table = {name: restore(pd.Series(labels[column].expanded()), ids[name]) for name, column in keys.items()}
     numeric = [column for name, column in found.items() if name not in (*DATES, "like")]
     mark = find_decimal_mark(layout.cells[:, numeric].ravel()) or request.decimal
@@ -101,6 +101,13 @@ def read_item_list(
         request.notes.append(f"The numbers under {layout.quote_names(unused)} are not taken into account.")
     warn_of_notes(path, request.notes)
     return pd.DataFrame(table), {name: _plain(layout.names[column]) for name, column in found.items()}
+
+
+def _spell_as_in_data(ids: pd.Series, known: pd.Series, request: Request) -> pd.Series:
+    """With the data's kind of space, and the leading zeros that a spreadsheet drops."""
+    spellings = {SPACE.sub(" ", text): text for text in known}
+    ids = ids.map(lambda text: spellings.get(SPACE.sub(" ", text), text), na_action="ignore")
+    return restore_zeros(ids, known, "this file", request.notes.append)
 
 
 def meaning_of(header: Hashable, columns: Mapping[str, str]) -> str | None:

@@ -160,3 +160,9 @@ def test_orders_can_come_from_the_winners_of_a_search():
     items = pd.read_csv("items.csv", dtype={"SKU": str})
     expected = fastes.forecast(SALES, 3, params="best.csv", **NAMES).orders(items)
     assert table_of(f"{ORDERS} --params best.csv").stock.tolist() == expected.stock.round(2).tolist()
+
+
+def test_an_id_matches_whatever_its_kind_of_space():
+    expected = run(ORDERS).stdout
+    Path("items.csv").write_text(CLEAN.replace("Total care", "Total\N{NO-BREAK SPACE}care"), "utf-8")
+    assert run(ORDERS).stdout == expected
