@@ -50,7 +50,6 @@ CONTEXT = FACTS + COUNT // GROUP_SIZE * len(SUMMARISED) + 2 * GROUP_SIZE
 SHORTEST_TEST, LONGEST_TEST = 6, 48  # Steps of the backtest.
 ERROR_STRETCH = 40.0  # Of small differences between errors, which in noisy series are all that there is to go by.
 TREND_REACH = 4  # Lengths of the history, beyond which a trend is not carried on.
-LAST_STEP = 72  # That the network is trained on. Later ones are shaped like it.
 FEW = 8  # Fewer values than this may agree by chance, so their errors get a floor.
 MOST_ERROR_FLOOR = 30.0  # Times the best candidate's errors, since an exact fit is no chance.
 FEWEST = 3  # Values that it takes to judge a candidate. With fewer, all of them repeat the last one.
@@ -136,7 +135,7 @@ def run_candidates(evidence: Evidence, n: int, tested: int, steps: int, size: fl
     """Fill in the paths, and the measures in the data's units. Those of a view that is fading out are raised."""
     views, features, reach = evidence.views, evidence.features, float(TREND_REACH * n)
     if history["floored"]:  # What is left of a trend when sales have ended is no sign of a return.
-        reach = least(LAST_STEP + reach * size, reach)
+        reach = least(LONGEST_TEST + reach * size, reach)
     for column in range(0, COUNT, WIDTH):
         kind, block = column // candidates.COUNT, evidence.blocks[column // WIDTH]
         row = views.rows[kind]

@@ -34,7 +34,7 @@ from fastes.jit.lanes import (
 )
 from fastes.methods.blend.candidates import ABSOLUTE, ALPHA, TEST_ABSOLUTE, TEST_BIAS
 from fastes.methods.blend.candidates import COUNT as PER_VIEW
-from fastes.methods.blend.evidence import CONTEXT, COUNT, FEATURES, LAST_STEP, Evidence, least_lane, squash
+from fastes.methods.blend.evidence import CONTEXT, COUNT, FEATURES, Evidence, least_lane, squash
 from fastes.methods.blend.knots import MIDDLE, match_mean, mix_in_shift, place_knots
 from fastes.results.scenarios import KNOTS
 
@@ -45,6 +45,7 @@ MEAN_NEAR, MEAN_FAR, MEDIAN_NEAR, MEDIAN_FAR = range(SCORES := 4)
 SCORER_BIAS, GAINS, ENDING_ODDS, WANDER, HEAD_BIAS = 0, SCORER, 60, 62, 64
 TRUNK_OUTPUTS = HEAD_BIAS + HEAD
 STEP_FEATURES = 12
+LAST_STEP = 72  # That the network is trained on. Later ones are shaped like it.
 OUTPUTS = len(KNOTS) + 1  # Of the head: the median's place, the logs of the gaps between knots, and the tail's share.
 FAR = 1.3  # Lengths of the backtest, from which the far weights hold alone.
 LEAST_MULTIPLIER = 0.15  # Training scores no step with a smaller one.
