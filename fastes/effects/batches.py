@@ -118,11 +118,10 @@ class Batch(NamedTuple):
     rows: Ints  # and in the matrix.
     matrix: Matrix
 
-    def in_lanes(self, by_series: Floats, picks: Ints) -> Floats:
-        """These columns of a table with a row for each series of the stretch. A pick of -1 gives zeros."""
-        lanes = new_lanes(len(picks))
-        is_kept = picks >= 0
-        lanes.reshape(-1, WIDTH)[is_kept, : len(self.series)] = by_series[self.series].T[picks[is_kept]]
+    def in_lanes(self, by_series: Floats) -> Floats:
+        """The columns of a table with a row for each series of the stretch."""
+        lanes = new_lanes(by_series.shape[1])
+        lanes.reshape(-1, WIDTH)[:, : len(self.series)] = by_series[self.series].T
         return lanes
 
     def write(self, lanes: Floats, by_series: Floats) -> None:
@@ -171,7 +170,7 @@ def estimate(
 ) -> Estimates:
     """`values` are 0 or more, or NaN. `named` is the number of columns with names."""
     count, n_continuous, columns = len(stretch.counts), len(stretch.continuous), len(shared.families)
-    found, every = Estimates.blank(count, columns, named, n_continuous), np.arange(columns)
+    found = Estimates.blank(count, columns, named, n_continuous)
     limits = FIRST_VARIANCES[shared.families], CEILINGS[shared.families]
     by_column = (
         shared.families,
@@ -192,7 +191,7 @@ def estimate(
             _hide_closing_days(y.reshape(-1, WIDTH), shared.week)
         knots = shared.knots[(shared.knots > matrix.first) & (shared.knots < matrix.first + matrix.rows)]
         knots = np.concatenate([[0], knots - matrix.first, [matrix.rows]])
-        by_lane = batch.in_lanes(priors.means, every), batch.in_lanes(priors.variances, every)
+        by_lane = batch.in_lanes(priors.means), batch.in_lanes(priors.variances)
         problem = Problem(y, knots, *by_column, *by_lane, priors.level_variance, priors.unit**2, shared.year)
 
         layout = _state_layout(columns, matrix.rows, len(knots) - 1, n_continuous)
@@ -215,21 +214,21 @@ def estimate(
 
 
 def combine(shared: Shared, stretch: Stretch, coefficients: Floats, picks: Ints) -> Floats:
-    """The sum of the columns times their coefficients, for each row of the stretch. See `Batch.in_lanes`."""
-    sums = np.empty(stretch.counts.sum())
+    """The sum of the columns times their coefficients, for each row of the stretch. See `_picked`."""
+    sums, picked = np.empty(stretch.counts.sum()), _picked(coefficients, picks)
     for batch in batches(shared, stretch):
-        by_row = batch.times(batch.in_lanes(coefficients, picks))
+        by_row = batch.times(batch.in_lanes(picked))
         _unload(by_row, batch.begins, batch.counts, batch.rows, values=sums)
     return sums
 
 
 def average_by_column(shared: Shared, stretch: Stretch, coefficients: Floats, picks: Ints) -> Floats:
     """By series and column: the mean of `combine` over the column's rows. NaN where it has none."""
-    averages = np.empty((len(coefficients), len(picks)))
+    averages, picked = np.empty((len(coefficients), len(picks))), _picked(coefficients, picks)
     for batch in batches(shared, stretch, shared.memory):
         is_own = new_lanes(batch.matrix.rows)
         is_own[ranges(batch.rows, batch.counts) * WIDTH + np.arange(len(batch.rows)).repeat(batch.counts)] = 1
-        sums = batch.times(batch.in_lanes(coefficients, picks)) * is_own
+        sums = batch.times(batch.in_lanes(picked)) * is_own
         totals, counts = (batch.transposed_times(each, len(picks)) for each in (sums, is_own))
         batch.write(totals / np.where(counts > 0, counts, np.nan), averages)
     return averages
@@ -246,6 +245,13 @@ def as_given(count: int) -> Records:
 def slope_columns(count: int) -> Ints:
     """Of so many continuous regressors."""
     return FIRST_REGRESSOR + SHAPES * np.arange(count)
+
+
+def _picked(table: Floats, picks: Ints) -> Floats:
+    """These columns of a table. A pick of -1 gives zeros."""
+    picked = table.take(picks, axis=1).astype(np.float32)
+    picked[:, picks < 0] = 0
+    return picked
 
 
 @lru_cache(maxsize=256)
