@@ -247,8 +247,8 @@ def slope_columns(count: int) -> Ints:
     return FIRST_REGRESSOR + SHAPES * np.arange(count)
 
 
-def _picked(table: Floats, picks: Ints) -> Floats:
-    """These columns of a table. A pick of -1 gives zeros."""
+def _picked(table: Floats, picks: Ints) -> np.ndarray:
+    """These columns of a table, in single precision. A pick of -1 gives zeros."""
     picked = table.take(picks, axis=1).astype(np.float32)
     picked[:, picks < 0] = 0
     return picked
