@@ -111,7 +111,7 @@ class Lifecycle:
         groups = [name for name in table if name not in (*self.names[1:], *reading.covariates, *reading.marks)]
         of_added, of_others = loans[is_added[loans["item"]]], loans[~is_added[loans["item"]]]
         last_borrowed = np.full(len(self.items) + 1, -NEVER)  # The last is for the rows of other series.
-        np.maximum.at(last_borrowed, loans["item"], donors.dates.index[loans["date"]])
+        np.maximum.at(last_borrowed, loans["item"], donors.dates.index[loans["date"]].to_numpy())
         parts = [
             table[times.utc > last_borrowed[owners]],
             self._borrowed_rows(donors, of_added, new_ids.loc[of_added["item"]]),

@@ -40,7 +40,7 @@ class Listing:
 
     def is_given(self, column: Hashable) -> Mask:
         cells = self.cells(column)
-        return (cells.notna() & ~cells.isin([""])).to_numpy()
+        return (cells.notna() & ~cells.astype(object).isin([""])).to_numpy()
 
     def numbers(self, column: str, wanted: str, least: float = 0, default: float = np.nan) -> Floats:
         """Finite numbers from `least`, with the default in place of any other cell. Without one, a cell is needed."""
