@@ -50,7 +50,8 @@ def test_a_folder(cluster, tmp_path, task, pool):
     result = CliRunner().invoke(main, [*map(str, line), *["--pool"] * pool], catch_exceptions=False)
     assert result.exit_code == 0, result.output
     assert sorted(os.listdir(tmp_path)) == ["died", "out", "sales"]
-    assert_same(pd.read_parquet(tmp_path / "out"), fastes.forecast(STORES, 7, pool=pool).table, exact=not pool)
+    expected = fastes.forecast(STORES, 7, pool=pool).table.astype({"ds": "datetime64[us]"})  # As Parquet is saved.
+    assert_same(pd.read_parquet(tmp_path / "out"), expected, exact=not pool)
 
 
 @pytest.mark.parametrize("task", ["shuffle", "fastes-survey"])
